@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
 from derive.core.tree import Node, free_indices, tensor_of
-from derive.prove.prover import Verdict
+from derive.verify.prover import Verdict
 from derive.write import terminal
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
 from derive.write.document import Document

@@ -6,7 +6,7 @@ from pathlib import Path
 import derive
 import numeric
 
-ROWS = """core prove write records read rules calculus tensor catalog.functions api catalog codegen notes pictures
+ROWS = """core verify write records read rules calculus tensor catalog.functions api catalog codegen notes pictures
 sphinx cli"""
 
 

@@ -10,7 +10,7 @@ from oracles import needs_tex, random_formula, typeset
 import derive
 from derive.core.tree import symbol
 from derive.core.values import Point, ball, precision
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 TRIALS = int(os.environ.get("DERIVE_TRIALS", 60))
 POINTS = [(-1.37, 0.61), (0.23, -1.9), (1.81, 1.3)]

@@ -11,7 +11,7 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import product, tidy
 from derive.calculus.work import Move, Route
 from derive.core.tree import Node, add, mul, terms
-from derive.prove.ratio import Undecided, Undefined
+from derive.verify.ratio import Undecided, Undefined
 from derive.write.blocks import Phrase
 
 FACTOR, COMMON_FACTOR = Phrase("factor"), Phrase("take out the common factor")

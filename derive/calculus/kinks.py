@@ -17,7 +17,7 @@ from derive.calculus.work import Move, Work
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, ZERO, Node, apply, both, cases, free_names
 from derive.core.values import Point, precision, sign_of
-from derive.prove import sampling
+from derive.verify import sampling
 from derive.write.blocks import Phrase, listed
 
 BITS, NEARBY, CLOSE = 512, 2.0**-100, 2.0**-60

@@ -11,7 +11,7 @@ from derive.calculus.tidy import negated, tidy
 from derive.calculus.work import Move, Route, substituted
 from derive.core.functions import exp, sigmoid, tanh
 from derive.core.tree import ONE, Node, apply, mul
-from derive.prove.ratio import Ratio, Undecided, Undefined
+from derive.verify.ratio import Ratio, Undecided, Undefined
 from derive.write.blocks import Phrase
 
 

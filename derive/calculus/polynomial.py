@@ -12,7 +12,7 @@ from derive.calculus.tidy import negated, tidy
 from derive.core.effort import spend
 from derive.core.functions import exp
 from derive.core.tree import Node, add, number, rational, terms
-from derive.prove.ratio import Poly, Ratio, Undecided, Undefined, fraction, polynomials
+from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, fraction, polynomials
 
 MAX_TERMS = 200  # no textbook form has more
 

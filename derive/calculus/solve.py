@@ -6,7 +6,7 @@ from derive.calculus.tidy import tidy
 from derive.core.functions import exp, log, sqrt
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, apply, mul, rational
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 # The arguments at which a function takes the value v. Those that are not real, or not roots, are weeded out later.
 _PREIMAGES: dict[str, Callable[[Node], list[Node]]] = {

@@ -9,7 +9,7 @@ from derive.calculus.work import substituted
 from derive.core.functions import SWITCHES, as_cases
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, both, branches, cases, negation
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 MAX_CASES = 6
 Row = tuple[Node, Node, Scope]  # a value, its condition, and all that is known in that case

@@ -9,7 +9,7 @@ from derive.core.errors import MAX_DIGITS
 from derive.core.functions import FUNCTIONS, absolute, exp
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, add, branches, cases, mul, number, rational, terms
 from derive.core.values import Point, precision
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 
 def negated(node: Node) -> Node:

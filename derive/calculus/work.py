@@ -9,9 +9,9 @@ from derive.calculus.tidy import tidy, trim
 from derive.core.effort import spend
 from derive.core.errors import MAX_SIZE, DeriveError
 from derive.core.tree import ONE, Node
-from derive.prove.prover import Prover, Verdict
 from derive.records import Derivation, Formula, Step
 from derive.rules.rule import Rule
+from derive.verify.prover import Prover, Verdict
 from derive.write.blocks import Phrase
 from derive.write.terminal import text
 

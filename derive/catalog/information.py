@@ -14,8 +14,8 @@ from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Name, Node, add, apply, mul, number, rational, symbol
 from derive.core.values import Point, precision
-from derive.prove.prover import Verdict
 from derive.records import Derivation, Formula, Step
+from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
 
 i = symbol("i")

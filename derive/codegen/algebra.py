@@ -14,8 +14,8 @@ from derive.codegen.forms import FLOATING, erfc, plain
 from derive.core.functions import DEFINITIONS, SWITCHES, exp, log, sqrt
 from derive.core.tree import PI, Node, apply, free_names
 from derive.core.values import Point
-from derive.prove.field import Field, Layout
-from derive.prove.ratio import Poly, Ratio, Undecided, variables_of
+from derive.verify.field import Field, Layout
+from derive.verify.ratio import Poly, Ratio, Undecided, variables_of
 
 MAX_TERMS, MAX_ATOMS, MAX_SIZE = 80, 40, 400
 

@@ -18,7 +18,7 @@ from derive.codegen.truth import Truth
 from derive.core.functions import SWITCHES, absolute
 from derive.core.tree import ZERO, Node, add, apply, both, free_names, number, symbol
 from derive.core.values import Point, ball, precision
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 NODES, MAX_DEGREE, MAX_PIVOTS, BITS = 36, 26, 10, 192
 TOLERANCE = 2.0**-55  # a quarter of a unit in the last place, or less

@@ -12,8 +12,8 @@ from derive.codegen.program import Builder
 from derive.codegen.stable import Stable
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Name, Node, negation, number
-from derive.prove.prover import Prover, Verdict
 from derive.records import Derivation, Formula, Page, Step
+from derive.verify.prover import Prover, Verdict
 from derive.write.blocks import Phrase, Table
 
 

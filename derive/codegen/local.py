@@ -10,7 +10,7 @@ from derive.calculus.tidy import negated, tidy
 from derive.codegen.forms import Form, erfc, expm1, log1p, rewrite
 from derive.core.functions import absolute, cosh, exp, log, sigmoid, sin, sinh, softplus, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, number, rational, terms
-from derive.prove.prover import Prover
+from derive.verify.prover import Prover
 
 MAX_RECOGNISED = 60  # nodes
 

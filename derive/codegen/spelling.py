@@ -19,8 +19,8 @@ from derive.codegen.truth import Truth
 from derive.core.functions import absolute, exp, log, sqrt
 from derive.core.tree import ONE, ZERO, Node, apply, free_names, mul, number
 from derive.core.values import Point, precision
-from derive.prove.field import Layout, Restart
-from derive.prove.ratio import Poly, Ratio, Undecided, Undefined, fraction
+from derive.verify.field import Layout, Restart
+from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, fraction
 
 GUIDE_BITS = 2300  # enough to square the largest float
 _REASONS = {

@@ -12,7 +12,7 @@ from derive.notes.matrices import on_matrices
 from derive.notes.mends import find_mend
 from derive.notes.reading import NOT_SCALAR, Reading, Unknown
 from derive.notes.trial import Budget, Exhausted, Trial, is_borne_out, trials
-from derive.prove.prover import Prover, Verdict
+from derive.verify.prover import Prover, Verdict
 
 MAX_SUSPECTS = 6  # failures in which a mend is sought
 MAX_PROOF = 400  # nodes

@@ -16,7 +16,7 @@ from derive.core.tree import COMPARISONS, ONE, Node, add, both, number
 from derive.core.values import Point, ball, precision, sign_of
 from derive.notes.reading import Reading, Unknown
 from derive.notes.world import TOO_LARGE, Places, World
-from derive.prove import sampling
+from derive.verify import sampling
 
 BITS = 256
 POINTS, POINTS_AT_KINKS, ENOUGH = 8, 40, 3

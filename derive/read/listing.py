@@ -8,10 +8,10 @@ from types import FunctionType
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Node
-from derive.prove.prover import Prover
 from derive.read.context import Context
 from derive.read.python import definition_of
 from derive.read.text import read_text
+from derive.verify.prover import Prover
 
 
 def listing(function: FunctionType, subject: Node, scope: Scope) -> str | None:

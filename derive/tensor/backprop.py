@@ -25,7 +25,6 @@ from derive.core.tree import (
     reindex,
     tensor_of,
 )
-from derive.prove.prover import Verdict
 from derive.records import Derivation, Formula, Step
 from derive.tensor.axes import entry, index, size_of, with_indices
 from derive.tensor.checker import Checker
@@ -34,6 +33,7 @@ from derive.tensor.indexing import indexed
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
 from derive.tensor.operators import TensorPusher, logs_of_products
 from derive.tensor.system import DirectScope, System, entries
+from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
 
 SHORT = 3  # a gradient of this many operations, such as y - t, is always written out

@@ -9,9 +9,9 @@ from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, absolute, as_cases, log
 from derive.core.scope import Range
 from derive.core.tree import BINDERS, TRUE, Node, free_indices, indices_of, tensor_of
-from derive.prove.prover import Prover, Verdict
 from derive.tensor.arrays import Sample, combined
 from derive.tensor.system import System, entries
+from derive.verify.prover import Prover, Verdict
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
 TRIALS = (((3, 2, 4, 5), 0.1, 0.9), ((2, 4, 3), -1.5, 1.5), ((4, 3, 2), -8, 8))

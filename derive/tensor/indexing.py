@@ -7,8 +7,8 @@ from derive.core.functions import MATRIX_OPS
 from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, indices_of, written_out
 from derive.records import Formula
+from derive.tensor.inference import ShapeInference
 from derive.tensor.shorthand import spelled_out
-from derive.tensor.typist import Typist
 
 
 def _parts(formula: Formula) -> list[Node]:
@@ -62,4 +62,4 @@ def indexed(formula: Formula) -> Formula:
     if any(map(indices_of, (name for body in formula.scope.definitions.values() for name in body.find("name")))):
         return formula
     plain = spelled_out(formula)
-    return Typist(plain, _has_matrices(plain)).formula()
+    return ShapeInference(plain, _has_matrices(plain)).formula()

@@ -1,7 +1,6 @@
 """Matrix forms that have been translated back and checked."""
 
 from derive.core.tree import Node, indices_of, tensor_of
-from derive.prove.prover import Verdict
 from derive.records import Derivation, Formula, Step
 from derive.tensor.axes import Sizes, size_of, with_indices
 from derive.tensor.checker import Checker
@@ -9,6 +8,7 @@ from derive.tensor.components import Translator
 from derive.tensor.indexing import indexed
 from derive.tensor.matrix import matrix_form
 from derive.tensor.system import System
+from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
 
 IN_MATRIX_FORM = Phrase("in matrix form")

@@ -22,9 +22,9 @@ from derive.core.tree import (
     symbol,
     written_out,
 )
-from derive.prove.field import Layout
-from derive.prove.ratio import Poly, Ratio, Undecided, Undefined, irreducibles, variables_of
-from derive.prove.region import Region, Split
+from derive.verify.field import Layout
+from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, irreducibles, variables_of
+from derive.verify.region import Region, Split
 
 MAX_MONOMIALS = 3_000
 INDEX = symbol("#")  # stands for the index of every sum; no formula can spell it

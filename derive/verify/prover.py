@@ -12,11 +12,11 @@ from derive.core.effort import allowance
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, apply, both, derivative, factors, free_names, mul, terms, written_out
 from derive.core.values import precision
-from derive.prove import sampling
-from derive.prove.field import Layout, Restart
-from derive.prove.normal import NormalForm
-from derive.prove.ratio import Poly, Ratio, Undecided, Undefined, variables_of
-from derive.prove.region import Split
+from derive.verify import sampling
+from derive.verify.field import Layout, Restart
+from derive.verify.normal import NormalForm
+from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, variables_of
+from derive.verify.region import Split
 
 MAX_REGIONS = 96
 MAX_BOUNDARY_DEPTH = 4

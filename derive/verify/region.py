@@ -10,8 +10,8 @@ from flint import fmpq
 
 from derive.core.tree import free_names
 from derive.core.values import Point, precision, sign_of
-from derive.prove.field import Field, Layout
-from derive.prove.ratio import Poly, Ratio, fraction, variables_of
+from derive.verify.field import Field, Layout
+from derive.verify.ratio import Poly, Ratio, fraction, variables_of
 
 Interval = tuple[Fraction | float, Fraction | float]  # open
 _LINE: Interval = (-math.inf, math.inf)

@@ -41,7 +41,7 @@ _COUNTS = ("n", "N", "m", "M", "B", "d", "D")
 Bound = dict[Node, Node]  # letter as written: index
 
 
-class Typist:
+class ShapeInference:
     def __init__(self, source: Formula, has_matrices: bool) -> None:
         self.source, self.sizes, self.has_matrices = source, Sizes(), has_matrices
         used = {name for node in (source.subject, *source.scope.definitions.values()) for name in node.find("name")}

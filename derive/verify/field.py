@@ -18,7 +18,7 @@ from flint import fmpz
 from derive.core.effort import spend
 from derive.core.functions import absolute, exp, log
 from derive.core.tree import ONE, Node, add, apply, mul, number
-from derive.prove.ratio import Poly, Ratio, Undecided, fraction, polynomials, variables_of
+from derive.verify.ratio import Poly, Ratio, Undecided, fraction, polynomials, variables_of
 
 MAX_MULTIPLE = 64  # beyond it, exp(k u) is an atom of its own rather than a power of exp(u)
 MAX_ATOMS = 2_048

@@ -2,8 +2,8 @@ import pytest
 
 import derive
 from derive.core.tree import symbol
-from derive.prove import sampling
-from derive.prove.prover import Prover, Verdict
+from derive.verify import sampling
+from derive.verify.prover import Prover, Verdict
 
 
 def verdict(before, after, assume=None, relation="=="):
