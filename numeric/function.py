@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from numeric.blocks import SMALL, Arrays, in_blocks
+from numeric.containers import are_plain, elementwise
 from numeric.tape import Tape
 
 COMPILED = 1 << 16  # elements; from here a function is compiled, if llvmlite is installed
@@ -103,6 +104,8 @@ class Function(Generated):
                 dtype = None
         if dtype is DOUBLE or dtype is SINGLE:
             size = args[0].size
+        elif not are_plain(args):
+            return elementwise(partial(Function.__call__, self), args)
         else:
             args, dtype = as_arrays(args)
             size = np.broadcast(*args).size if len(args) <= 64 else SMALL + 1  # the most that it takes
@@ -199,7 +202,8 @@ class MatrixFunction(Function):
     shape: tuple[int, ...] = ()
 
     def __call__(self, *args: Any, **named: Any) -> Any:
-        entries = np.array(super().__call__(*args, **named))
+        found = super().__call__(*args, **named)
+        entries = np.ma.array(found) if any(map(np.ma.isMaskedArray, found)) else np.array(found)
         return entries.reshape(self.shape + entries.shape[1:])
 
 
