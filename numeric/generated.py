@@ -96,7 +96,8 @@ def selu(x):
 @catalogued()
 def selu_grad(x):
     """1.0507009873554804934 if x ≥ 0 else 1.75809934084737685988995791245045632032·e^x"""
-    return np.where(x == x, np.where(x >= 0.0, 1.0507009873554805, 1.7580993408473768 * np.exp(x)), np.nan)
+    t0 = np.where(x >= 0.0, 1.0507009873554805, 1.7580993408473768 * np.exp(x))
+    return np.where(x == x, t0, np.nan)
 
 
 def _quick_softplus(x):
@@ -192,9 +193,10 @@ def gelu_tanh_grad(x):
     t5 = 1.0 / x / x
     t6 = np.exp(-0.7978845608028654 * (t2 * (t5 + 0.044715)))
     t7 = t6 * t6 + 1.0
-    t8 = (t6 * x * x * x * (1.5957691216057308 * t5 + t5 / x + 0.21406444881780073) * t6 + 1.0) / t7 / t7
+    t8 = (t6 * x * x * x * (1.5957691216057308 * t5 + t5 / x + 0.21406444881780073) * t6 + 1.0) / t7
     t9 = 2.0 * ((0.21406444881780073 * t2 + 1.5957691216057308 * x + 1.0 + t3) * t3) / (t4 * t4)
-    return np.where(x == x, 0.5 * np.where(t1 < -2000.0, 0.0, np.where(x < 1.0, t9, 2.0 * t8)), np.nan)
+    t10 = 0.5 * np.where(t1 < -2000.0, 0.0, np.where(x < 1.0, t9, 2.0 * (t8 / t7)))
+    return np.where(x == x, t10, np.nan)
 
 
 def _quick_mish(x):
@@ -375,8 +377,8 @@ def focal_grad(x, z, gamma):
     t13 = np.log1p(t7)
     t14 = z * gamma
     t15 = (t12 - 1.0) * gamma * t13 + (t14 * x - t11 + t12 - 1.0) + (z - 1.0) * np.expm1(x)
-    t16 = (t15 + t14 * t13 * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t11)) * np.exp(-(gamma * t13 + x))
-    t17 = -t16 / t8
+    t16 = t15 + t14 * t13 * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t11)
+    t17 = -t16 * np.exp(-(gamma * t13 + x)) / t8
     t18 = np.exp(-0.5 * x)
     t19 = np.where(np.abs(0.5 * (gamma * np.log1p(t18 * t18) + x)) < 30.0, t17, t10)
     t20 = np.where(t0 > 0.5, t10, np.where(np.abs(t11) < 4.0, t17, t19))

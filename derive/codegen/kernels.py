@@ -5,53 +5,39 @@ from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
-from sympy.printing.numpy import NumPyPrinter
 
 from derive.codegen.build import Build
+from derive.codegen.expressions import Routine, routine
 from derive.codegen.program import Program
-from derive.codegen.targets import NUMPY, docstring, identifiers
-
-
-class _Line(sp.AtomicExpr):
-    """An expression that SymPy must leave as it is: reordering or simplifying would undo a stable form."""
-
-    def __new__(cls, code: str) -> Any:
-        line = super().__new__(cls)
-        line.code = code
-        return line
-
-    def _hashable_content(self) -> tuple[str]:
-        return (self.code,)
-
-
-class _Printer(NumPyPrinter):
-    def _print__Line(self, line: _Line) -> str:
-        return line.code
-
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        return symbol.name
+from derive.codegen.targets import NUMPY, definition, identifiers
 
 
 def kernel(program: Program, name: str, arguments: Sequence[str], doc: str = "") -> str:
     """The source of one function."""
-    return lambdified(*NUMPY.statements(program, arguments), name, arguments, doc)
+    return generate(routine(program, arguments), name, doc)
+
+
+def generate(body: Routine, name: str, doc: str = "") -> str:
+    """The source that `sympy.lambdify` writes for `body`, with a name and a docstring of ours."""
+    function = sp.lambdify(
+        body.arguments,
+        body.results[0] if len(body.results) == 1 else tuple(body.results),
+        modules=[{}],  # the source is run with `NUMPY.preamble`
+        printer=NUMPY.printer(),
+        cse=lambda results: (body.assignments, results),
+        use_imps=False,
+        docstring_limit=0,
+    )
+    _, *lines = inspect.getsource(function).splitlines()
+    return definition(name, body, doc, [line.strip() for line in lines])
 
 
 def lambdified(
     assignments: Sequence[tuple[str, str | None]], results: Sequence[str], name: str, arguments: Sequence[str], doc: str
 ) -> str:
-    shared = [(sp.Symbol(left), right and _Line(right)) for left, right in assignments]
-    function = sp.lambdify(
-        [sp.Symbol(argument) for argument in arguments],
-        _Line(results[0]) if len(results) == 1 else tuple(map(_Line, results)),
-        modules=[{}],
-        printer=_Printer(),
-        cse=lambda outputs: (shared, outputs),
-        use_imps=False,
-        docstring_limit=0,
-    )
-    _, *body = inspect.getsource(function).splitlines()
-    return "\n".join([f"def {name}({', '.join(arguments)}):", *(f"    {s}".rstrip() for s in docstring(doc)), *body])
+    """For source that is written already, which passes through SymPy as the name of a symbol."""
+    shared = [(sp.Symbol(left), sp.Symbol(right) if right else None) for left, right in assignments]
+    return generate(Routine([*map(sp.Symbol, arguments)], shared, [*map(sp.Symbol, results)]), name, doc)
 
 
 def definitions(made: Build, name: str) -> list[str]:

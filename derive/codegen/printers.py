@@ -1,0 +1,198 @@
+"""SymPy's printers for NumPy, JAX and PyTorch, extended where they would change a rounding or lack a function.
+
+A SymPy class of our own needs no change here if it has the methods `_numpycode`, `_jaxcode` and `_torchcode`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, NoReturn
+
+import sympy as sp
+from sympy.codegen import cfunctions, numpy_nodes
+from sympy.printing.codeprinter import CodePrinter
+from sympy.printing.numpy import JaxPrinter, SciPyPrinter
+from sympy.printing.precedence import PRECEDENCE
+
+from derive.codegen.expressions import erfcx, full_like
+from derive.core.errors import DeriveError
+
+# SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
+_import_module, sp.external.import_module = sp.external.import_module, lambda name: None
+try:
+    from sympy.printing.pytorch import TorchPrinter
+finally:
+    sp.external.import_module = _import_module
+
+_MODULES = {  # what generated code calls each, and how it gets it
+    "numpy": ("np", "import numpy as np"),
+    "scipy.special": ("special", "from scipy import special"),
+    "jax.numpy": ("jnp", "import jax.numpy as jnp"),
+    "jax.scipy.special": ("special", "from jax.scipy import special"),
+    "torch": ("torch", "import torch"),
+}
+
+_REAL = """\
+def _real(z):
+    return np.where(z.imag == 0, z.real, np.nan)"""
+
+_CBRT = """\
+def _cbrt(x):
+    r = torch.sign(x) * torch.abs(x) ** (1 / 3)
+    return torch.where(torch.isfinite(r) & (r != 0), r + (x / (r * r) - r) / 3, r)  # one Newton step"""
+
+
+class Printer(CodePrinter):
+    """What the targets share. `imports` and `helpers` collect the source that the printed code needs."""
+
+    library: str
+    functions: ClassVar[dict[str, str]] = {}  # by the name of the SymPy class
+
+    def __init__(self) -> None:
+        super().__init__({"order": "none", "strict": True, "user_functions": self.functions})
+        self.imports: set[str] = set()
+        self.helpers: set[str] = set()
+
+    def call(self, function: str, *args: Any, **options: Any) -> str:
+        """`function` has its module's full name before it, or is a helper."""
+        listed = [*map(self._print, args), *(f"{key}={self._print(value)}" for key, value in options.items())]
+        return f"{self._module_format(function)}({', '.join(listed)})"
+
+    def _module_format(self, name: str, register: bool = True) -> str:
+        for module, (alias, statement) in _MODULES.items():
+            if f"{name}.".startswith(f"{module}."):
+                self.imports.add(statement)
+                return alias + name.removeprefix(module)
+        if "." in name:  # SymPy falls back on `math`, which takes no arrays
+            self._refuse(name.rpartition(".")[2])
+        return name
+
+    def _refuse(self, function: str) -> NoReturn:
+        raise DeriveError(f"{function} has no code in {self.library}; write the formula in terms of other functions")
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        try:
+            return super()._print(expr, **options)
+        except NotImplementedError:
+            self._refuse(type(expr).__name__)
+
+    def _print_Function(self, expr: sp.Basic) -> str:
+        known = self.functions.get(type(expr).__name__)
+        return self.call(known, *expr.args) if known else super()._print_Function(expr)
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return repr(float(number))
+
+    def _print_NaN(self, _: sp.Expr) -> str:
+        return self._module_format(f"{self._module}.nan")
+
+    def _print_Infinity(self, _: sp.Expr) -> str:
+        return self._module_format(f"{self._module}.inf")
+
+    def _print_Pi(self, _: sp.Expr) -> str:
+        return self._module_format(f"{self._module}.pi")
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        """From left to right. SymPy would gather the divisors."""
+        negative = product.args[0] is sp.S.NegativeOne
+        first, *others = product.args[1:] if negative else product.args
+        code = self.parenthesize(first, PRECEDENCE["Mul"], strict=True)
+        for factor in others:
+            sign, operand = ("/", factor.base) if factor.is_Pow and factor.exp is sp.S.NegativeOne else ("*", factor)
+            code += f" {sign} {self.parenthesize(operand, PRECEDENCE['Mul'])}"
+        return f"-{code}" if negative else code  # (-a)·b rounds as -(a·b) does
+
+    def _print_Pow(self, power: sp.Pow) -> str:
+        """Never `**`, which takes short cuts of its own and makes complex numbers of Python's floats."""
+        if power.exp is sp.S.Half:
+            return self.call(f"{self._module}.sqrt", power.base)
+        return self.call(f"{self._module}.pow", *power.args)
+
+    def _print_positive(self, copy: sp.Expr) -> str:
+        return "+" + self.parenthesize(copy.args[0], PRECEDENCE["Mul"])
+
+    def _print_Relational(self, test: sp.Rel) -> str:
+        return f"{self._print(test.lhs)} {test.rel_op} {self._print(test.rhs)}"
+
+    def _joined(self, sign: str, test: sp.Basic) -> str:
+        bare = (sp.Symbol, type(test))
+        return sign.join(self._print(arg) if isinstance(arg, bare) else f"({self._print(arg)})" for arg in test.args)
+
+    def _print_bitwise_and(self, test: sp.Basic) -> str:
+        return self._joined(" & ", test)
+
+    def _print_bitwise_or(self, test: sp.Basic) -> str:
+        return self._joined(" | ", test)
+
+    def _print_Piecewise(self, cases: sp.Piecewise) -> str:
+        """`where` is several times as fast as `select`, and keeps the precision of its arguments."""
+        otherwise = sp.nan
+        for value, test in reversed(cases.args):
+            otherwise = value if test is sp.true else self.call(f"{self._module}.where", test, value, otherwise)
+        return self._print(otherwise)
+
+    _print_maximum = _print_minimum = _print_Abs = _print_Function
+
+
+def _common(module: str, special: str) -> dict[str, str]:
+    return {
+        **{name: f"{module}.{name}" for name in ("maximum", "minimum", "full_like")},
+        **{name: f"{special}.{name}" for name in ("erf", "erfc", "erfcx")},
+        "Abs": f"{module}.abs",
+        "Cbrt": f"{module}.cbrt",
+    }
+
+
+class NumPy(Printer, SciPyPrinter):
+    library = "NumPy or SciPy"
+    functions = _common("numpy", "scipy.special")
+
+    def _print_LambertW(self, expr: sp.Expr) -> str:
+        """SciPy's is complex."""
+        self.helpers.add(_REAL)
+        return self.call("_real", super()._print_LambertW(expr))
+
+
+class Jax(Printer, JaxPrinter):
+    library = "JAX"
+    functions: ClassVar = {
+        **_common("jax.numpy", "jax.scipy.special"),
+        **{name: f"jax.scipy.special.{name}" for name in ("gamma", "polygamma", "beta", "factorial")},
+        "loggamma": "jax.scipy.special.gammaln",
+    }
+
+
+class Torch(Printer, TorchPrinter):
+    library = "PyTorch"
+    mapping: ClassVar = {
+        **TorchPrinter.mapping,
+        **{kind: f"torch.{kind.__name__}" for kind in (cfunctions.log1p, cfunctions.expm1, sp.erfc)},
+        erfcx: "torch.special.erfcx",
+        full_like: "torch.full_like",
+    }
+
+    def _print_Cbrt(self, expr: sp.Expr) -> str:
+        self.helpers.add(_CBRT)
+        return self.call("_cbrt", *expr.args)
+
+    def _print_maximum(self, expr: sp.Expr) -> str:
+        u, v = expr.args
+        if v.is_number:
+            bound = "min" if isinstance(expr, numpy_nodes.maximum) else "max"
+            return self.call("torch.clamp", u, **{bound: v})
+        return self._of_tensors(expr)
+
+    def _of_tensors(self, expr: sp.Expr) -> str:
+        """These functions take no plain number."""
+        like = next(arg for arg in expr.args if not arg.is_number)
+        args = [full_like(like, arg, evaluate=False) if arg.is_number else arg for arg in expr.args]
+        return self.call(f"torch.{type(expr).__name__}", *args)
+
+    def _print_polygamma(self, expr: sp.Expr) -> str:
+        """SymPy has only the order 0."""
+        if not expr.args[0].is_Integer:
+            self._refuse("polygamma of a varying order")
+        return self.call("torch.special.polygamma", *expr.args)
+
+    _print_minimum = _print_maximum
+    _print_hypot = _print_atan2 = _of_tensors
+    _print_gamma = _print_Heaviside = Printer._print_not_supported  # SymPy's code for these does not run
