@@ -114,13 +114,14 @@ def routine(program: Program, arguments: Sequence[str | sp.Expr], prefix: str = 
             would_fold = node.op in TESTS and made[arg].has(sp.Piecewise)  # into the condition that it stands in
             if special or too_long or would_fold:
                 assign(arg)
-        made[node], widths[node] = _expression(node, [made[arg] for arg in node.args], given), width(node)
+        made[node], widths[node] = expression(node, [made[arg] for arg in node.args], given), width(node)
         if special or uses[node] > 1:
             assign(node)
     return Routine(given, assignments, [made[node] for node in program.outputs])
 
 
-def _expression(node: Node, args: list[sp.Basic], inputs: Sequence[sp.Expr]) -> sp.Basic:
+def expression(node: Node, args: list[sp.Basic], inputs: Sequence[sp.Expr]) -> sp.Basic:
+    """One machine operation on `args`. A choice between two numbers takes the form of the first of the `inputs`."""
     if node.op == "const":
         return sp.Float(node.value)
     if node.op == "mul" and is_constant(node.args[1]):
