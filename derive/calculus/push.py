@@ -1,22 +1,31 @@
 """Working out the derivatives in a line, one rule at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 from derive.calculus.product import Product
 from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, substituted
 from derive.core.errors import DeriveError
-from derive.core.functions import as_cases
+from derive.core.functions import as_cases, op_of
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, branches, cases, derivative, indices_of, is_index, mul, written_out
-from derive.rules.calculus import CONSTANT_FACTORS, DERIVATIVES, SUM_RULE
+from derive.rules.calculus import CHANGE_OF_BASE, CONSTANT_FACTORS, DERIVATIVES, SUM_RULE
 from derive.rules.rule import Rule, u
 from derive.write.blocks import Phrase, listed
 
 LONGEST_INNER = 14  # a longer inner function is not repeated in the reason
+
+
+class Pushed(NamedTuple):
+    """One use of a rule. A chain rule has `inner` functions."""
+
+    rule: Phrase
+    result: Node
+    inner: tuple[Node, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,11 @@ class Pusher:
                 name = "derivative of a constant" if set(wide.values()) == {ZERO} else "derivative of a linear function"
             return Move(substituted(line, wide), Phrase(name), minor=True)
         moves = {part: self._rule(*left[part][0].args) for part in pending}
-        name = moves[pending[0]][0]
-        changes = {
-            p: substituted(spread[p], {left[p][0]: result}) for p, (rule, result, _) in moves.items() if rule == name
-        }
-        inners = list(dict.fromkeys(inner for rule, _, inner in moves.values() if rule == name and inner))
-        return Move(substituted(line, changes), _reason(name, inners), minor=True)
+        rule = moves[pending[0]].rule
+        alike = {part: move for part, move in moves.items() if move.rule == rule}
+        changes = {part: substituted(spread[part], {left[part][0]: move.result}) for part, move in alike.items()}
+        inners = list(dict.fromkeys(inner for move in alike.values() for inner in move.inner))
+        return Move(substituted(line, changes), _reason(rule, inners), minor=True)
 
     def _pending(self, node: Node) -> Iterator[Node]:
         """Innermost first: a derivative of a derivative waits for it."""
@@ -78,47 +86,54 @@ class Pusher:
                 return spread if inner.find("diff") else tidy(spread)
         return derivative(body, x)
 
-    def _rule(self, body: Node, x: Node) -> tuple[str, Node, Node | None]:
-        """The rule's name, its result, and the inner function if it is a chain rule."""
-        name, result, inner = self._raw(body, x)
+    def _rule(self, body: Node, x: Node) -> Pushed:
+        """With the derivatives that need no further rule worked out."""
+        rule, result, inners = self._raw(body, x)
+        rule, inners = Phrase(rule) if isinstance(rule, str) else rule, inners or ()
         easy = {part: self._spread(*part.args) for part in result.find("diff")}
         easy = {part: node for part, node in easy.items() if not list(self._pending(node))}
-        return name, trim(result.replace(easy)), inner if inner != x else None
+        return Pushed(rule, trim(result.replace(easy)), tuple(inner for inner in inners if inner != x))
 
     def _off_points(self, condition: Node, x: Node) -> bool | None:
         return condition.op == "!=" if condition.op in ("==", "!=") and self.scope.depends(condition, x) else None
 
-    def _raw(self, body: Node, x: Node) -> tuple[str, Node, Node | None]:
+    def _raw(self, body: Node, x: Node) -> tuple[Any, Node, Any]:
         match body.op:
             case "cases" | "max" | "min":
                 # A case that holds at one point says nothing of the slope there; the study of kinks fills it in.
                 plain = resolved(body, partial(self._off_points, x=x)) if body.op == "cases" else as_cases(body)
                 if plain.op != "cases":
-                    return "away from isolated points", derivative(plain, x), None
-                rows = [(derivative(value, x), condition) for value, condition in branches(plain)]
-                return (
-                    "differentiate each case" if body.op == "cases" else f"derivative of {body.op}",
-                    cases(*rows),
-                    None,
-                )
+                    return Pushed(Phrase("away from isolated points"), derivative(plain, x))
+                rule = Phrase("differentiate each case") if body.op == "cases" else Phrase("derivative of {}", body.op)
+                return Pushed(rule, cases(*((derivative(value, x), condition) for value, condition in branches(plain))))
             case "call":
                 name, primes = body.value
-                return (
-                    "chain rule" if body.args[0] != x else "derivative of a function",
-                    Node("call", body.args, (name, primes + 1)) * derivative(body.args[0], x),
-                    body.args[0],
+                rule = Phrase("chain rule" if body.args[0] != x else "derivative of a function")
+                return Pushed(
+                    rule, Node("call", body.args, (name, primes + 1)) * derivative(body.args[0], x), body.args
                 )
             case "sum" if expanded := written_out(body):
-                return "write out the sum", derivative(expanded, x), None
-        rule: Rule
-        for rule in DERIVATIVES:
-            for bindings in rule.matches(derivative(body, x), partial(self.scope.depends, variable=x)):
-                return rule.name, rule.result(bindings), bindings[u] if rule.chain else None
+                return Pushed(Phrase("write out the sum"), derivative(expanded, x))
+        varies = partial(self.scope.depends, variable=x)
+        for known in _rules(body, varies):
+            for bindings in known.matches(derivative(body, x), varies):
+                return Pushed(known.phrase, known.result(bindings), tuple(bindings[slot] for slot in known.inner))
         raise DeriveError("a sum needs numbers for its bounds to be differentiated, as in \\sum_{i=1}^{3}")
 
 
-def _reason(name: str, inners: list[Node]) -> Phrase:
-    rule = Phrase("{} and chain rule", Phrase(name)) if inners and name != "chain rule" else Phrase(name)
+def _rules(body: Node, varies: Callable[[Node], bool]) -> Iterator[Rule]:
+    yield from DERIVATIVES
+    if body.op == "logb" and varies(body.args[1]):
+        yield CHANGE_OF_BASE
+    elif op_of(body):
+        from derive.rules.functions import chain_rule  # SymPy is slow to import
+
+        yield chain_rule(body, varies)
+
+
+def _reason(rule: Phrase, inners: list[Node]) -> Phrase:
+    if inners and rule != Phrase("chain rule"):
+        rule = Phrase("{} and chain rule", rule)
     brief = sum(inner.size for inner in inners) <= LONGEST_INNER and not any(inner.find("cases") for inner in inners)
     if len(inners) in (1, 2) and brief:
         return Phrase("{}, inner function {}" if len(inners) == 1 else "{}, inner functions {}", rule, listed(inners))

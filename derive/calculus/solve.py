@@ -1,28 +1,10 @@
 """Where an expression is zero."""
 
-from collections.abc import Callable
-
 from derive.calculus.tidy import tidy
-from derive.core.functions import exp, log, sqrt
+from derive.core.functions import log, op_of, sqrt
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, apply, mul, rational
 from derive.verify.prover import Prover
-
-# The arguments at which a function takes the value v. Those that are not real, or not roots, are weeded out later.
-_PREIMAGES: dict[str, Callable[[Node], list[Node]]] = {
-    "neg": lambda v: [-v],
-    "abs": lambda v: [-v, v],
-    "relu": lambda v: [v],
-    "sign": lambda v: [ZERO],
-    "sqrt": lambda v: [v**2],
-    "exp": lambda v: [log(v)],
-    "log": lambda v: [exp(v)],
-    "sigmoid": lambda v: [log(v / (1 - v))],
-    "softplus": lambda v: [log(exp(v) - 1)],
-    "tanh": lambda v: [apply("atanh", v)],
-    "sinh": lambda v: [apply("asinh", v)],
-    "atan": lambda v: [apply("tan", v)],
-}
 
 
 def solutions(gap: Node, x: Node, scope: Scope) -> list[Node] | None:
@@ -37,7 +19,10 @@ def solutions(gap: Node, x: Node, scope: Scope) -> list[Node] | None:
 
 
 def _undo(node: Node, x: Node, value: Node) -> list[Node] | None:
-    """Solve node = value by undoing one operation at a time, where x occurs once."""
+    """Solve node = value by undoing one operation at a time, where x occurs once.
+
+    Values that are not real, or not roots, are weeded out later.
+    """
     if node == x:
         return [value]
     moving = [arg for arg in node.args if arg.has(x)]
@@ -56,10 +41,16 @@ def _undo(node: Node, x: Node, value: Node) -> list[Node] | None:
             values = [-size, size]
         case "pow":
             values = [log(value) / log(rest[0])]
-        case "max" | "min":
+        case "neg":
+            values = [-value]
+        case "abs":
+            values = [-value, value]
+        case "max" | "min" | "relu":
             values = [value]
-        case op if op in _PREIMAGES:
-            values = _PREIMAGES[op](value)
+        case "sign":
+            values = [ZERO]
+        case _ if (op := op_of(node)) and op.inverse:
+            values = [op.inverse(value)]
         case _:
             return None
     solved = [_undo(inner, x, tidy(option)) for option in values]

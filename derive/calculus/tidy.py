@@ -6,7 +6,7 @@ from derive.calculus.cost import cost, ink
 from derive.calculus.product import Product
 from derive.core.effort import spend
 from derive.core.errors import MAX_DIGITS
-from derive.core.functions import FUNCTIONS, absolute, exp
+from derive.core.functions import FUNCTIONS, exp, op_of
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, add, branches, cases, mul, number, rational, terms
 from derive.core.values import Point, precision
 from derive.verify.prover import Prover
@@ -221,8 +221,8 @@ def _function(node: Node) -> Node:
     match node:
         case Node("log", (Node("exp", (inner,)),)) | Node("exp", (Node("log", (inner,)),)):
             return inner
-        case Node("abs", (Node("neg", (inner,)),)):
-            return absolute(inner)
+        case Node(_, (Node("neg", (inner,)),)) if (op := op_of(node)) and op.parity == "even":
+            node = op(inner)
     return node if node.op == "call" or node.find("name") else exact(node)
 
 

@@ -1,9 +1,60 @@
-"""The named functions, each defined once in terms of simpler ones."""
+"""The functions that a formula may apply. Each has one record, which holds all that we know of it.
 
+Derivatives and LaTeX are not here: they come from the function's class in SymPy.
+"""
+
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial, reduce
+from typing import Literal
 
-from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, apply, cases, is_index, number
+from flint import acb, arb
+
+from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, Operand, apply, as_node, cases, is_index, number
+
+Form = Callable[..., Node]  # a formula in a function's arguments
+Interval = tuple[float, float]
+REALS, POSITIVE, UNIT = (-math.inf, math.inf), (0, math.inf), (-1, 1)
+FOREIGN = "function"  # the `Node.op` of a function that is not in `OPS`; the node's value is its record
+
+
+@dataclass(frozen=True)
+class Op:
+    """A real function. A field that is left out states nothing, and nothing may then be assumed."""
+
+    name: str
+    sympy: str | type | None = None  # its class in SymPy, or that class's name; without one, `definition` stands in
+    arity: int | None = 1  # None for two or more
+
+    # How it is read and written
+    spellings: tuple[str, ...] = ()  # other words for it
+    written: str = ""  # in plain text, if not `name`
+    title: str = ""  # in a sentence, if not as it is written
+    bare: bool = False  # books leave out the brackets, as in sin x
+
+    # What it is. The checker proves lines from the first two, and samples a function that has neither.
+    definition: Form | None = None  # in simpler functions
+    integrand: Form | None = None  # it is the integral of this from 0
+    cases: Form | None = None  # between its kinks and jumps
+    arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
+
+    # What is true of it
+    domain: Interval = REALS  # it has no real value where its last argument is outside this
+    bounds: Interval = REALS  # of its values
+    parity: Literal["odd", "even"] | None = None
+    rising: bool = False
+    inverse: Form | None = None  # where it takes no value twice
+
+    # For generated code
+    cost: float | None = None  # in additions
+    stable: Form | None = None  # equal to it, and accurate in floating point
+
+    def __call__(self, *args: Operand) -> Node:
+        if OPS.get(self.name) is self:
+            return apply(self.name, *args)
+        return Node(FOREIGN, tuple(map(as_node, args)), self)
+
 
 exp, log, sqrt = partial(apply, "exp"), partial(apply, "log"), partial(apply, "sqrt")
 sin, cos, tan = partial(apply, "sin"), partial(apply, "cos"), partial(apply, "tan")
@@ -14,57 +65,115 @@ log_base = partial(apply, "logb")  # (argument, base)
 
 E = exp(ONE)
 
-PRIMITIVES = ("exp", "log", "sin", "cos", "atan", "asin", "erf", "abs", "sign")
 
-DEFINITIONS: dict[str, Callable[..., Node]] = {
-    "sqrt": lambda u: u ** (ONE / 2),
-    "logb": lambda u, base: log(u) / log(base),
-    "sigmoid": lambda u: 1 / (1 + exp(-u)),
-    "softplus": lambda u: log(1 + exp(u)),
-    "relu": lambda u: apply("max", ZERO, u),
-    "max": lambda *args: reduce(lambda u, v: (u + v + absolute(u - v)) / 2, args),
-    "min": lambda *args: reduce(lambda u, v: (u + v - absolute(u - v)) / 2, args),
-    "tan": lambda u: sin(u) / cos(u),
-    "cot": lambda u: cos(u) / sin(u),
-    "sec": lambda u: 1 / cos(u),
-    "csc": lambda u: 1 / sin(u),
-    "acos": lambda u: PI / 2 - apply("asin", u),
-    "sinh": lambda u: (exp(u) - exp(-u)) / 2,
-    "cosh": lambda u: (exp(u) + exp(-u)) / 2,
-    "tanh": lambda u: sinh(u) / cosh(u),
-    "coth": lambda u: cosh(u) / sinh(u),
-    "sech": lambda u: 1 / cosh(u),
-    "csch": lambda u: 1 / sinh(u),
-    "asinh": lambda u: log(u + sqrt(u**2 + 1)),
-    "acosh": lambda u: log(u + sqrt(u**2 - 1)),
-    "atanh": lambda u: log((1 + u) / (1 - u)) / 2,
-    "xlogy": lambda p, *log_args: cases(
-        (ZERO, apply("==", p, 0)), (p * (log_base if log_args[1:] else log)(*log_args), TRUE)
-    ),
-    "erfc": lambda u: 1 - apply("erf", u),
-}
+def _extreme_cases(op: str, comparison: str, u: Node, *others: Node) -> Node:
+    v = others[0] if len(others) == 1 else Node(op, others)
+    if v.find("name") and not u.find("name"):
+        u, v = v, u
+    return cases((u, apply(comparison, u, v)), (v, TRUE))
 
-FUNCTIONS = frozenset([*PRIMITIVES, *DEFINITIONS])
-TRIGONOMETRIC = ("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "coth")
+
+def _xlogy(p: Node, u: Node, base: Node | None = None) -> Node:
+    return cases((ZERO, apply("==", p, 0)), (p * (log_base(u, base) if base else log(u)), TRUE))
+
+
+# fmt: off
+_RECORDS = (
+    # Exponentials and logarithms
+    Op("exp", "exp", arb=arb.exp, bounds=POSITIVE, rising=True, inverse=log),
+    Op("log", "log", spellings=("ln",), bare=True, arb=arb.log, domain=POSITIVE, rising=True, inverse=exp),
+    Op("logb", arity=2, written="log", bare=True, definition=lambda u, base: log(u) / log(base), domain=POSITIVE),
+    Op("xlogy", arity=None, definition=_xlogy),
+    Op("sqrt", "sqrt", written="√", title="the square root", definition=lambda u: u ** (ONE / 2), arb=arb.sqrt,
+       domain=POSITIVE, rising=True, inverse=lambda v: v**2),
+    Op("sigmoid", "sigmoid", spellings=("expit", "logistic", "sigm"), written="σ", title="the sigmoid",
+       definition=lambda u: 1 / (1 + exp(-u)), bounds=(0, 1), rising=True, inverse=lambda v: log(v / (1 - v))),
+    Op("softplus", "softplus", definition=lambda u: log(1 + exp(u)), bounds=POSITIVE, rising=True,
+       inverse=lambda v: log(exp(v) - 1)),
+
+    # Kinks and jumps
+    Op("abs", "Abs", spellings=("fabs", "absolute"), title="the absolute value", arb=abs, parity="even",
+       cases=lambda u: cases((u, apply(">=", u, 0)), (-u, TRUE))),
+    Op("sign", "sign", spellings=("sgn",), arb=arb.sgn, parity="odd",
+       cases=lambda u: cases((ONE, apply(">", u, 0)), (number(-1), apply("<", u, 0)), (ZERO, TRUE))),
+    Op("relu", written="ReLU", definition=lambda u: apply("max", ZERO, u),
+       cases=lambda u: cases((u, apply(">", u, 0)), (ZERO, TRUE))),
+    Op("max", "Max", arity=None, spellings=("maximum", "fmax"), cases=partial(_extreme_cases, "max", ">"),
+       definition=lambda *args: reduce(lambda u, v: (u + v + absolute(u - v)) / 2, args),
+       arb=lambda *args: reduce(arb.max, args)),
+    Op("min", "Min", arity=None, spellings=("minimum", "fmin"), cases=partial(_extreme_cases, "min", "<"),
+       definition=lambda *args: reduce(lambda u, v: (u + v - absolute(u - v)) / 2, args),
+       arb=lambda *args: reduce(arb.min, args)),
+
+    # The circle
+    Op("sin", "sin", bare=True, arb=arb.sin, bounds=UNIT, parity="odd"),
+    Op("cos", "cos", bare=True, arb=arb.cos, bounds=UNIT, parity="even"),
+    Op("tan", "tan", bare=True, definition=lambda u: sin(u) / cos(u), arb=arb.tan, parity="odd"),
+    Op("cot", "cot", bare=True, definition=lambda u: cos(u) / sin(u), parity="odd"),
+    Op("sec", "sec", bare=True, definition=lambda u: 1 / cos(u), parity="even"),
+    Op("csc", "csc", bare=True, definition=lambda u: 1 / sin(u), parity="odd"),
+    Op("asin", "asin", written="arcsin", integrand=lambda u: 1 / sqrt(1 - u**2), arb=arb.asin, domain=UNIT,
+       parity="odd", rising=True, inverse=sin),
+    Op("acos", "acos", written="arccos", definition=lambda u: PI / 2 - apply("asin", u), arb=arb.acos, domain=UNIT,
+       inverse=cos),
+    Op("atan", "atan", written="arctan", integrand=lambda u: 1 / (1 + u**2), arb=arb.atan, bounds=(-2, 2),
+       parity="odd", rising=True, inverse=tan),
+    Op("atan2", "atan2", arity=2, spellings=("arctan2",), arb=arb.atan2),
+
+    # The hyperbola
+    Op("sinh", "sinh", bare=True, definition=lambda u: (exp(u) - exp(-u)) / 2, arb=arb.sinh, parity="odd",
+       rising=True, inverse=partial(apply, "asinh")),
+    Op("cosh", "cosh", bare=True, definition=lambda u: (exp(u) + exp(-u)) / 2, arb=arb.cosh, parity="even"),
+    Op("tanh", "tanh", bare=True, definition=lambda u: sinh(u) / cosh(u), arb=arb.tanh, bounds=UNIT, parity="odd",
+       rising=True, inverse=partial(apply, "atanh")),
+    Op("coth", "coth", bare=True, definition=lambda u: cosh(u) / sinh(u), parity="odd"),
+    Op("sech", "sech", definition=lambda u: 1 / cosh(u), parity="even"),
+    Op("csch", "csch", definition=lambda u: 1 / sinh(u), parity="odd"),
+    Op("asinh", "asinh", spellings=("arcsinh",), written="arsinh", definition=lambda u: log(u + sqrt(u**2 + 1)),
+       arb=arb.asinh, parity="odd", rising=True, inverse=sinh),
+    Op("acosh", "acosh", spellings=("arccosh",), written="arcosh", definition=lambda u: log(u + sqrt(u**2 - 1)),
+       arb=arb.acosh, domain=(1, math.inf), rising=True, inverse=cosh),
+    Op("atanh", "atanh", spellings=("arctanh",), written="artanh", definition=lambda u: log((1 + u) / (1 - u)) / 2,
+       arb=arb.atanh, domain=UNIT, parity="odd", rising=True, inverse=tanh),
+
+    # Special functions
+    Op("erf", "erf", integrand=lambda u: 2 * exp(-(u**2)) / sqrt(PI), arb=arb.erf, bounds=UNIT, parity="odd",
+       rising=True),
+    Op("erfc", "erfc", definition=lambda u: 1 - apply("erf", u), arb=arb.erfc, bounds=(0, 2)),
+    Op("erfinv", "erfinv", arb=arb.erfinv, domain=UNIT, parity="odd", rising=True, inverse=partial(apply, "erf")),
+    Op("gamma", "gamma", written="Γ", arb=arb.gamma),
+    Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
+    Op("digamma", "digamma", arb=arb.digamma),
+    Op("polygamma", "polygamma", arity=2, arb=lambda n, u: acb(u).polygamma(n).real),
+    Op("besseli", "besseli", arity=2, arb=lambda order, u: u.bessel_i(order)),
+    Op("besselj", "besselj", arity=2, arb=lambda order, u: u.bessel_j(order)),
+    Op("besselk", "besselk", arity=2, arb=lambda order, u: u.bessel_k(order), domain=POSITIVE),
+    Op("bessely", "bessely", arity=2, arb=lambda order, u: u.bessel_y(order), domain=POSITIVE),
+    Op("lambertw", "LambertW", written="LambertW", arb=arb.lambertw, rising=True, inverse=lambda v: v * exp(v)),
+)
+# fmt: on
+
+OPS = {op.name: op for op in _RECORDS}
+
+# Values of `Node.op`, to search a tree by
+FUNCTIONS = frozenset([*OPS, FOREIGN])
+SWITCHES = ("cases", *(op.name for op in _RECORDS if op.cases))  # where a formula can have a kink or a jump
+TRIGONOMETRIC = tuple(op.name for op in _RECORDS if op.bare and op.domain == REALS)
 MATRIX_FUNCTIONS = ("trace", "diag", "softmax", "total", "mean", "norm", "logsumexp", "det")
 MATRIX_OPS = (*MATRIX_FUNCTIONS, "transpose", "hadamard", "dot", "inner", "bars", "entrywise", "ones", "identity")
-SWITCHES = ("cases", "abs", "sign", "relu", "max", "min")  # where a formula can have a kink or a jump
+
+DEFINITIONS = {op.name: op.definition for op in _RECORDS if op.definition}
+
+
+def op_of(node: Node) -> Op | None:
+    """The record of the function that `node` applies, if it applies one."""
+    return node.value if node.op == FOREIGN else OPS.get(node.op)
 
 
 def as_cases(node: Node) -> Node:
     """One of the `SWITCHES`, spelled out as cases."""
-    match node:
-        case Node("abs", (u,)):
-            return cases((u, apply(">=", u, 0)), (-u, TRUE))
-        case Node("sign", (u,)):
-            return cases((ONE, apply(">", u, 0)), (number(-1), apply("<", u, 0)), (ZERO, TRUE))
-        case Node("relu", (u,)):
-            return cases((u, apply(">", u, 0)), (ZERO, TRUE))
-        case Node("max" | "min" as op, (u, *others)):
-            v = others[0] if len(others) == 1 else Node(op, tuple(others))
-            u, v = (v, u) if v.find("name") and not u.find("name") else (u, v)
-            return cases((u, apply(">" if op == "max" else "<", u, v)), (v, TRUE))
-    return node
+    op = op_of(node)
+    return op.cases(*node.args) if op and op.cases else node
 
 
 def is_scalar(node: Node) -> bool:

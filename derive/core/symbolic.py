@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy as sp
 
-from derive.core.functions import DEFINITIONS, FUNCTIONS
+from derive.core.functions import DEFINITIONS, OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
     Name,
@@ -114,14 +114,44 @@ def _sealed(expression: sp.Basic) -> sp.Basic:
 _SERIAL = count()
 
 OPERATIONS: dict[str, Callable[..., sp.Basic]] = {
-    **{name: getattr(sp, name) for name in sorted(FUNCTIONS) if hasattr(sp, name)},
     **{"add": sp.Add, "mul": sp.Mul, "neg": operator.neg, "div": operator.truediv, "pow": sp.Pow},
     **{"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne, "and": sp.And, "or": sp.Or},
-    **{"abs": sp.Abs, "max": sp.Max, "min": sp.Min, "sigmoid": sigmoid, "softplus": softplus},
     "pi": lambda: sp.pi,
     "infinity": lambda: sp.oo,
     "true": lambda: sp.true,
 }
+
+
+def sympy_class(op: Op) -> Any:
+    """The class that the record names. We supply those that SymPy lacks."""
+    if isinstance(op.sympy, str):
+        return {"sigmoid": sigmoid, "softplus": softplus}.get(op.sympy) or getattr(sp, op.sympy)
+    return op.sympy
+
+
+def op_for(function: type, count: int) -> Op:
+    """The record of a class of SymPy's with `count` arguments. The default one states nothing."""
+    known = _records().get(function)
+    return known if known and known.arity in (count, None) else Op(function.__name__, function, count)
+
+
+@cache
+def _records() -> dict[type, Op]:
+    return {sympy_class(op): op for op in OPS.values() if op.sympy}
+
+
+def is_small(value: Fraction | sp.Rational | None) -> bool:
+    """Whether SymPy may work with this number exactly. It would set out to multiply out Γ(10⁹)."""
+    return value is not None and abs(value.numerator) <= 64 and value.denominator <= 64
+
+
+def _applied(op: Op, args: list[sp.Expr]) -> sp.Expr:
+    if op.cases and len(args) == 2 and not all(arg.is_number for arg in args):  # to compare them is slow
+        return sympy_class(op)(*args, evaluate=False)
+    is_elementary = op.definition or op.integrand or sympy_class(op).__module__.startswith("sympy.functions.elementary")
+    if is_elementary or all(is_small(arg) for arg in args if arg.is_Rational):
+        return sympy_class(op)(*args)
+    return sympy_class(op)(*args, evaluate=False)
 
 
 def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.Expr] | None = None) -> sp.Expr:
@@ -166,8 +196,6 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 return (sp.Sum if part.op == "sum" else sp.Product)(body, (k, 1, convert(index.value.size)))
             case "cases", _:
                 return sp.Piecewise(*((convert(value), _sealed(convert(test))) for value, test in branches(part)))
-            case "max" | "min" as op, args:
-                return OPERATIONS[op](*map(convert, args), evaluate=len(args) > 2 or not part.find("name"))
             case "diff", (body, variable):
                 real = sp.Symbol(str(variable.value), real=True)
                 if convert(variable) == real:
@@ -190,6 +218,8 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 return sp.Sum(_sealed(to_sympy(body, scope, {**given, **indexed, index: k})), (k, *ends))
             case op, args if op in OPERATIONS:
                 return OPERATIONS[op](*map(convert, args))
+            case _, args if (record := op_of(part)) and record.sympy:
+                return _applied(record, list(map(convert, args)))
         return convert(DEFINITIONS[part.op](*part.args))
 
     return convert(node)

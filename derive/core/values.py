@@ -11,15 +11,11 @@ from itertools import pairwise
 from flint import arb, ctx, fmpq
 
 from derive.core.effort import spend
-from derive.core.functions import DEFINITIONS
+from derive.core.functions import Op, op_of
 from derive.core.scope import Scope
-from derive.core.tree import COMPARISONS, Node, branches, rational, written_out
+from derive.core.tree import COMPARISONS, Node, branches, rational, symbol, written_out
 
 UNDEFINED = arb("nan")
-_NATIVE = {
-    *("exp", "log", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan"),
-    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc"),
-}
 _precision_lock = threading.RLock()
 
 
@@ -37,6 +33,18 @@ def ball(value: Fraction | float) -> arb:
 def sign_of(value: arb) -> int | None:
     """None where the ball is too wide to tell."""
     return 1 if value > 0 else -1 if value < 0 else 0 if value.is_zero() else None
+
+
+def true_value(op: Op, *args: arb) -> arb:
+    """Not finite where the function has no real value."""
+    if op.arb:
+        return op.arb(*args)
+    if op.definition:
+        inputs = {symbol("u", k): arg for k, arg in enumerate(args)}
+        return Point(inputs)(op.definition(*inputs))
+    from derive.core.evalf import estimate  # SymPy is slow to import
+
+    return estimate(op, args)
 
 
 class Point:
@@ -88,14 +96,8 @@ class Point:
             case "pow", (u, v):
                 power = rational(v)
                 return self(u) ** (power.numerator if power is not None and power.denominator == 1 else self(v))
-            case op, (u,) if op in _NATIVE:
-                return getattr(self(u), op)()
-            case "abs", (u,):
-                return abs(self(u))
             case "sign", (u,):
                 return UNDEFINED if (side := self.side(u)) is None else arb(side)
-            case "max" | "min" as op, args:
-                return reduce(getattr(arb, op), map(self, args))
             case "cases", _:
                 for value, condition in branches(node):
                     if (holds := self.holds(condition)) is not False:
@@ -110,8 +112,8 @@ class Point:
                 name, primes = node.value
                 rate = 1 + arb(zlib.crc32(str(name).encode()) % 64) / 64
                 return (rate * self(u) + primes * arb.pi() / 2).sin() * rate**primes + self(u).exp()
-            case op, args if op in DEFINITIONS:
-                return self(DEFINITIONS[op](*args))
+            case _, args if op := op_of(node):
+                return self(op.definition(*args)) if op.definition and not op.arb else true_value(op, *map(self, args))
         return UNDEFINED
 
     def _slope(self, body: Node, variable: Node) -> arb:

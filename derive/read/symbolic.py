@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.core.errors import MAX_TERMS, DeriveError
 from derive.core.functions import E, sqrt
-from derive.core.symbolic import OPERATIONS, to_sympy
+from derive.core.symbolic import OPERATIONS, op_for, to_sympy
 from derive.core.tree import PI, TRUE, ZERO, Name, Node, add, apply, cases, derivative, mul, negation, number
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
@@ -16,6 +16,8 @@ from derive.read.names import name_of
 from derive.read.vocabulary import Misuse
 
 _OPS = {build: op for op, build in OPERATIONS.items() if isinstance(build, type)}
+_SPELLED_OUT = "Heaviside log1p expm1 exp2 log2 log10 Sqrt Cbrt hypot logaddexp".split()
+_NOT_REAL = "DiracDelta SingularityFunction hankel1 hankel2 hn1 hn2 Ynm exp_polar polar_lift".split()
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 
 
@@ -66,14 +68,32 @@ def read_sympy(expr: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -
                 return read(part.to_nnf())
             case sp.UnevaluatedExpr():
                 return read(part.args[0])
-        name, args = type(part).__name__, [read(arg) for arg in part.args if not isinstance(arg, sp.Tuple)]
+            case sp.polygamma() if part.args[0] == 0:
+                return apply("digamma", read(part.args[1]))
         if type(part) in _OPS:
-            return Node(_OPS[type(part)], tuple(args))
-        if name.lower() in context.functions:
+            return Node(_OPS[type(part)], tuple(map(read, part.args)))
+        if isinstance(part, sp.core.function.Application) and all(isinstance(arg, sp.Expr) for arg in part.args):
+            return function(part, [read(arg) for arg in part.args])
+        raise Misuse(f"{type(part).__name__} is not supported, in {str(part)[:80]}")
+
+    def function(call: sp.Expr, args: list[Node]) -> Node:
+        kind, name = type(call), type(call).__name__
+        op = op_for(kind, len(args))
+        if op.sympy is not kind:  # it has a record of its own
+            return op(*args)
+        is_sympys = (kind.__module__ or "").startswith("sympy.")
+        has_values = is_sympys or kind._eval_evalf is not sp.Function._eval_evalf
+        if name.lower() in context.functions and (not has_values or name in _SPELLED_OUT):
             return context.functions[name.lower()](name, *args)
-        if isinstance(part, sp.core.function.AppliedUndef) and len(args) == 1:
+        if isinstance(call, sp.core.function.AppliedUndef):
+            if len(args) != 1:
+                raise Misuse(f"{name} is not defined, and only a function of one variable may be left so")
             return Node("call", tuple(args), (name_of(name), 0))
-        raise Misuse(f"{name} is not supported, in {str(part)[:80]}")
+        if name in _NOT_REAL:
+            raise Misuse(f"{name} is not a real function, in {str(call)[:80]}")
+        if not has_values and not hasattr(kind, "_imp_"):
+            raise Misuse(f"{name} has no values to check its derivative by; give its class an _eval_evalf method")
+        return op(*args)
 
     def product(part: sp.Expr) -> Node:
         top: list[Node] = []
@@ -104,7 +124,12 @@ def read_sympy(expr: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -
 def limit(node: Node, variable: Node, point: Node, side: str) -> Node:
     """A one-sided limit, found by SymPy."""
     found = sp.limit(to_sympy(node).doit(), to_sympy(variable), to_sympy(point), side)
-    return read_sympy(found, Context(names={name.value: name for name in node.find("name")}), {})
+    return read_back(found, node)
+
+
+def read_back(found: sp.Expr, question: Node) -> Node:
+    """What SymPy found, in the names of the `question` that it was asked."""
+    return read_sympy(found, Context(names={name.value: name for name in question.find("name")}), {})
 
 
 def _finite(part: sp.Expr) -> sp.Expr:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from inspect import signature
 
-from derive.core.functions import FUNCTIONS, MATRIX_FUNCTIONS, absolute, exp, log, log_base, sigmoid, sign, sqrt
+from derive.core.functions import MATRIX_FUNCTIONS, OPS, Op, absolute, exp, log, log_base, sigmoid, sign, sqrt
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, cases, derivative, number, rational, symbol
 
 CONDITIONS = (*COMPARISONS, "and", "or", "true")
@@ -70,7 +70,7 @@ class Function:
                 raise Misuse(
                     f"{name} takes no {' or '.join(named)}; give values by position, and axes as indices"
                 ) from None
-            raise Misuse(f"{name} does not take {len(args)} argument{'s' * (len(args) != 1)}") from None
+            raise _wrong_count(name, len(args)) from None
         return self.build(*(args if self.takes_conditions else map(as_value, args)), **named)
 
     def entrywise(self, name: str, /, *args: Node, **named: Node) -> Node:
@@ -104,14 +104,51 @@ def _several(op: str, each: Callable[[Node], Node] = as_value) -> Callable[..., 
     return lambda u, v, *more: Node(op, tuple(map(each, (u, v, *more))))
 
 
+def _of_record(op: Op) -> Callable[..., Node]:
+    def build(*args: Node) -> Node:
+        if len(args) < 2 if op.arity is None else len(args) != op.arity:
+            raise _wrong_count(op.name, len(args))
+        return op(*args)
+
+    return build
+
+
+def _of_sympy(name: str) -> Callable[..., Node]:
+    def build(*args: Node) -> Node:
+        import sympy  # it is slow to import
+
+        from derive.core.symbolic import op_for
+
+        function = getattr(sympy, name)
+        if len(args) not in function.nargs:
+            raise _wrong_count(name, len(args))
+        return op_for(function, len(args))(*args)
+
+    return build
+
+
+def _wrong_count(name: str, count: int) -> Misuse:
+    return Misuse(f"{name} does not take {count} argument{'' if count == 1 else 's'}")
+
+
+# The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
+_SYMPY_WORDS = """acot acoth acsc acsch asec asech sinc erfi erfcinv erf2 expint fresnelc fresnels Shi
+factorial binomial harmonic lowergamma uppergamma betainc polylog lerchphi dirichlet_eta marcumq
+airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi
+chebyshevt chebyshevu gegenbauer hermite hermite_prob jacobi laguerre assoc_laguerre legendre assoc_legendre""".split()
+_UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ
+
 _BUILDERS: dict[str, Callable[..., Node]] = {
-    **{op: _unary(op) for op in sorted(FUNCTIONS - {"logb", "xlogy"})},
-    **{"arc" + op[1:]: _unary(op) for op in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
-    **{"ar" + op[1:]: _unary(op) for op in ("asinh", "acosh", "atanh")},
-    **dict.fromkeys(["max", "maximum", "fmax"], _several("max")),
-    **dict.fromkeys(["min", "minimum", "fmin"], _several("min")),
-    **dict.fromkeys(["fabs", "absolute"], _unary("abs")),
-    **dict.fromkeys(["expit", "logistic", "sigm"], _unary("sigmoid")),
+    **{
+        word.lower(): _of_record(op)
+        for op in OPS.values()
+        for word in (op.name, op.written, *op.spellings)
+        if op.name not in _UNSPELLED and word.isascii() and word
+    },
+    **{name.lower(): _of_sympy(name) for name in _SYMPY_WORDS},
+    **{"arc" + name[1:]: _of_sympy(name) for name in ("acot", "asec", "acsc", "acoth", "asech", "acsch")},
+    **{"ar" + name[1:]: _of_sympy(name) for name in ("acoth", "asech", "acsch")},
+    "trigamma": lambda u: apply("polygamma", ONE, u),
     **dict.fromkeys(["pow", "power"], _binary("pow")),
     **dict.fromkeys(["divide", "rational"], _binary("div")),
     **dict.fromkeys(["clip", "clamp"], _clip),
@@ -120,8 +157,6 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
     **dict.fromkeys(["diff", "derivative"], _derivative),
     **{name: _binary(op) for name, op in {"eq": "==", "ne": "!=", "multiply": "mul"}.items()},
     "log": lambda u, base=None: log_base(u, base) if base else log(u),
-    "ln": _unary("log"),
-    "sgn": _unary("sign"),
     "log2": lambda u: log_base(u, 2),
     "log10": lambda u: log_base(u, 10),
     "log1p": lambda u: log(1 + u),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from derive.core.tree import Node, add, derivative, mul, symbol
+from derive.write.blocks import Phrase
 
 u, v, c, x = (symbol(letter) for letter in "uvcx")
 
@@ -21,7 +22,12 @@ class Rule:
     right: Node
     positive: tuple[Node, ...] = ()  # what must be positive for the identity to hold
     relation: str = "=="
-    chain: bool = False  # whether u is the inner function of a chain rule
+    inner: tuple[Node, ...] = ()  # the inner functions, if it is a chain rule
+    terms: tuple[str, ...] = ()  # for each {} in the name
+
+    @property
+    def phrase(self) -> Phrase:
+        return Phrase(self.name, *self.terms)
 
     def matches(self, node: Node, varies: Callable[[Node], bool] = lambda node: True) -> Iterator[Bindings]:
         return _match(self.left, node, {}, varies)
@@ -45,12 +51,15 @@ def _match(pattern: Node, node: Node, bound: Bindings, varies: Callable[[Node], 
 def _groupings(pattern: Node, node: Node, varies: Callable[[Node], bool]) -> Iterator[tuple[Node, ...]]:
     """The ways to see the arguments of `node` as those of `pattern`: a long sum or product is two shorter ones."""
     if node.op not in ("add", "mul"):
-        yield from [node.args] * (len(node.args) == len(pattern.args))
+        if len(node.args) == len(pattern.args):
+            yield node.args
         return
     join = add if node.op == "add" else mul
     if pattern.args[0] == c:
         fixed, moving = [arg for arg in node.args if not varies(arg)], [arg for arg in node.args if varies(arg)]
-        yield from [(join(*fixed), join(*moving))] * bool(fixed and moving)
+        if fixed and moving:
+            yield join(*fixed), join(*moving)
         return
     yield node.args[0], join(*node.args[1:])
-    yield from [node.args[::-1]] * (len(node.args) == 2)
+    if len(node.args) == 2:
+        yield node.args[::-1]

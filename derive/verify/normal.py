@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import reduce
 
 from derive.core.effort import spend
-from derive.core.functions import DEFINITIONS, exp, sqrt
+from derive.core.functions import OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
     COMPARISONS,
-    PI,
     Node,
     branches,
     derivative,
@@ -28,11 +28,6 @@ from derive.verify.region import Region, Split
 
 MAX_MONOMIALS = 3_000
 INDEX = symbol("#")  # stands for the index of every sum; no formula can spell it
-_OUTER_SLOPES = {
-    "erf": lambda u: 2 * exp(-(u**2)) / sqrt(PI),
-    "atan": lambda u: 1 / (1 + u**2),
-    "asin": lambda u: 1 / sqrt(1 - u**2),
-}
 
 
 class NormalForm(Region):
@@ -97,10 +92,6 @@ class NormalForm(Region):
                 return self.by_key["tan", node]
             case "cos" | "sin" as op, (u,):
                 return self.circle(self(u))[op == "sin"]
-            case op, (u,) if op in _OUTER_SLOPES:
-                if op == "asin" and self.sign(self(u) * self(u) - 1) > 0:
-                    raise Undefined
-                return self.odd(op, self(u))
             case "abs", (u,):
                 return self(u) * self.sign(self(u))
             case "sign", (u,):
@@ -117,9 +108,31 @@ class NormalForm(Region):
                 return self.atom("call", node.with_args([self.node(self(u))]), self(u))
             case "sum", _:
                 return self(expanded) if (expanded := written_out(node)) else self._sum(node)
-            case op, args if op in DEFINITIONS:
-                return self(DEFINITIONS[op](*args))
+            case "slope", _:
+                return self._opaque(node)
+            case _ if function := op_of(node):
+                return self._function(function, node)
         raise Undecided
+
+    def _function(self, op: Op, node: Node) -> Ratio:
+        """From what its record states, and nothing else."""
+        if op.definition:
+            return self(op.definition(*node.args))
+        last = self(node.args[-1])
+        for end, outside in zip(op.domain, (-1, 1)):
+            if math.isfinite(end) and self.sign(last - self.one * Fraction(end)) == outside:
+                raise Undefined
+        if op.integrand and op.parity == "odd":
+            return self.odd(op.name, last)
+        if op.integrand:
+            return self.atom(op.name, op(self.node(last)), last)
+        if op.parity and last and last.top.leading_coefficient() < 0:
+            return self._opaque(op(-node.args[0])) * (-1 if op.parity == "odd" else 1)
+        return self._opaque(node)
+
+    def _opaque(self, node: Node) -> Ratio:
+        """A function, or a partial derivative of one, of which we know only that equal arguments give equal values."""
+        return self.atom("opaque", node.map(lambda arg: self.node(self(arg))))
 
     def _name(self, name: Node) -> Ratio:
         bound = INDEX in scripts(name)
@@ -165,6 +178,8 @@ class NormalForm(Region):
             raise Undefined
         if atom.kind == "symbol":
             return self._name_slope(atom.node, variable)
+        if atom.kind == "opaque":
+            return self._opaque_slope(atom.node, variable)
         inner = self.slope(atom.argument, variable)
         match atom.kind:
             case "exp":
@@ -178,7 +193,18 @@ class NormalForm(Region):
             case "call":
                 name, primes = atom.node.value
                 return inner * self(Node("call", atom.node.args, (name, primes + 1)))
-        return inner * self(_OUTER_SLOPES[atom.kind](atom.node.args[0]))
+        integrand = OPS[atom.kind].integrand
+        assert integrand
+        return inner * self(integrand(*atom.node.args))
+
+    def _opaque_slope(self, node: Node, variable: Node) -> Ratio:
+        """The chain rule holds whatever the function's own derivatives are. A line that states them has no proof."""
+        function, taken = node.value if node.op == "slope" else (op_of(node), ())
+        total = self.zero
+        for k, arg in enumerate(node.args):
+            if inner := self.slope(self(arg), variable):
+                total += inner * self.atom("opaque", Node("slope", node.args, (function, tuple(sorted((*taken, k))))))
+        return total
 
     def _name_slope(self, name: Node, variable: Node) -> Ratio:
         if name.op != "name" or (body := self.scope.body(name)) is None:

@@ -8,6 +8,7 @@ from typing import Self
 
 from flint import fmpq
 
+from derive.core.functions import OPS
 from derive.core.tree import free_names
 from derive.core.values import Point, precision, sign_of
 from derive.verify.field import Field, Layout
@@ -15,7 +16,6 @@ from derive.verify.ratio import Poly, Ratio, fraction, variables_of
 
 Interval = tuple[Fraction | float, Fraction | float]  # open
 _LINE: Interval = (-math.inf, math.inf)
-_RANGES: dict[str, Interval] = {"exp": (0, math.inf), "root": (0, math.inf), "erf": (-1, 1), "atan": (-2, 2)}
 
 
 class Split(Exception):
@@ -94,14 +94,17 @@ class Region(Field):
 
     def _interval(self, index: int) -> Interval:
         atom = self.atoms[index]
-        low, high = _RANGES.get(atom.kind, _LINE)
+        op = OPS.get("exp" if atom.kind == "root" else atom.kind)  # a root is the exponential of a logarithm
+        low: Fraction | float
+        high: Fraction | float
+        low, high = op.bounds if op else _LINE
         if not free_names(atom.node):
             with precision(64):
                 value = Point({})(atom.node)
                 if value.is_finite() and abs(value) < 2**64 and abs(value) > 2.0**-64:
                     return fraction(value.lower().fmpq()), fraction(value.upper().fmpq())
-        elif atom.kind in ("exp", "erf", "atan", "asin", "log", "root"):
-            # Each of these rises with its argument, through a known point.
+        elif op and op.rising:
+            # It rises through a known point: an integral from 0 is 0 there.
             before = 1 if atom.kind in ("log", "root") else 0
             after = 1 if atom.kind in ("exp", "root") else 0
             size = atom.argument * atom.argument if atom.kind == "log" else atom.argument

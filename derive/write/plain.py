@@ -112,12 +112,15 @@ class Speller:
                 return f"{self(name)}: {self(shape)}"
             case "matrix", lines:
                 return "[" + "; ".join(", ".join(map(self, line.args)) for line in lines) + "]"
+            case "tuple", args:
+                return self._arguments(args)
             case "call", args:
                 return self._name(node.value[0]) + "′" * node.value[1] + self._arguments(args)
             case op, _ if op in (*COMPARISONS, "and", "or"):
                 return self._condition(node)
-        names = {**shapes.SPELLINGS, "sigmoid": "σ", "log": self.notation.log, "sqrt": "√", "tuple": ""}
-        return names.get(node.op, node.op) + self._arguments(node.args)
+        function = shapes.function_of(node)
+        word = self.notation.log if node.op == "log" else function.written or function.name
+        return word + self._arguments(node.args)
 
     def _exponent(self, power: Node) -> str:
         return f"^({self(power)})" if power.op == "name" and scripts(power) else "^" + self(power, ATOM)

@@ -3,10 +3,10 @@
 from decimal import Decimal
 
 from derive.core.alphabet import LETTERS
+from derive.core.functions import Op, op_of
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, factors, matrix_of, mul, rational
 
 LOOSEST, SUM, ENTRYWISE, PRODUCT, POWER, ATOM = range(6)
-SPELLINGS = {"relu": "ReLU", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "trace": "tr", "total": "sum"}
 SERIES = ("sum", "prod", "greatest", "least")  # each reaches to the end of its term
 
 _BINDING = {
@@ -20,6 +20,11 @@ _BINDING = {
 
 def binding(node: Node) -> int:
     return POWER if node.op == "exp" and rational(node.args[0]) != 1 else _BINDING.get(node.op, ATOM)
+
+
+def function_of(node: Node) -> Op:
+    """The record to write a call by. A function of a whole matrix has only a name."""
+    return op_of(node) or Op({"trace": "tr", "total": "sum"}.get(node.op, node.op))
 
 
 def differentiated(node: Node) -> tuple[Node, list[tuple[Node, int]]]:

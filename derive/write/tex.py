@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, FONTS, LETTERS, MARKS
-from derive.core.functions import TRIGONOMETRIC
+from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import COMPARISONS, TRUE, Name, Node, branches, indices_of, matrix_of, rational
 from derive.write import shapes
 from derive.write.blocks import PLAIN, Notation
@@ -13,11 +13,11 @@ from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
 from derive.write.shapes import ATOM, ENTRYWISE, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
-_COMMANDS = {*TRIGONOMETRIC, "log", "ln", "exp", "max", "min", "det", "arcsin", "arccos", "arctan"}
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": "'"},
 }
+_NO_INK = re.compile(r"\\(?:operatorname|left|right|middle)|[{}_^ ]")
 _THIN, _DOT, _COMMA = Box(r"\,", 1.7), Box(r" \cdot ", 7.3), Box(", ", 4.5)
 
 
@@ -50,8 +50,10 @@ def _fenced(box: Box, opener: str = "(", closer: str = ")") -> Box:
     )
 
 
-def _operator(name: str) -> Box:
-    return Box("\\" + name if name in _COMMANDS else rf"\operatorname{{{name}}}", width_of(name) + 1.7)
+def _fixed(tex: str) -> Box:
+    """A piece of a function's template."""
+    ink = re.sub(r"\\([a-zA-Z]+)", lambda command: LETTERS.get(command[1], command[1]), _NO_INK.sub("", tex))
+    return Box(tex, width_of(ink) + (1.7 if len(ink) > 1 else 0.5))
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,7 @@ class Typesetter:
         boxes = []
         for k, factor in enumerate(args):
             last = k == len(args) - 1
-            if factor.op in ("log", "logb", *TRIGONOMETRIC) and not last and not self._is_bare(args[k + 1]):
+            if self._is_bare(factor) and not last and not self._is_bare(args[k + 1]):
                 boxes.append(self._function(factor, bare=False))
             elif factor.op == "pow" and factor.args[0].op in TRIGONOMETRIC and not last:
                 boxes.append(self._power(factor.args[0], factor.args[1], bare=False))
@@ -227,7 +229,7 @@ class Typesetter:
 
     @staticmethod
     def _is_bare(node: Node) -> bool:
-        return node.op in ("log", "logb", *TRIGONOMETRIC)
+        return bool((op := op_of(node)) and op.bare)
 
     def _fraction(self, top: Node, bottom: Node) -> Box:
         if self.small:
@@ -245,7 +247,9 @@ class Typesetter:
             return _script(_fenced(self(base)), "^", exponent)
         crowded = (base.op == "name" and base.value.accent in MARKS) or (base.op == "number" and shapes.digits(base)[1])
         raised = _script(
-            _fenced(self(base)) if crowded or base.op in ("sqrt", "cases") else self(base, ATOM), "^", exponent
+            _fenced(self(base)) if crowded or base.op in ("sqrt", "cases", "loggamma", FOREIGN) else self(base, ATOM),
+            "^",
+            exponent,
         )
         if exponent.width < self.limit / 2:
             return raised
@@ -263,26 +267,43 @@ class Typesetter:
             or exponent.height == 2
             or any(part.args[0].op == "add" or part.args[1].op == "mul" for part in quotients)
         ):
-            return row(_operator("exp"), _fenced(self(u)))
+            return row(_fixed(r"\exp"), _fenced(self(u)))
         return _script(Box("e", 4.7), "^", exponent)
 
     def _arguments(self, args: tuple[Node, ...]) -> Box:
         return _fenced(_between(_COMMA, [self(arg) for arg in args]))
 
     def _function(self, node: Node, bare: bool = True, power: Box | None = None) -> Box:
-        op, args = node.op, node.args
-        if op == "logb":
-            head, args = _script(_operator("log"), "_", self._small(args[1])), args[:1]
-        elif op == "sigmoid":
-            head = Box(r"\sigma", 6.1)
-        else:
-            head = _operator(self.notation.log if op == "log" else shapes.SPELLINGS.get(op, op))
+        from derive.write.templates import SLOT, template  # SymPy is slow to import
+
+        form = template(shapes.function_of(node), len(node.args), self.notation.log == "ln")
+        head = self._filled(SLOT.split(form.head), node.args)
+        if not form.bracketed:
+            return head
         head = _script(head, "^", power) if power else head
-        plain = args[0].op in ("name", "number", "abs") or (args[0].op == "div" and not self.small and op[:3] == "log")
+        args = tuple(node.args[k] for k in form.bracketed)
+        plain = args[0].op in ("name", "number", "abs") or (
+            args[0].op == "div" and not self.small and node.op not in TRIGONOMETRIC
+        )
         if bare and plain and self._is_bare(node) and (argument := self(args[0])).width < self.limit / 2:
             whole = row(head, Box(" ", 1.7), argument)
             return Box(whole.tex, whole.width, whole.height)
         return row(head, self._arguments(args))
+
+    def _filled(self, pieces: list[str], args: tuple[Node, ...]) -> Box:
+        """`pieces` are LaTeX and the numbers of arguments, in turn."""
+        boxes = [_fixed(pieces[0])]
+        for before, place, after in zip(pieces[::2], pieces[1::2], pieces[2::2]):
+            arg = args[int(place)]
+            if before.endswith(("_{", "^{", "^{(")):
+                inner = self._small(arg)
+                boxes.append(Box(inner.tex, SCRIPT * inner.width))
+            else:
+                enclosed = before.rstrip().endswith(("{", "(", ",", "|")) and not after.startswith("}^")
+                boxes.append(self(arg) if enclosed else self(arg, ATOM))
+            boxes.append(_fixed(after))
+        whole = row(*boxes)
+        return Box(re.sub(r"_\{(\w)\}$", r"_\1", whole.tex), whole.width, whole.height)
 
     def _derivative(self, node: Node, bare: bool = True) -> Box:
         if primed := shapes.primed(node):
