@@ -131,11 +131,11 @@ def cross_entropy(p, q):
 
 @along_rows('p', 'q')
 def cross_entropy_grad(p, q):
-    """dqᵢ = −pᵢ/(qᵢ·log(2))
+    """dqᵢ = −(1/log(2))·(0 if pᵢ == 0 else pᵢ/qᵢ)
 
     p: n_i, q: n_i, along the last axis, in bits
     """
-    return -1.4426950408889634 * (p / q)
+    return -1.4426950408889634 * np.where(p == 0.0, 0.0, p / q)
 
 
 @along_rows('p', 'q')
@@ -149,8 +149,8 @@ def kl_divergence(p, q):
 
 @along_rows('p', 'q')
 def kl_divergence_grad(p, q):
-    """dqᵢ = −pᵢ/(qᵢ·log(2))
+    """dqᵢ = −(1/log(2))·(0 if pᵢ == 0 else pᵢ/qᵢ)
 
     p: n_i, q: n_i, along the last axis, in bits
     """
-    return -1.4426950408889634 * (p / q)
+    return -1.4426950408889634 * np.where(p == 0.0, 0.0, p / q)

@@ -10,7 +10,7 @@ from derive.calculus.product import Product
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError, no_variable, which_variable
 from derive.core.functions import SWITCHES, is_scalar
-from derive.core.scope import Scope
+from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
     BINDERS,
     ZERO,
@@ -22,6 +22,7 @@ from derive.core.tree import (
     free_indices,
     indices_of,
     is_index,
+    is_letter,
     reindex,
     tensor_of,
 )
@@ -32,6 +33,7 @@ from derive.tensor.finish import Finisher
 from derive.tensor.indexing import indexed
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
 from derive.tensor.operators import TensorPusher, logs_of_products
+from derive.tensor.singular import UNNAMED, Gradient, Singularities
 from derive.tensor.system import DirectScope, System, entries
 from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
@@ -46,29 +48,33 @@ def gradient(formula: Formula, variables: list[Name | None]) -> Derivation:
         raise DeriveError("a formula in indices or matrices may not hold a derivative; write that derivative out")
     found = Backward(formula).by(variables[0])
     for wrt in variables[1:]:
-        answer = found.answer
+        answer = found.as_shown
         named = Phrase("Call this {}.", answer.subject)
-        earlier, found = replace(found, notes=(*found.notes, named)), Backward(answer).by(wrt)
+        earlier, found = replace(found, notes=(*found.notes, named)), Backward(answer, found).by(wrt)
         found = replace(found, formula=formula, lemmas=(earlier, *found.lemmas))
     return found
 
 
 class Backward:
-    """Gradients of one formula. Each derivation holds the lemmas that no earlier one has shown."""
+    """Gradients of one formula. Each derivation holds the lemmas that no earlier one has shown.
 
-    def __init__(self, formula: Formula) -> None:
+    If the formula is itself the result of a gradient, that is `earlier`.
+    """
+
+    def __init__(self, formula: Formula, earlier: Gradient | None = None) -> None:
         self.formula, whole = formula, indexed(formula)
         needed = System(whole).needed(tensor_of(whole.subject))
         definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
         self.system = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
         self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system)
         self.local = replace(whole, scope=DirectScope(shapes=whole.scope.shapes))
+        self.earlier, self.singularities = earlier, Singularities(self.system)
         self.gradients: dict[Node, Derivation] = {}
         self.names: dict[Node, Node] = {}  # tensor: an entry of the tensor that stands for its gradient
         self.deltas: set[Node] = set()  # the tensors whose gradient is shown as δ
         self._unshown: list[Derivation] = []
 
-    def by(self, wrt: Name | None) -> Derivation:
+    def by(self, wrt: Name | None) -> Gradient:
         target, system = self._target(wrt), self.system
         reached = {tensor_of(target)}
         for tensor, (_, body) in system.definitions.items():
@@ -90,16 +96,22 @@ class Backward:
             if len(inputs) == 1:
                 return self._free(system.written[inputs[0]])
             raise which_variable(str(tensor.value) for tensor in inputs)
+        if named := next((tensor for tensor in tensors if tensor.value == wrt), None):
+            return self._free(system.written[named])
         for tensor in tensors:
-            written = system.written[tensor]
-            if wrt == tensor.value:
-                return self._free(written)
-            letters = wrt.below[len(tensor.value.below) :]
-            distinct = {letter for letter in letters if letter.op == "name"}
+            written, letters = system.written[tensor], wrt.below[len(tensor.value.below) :]
+            distinct = {letter for letter in letters if self._could_index(letter)}
             if entry(tensor, letters).value == wrt and len(distinct) == len(indices_of(written)) == len(letters):
                 typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, indices_of(written)))
                 return self._free(with_indices(written, typed))
         raise no_variable(str(wrt), [str(tensor.value) for tensor in tensors])
+
+    def _could_index(self, script: Node) -> bool:
+        """Where the author wrote no indices, the t of x_t is more likely a label."""
+        definitions = self.formula.scope.definitions
+        parts = (self.formula.subject, *definitions, *definitions.values())
+        has_indices = any(part.find(*BINDERS) or free_indices(part) for part in parts)
+        return is_letter(script) and (has_indices or str(script) in INDEX_LETTERS)
 
     def _free(self, name: Node, avoid: tuple[Node, ...] = (), shared: dict[int, Node] | None = None) -> Node:
         """`name` at the `shared` indices, and otherwise at distinct ones that the subject and `avoid` do not use."""
@@ -180,7 +192,7 @@ class Backward:
             body = self.system.body(function, indices_of(variable))
             work.then(derivative(body, variable), Phrase("definition of {}", tensor_of(function)), minor=True)
         work.attempt([Move(logs_of_products(work.line), Phrase("log of a product"), minor=True)])
-        work_out(work, pusher=TensorPusher(work.scope, self.system.letters))
+        work_out(work, pusher=TensorPusher(work.scope, self.system.letters, self.singularities.is_nonzero))
         self.finish(work)
         of_one_entry = (
             body.find(*SWITCHES) and is_scalar(body) and not work.line.find("sum")
@@ -219,7 +231,7 @@ class Backward:
         linear = (Product.of(total.args[0]).powers for total in arithmetic(body) if total.op == "sum")
         return bool(indices_of(name)) and body.op != "div" and any(len(powers) > 1 for powers in linear)
 
-    def _presented(self, final: Derivation, lemmas: list[Derivation]) -> Derivation:
+    def _presented(self, final: Derivation, lemmas: list[Derivation]) -> Gradient:
         """Name the gradients that are cited, and add the matrix forms."""
         cited, pending = {}, [final]
         while pending:
@@ -236,9 +248,7 @@ class Backward:
         scope = Scope(definitions, self.system.formula.scope.conditions, {**self.system.shapes, **shapes})
         formula = replace(self.system.formula, subject=answer, scope=scope)
         shown = [self._shown(lemma, formula, any(lemma is other for other in cited.values())) for lemma in lemmas]
-        last = self._shown(final, formula, True)
-        steps = (*last.steps[:-1], replace(last.steps[-1], meaning=answer))
-        return replace(last, formula=self.formula, steps=steps, lemmas=tuple(shown))
+        return replace(self._shown(final, formula, True), formula=self.formula, lemmas=tuple(shown))
 
     def _name(self, gradient: Node) -> Node:
         """An entry of the tensor that holds this gradient."""
@@ -275,7 +285,8 @@ class Backward:
             sorted(line.args, key=lambda f: bool(entries(f)) and not (f.op == "name" and tensor_of(f) in shown))
         )
 
-    def _shown(self, lemma: Derivation, formula: Formula, with_matrix: bool) -> Derivation:
+    def _shown(self, lemma: Derivation, formula: Formula, is_named: bool) -> Gradient:
+        """One that `is_named` is a tensor of `formula`, and gets a matrix form."""
         steps = [
             replace(
                 step,
@@ -285,23 +296,34 @@ class Backward:
             )
             for step in lemma.steps
         ]
-        left = self._meaning(lemma.left, self.deltas) if with_matrix and lemma.left.args[1].op == "name" else lemma.left
+        left = self._meaning(lemma.left, self.deltas) if is_named and lemma.left.args[1].op == "name" else lemma.left
         if left != lemma.left:
             steps.insert(
                 0, replace(steps[0], node=lemma.left, meaning=None, reason=Phrase("by definition"), minor=False)
             )
-        matrix = self._matrix(lemma, formula) if with_matrix else None
-        return replace(lemma, left=left, steps=tuple(steps), matrix=matrix)
+        if is_named:
+            steps[-1] = replace(steps[-1], meaning=self._name(lemma.left))
+        of, by = lemma.left.args
+        axes = tuple(dict.fromkeys([*indices_of(of if of.op == "name" else self.subject), *indices_of(by)]))
+        variables = {name: tensor for tensor, name in self.names.items()} | {UNNAMED: tensor_of(by)}
+        found = Gradient(lemma.formula, left, tuple(steps), notes=lemma.notes, axes=axes)
+        if self.earlier:
+            variables, singularities = {**self.earlier.variables, **variables}, self.earlier.singularities
+        else:
+            singularities = self.singularities
+        found = replace(found, singularities=singularities, variables=variables)
+        return replace(found, matrix=self._matrix(lemma, found)) if is_named else found
 
-    def _matrix(self, lemma: Derivation, formula: Formula) -> Derivation | None:
+    def _matrix(self, lemma: Derivation, shown: Gradient) -> Gradient | None:
+        """It differs from `shown` only in how it is written."""
         (of, by), line = lemma.left.args, lemma.steps[-1].node
-        axes = (*indices_of(of), *indices_of(by))
-        if not (axes or line.find("sum")) or not (form := checked_matrix_form(line, axes, self.checker)):
+        if not (shown.axes or line.find("sum")) or not (form := checked_matrix_form(line, shown.axes, self.checker)):
             return None
         left = derivative(tensor_of(of), tensor_of(by))
         deltas = {derivative(self.subject, tensor): self.names[tensor] for tensor in self.deltas}
-        step = Step(form.replace(deltas), IN_MATRIX_FORM, Verdict.SAMPLED, formula, meaning=self._meaning(line))
-        return Derivation(self.local, left.replace(deltas), (step,))
+        last = shown.steps[-1]
+        step = Step(form.replace(deltas), IN_MATRIX_FORM, Verdict.SAMPLED, last.formula, meaning=last.meaning)
+        return replace(shown, formula=self.local, left=left.replace(deltas), steps=(step,), notes=())
 
 
 def _poles(line: Node) -> set[Node]:

@@ -26,6 +26,12 @@ def canonical(node: Node, depth: int = 0) -> Node:
     return node.with_args(sorted(node.args, key=repr)) if node.op in ("mul", "add", "delta") else node
 
 
+def pattern(node: Node) -> Node:
+    """The same for lines that differ only in their letters, free or bound."""
+    moves = {k: index(f"${place}", size_of(k)) for place, k in enumerate(filter(is_index, free_indices(node)))}
+    return canonical(reindex(canonical(node), moves))
+
+
 def with_equal_sums(line: Node, earlier: Node = ONE) -> Node:
     """Σ_k a_k and Σ_i a_i get one letter, so that they can meet."""
     first = {canonical(part): part for part in arithmetic(earlier) if part.op == "sum"}

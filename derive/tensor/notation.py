@@ -32,6 +32,6 @@ def in_matrix_form(formula: Formula) -> list[Derivation]:
     checker, found = Checker(System(whole)), []
     for name, body in whole.scope.definitions.items():
         if form := checked_matrix_form(body, indices_of(name), checker):
-            step = Step(form, IN_MATRIX_FORM, Verdict.SAMPLED, whole, meaning=body)
+            step = Step(form, IN_MATRIX_FORM, Verdict.SAMPLED, whole, meaning=name)
             found.append(Derivation(Formula(tensor_of(name), log=formula.log), tensor_of(name), (step,)))
     return found

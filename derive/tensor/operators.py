@@ -1,11 +1,15 @@
 """The derivatives of what looks at many entries at once: a product, a maximum, an inverse, a determinant."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from derive.calculus.product import Product
 from derive.calculus.push import Pusher
 from derive.core.functions import log
-from derive.core.tree import ONE, TRUE, ZERO, Node, apply, cases, derivative, indices_of, reindex
+from derive.core.tree import BINDERS, ONE, TRUE, ZERO, Node, apply, cases, derivative, free_indices, indices_of, reindex
 from derive.tensor.axes import Letters, size_of, with_last
+
+_POSITIVE = ("exp", "sigmoid", "softplus", "cosh")
 
 
 def logs_of_products(node: Node) -> Node:
@@ -20,11 +24,17 @@ def logs_of_products(node: Node) -> Node:
 @dataclass(frozen=True)
 class TensorPusher(Pusher):
     letters: Letters
+    is_nonzero: Callable[[Node], bool]
 
     def _raw(self, body: Node, x: Node) -> tuple[str, Node, Node | None]:
         match body.op, body.args:
-            case "prod", (u, *rest):
+            case "prod", (u, *rest) if self.is_nonzero(body) or not self._can_vanish(u, x):
                 return "logarithmic differentiation", body * Node("sum", (derivative(u, x) / u, *rest)), None
+            case "prod", (u, k, *ends):
+                taken = [k, *free_indices(u), *indices_of(x), *(inner.args[1] for inner in u.find(*BINDERS))]
+                j = self.letters.fresh(size_of(k), taken)
+                others = body.with_args([cases((u, apply("!=", k, j)), (ONE, TRUE)), k, *ends])
+                return "product rule", Node("sum", (derivative(reindex(u, {k: j}), x) * others, j, *ends)), None
             case "greatest" | "least", (u, k, *_):
                 # Entries that tie share the slope equally.
                 (j,) = self._fresh(size_of(k), 1, u, x)
@@ -41,6 +51,11 @@ class TensorPusher(Pusher):
                 term = apply("inverse", with_last(u, i, k)) * change * apply("inverse", with_last(u, p, j))
                 return "derivative of the inverse", -apply("sum", apply("sum", term, p), k), None
         return super()._raw(body, x)
+
+    def _can_vanish(self, factor: Node, x: Node) -> bool:
+        """Whether dividing by `factor` can leave a 0 in a denominator."""
+        above = (base for base, power in Product.of(factor).powers.items() if power > 0)
+        return any(self.scope.depends(base, x) and base.op not in _POSITIVE for base in above)
 
     def _fresh(self, size: Node, count: int, *names: Node) -> list[Node]:
         taken = [k for name in names for k in indices_of(name)]

@@ -69,6 +69,11 @@ class System:
                 found.update(map(tensor_of, entries(body)))
         return [tensor for tensor in self.definitions if tensor in found and tensor not in beyond]
 
+    def sources(self, tensor: Node) -> set[Node]:
+        """`tensor`, and every tensor that it depends on."""
+        bodies = (self.definitions[defined][1] for defined in self.needed(tensor))
+        return {tensor, *(tensor_of(name) for body in bodies for name in entries(body))}
+
     def body(self, element: Node, avoid: tuple[Node, ...] = ()) -> Node:
         """The definition of this entry. None of its sums uses a letter of the entry's, or of `avoid`."""
         name, body = self.definitions[tensor_of(element)]

@@ -1,0 +1,239 @@
+"""Gradients at the points where their lines read 0/0.
+
+A line such as x/‖x‖ or -t/y is what a book prints, and holds almost everywhere. Code needs the rest too:
+
+- Where a norm is 0 it has a kink, and its slope of least size is 0.
+- A weight of 0 switches its logarithm off, so that term has no slope, whatever it divides by.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+
+from derive.calculus.polynomial import factored
+from derive.calculus.product import Product
+from derive.calculus.tidy import tidy
+from derive.core.functions import is_mask
+from derive.core.tree import (
+    BINDERS,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    apply,
+    cases,
+    free_indices,
+    indices_of,
+    rational,
+    symbol,
+    tensor_of,
+    terms,
+)
+from derive.records import Derivation, Formula
+from derive.tensor.axes import entry, size_of
+from derive.tensor.folding import pattern
+from derive.tensor.system import System, entries
+
+UNNAMED = symbol("derivative")  # the result of a lemma that no line cites by name
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Gradient(Derivation):
+    """A derivative in index notation. `variables` tells what each named gradient is by."""
+
+    axes: tuple[Node, ...] = ()
+    singularities: "Singularities | None" = None
+    variables: Mapping[Node, Node] = field(default_factory=dict)
+
+    @property
+    def as_shown(self) -> Formula:
+        """The result as a tensor with a name, which fixes the order of its axes."""
+        formula = super().answer
+        subject, scope = formula.subject, formula.scope
+        if subject in scope.definitions and indices_of(subject) == self.axes:
+            return formula
+        name = entry(UNNAMED, self.axes)
+        shapes = {**scope.shapes, tensor_of(name): tuple(map(size_of, self.axes))}
+        scope = replace(scope, definitions={**scope.definitions, name: subject}, shapes=shapes)
+        return replace(formula, subject=name, scope=scope)
+
+    @cached_property
+    def answer(self) -> Formula:
+        formula = self.as_shown
+        definitions = dict(formula.scope.definitions)
+        for name, body in formula.scope.definitions.items():
+            if self.singularities and (variable := self.variables.get(tensor_of(name))):
+                definitions[name] = self.singularities.filled(body, variable)
+        return replace(formula, scope=replace(formula.scope, definitions=definitions))
+
+
+class Singularities:
+    """What a formula tells of the divisors in its gradients."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+
+    def is_nonzero(self, node: Node) -> bool:
+        """Whether the formula has no value where `node` is 0."""
+        return pattern(node) in self._nonzero
+
+    def filled(self, line: Node, variable: Node) -> Node:
+        """A gradient by `variable`, with a case for each point at which it would be 0/0."""
+        if not (self._norms or self._switches) or line.op in ("name", "determinant", "inverse"):
+            return line
+        term = Product.of(line)
+        if line in term.powers:
+            inner = line.map(lambda arg: self.filled(arg, variable))
+            return _zero_at(line.args[0], inner) if self._is_pole(line, Fraction(1), variable) else inner
+        filled = Product(term.coefficient, {}, term.decimal)
+        rest = self._switched(term.copy(), variable)
+        for base, power in rest.powers.items():
+            if power < 0 and self._is_pole(base, power, variable):
+                filled.times(_zero_at(base, Product().times(base, power).node()))
+            else:
+                filled.times(base if base not in term.powers else self.filled(base, variable), power)
+        return line if filled.powers == term.powers else filled.node()
+
+    @cached_property
+    def _parts(self) -> list[Node]:
+        return [part for _, body in self.system.definitions.values() for part in body.walk()]
+
+    @cached_property
+    def _nonzero(self) -> set[Node]:
+        found: set[Node] = set()
+        for part in (part for _, body in self.system.definitions.values() for part in _unmasked(body)):
+            if part.op in ("log", "logb"):
+                found.update(self._factors(part.args[0]))
+            elif part.op in ("div", "pow"):
+                below = (base for base, power in Product.of(part).powers.items() if power < 0)
+                found.update(factor for base in below for factor in self._factors(base))
+        return set(map(pattern, found))
+
+    def _factors(self, node: Node) -> Iterator[Node]:
+        """What makes `node` 0 by being 0, through powers and definitions."""
+        for base in Product.of(node).powers:
+            yield base
+            if base.op == "pow":
+                yield from self._factors(base.args[0])
+            elif base.op == "name" and tensor_of(base) in self.system.definitions:
+                yield from self._factors(self.system.body(base))
+
+    @cached_property
+    def _norms(self) -> dict[Node, set[Node]]:
+        """Each sum of squares under a root, with the tensors that only weight its terms."""
+        roots = (part.args[0] for part in self._parts if part.op == "sqrt" or _is_root(part))
+        bases = (base for radicand in roots for base in (radicand, *Product.of(radicand).powers))
+        found = {base: self._weights(base) for base in bases if not self.is_nonzero(base)}
+        return {pattern(base): weights for base, weights in found.items() if weights is not None}
+
+    def _weights(self, radicand: Node) -> set[Node] | None:
+        """None unless each term has a factor that is squared."""
+        found: set[Node] = set()
+        for term in map(self._flattened, terms(radicand)):
+            if list(term.powers.values()) == [1] and (inner := next(iter(term.powers))).op == "add":
+                weights = self._weights(inner)
+            else:
+                degrees: Counter[Node] = Counter()
+                for base, power in term.powers.items():
+                    is_size = (base.args[0] if base.op == "pow" else base).op == "abs"
+                    degrees[pattern(base)] += 2 if is_size and power > 0 else power  # type: ignore[assignment]
+                odd = [base for base, degree in degrees.items() if degree < 0 or degree % 2]
+                weights = {tensor_of(name) for base in odd for name in entries(base)} if odd != [*degrees] else None
+            if weights is None or term.coefficient < 0:
+                return None
+            found |= weights
+        return found
+
+    def _flattened(self, node: Node) -> Product:
+        """The factors of one term of `node`, through sums and definitions."""
+        term = Product.of(node)
+        for base in [base for base, power in term.powers.items() if power == 1]:
+            defined = base.op == "name" and tensor_of(base) in self.system.definitions
+            twice = sum(pattern(other) == pattern(base) for other in term.powers) > 1
+            if base.op == "sum" or (defined and not twice):
+                inner = self._flattened(self.system.body(base) if defined else base.args[0])
+                term.times(base, Fraction(-1)).times(inner.node())
+        return term
+
+    def _is_pole(self, base: Node, power: Fraction, variable: Node) -> bool:
+        """Whether base^power divides by a norm."""
+        if power > 0 and not (base.op == "pow" and rational(base.args[1]) is None and base.args[1].find("neg")):
+            return False
+        weights = (self._norms.get(pattern(factor)) for factor in self._factors(base))
+        return any(found is not None and variable not in found for found in weights)
+
+    @cached_property
+    def _switches(self) -> dict[tuple[Node, Node], set[Node]]:
+        """For each weight of a logarithm and the value that switches it off, the tensors in that logarithm."""
+        found: dict[tuple[Node, Node], set[Node]] = {}
+        for powers in (Product.of(part).powers for part in self._parts if part.op in ("mul", "div")):
+            logs = [log for base, power in powers.items() if power > 0 for log in base.find("log", "logb")]
+            for base, power in powers.items():
+                if logs and power > 0 and (zero := _zero_of(base)):
+                    found.setdefault(zero, set()).update(tensor_of(name) for log in logs for name in entries(log))
+        return found
+
+    def _switched(self, term: Product, variable: Node) -> Product:
+        """The poles of `term` and the weights that cancel them, as one factor with cases."""
+        switches = {
+            (weight, value): logged
+            for (weight, value), logged in self._switches.items()
+            if variable not in self.system.sources(weight)
+        }
+        above = [base for base, power in term.powers.items() if power > 0]
+        core, tests = Product(), []
+        for (weight, value), logged in switches.items():
+            poles = [
+                base
+                for base, power in term.powers.items()
+                if power < 0 and _holds(base, logged) and not base.find("exp", "sigmoid")
+            ]
+            for base in (base for base in above if poles and _holds(base, {weight})):
+                if base.op == "sum":
+                    tests.append((base, ZERO))
+                elif not base.find(*BINDERS):
+                    tests += [(name, value) for name in entries(base) if tensor_of(name) == weight]
+                core.powers |= {factor: term.powers[factor] for factor in (base, *poles)}
+        rows = [(tidy(factored(tidy(core.node().replace({u: v})))), apply("==", u, v)) for u, v in dict.fromkeys(tests)]
+        if rows := [row for row in rows if _count_poles(row[0]) < _count_poles(core.node())]:
+            term.times(core.node(), Fraction(-1)).times(cases(*rows, (core.node(), TRUE)))
+        return term
+
+
+def _zero_at(base: Node, value: Node) -> Node:
+    return cases((ZERO, apply("==", base, 0)), (value, TRUE))
+
+
+def _is_root(node: Node) -> bool:
+    """u^(1/3) or u^(1/p)"""
+    if node.op != "pow":
+        return False
+    power = rational(node.args[1])
+    return node.args[1].op == "div" if power is None else power.denominator > 1
+
+
+def _unmasked(node: Node) -> Iterator[Node]:
+    """The parts of `node` that must have a value at every entry."""
+    if node.op != "cases" and not any(map(is_mask, Product.of(node).powers)):
+        yield node
+        for arg in node.args:
+            yield from _unmasked(arg)
+
+
+def _zero_of(weight: Node) -> tuple[Node, Node] | None:
+    """t is 0 at t = 0, and 1 - t at t = 1."""
+    match entries(weight):
+        case [name] if free_indices(name) and not weight.find("log", "logb", *BINDERS):
+            values = (value for value in (ZERO, ONE, -ONE) if tidy(weight.replace({name: value})) == ZERO)
+            return next(((tensor_of(name), value) for value in values), None)
+    return None
+
+
+def _holds(node: Node, tensors: set[Node]) -> bool:
+    return any(tensor_of(name) in tensors for name in entries(node))
+
+
+def _count_poles(node: Node) -> int:
+    return sum(power < 0 for power in Product.of(node).powers.values())
