@@ -1,5 +1,6 @@
 """Activations and losses, each by its defining formula alone. Code and derivatives are generated from these."""
 
+import re
 from dataclasses import dataclass, replace
 
 from derive.calculus.scalar import differentiate
@@ -88,6 +89,24 @@ LOSSES = {
 }
 
 FUNCTIONS = ACTIVATIONS | LOSSES
+
+SOFTMAX_LOSS = "softmax_cross_entropy"  # it couples the outputs, so it has no entry
+
+ALIASES = {"logistic": "sigmoid", "swish": "silu", "identity": "x", "linear": "x"}  # scikit-learn's and Keras's
+
+
+def letters(name: str) -> str:
+    """LeakyReLU, leaky-relu and leaky_relu are one name. The minus of x - z stays."""
+    return re.sub(r"(?<=\w\w)[-_ ](?=\w\w)", "", name.strip().lower())
+
+
+_SPELLINGS = {letters(name): ALIASES.get(name, name) for name in (*FUNCTIONS, SOFTMAX_LOSS, *ALIASES)}
+
+
+def catalog_name(given: object) -> str | None:
+    """The activation or loss that `given` names, however it is spelled. The identity is the formula x."""
+    return _SPELLINGS.get(letters(given)) if isinstance(given, str) else None
+
 
 # What a user's formula may call
 VOCABULARY = {name: Function(entry.apply) for name, entry in ACTIVATIONS.items()} | BUILT_IN

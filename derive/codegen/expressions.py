@@ -13,6 +13,8 @@ from sympy.codegen import cfunctions, numpy_nodes
 from sympy.logic.boolalg import BooleanFunction
 
 from derive.codegen.program import TESTS, UNARY, Program, in_order, is_constant
+from derive.core.functions import OPS, op_of
+from derive.core.symbolic import sympy_class
 from derive.core.tree import COMPARISONS, Node
 
 WIDTH = 90  # characters of an expression, roughly; in a longer one, the longest part gets a name
@@ -72,8 +74,7 @@ _OPERATORS: dict[str, Callable[..., sp.Basic]] = {
     **{op: _unevaluated(sp.Rel.ValidRelationOperator[op]) for op in COMPARISONS},
 }
 _CALLS: dict[str, Callable[..., sp.Basic]] = {
-    **{op: _unevaluated(getattr(sp, op)) for op in UNARY if hasattr(sp, op)},
-    "abs": _unevaluated(sp.Abs),
+    **{name: _unevaluated(sympy_class(OPS[name])) for name in UNARY if name in OPS and OPS[name].sympy},
     "pow": _unevaluated(sp.Pow),
     "cbrt": _unevaluated(cfunctions.Cbrt),
     "log1p": _unevaluated(cfunctions.log1p),
@@ -130,7 +131,9 @@ def expression(node: Node, args: list[sp.Basic], inputs: Sequence[sp.Expr]) -> s
         args[1] = full_like(inputs[0], args[1], evaluate=False)  # two bare numbers have no precision
     if known := _OPERATORS.get(node.op) or _CALLS.get(node.op):
         return known(*args)
-    return getattr(sp, node.op)(*map(_whole, args), evaluate=False)
+    op = op_of(node)
+    assert op, node.op
+    return sympy_class(op)(*map(_whole, args), evaluate=False)
 
 
 def _whole(argument: sp.Expr) -> sp.Expr:

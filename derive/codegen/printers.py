@@ -5,6 +5,7 @@ A SymPy class of our own needs no change here if it has the methods `_numpycode`
 
 from __future__ import annotations
 
+import re
 from typing import Any, ClassVar, NoReturn
 
 import sympy as sp
@@ -15,6 +16,8 @@ from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.expressions import erfcx, full_like
 from derive.core.errors import DeriveError
+from derive.core.functions import Op
+from derive.core.symbolic import op_for
 
 # SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
 _import_module, sp.external.import_module = sp.external.import_module, lambda name: None
@@ -51,6 +54,7 @@ class Printer(CodePrinter):
         super().__init__({"order": "none", "strict": True, "user_functions": self.functions})
         self.imports: set[str] = set()
         self.helpers: set[str] = set()
+        self.borrowed: dict[str, Op] = {}  # functions that the code calls by these names, and does not define
 
     def call(self, function: str, *args: Any, **options: Any) -> str:
         """`function` has its module's full name before it, or is a helper."""
@@ -70,10 +74,17 @@ class Printer(CodePrinter):
         raise DeriveError(f"{function} has no code in {self.library}; write the formula in terms of other functions")
 
     def _print(self, expr: Any, **options: Any) -> str:
+        # SymPy goes by the name of a class, and would take a user's own `gamma` for its own.
+        is_users = isinstance(expr, sp.Function) and not str(type(expr).__module__).startswith(("sympy.", "derive."))
+        if is_users and not hasattr(expr, self.printmethod):
+            return self.unknown(expr)
         try:
             return super()._print(expr, **options)
         except NotImplementedError:
-            self._refuse(type(expr).__name__)
+            return self.unknown(expr)
+
+    def unknown(self, expr: sp.Basic) -> str:
+        self._refuse(type(expr).__name__)
 
     def _print_Function(self, expr: sp.Basic) -> str:
         known = self.functions.get(type(expr).__name__)
@@ -144,7 +155,7 @@ def _common(module: str, special: str) -> dict[str, str]:
 
 class NumPy(Printer, SciPyPrinter):
     library = "NumPy or SciPy"
-    functions = _common("numpy", "scipy.special")
+    functions: ClassVar = {**_common("numpy", "scipy.special"), "erfinv": "scipy.special.erfinv"}
 
     def _print_LambertW(self, expr: sp.Expr) -> str:
         """SciPy's is complex."""
@@ -152,11 +163,25 @@ class NumPy(Printer, SciPyPrinter):
         return self.call("_real", super()._print_LambertW(expr))
 
 
+class InProcess(NumPy):
+    """For code that is run here and now, which can therefore call on us for a function that SciPy lacks."""
+
+    def unknown(self, expr: sp.Basic) -> str:
+        if not isinstance(expr, sp.Function):
+            return super().unknown(expr)
+        op = op_for(type(expr), len(expr.args))
+        name = "_slow_" + re.sub(r"\W", "_", op.name, flags=re.ASCII)
+        if self.borrowed.setdefault(name, op).sympy != op.sympy:
+            raise DeriveError(f"two different functions are called {op.name}; rename one")
+        return self.call(name, *expr.args)
+
+
 class Jax(Printer, JaxPrinter):
     library = "JAX"
     functions: ClassVar = {
         **_common("jax.numpy", "jax.scipy.special"),
-        **{name: f"jax.scipy.special.{name}" for name in ("gamma", "polygamma", "beta", "factorial")},
+        **{name: f"jax.scipy.special.{name}" for name in ("gamma", "digamma", "polygamma", "beta", "factorial")},
+        "erfinv": "jax.scipy.special.erfinv",
         "loggamma": "jax.scipy.special.gammaln",
     }
 
@@ -165,7 +190,8 @@ class Torch(Printer, TorchPrinter):
     library = "PyTorch"
     mapping: ClassVar = {
         **TorchPrinter.mapping,
-        **{kind: f"torch.{kind.__name__}" for kind in (cfunctions.log1p, cfunctions.expm1, sp.erfc)},
+        **{kind: f"torch.{kind.__name__}" for kind in (cfunctions.log1p, cfunctions.expm1)},
+        **{kind: f"torch.{kind.__name__}" for kind in (sp.erfc, sp.erfinv, sp.digamma)},
         erfcx: "torch.special.erfcx",
         full_like: "torch.full_like",
     }

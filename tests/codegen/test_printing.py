@@ -14,9 +14,10 @@ from scipy import special
 
 from derive import DeriveError
 from derive.codegen.expressions import routine
-from derive.codegen.kernels import kernel
+from derive.codegen.kernels import kernel, namespace
 from derive.codegen.program import UNARY, Program, in_order
 from derive.codegen.targets import JAX, NUMPY, TORCH
+from derive.core.symbolic import op_for
 from derive.core.tree import Node, symbol
 
 X, Y = INPUTS = symbol("x"), symbol("y")
@@ -69,8 +70,8 @@ def random_program(seed):
 
 def loaded(program, target=NUMPY):
     source = kernel(program, "f", ["x", "y"]) if target is NUMPY else target.function(program, "f")
-    exec("\n".join([*target.preamble(program), source]), namespace := {})
-    return namespace["f"]
+    exec("\n".join([*target.preamble(program), source]), names := {})
+    return names["f"]
 
 
 def points(dtype):
@@ -117,7 +118,8 @@ def test_each_target_has_every_operation(run):
     ("node", "true"),
     [
         (Node("loggamma", (X,)), mpmath.loggamma),
-        (Node("polygamma", (const(0), X)), mpmath.digamma),
+        (Node("digamma", (X,)), mpmath.digamma),
+        (Node("erfinv", (Node("mul", (X, const(0.125))),)), lambda x: mpmath.erfinv(x / 8)),
         (Node("polygamma", (const(2), X)), functools.partial(mpmath.psi, 2)),
         (Node("atan2", (const(2), X)), functools.partial(mpmath.atan2, 2)),
     ],
@@ -131,9 +133,12 @@ def test_a_function_that_only_sympy_knows(run, node, true):
     ("node", "true"),
     [
         (Node("besseli", (const(1), X)), functools.partial(mpmath.besseli, 1)),
-        (Node("LambertW", (X,)), mpmath.lambertw),
-        (Node("LambertW", (X, const(-1))), lambda x: mpmath.lambertw(x, -1)),
-        (Node("div", (X, Node("uppergamma", (const(2), Node("abs", (X,)))))), lambda x: x / mpmath.gammainc(2, abs(x))),
+        (Node("lambertw", (X,)), mpmath.lambertw),
+        (op_for(sp.LambertW, 2)(X, const(-1)), lambda x: mpmath.lambertw(x, -1)),
+        (
+            Node("div", (X, op_for(sp.uppergamma, 2)(const(2), Node("abs", (X,))))),
+            lambda x: x / mpmath.gammainc(2, abs(x)),
+        ),
     ],
 )
 def test_a_function_that_only_scipy_has(node, true):
@@ -143,6 +148,22 @@ def test_a_function_that_only_scipy_has(node, true):
     for target, library in (TORCH, "PyTorch"), (JAX, "JAX"):
         with pytest.raises(DeriveError, match=f"has no code in {library}"):
             target.function(program, "f")
+
+
+class gamma(sp.Function):
+    """A user's own, under a name that SymPy's printers know."""
+
+    def _eval_evalf(self, prec):
+        return (self.args[0] ** 3)._eval_evalf(prec)
+
+
+@pytest.mark.parametrize(("kind", "true"), [(gamma, lambda x: x**3), (sp.Shi, lambda x: special.shichi(x)[0])])
+def test_a_function_with_no_code_is_worked_out_here_and_never_exported(kind, true):
+    x, program = np.array([-2, 0.3, np.nan], np.float32), Program(INPUTS, (op_for(kind, 1)(X),))
+    exec(kernel(program, "f", ["x", "y"]), names := namespace(program))
+    np.testing.assert_allclose(names["f"](x, x), true(x), rtol=1e-6, strict=True)
+    with pytest.raises(DeriveError, match=f"{kind.__name__} has no code in NumPy"):
+        NUMPY.function(program, "f")
 
 
 def test_sympy_can_work_with_what_lambdify_is_given():
