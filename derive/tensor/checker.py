@@ -1,14 +1,16 @@
 """Checks lines in index notation, at several unequal sizes. That is evidence, so the verdict is "sampled"."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, absolute, as_cases, log
-from derive.core.scope import Range
-from derive.core.tree import BINDERS, TRUE, Node, free_indices, indices_of, tensor_of
+from derive.core.scope import Range, Scope
+from derive.core.tree import BINDERS, COMPARISONS, TRUE, Node, apply, free_indices, indices_of, symbol, tensor_of
 from derive.tensor.arrays import Sample, combined
 from derive.tensor.system import System, entries
 from derive.verify.prover import Prover, Verdict
@@ -19,23 +21,25 @@ CANDIDATES, MAX_TRIALS = 30, 6  # further trials are drawn, and kept where they 
 TOLERANCE, UNDERFLOW = 1e-10, 1e-150  # below the second, a complex step is lost
 LARGEST = 200  # value of a tensor in a trial
 MAX_ENTRIES = 600  # of one tensor in a trial
+_SIGN_KEEPING = ("sum", "prod", "greatest", "least")
 
 
 class Checker(Prover):
     def __init__(self, system: System) -> None:
         super().__init__()
         self.system = system
+        self._known: dict[Node, list[Node]] = {}
 
     def check(self, before: Node, after: Node, relation: str = "==") -> Verdict | None:
-        return Verdict.SAMPLED if self.agree(before, after) else None
+        return Verdict.SAMPLED if self.agree(before, after, relation) else None
 
     def equal(self, before: Node, after: Node) -> bool:
         """Proved, with each entry as a plain symbol. Samples may miss a case, so they do not justify dropping one."""
         return not (before - after).find("diff", "delta", "inverse", *BINDERS) and Prover().equal(before, after)
 
-    def agree(self, before: Node, after: Node) -> bool:
-        """At every entry where both have a value, to within what rounding explains there."""
-        compared = 0
+    def agree(self, before: Node, after: Node, relation: str = "==") -> bool:
+        """Whether the relation holds at every entry where both have a value, as far as rounding lets one tell."""
+        compared, allowed = 0, COMPARISONS[relation]
         for trial, sample in enumerate(self._samples):
             pair = combined(lambda a, b: np.stack(np.broadcast_arrays(a.real, b.real)), sample(before), sample(after))
             (a, b), valid = pair.array, np.isfinite(pair.array).all(axis=0)
@@ -50,13 +54,43 @@ class Checker(Prover):
                         for twin in sample.twins
                     )
                     noise = sum(abs(line.along(pair.axes)) for line in lines)
-                    if np.any(apart & (abs(a - b) > 30 * noise)):
-                        return False
+                    apart &= abs(a - b) > 30 * noise
+                sides = np.where(apart, np.sign(a - b), 0)
+            if not np.isin(sides[valid], allowed).all():
+                return False
             compared += valid.sum()
         return compared > 0
 
     def positive(self, node: Node) -> bool:
-        return not any(np.any(sample(node).array.real <= 0) for sample in self._samples)
+        """Proved, since a rule that needs it would be wrong wherever no sample happened to fall."""
+        return self._has_sign(node, ">")
+
+    def _has_sign(self, node: Node, relation: str) -> bool:
+        """Whether `node` > 0, or ≥ 0, follows from the signs of its sums and entries, each taken as a plain symbol."""
+        parts = [*node.find("diff", "delta", "inverse", *BINDERS), *node.find("name")]
+        symbols = {part: symbol("u", k) for k, part in enumerate(parts)}
+        plain = node.replace(symbols)
+        facts = [fact.replace({part: u}) for part, u in symbols.items() if plain.has(u) for fact in self._facts(part)]
+        return Prover(Scope({}, tuple(facts))).holds(apply(relation, plain, 0))
+
+    def _facts(self, part: Node) -> list[Node]:
+        """What is known of the sign of a sum or an entry."""
+        if part not in self._known:
+            self._known[part] = list(self._find_facts(part))
+        return self._known[part]
+
+    def _find_facts(self, part: Node) -> Iterator[Node]:
+        system = self.system
+        if part in system.sizes:
+            yield apply(">=", part, 1)
+        elif part.op == "name":
+            for condition in system.formula.scope.conditions:
+                if len(names := condition.find("name")) == 1 and tensor_of(names[0]) == tensor_of(part):
+                    yield condition.replace({names[0]: part})
+        defined = part.op == "name" and tensor_of(part) in system.definitions
+        if defined or part.op in _SIGN_KEEPING:
+            body = system.body(part) if defined else part.args[0]
+            yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self._has_sign(body, sign)), 1)
 
     @cached_property
     def _samples(self) -> list[Sample]:

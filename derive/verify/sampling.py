@@ -5,18 +5,20 @@ import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
+from functools import partial
+from itertools import cycle, pairwise
 
 from flint import arb
 
 from derive.core.functions import SWITCHES, as_cases
 from derive.core.scope import Range, Scope
-from derive.core.tree import COMPARISONS, ONE, Node, add, free_names, number, written_out
+from derive.core.tree import COMPARISONS, ONE, Node, add, free_names, number, reindex, scripts, written_out
 from derive.core.values import Point, ball, precision, sign_of
 
 Inputs = dict[Node, float]
 PRECISIONS = (192, 1536)
 DRAWS, ENOUGH, MOST_SWITCHES = 48, 6, 12
+SIZES = ((3, 4, 2), (2, 3, 5), (5, 2, 4))  # in each trial, for the counts in turn; a sum without bounds has the first
 _GRID = sorted(side * 1.37 * 2.0**power for side in (-1, 1) for power in (*range(-12, 12), *range(12, 64, 4)))
 
 
@@ -29,7 +31,16 @@ class Counterexample:
 
 def compare(left: Node, right: Node, scope: Scope, relation: str = "==", domain: Node = ONE) -> Counterexample | bool:
     """A point at which the relation fails; failing that, whether enough points were found at which it holds."""
-    (left, right, domain), scope = _with_sizes([left, right, domain], scope)
+    agreed = []
+    for (before, after, within), sized in _at_each_size([left, right, domain], scope):
+        if isinstance(found := _agreements(before, after, within, sized, relation), Counterexample):
+            return found
+        agreed.append(found)
+    # What holds at one size alone may be a coincidence.
+    return sum(agreed) >= ENOUGH and agreed.count(0) <= len(agreed) // 2
+
+
+def _agreements(left: Node, right: Node, domain: Node, scope: Scope, relation: str) -> Counterexample | int:
     agreed = 0
     for inputs in points(add(left, right, domain), scope):
         for bits in PRECISIONS:
@@ -40,12 +51,15 @@ def compare(left: Node, right: Node, scope: Scope, relation: str = "==", domain:
                     break
                 lost = not b.is_finite() and bits == PRECISIONS[-1] and all(abs(v) < 8 for v in inputs.values())
                 side = sign_of(a - b)
-                if lost or (side and side not in COMPARISONS[relation]):
+                close = (a - b).rad() < 2.0**-64 * (abs(a).lower() + 2.0**-16)
+                if side is None and close and (0 in COMPARISONS[relation] or bits == PRECISIONS[-1]):
+                    side = 0
+                if lost or (side is not None and side not in COMPARISONS[relation]):
                     return Counterexample(inputs, float(a), float(b))
-                if side is not None or (a - b).rad() < 2.0**-64 * (abs(a).lower() + 2.0**-16):
+                if side is not None:
                     agreed += 1
                     break
-    return agreed >= ENOUGH
+    return agreed
 
 
 def at(inputs: Inputs, scope: Scope) -> Point:
@@ -125,16 +139,46 @@ def _meet(inputs: Inputs, scope: Scope) -> bool:
         return all(point.holds(condition) for condition in scope.conditions)
 
 
-def _with_sizes(nodes: list[Node], scope: Scope) -> tuple[list[Node], Scope]:
-    """Give each sum of unknown length a few terms, and turn each linear equation that is assumed into a definition."""
+def _at_each_size(nodes: list[Node], scope: Scope) -> Iterator[tuple[list[Node], Scope]]:
+    """The lines and their scope with every sum written out: once for each row of SIZES, if any length is unknown."""
+    lines = [*nodes, *scope.definitions.values(), *scope.conditions]
+    sums = [total for line in lines for total in line.find("sum") if not written_out(total)]
+    indices = {total.args[1] for line in lines for total in line.find("sum")}
+    indices.update(script for name in scope.definitions for script in scripts(name))
+    bounds = [end for total in sums for end in reversed(total.args[2:])]
+    counts = [name for name in scope.inputs(add(*bounds)) if name not in indices]
+    for row in SIZES if sums else SIZES[:1]:
+        sizes = {name: number(_size(scope.range(name), size)) for name, size in zip(counts, cycle(row))}
+        sized = partial(_sized, sizes=Scope({**scope.definitions, **sizes}), unbounded=row[0])
+        definitions = {**sizes, **{name: sized(body) for name, body in scope.definitions.items()}}
+        yield [sized(node) for node in nodes], _solved(definitions, map(sized, scope.conditions))
 
-    def sized(node: Node) -> Node:
-        node = node.map(sized)
-        return Node("sum", (*node.args[:2], ONE, number(3))) if node.op == "sum" and not written_out(node) else node
 
-    definitions = {name: sized(body) for name, body in scope.definitions.items()}
-    conditions = []
-    for condition in map(sized, scope.conditions):
+def _size(allowed: Range, size: int) -> int:
+    """`size`, moved to where the assumptions allow it."""
+    if allowed.choices:
+        return int(allowed.choices[size % len(allowed.choices)])
+    return int(min(size + max(allowed.low - 1, 0), allowed.high))
+
+
+def _sized(node: Node, sizes: Scope, unbounded: int) -> Node:
+    """A sum whose bounds have no whole value stays as it is, and so has no value."""
+    sized = partial(_sized, sizes=sizes, unbounded=unbounded)
+    if node.op != "sum":
+        return node.map(sized)
+    body, index, *bounds = node.args
+    with precision(PRECISIONS[0]):
+        values = [Point({}, sizes)(end) for end in bounds or (ONE, number(unbounded))]
+    if not all(value.is_integer() for value in values):
+        return node
+    first, last = (int(value.unique_fmpz()) for value in values)
+    return add(*(sized(reindex(body, {index: number(k)})) for k in range(first, last + 1)))
+
+
+def _solved(definitions: dict[Node, Node], conditions: Iterable[Node]) -> Scope:
+    """Turn each linear equation that is assumed into a definition."""
+    others = []
+    for condition in conditions:
         gap = Scope(definitions).inline(condition.args[0] - condition.args[1]) if condition.op == "==" else ONE
         if names := free_names(gap):
             at_zero, at_one = (gap.replace({names[-1]: number(Fraction(k))}) for k in (0, 1))
@@ -142,8 +186,8 @@ def _with_sizes(nodes: list[Node], scope: Scope) -> tuple[list[Node], Scope]:
             if _is_zero(gap.replace({names[-1]: solution})):
                 definitions[names[-1]] = solution
                 continue
-        conditions.append(condition)
-    return [sized(node) for node in nodes], Scope(definitions, tuple(conditions))
+        others.append(condition)
+    return Scope(definitions, tuple(others))
 
 
 def _is_zero(node: Node) -> bool:
