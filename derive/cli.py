@@ -108,9 +108,16 @@ def _output_options(parser: argparse.ArgumentParser) -> None:
 def _source(args: Arguments) -> tuple[object, str | None]:
     from derive.catalog.functions import FUNCTIONS
 
-    text = sys.stdin.read() if args.formula == "-" else args.formula.strip()
+    text = _standard_input() if args.formula == "-" else args.formula.strip()
     name = text.lower().replace("-", "_")
     return FUNCTIONS[name].named(name) if name in FUNCTIONS else text, ", ".join(args.assume) if args.assume else None
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DeriveError(f"standard input is not UTF-8, at byte {error.start}") from None
 
 
 def _diff(args: Arguments) -> None:

@@ -29,6 +29,7 @@ class Formula(Document):
     symbols: Mapping[Node, Any] = field(default_factory=dict)  # the user's own SymPy symbols
     listing: str | None = None
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
+    origin: Node | None = None  # the left side of the derivation that this is the result of
 
     @cached_property
     def expr(self) -> Any:
@@ -147,7 +148,8 @@ class Derivation(Document):
     def answer(self) -> Formula:
         """The result as a Formula under the same assumptions, to differentiate again or to turn into code."""
         last = self.steps[-1]
-        return replace(last.formula, subject=self.everywhere or last.meaning or last.node, listing=None)
+        subject = self.everywhere or last.meaning or last.node
+        return replace(last.formula, subject=subject, listing=None, origin=self.left)
 
     def brief(self) -> Self:
         """The same derivation in fewer lines. Each names the rules of the lines that it takes in."""

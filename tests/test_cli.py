@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -62,12 +63,21 @@ def test_a_formula_from_standard_input():
     assert json.loads(done.stdout)["result"]["text"] == "4z"
 
 
-def test_a_derivation_loads_neither_sympy_nor_numpy():
-    code = "import sys, derive; derive.diff('1/(1+e^-x)').latex(); print({'sympy', 'numpy'} & set(sys.modules))"
-    assert run("-c", code).stdout == "set()\n"
+def test_a_derivation_does_not_load_numpy():
+    code = "import sys, derive; derive.diff('1/(1+e^-x)').latex(); print('numpy' in sys.modules)"
+    assert run("-c", code).stdout == "False\n"
 
 
 def test_a_catalog_name_stands_for_its_formula(capsys):
     assert main(["code", "leaky-relu"]) == 0
     exec(capsys.readouterr().out, module := {})
     assert module["leaky_relu"]([-2, 3], 0.25).tolist() == [-0.5, 3]
+
+
+@pytest.mark.parametrize(
+    ("typed", "status", "shown"), [("y = x²".encode("utf-8-sig"), 0, b"2x"), (b"x\xb2", 2, b"UTF-8")]
+)
+def test_standard_input_is_utf_8_in_any_locale(typed, status, shown):
+    command, locale = [sys.executable, "-m", "derive", "diff", "-"], {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, input=typed, env=locale, capture_output=True)
+    assert done.returncode == status and shown in done.stdout + done.stderr

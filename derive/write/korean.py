@@ -1,7 +1,5 @@
 """Every phrase in Korean, by its English. A test keeps the table complete."""
 
-_FUNCTIONS = "exp log softplus sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh coth sech csch asinh acosh"
-
 KOREAN = {
     # Frames
     "{} and {}": "{} 및 {}",
@@ -19,7 +17,9 @@ KOREAN = {
     "Where {}:": "{}인 경우:",
     "Call this {}.": "이 결과의 이름: {}.",
     # Calculus
-    **{f"derivative of {name}": f"{name}의 도함수" for name in f"{_FUNCTIONS} atanh erf erfc ReLU max min".split()},
+    "derivative of {}": "{}의 도함수",
+    "derivative of max": "max의 도함수",
+    "derivative of min": "min의 도함수",
     "derivative of the sigmoid": "시그모이드의 도함수",
     "derivative of the square root": "제곱근의 도함수",
     "derivative of the absolute value": "절댓값의 도함수",

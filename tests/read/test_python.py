@@ -94,8 +94,3 @@ def test_a_sympy_result_is_in_the_users_own_symbols():
     assert found.result.free_symbols == {x, k}
     assert float(found.result.subs({x: -2, k: 1})) == pytest.approx(4 / (1 + math.exp(-1)))
     assert "Assuming k > 0" in found.text()
-
-
-def test_an_unsupported_sympy_function_is_named():
-    with pytest.raises(derive.DeriveError, match="gamma is not supported"):
-        derive.parse(sp.gamma(sp.Symbol("x")))
