@@ -6,16 +6,19 @@ rounding error of its own. So the arithmetic here is complex, and every switch l
 
 from __future__ import annotations
 
+import cmath
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb
 
-from derive.core.functions import DEFINITIONS, as_cases, is_mask
+from derive.core.functions import Op, as_cases, is_mask, op_of
 from derive.core.tree import COMPARISONS, Node, branches, indices_of, is_index, rational, tensor_of
+from derive.core.values import precision, true_value
 from derive.tensor.axes import index, size_of, with_indices, with_last
 from derive.tensor.system import System
 
@@ -70,10 +73,30 @@ _OPERATIONS: dict[str, Callable[..., np.ndarray]] = {
     "neg": np.negative,
     "div": np.divide,
     "log": _where_positive(np.log),
-    "pow": _where_positive(np.power),
+    # The root of 0, as on the diagonal of distances, is taken just above 0, where 0/√0 is the least slope.
+    "pow": lambda u, v: _where_positive(np.power)(np.where(u.real == 0, u + 1e-60, u), v),
     "asin": lambda u: np.asin(u.real) + 1j * u.imag / np.sqrt(1 - u.real**2),
     "erf": _first_order(math.erf, lambda u: 2 / math.sqrt(math.pi) * np.exp(-u * u)),
 }
+
+
+@lru_cache(maxsize=4096)
+def _stepped_value(function: Op, *args: complex) -> complex:
+    """For a function that is known by its true values alone. The slope is a central difference of those."""
+    if not all(map(cmath.isfinite, args)):
+        return math.nan
+    with precision(192):
+        centre, step = [arb(u.real) for u in args], arb(2) ** -48
+        if not (exact := true_value(function, *centre)).is_finite():
+            return math.nan
+        value = complex(float(exact))
+        for k, u in enumerate(args):
+            if u.imag:
+                above, below = (
+                    true_value(function, *centre[:k], centre[k] + h, *centre[k + 1 :]) for h in (step, -step)
+                )
+                value += 1j * u.imag * float((above - below) / (2 * step))
+    return value
 
 
 def _extreme(pick: Callable[..., np.ndarray], values: np.ndarray, axis: int) -> np.ndarray:
@@ -171,7 +194,11 @@ class Sample:
                 return combined(lambda a, b: np.isin(np.sign(a.real - b.real), COMPARISONS[op]), self(u), self(v))
             case op, args if op in _OPERATIONS:
                 return combined(_OPERATIONS[op], *map(self, args))
-        return self(DEFINITIONS[node.op](*node.args))
+        function = op_of(node)
+        assert function, node
+        if function.definition:
+            return self(function.definition(*node.args))
+        return combined(np.vectorize(partial(_stepped_value, function), otypes=[complex]), *map(self, node.args))
 
     def _of_matrix(self, op: str, name: Node) -> Value:
         own = indices_of(name)[-2:]

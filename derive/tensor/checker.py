@@ -141,7 +141,7 @@ class Checker(Prover):
             if math.prod(shape) > MAX_ENTRIES:
                 raise DeriveError(f"{tensor.value} has too many axes to be checked")
             start = max(low, float(allowed.low)) if allowed.low < high else float(allowed.low)
-            values = rng.uniform(start, min(max(high, start + 1), float(allowed.high)), shape)
+            values = rng.uniform(start, min(high if start < high else start + 1, float(allowed.high)), shape)
             inputs[tensor] = (
                 rng.choice(np.array(allowed.choices, float), shape) if allowed.choices else np.asarray(values)
             )

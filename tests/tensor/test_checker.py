@@ -3,7 +3,7 @@
 import pytest
 
 import derive
-from derive.core.tree import COMPARISONS
+from derive.core.tree import COMPARISONS, apply, derivative
 from derive.tensor.checker import Checker
 from derive.tensor.indexing import indexed
 from derive.tensor.system import System
@@ -51,3 +51,10 @@ def test_axes_have_unequal_sizes():
 def test_positive_means_proved(text, assume, positive):
     checker, body = checked(text, assume)
     assert checker.positive(body) == positive
+
+
+def test_a_function_without_a_definition_is_checked_by_its_values():
+    checker, body = checked(r"y_i = loggamma(x_i)", "x_i > 0")
+    (x,) = body.args
+    assert checker.check(derivative(body, x), apply("digamma", x))
+    assert checker.check(derivative(body, x), apply("log", x)) is None
