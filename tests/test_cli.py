@@ -74,9 +74,7 @@ def test_a_catalog_name_stands_for_its_formula(capsys):
     assert module["leaky_relu"]([-2, 3], 0.25).tolist() == [-0.5, 3]
 
 
-@pytest.mark.parametrize(
-    ("typed", "status", "shown"), [("x²".encode("utf-8-sig"), 0, b"2x"), (b"x\xb2", 2, b"UTF-8")]
-)
+@pytest.mark.parametrize(("typed", "status", "shown"), [("x²".encode("utf-8-sig"), 0, b"2x"), (b"x\xb2", 2, b"UTF-8")])
 def test_standard_input_is_utf_8_in_any_locale(typed, status, shown):
     command, locale = [sys.executable, "-m", "derive", "diff", "-"], {**os.environ, "PYTHONIOENCODING": "cp1252"}
     done = subprocess.run(command, input=typed, env=locale, capture_output=True)

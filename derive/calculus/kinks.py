@@ -4,57 +4,29 @@ The lines of a derivation hold between breakpoints. At one, the slope is the num
 one-sided slopes. Where the function is smooth, that is its true slope.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from flint import arb
 
-from derive.calculus.solve import solutions
+from derive.calculus.probes import BITS, Probe, close, crossings
+from derive.calculus.product import Product
+from derive.calculus.solve import isolated, solutions
 from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Work
+from derive.core.effort import allowance
+from derive.core.functions import SWITCHES, op_of
 from derive.core.scope import Scope
-from derive.core.tree import TRUE, ZERO, Node, apply, both, cases, free_names
-from derive.core.values import Point, precision, sign_of
+from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, both, cases, depth, free_names
+from derive.core.values import Point, precision
 from derive.verify import sampling
 from derive.write.blocks import Phrase, listed
 
-BITS, NEARBY, CLOSE = 512, 2.0**-100, 2.0**-60
-MAX_BREAKPOINTS = 40
+MAX_BREAKPOINTS, MAX_DEPTH, LONGEST_SOLVED = 40, 120, 200
+EFFORT = 150_000
 _TOGGLED = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
-
-
-class _OnBreakpoint(Point):
-    """A root such as 1/3 has no exact ball, so a difference too small to tell from zero is a tie."""
-
-    def side(self, node: Node) -> int | None:
-        return 0 if abs(self(node)) < NEARBY**3 else sign_of(self(node))
-
-
-@dataclass(frozen=True)
-class _Probe:
-    """The inputs at one breakpoint, and just to each side of it."""
-
-    at: Point
-    left: Point
-    right: Point
-
-    def slope(self, line: Node) -> arb:
-        left, right = self.left(line), self.right(line)
-        return arb(0) if left * right < 0 else left if abs(left).mid() < abs(right).mid() else right
-
-    def is_bounded(self, line: Node, x: Node) -> bool:
-        """Whether the slope settles on each side, rather than grows as log x does."""
-        for side in self.left, self.right:
-            farther = Point({**side.inputs, x: 2 * side(x) - self.at(x)}, side.scope)
-            if not _close(side(line), farther(line), CLOSE**0.25):
-                return False
-        return True
-
-
-def _close(a: arb, b: arb, within: float = CLOSE) -> bool:
-    return bool(abs(a - b) < within * (1 + abs(a)))
 
 
 class Kinks:
@@ -66,95 +38,153 @@ class Kinks:
         self.notes: list[Phrase] = []
         self._smooth: list[Node] = []
         self._unwritten: list[tuple[Node, Node]] = []  # slopes that depend on which parameter is the larger
-        self._unlisted = len(self.gaps) > MAX_BREAKPOINTS or bool(self.gaps and work.line.find("diff"))
-        roots = {} if self._unlisted else self._roots()
-        with precision(BITS):
-            for root, condition in roots.items():
-                if probes := list(self._probes(root)):
-                    self._settle(root, condition, probes)
+        self._unlisted = bool(self.gaps)
+        if len(self.gaps) <= MAX_BREAKPOINTS and not work.line.find("diff") and depth(self.function) <= MAX_DEPTH:
+            self._unlisted = False
+            with precision(BITS), allowance(EFFORT) as effort:
+                self._study()
+            self._unlisted |= effort.spent and bool(self.gaps)
         if self._smooth:
             words = "The steps leave out {}, where the one-sided slopes agree, so the result holds there too."
             self.notes.append(Phrase(words, listed(self._smooth)))
         if self._unlisted:
-            self.notes.append(Phrase("Where the formula switches between cases, the result is a one-sided slope."))
+            self.notes.append(Phrase("At a breakpoint, each switch takes its own slope, as in backpropagation."))
 
     @property
     def everywhere(self) -> Node | None:
         return cases(*self._unwritten, (self.work.line, TRUE)) if self._unwritten else None
 
-    def _roots(self) -> dict[Node, Node]:
-        """Each breakpoint, with the condition that x is at it."""
-        roots: dict[Node, Node] = {}
+    def _study(self) -> None:
+        roots: dict[Node, Node] = {}  # each with the condition that x is at it
         for gap in self.gaps:
-            found = solutions(gap, self.x, Scope({}, self.work.scope.conditions)) if gap.size < 200 else None
-            self._unlisted |= found is None
-            for root in found or ():
-                there, tie = apply("==", self.x, root), apply("==", tidy(gap), 0)
-                roots.setdefault(root, there if not free_names(root) else tie if found == [root] else both(tie, there))
-        return roots
+            if gap.size > LONGEST_SOLVED:
+                self._unlisted = True
+                continue
+            found = self._roots(gap)
+            for root, condition in found.items():
+                roots.setdefault(root, condition)
+            if isolated(gap, self.x) is not None:
+                continue
+            if probes := self._probes_by_search(gap, found):
+                self._settle(None, apply("==", tidy(gap), 0), probes)
+            elif not found and not self.work.prover.holds(apply("!=", gap, 0)):
+                self._unlisted = True
+        for pole in self._poles():
+            for root, condition in self._roots(pole).items():
+                roots.setdefault(root, condition)
+            self.gaps.append(pole)
+        for root, condition in roots.items():
+            if probes := self._probes_at(root):
+                self._settle(root, condition, probes)
 
-    def _probes(self, root: Node) -> Iterator[_Probe]:
-        """One for each of a few values of the other inputs at which the formula really switches at `root`."""
-        scope, function, x = self.work.scope, self.function, self.x
-        others = replace(scope, conditions=tuple(c for c in scope.conditions if not scope.depends(c, x)))
-        names = scope.inputs(function)
-        for inputs in islice(sampling.points(root, others, names), 12 if names[1:] else 1):
-            values = {name: arb(value) for name, value in inputs.items()}
-            centre = Point(values)(root)
-            at = _OnBreakpoint({**values, x: centre}, scope)
-            left, right = (Point({**values, x: centre + step}, scope) for step in (-NEARBY, NEARBY))
-            if (
-                any(at.side(gap) == 0 for gap in self.gaps)
-                and all(side.holds(condition) for side in (left, right) for condition in scope.conditions)
-                and all(point(function).is_finite() for point in (at, left, right))
-            ):
-                yield _Probe(at, left, right)
+    def _poles(self) -> list[Node]:
+        """SymPy's derivative of a special function may be 0/0 at an ordinary point, as W(x)/(x + x W(x)) is at 0."""
+        if not any(op and op.is_special for op in map(op_of, self.function.walk())):
+            return []
+        if (line := self.work.scope.inline(self.work.line)).size > LONGEST_SOLVED:
+            return []
+        below = (base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0)
+        return [base for base in dict.fromkeys(below) if base.has(self.x)]
 
-    def _settle(self, root: Node, condition: Node, probes: list[_Probe]) -> None:
-        line, function, where = self.work.line, self.function, apply("==", self.x, root)
-        if not all(_close(p.at(function), side(function), CLOSE**0.25) for p in probes for side in (p.left, p.right)):
+    def _roots(self, gap: Node) -> dict[Node, Node]:
+        found = solutions(gap, self.x, Scope({}, self.work.scope.conditions))
+        conditions = {}
+        for root in found:
+            there, tie = apply("==", self.x, root), apply("==", tidy(gap), 0)
+            if not free_names(root):
+                conditions[root] = there
+            else:
+                conditions[root] = tie if found == [root] else both(tie, there)
+        return conditions
+
+    def _parameters(self, root: Node, count: int) -> Iterator[dict[Node, arb]]:
+        """A few values of the other inputs."""
+        scope = self.work.scope
+        others = replace(scope, conditions=tuple(c for c in scope.conditions if not scope.depends(c, self.x)))
+        names = scope.inputs(self.function)
+        for inputs in islice(sampling.points(root, others, names), count if names[1:] else 1):
+            yield {name: arb(value) for name, value in inputs.items()}
+
+    def _probes_at(self, root: Node) -> list[Probe]:
+        return self._switching((Point(values)(root), values) for values in self._parameters(root, 12))
+
+    def _probes_by_search(self, gap: Node, known: Iterable[Node]) -> list[Probe]:
+        """At zeros of `gap` that have no formula."""
+        return self._switching(
+            (centre, values)
+            for values in self._parameters(ONE, 4)
+            for centre in islice(crossings(gap, self.x, values, list(map(Point(values), known))), 4)
+        )
+
+    def _switching(self, places: Iterable[tuple[arb, dict[Node, arb]]]) -> list[Probe]:
+        """A probe at each of the places where the formula is real and does switch."""
+        scope = self.work.scope
+        return [
+            probe
+            for probe in (Probe.around(centre, self.x, values, scope) for centre, values in places)
+            if any(probe.at.side(gap) == 0 for gap in self.gaps)
+            and all(side.holds(condition) for side in probe.sides for condition in scope.conditions)
+            and all(point(self.function).is_finite() for point in (probe.at, *probe.sides))
+        ]
+
+    def _settle(self, root: Node | None, condition: Node, probes: list[Probe]) -> None:
+        """`root` is None where only the `condition` tells where the breakpoints are."""
+        line, where = self.work.line, apply("==", self.x, root) if root else condition
+        if not all(probe.is_continuous(self.function) for probe in probes):
             self.notes.append(Phrase("At {} there is a jump, so this derivative does not exist there.", where))
             return
         if not all(bounded := [probe.is_bounded(line, self.x) for probe in probes]):
-            depends = any(bounded) or len(free_names(function)) > 1
+            depends = any(bounded) or len(free_names(self.function)) > 1
             words = "At {} the slope can be infinite." if depends else "At {} the slope is infinite."
             self.notes.append(Phrase(words, where))
             return
 
         def fits(candidate: Node) -> bool:
-            return all(_close(probe.at(candidate), probe.slope(line)) for probe in probes)
+            return all(close(probe.at(candidate), probe.slope(line)) for probe in probes)
 
-        kinked = [probe for probe in probes if not _close(probe.left(line), probe.right(line))]
-        sides = (kinked or probes)[0].left, (kinked or probes)[0].right
-        left, right = (_limit(resolved(self.work.scope.inline(line), side.holds), self.x, root, side) for side in sides)
-        slope = next(filter(fits, (ZERO, left, right)), None)
-        if slope and not fits(line):
-            options = [*_toggled(line, probes[0].at), tidy(cases((slope, condition), (line, TRUE)))]
-            self.work.attempt([Move(next(filter(fits, options), options[-1]), Phrase("the slope at {}", where))])
-        elif not fits(line):
-            least = apply("max", apply("min", left, right), apply("min", ZERO, apply("max", left, right)))
-            self._unwritten += [(least, condition)] * fits(least)
-            self._unlisted |= not fits(least)
+        kinked = [probe for probe in probes if not close(probe.left(line), probe.right(line))]
+        probe = (kinked or probes)[0]
+        left, right = (self._limit(root, probe, side) for side in probe.sides)
+        least = apply("max", apply("min", left, right), apply("min", ZERO, apply("max", left, right)))
+        # What fits the zeros that a search found may not fit the others, unless it is the general formula.
+        slope = next(filter(fits, (ZERO, left, right)), None) if root or left == right else None
+        if not fits(line):
+            if not slope and not fits(least):
+                self._unlisted |= bool(self.function.find(*SWITCHES))
+            elif not slope and all(probe.is_between(line) for probe in probes):
+                self._unwritten.append((least, condition))  # the line as it stands is right wherever a slope exists
+            else:
+                options = [*_toggled(line, probes[0].at), tidy(cases((slope or least, condition), (line, TRUE)))]
+                self.work.attempt([Move(next(filter(fits, options), options[-1]), Phrase("the slope at {}", where))])
         if kinked:
             taken = Phrase("{}, the value", slope) if slope else Phrase("the value")
             words = "The steps leave out {}, a kink with slopes {}. There we take {} of least size between them."
             self.notes.append(Phrase(words, where, listed([left, right]), taken))
-        elif len({resolved(function, point.holds) for point in (*sides, probes[0].at)}) > 1:
+        elif len({resolved(self.function, point.holds) for point in (*probe.sides, probes[0].at)}) > 1:
             self._smooth.append(where)
 
+    def _limit(self, root: Node | None, probe: Probe, side: Point) -> Node:
+        """Of the line, as x goes to the breakpoint from `side`."""
+        line = self.work.scope.inline(self.work.line)
+        if root is None:
+            return tidy(resolved(line, lambda test: side.holds(test) if _ties(test, probe.at) else None))
+        form = resolved(line, side.holds)
+        value = form.replace({self.x: root})
+        if not side(value).is_finite():
+            from derive.read.symbolic import limit  # SymPy is slow to import
 
-def _limit(form: Node, x: Node, root: Node, beside: Point) -> Node:
-    """The limit of a formula without switches, as x goes to `root`."""
-    value = form.replace({x: root})
-    if beside(value).is_finite():
+            value = limit(form, self.x, root, "+" if side is probe.right else "-") or value
         return tidy(value)
-    from derive.read.symbolic import limit  # SymPy is slow to import
 
-    return tidy(limit(form, x, root, "+" if beside(x) > beside(root) else "-"))
+
+def _ties(node: Node, at: Point) -> list[Node]:
+    return [test for test in node.find(*COMPARISONS) if at.side(test.args[0] - test.args[1]) == 0]
 
 
 def _toggled(line: Node, at: Point) -> Iterator[Node]:
-    """`line` with a tie going to the other case."""
-    ties = [c for c in line.find(*_TOGGLED) if at.side(c.args[0] - c.args[1]) == 0]
-    for chosen in [[tie] for tie in ties] + [ties] * (len(ties) > 1):
-        yield line.replace({tie: Node(_TOGGLED[tie.op], tie.args) for tie in chosen})
+    """`line` with a tie going to the other case: each in turn, and then all of them."""
+    swaps = {tie: Node(_TOGGLED[tie.op], tie.args) for tie in _ties(line, at) if tie.op in _TOGGLED}
+    for tie, swapped in swaps.items():
+        yield line.replace({tie: swapped})
+    if len(swaps) > 1:
+        yield line.replace(swaps)

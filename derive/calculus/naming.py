@@ -14,6 +14,8 @@ from derive.core.tree import ONE, Node, apply, mul
 from derive.verify.ratio import Ratio, Undecided, Undefined
 from derive.write.blocks import Phrase
 
+LONGEST_ELIMINATED = 150  # a line is multiplied out to put a name in
+
 
 def in_terms_of(node: Node, name: Node, body: Node) -> Node | None:
     """`node` with one function in it eliminated by name = body, if that brings no new pole."""
@@ -146,7 +148,8 @@ def folded(line: Node, name: Node, body: Node) -> Move | None:
 
     options = [fold(line)]
     if (
-        not line.find("diff", "cases")
+        line.size <= LONGEST_ELIMINATED
+        and not line.find("diff", "cases")
         and (eliminated := in_terms_of(line, name, body))
         and cost(eliminated) < 0.8 * cost(options[0])
     ):

@@ -7,18 +7,18 @@ from derive.core.tree import ONE, ZERO, Node, add, apply, mul, rational
 from derive.verify.prover import Prover
 
 
-def solutions(gap: Node, x: Node, scope: Scope) -> list[Node] | None:
-    """Values of `x` among which are all the zeros of `gap`, or None where they cannot be listed."""
-    found = _undo(gap, x, ZERO)
+def solutions(gap: Node, x: Node, scope: Scope) -> list[Node]:
+    """Values of `x` at which `gap` may be zero. No zero is missed if x can be `isolated`."""
+    found = isolated(gap, x)
     if found is None:
         prover = Prover(scope)
-        found = prover.roots(gap, x) + [ZERO] * prover.equal(ZERO, gap.replace({x: ZERO}))
-        if not found and not prover.holds(apply("!=", gap, 0)):
-            return None
+        found = prover.roots(gap, x)
+        if prover.equal(ZERO, gap.replace({x: ZERO})):
+            found.append(ZERO)
     return list(dict.fromkeys(map(tidy, found)))
 
 
-def _undo(node: Node, x: Node, value: Node) -> list[Node] | None:
+def isolated(node: Node, x: Node, value: Node = ZERO) -> list[Node] | None:
     """Solve node = value by undoing one operation at a time, where x occurs once.
 
     Values that are not real, or not roots, are weeded out later.
@@ -53,5 +53,5 @@ def _undo(node: Node, x: Node, value: Node) -> list[Node] | None:
             values = [op.inverse(value)]
         case _:
             return None
-    solved = [_undo(inner, x, tidy(option)) for option in values]
+    solved = [isolated(inner, x, tidy(option)) for option in values]
     return None if None in solved else [root for roots in solved for root in roots or ()]

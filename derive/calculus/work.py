@@ -38,6 +38,7 @@ class Work:
     ) -> None:
         self.formula, self.scope, self.left = formula, formula.scope, left
         self.quoted: dict[Node, Node] = {}  # the results of lemmas
+        self._only_sampled: list[Node] = []  # those of them that have no proof
         self.prover = prover or Prover(formula.scope, domain, moving, self.quoted)
         self.steps: list[Step] = []
 
@@ -57,6 +58,8 @@ class Work:
             if move.node != line:
                 if not (verdict := self.prover.check(line, move.node, move.relation)):
                     return False
+                if any(line.has(left) or move.node.has(left) for left in self._only_sampled):
+                    verdict = Verdict.SAMPLED
                 steps.append(Step(move.node, move.reason, verdict, self.formula, move.relation, move.minor))
                 line = move.node
         self.steps += steps
@@ -99,9 +102,10 @@ class Work:
         return False
 
     def quote(self, lemma: Derivation) -> None:
-        """Let later lines rest on `lemma`, if it is proved; otherwise they are checked from scratch."""
-        if all(step.verdict is Verdict.PROVED for step in lemma.steps):
-            self.quoted[lemma.left] = lemma.steps[-1].node
+        """Let later lines rest on `lemma`. A line that may rest on it is no surer than the lemma is."""
+        self.quoted[lemma.left] = lemma.steps[-1].node
+        if any(step.verdict is not Verdict.PROVED for step in lemma.steps):
+            self._only_sampled.append(lemma.left)
 
     def finish(self, **extras: Any) -> Derivation:
         if not self.steps:

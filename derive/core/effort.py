@@ -1,9 +1,12 @@
 """Limits on work, counted in operations rather than seconds, so that results do not depend on the machine."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from inspect import CO_GENERATOR
+from types import FrameType
 
 
 @dataclass
@@ -43,3 +46,21 @@ def spend(units: float) -> None:
         each.left -= units
         if each.left < 0:
             raise _Exhausted(each)
+
+
+@contextmanager
+def metered() -> Iterator[None]:
+    """Spend for each call that another library makes in the block. Where a profiler runs, it is left to run."""
+    if sys.getprofile():
+        yield
+        return
+    sys.setprofile(_on_call)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+def _on_call(frame: FrameType, event: str, argument: object) -> None:
+    if event == "call" and not frame.f_code.co_flags & CO_GENERATOR:  # one that is closing would swallow the exit
+        spend(0.3)

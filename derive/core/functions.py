@@ -33,7 +33,8 @@ class Op:
     title: str = ""  # in a sentence, if not as it is written
     bare: bool = False  # books leave out the brackets, as in sin x
 
-    # What it is. The checker proves lines from the first two, and samples a function that has neither.
+    # What it is. The checker proves lines from the first three, and samples a function that has none of them.
+    primitive: bool = False  # its identities are built into the checker
     definition: Form | None = None  # in simpler functions
     integrand: Form | None = None  # it is the integral of this from 0
     cases: Form | None = None  # between its kinks and jumps
@@ -49,6 +50,11 @@ class Op:
     # For generated code
     cost: float | None = None  # in additions
     stable: Form | None = None  # equal to it, and accurate in floating point
+
+    @property
+    def is_special(self) -> bool:
+        """Whether we know it only through SymPy and by its values."""
+        return not (self.primitive or self.definition or self.integrand)
 
     def __call__(self, *args: Operand) -> Node:
         if OPS.get(self.name) is self:
@@ -80,8 +86,9 @@ def _xlogy(p: Node, u: Node, base: Node | None = None) -> Node:
 # fmt: off
 _RECORDS = (
     # Exponentials and logarithms
-    Op("exp", "exp", arb=arb.exp, bounds=POSITIVE, rising=True, inverse=log),
-    Op("log", "log", spellings=("ln",), bare=True, arb=arb.log, domain=POSITIVE, rising=True, inverse=exp),
+    Op("exp", "exp", primitive=True, arb=arb.exp, bounds=POSITIVE, rising=True, inverse=log),
+    Op("log", "log", primitive=True, spellings=("ln",), bare=True, arb=arb.log, domain=POSITIVE, rising=True,
+       inverse=exp),
     Op("logb", arity=2, written="log", bare=True, definition=lambda u, base: log(u) / log(base), domain=POSITIVE),
     Op("xlogy", arity=None, definition=_xlogy),
     Op("sqrt", "sqrt", written="√", title="the square root", definition=lambda u: u ** (ONE / 2), arb=arb.sqrt,
@@ -92,9 +99,9 @@ _RECORDS = (
        inverse=lambda v: log(exp(v) - 1)),
 
     # Kinks and jumps
-    Op("abs", "Abs", spellings=("fabs", "absolute"), title="the absolute value", arb=abs, parity="even",
-       cases=lambda u: cases((u, apply(">=", u, 0)), (-u, TRUE))),
-    Op("sign", "sign", spellings=("sgn",), arb=arb.sgn, parity="odd",
+    Op("abs", "Abs", primitive=True, spellings=("fabs", "absolute"), title="the absolute value", arb=abs,
+       parity="even", cases=lambda u: cases((u, apply(">=", u, 0)), (-u, TRUE))),
+    Op("sign", "sign", primitive=True, spellings=("sgn",), arb=arb.sgn, parity="odd",
        cases=lambda u: cases((ONE, apply(">", u, 0)), (number(-1), apply("<", u, 0)), (ZERO, TRUE))),
     Op("relu", written="ReLU", definition=lambda u: apply("max", ZERO, u),
        cases=lambda u: cases((u, apply(">", u, 0)), (ZERO, TRUE))),
@@ -106,8 +113,8 @@ _RECORDS = (
        arb=lambda *args: reduce(arb.min, args)),
 
     # The circle
-    Op("sin", "sin", bare=True, arb=arb.sin, bounds=UNIT, parity="odd"),
-    Op("cos", "cos", bare=True, arb=arb.cos, bounds=UNIT, parity="even"),
+    Op("sin", "sin", primitive=True, bare=True, arb=arb.sin, bounds=UNIT, parity="odd"),
+    Op("cos", "cos", primitive=True, bare=True, arb=arb.cos, bounds=UNIT, parity="even"),
     Op("tan", "tan", bare=True, definition=lambda u: sin(u) / cos(u), arb=arb.tan, parity="odd"),
     Op("cot", "cot", bare=True, definition=lambda u: cos(u) / sin(u), parity="odd"),
     Op("sec", "sec", bare=True, definition=lambda u: 1 / cos(u), parity="even"),

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from collections import deque
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property
 
 from derive.core.tree import (
     COMPARISONS,
     Node,
+    add,
     family,
     free_indices,
     free_names,
@@ -24,6 +26,7 @@ from derive.core.tree import (
 )
 
 INDEX_LETTERS = tuple("ijkl")
+HORIZON = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Range:
     choices: tuple[Fraction, ...] = ()
 
 
+@dataclass
+class _Memo:
+    uses: dict[Node, list[Node]] = field(default_factory=dict)
+    reaches: dict[Node, dict[Node, None]] = field(default_factory=dict)
+    inlined: dict[Node, Node] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Scope:
     """`definitions` are in order: each uses only earlier names. `z in {0, 1}` is the condition z = 0 or z = 1."""
@@ -44,7 +54,9 @@ class Scope:
     shapes: Mapping[Node, tuple[Node, ...]] = field(default_factory=dict)
 
     def assuming(self, *conditions: Node) -> Scope:
-        return replace(self, conditions=(*self.conditions, *conditions))
+        narrower = replace(self, conditions=(*self.conditions, *conditions))
+        vars(narrower).update(_families=self._families, _memo=self._memo)  # they rest on the definitions alone
+        return narrower
 
     def body(self, name: Node) -> Node | None:
         """What `name` stands for. A definition of y_i in terms of z_i also defines y_2 and y_k."""
@@ -77,18 +89,48 @@ class Scope:
         return found
 
     @cached_property
-    def _reaches(self) -> dict[Node, dict[Node, None]]:
-        return {}
+    def _memo(self) -> _Memo:
+        return _Memo()
+
+    def __reduce__(self) -> tuple[type[Scope], tuple[object, ...]]:
+        return Scope, tuple(getattr(self, own.name) for own in fields(self))  # without the memo, whose trees are deep
+
+    def uses(self, name: Node) -> list[Node]:
+        """The symbols in the definition of `name`."""
+        if name not in self._memo.uses:
+            self._memo.uses[name] = free_names(body) if (body := self.body(name)) else []
+        return self._memo.uses[name]
+
+    def in_order(self, name: Node, done: Container[Node]) -> Iterator[Node]:
+        """`name` and all that it rests on, each after those that it uses, but for those that are `done`.
+
+        Work on definitions in this order recurses no deeper than one of them, however long their chain.
+        """
+        seen, stack = {name}, [] if name in done else [(name, iter(self.uses(name)))]
+        while stack:
+            if used := next((used for used in stack[-1][1] if used not in seen and used not in done), None):
+                seen.add(used)
+                stack.append((used, iter(self.uses(used))))
+            else:
+                yield stack.pop()[0]
 
     def _reach(self, name: Node) -> dict[Node, None]:
-        if name not in self._reaches:
-            body = self.body(name)
-            self._reaches[name] = dict.fromkeys([*(self.names(body) if body else ()), name])
-        return self._reaches[name]
+        reaches = self._memo.reaches
+        if name not in reaches:
+            for each in self.in_order(name, reaches):
+                reaches[each] = self._reach_of_all(self.uses(each)) | {each: None}
+        return reaches[name]
+
+    def _reach_of_all(self, names: Iterable[Node]) -> dict[Node, None]:
+        found: dict[Node, None] = {}
+        for name in names:
+            if name not in found:
+                found |= self._reach(name)
+        return found
 
     def names(self, node: Node) -> list[Node]:
         """Every symbol that `node` depends on, directly or through definitions, each after those that it uses."""
-        return list({used: None for name in free_names(node) for used in self._reach(name)})
+        return list(self._reach_of_all(free_names(node)))
 
     def inputs(self, node: Node) -> list[Node]:
         return [name for name in self.names(node) if self.body(name) is None]
@@ -98,13 +140,43 @@ class Scope:
 
     def inline(self, node: Node) -> Node:
         """`node` with definitions and finite sums written out. Subtrees are shared, so the cost is linear."""
+        done = self._memo.inlined
+        if node not in done:
+            if node.op == "name":
+                for name in self.in_order(node, done):
+                    done[name] = self.inline(body) if (body := self.body(name)) else name
+            elif node.op == "sum" and (expanded := written_out(node)):
+                done[node] = self.inline(expanded)
+            else:
+                done[node] = node.map(self.inline)
+        return done[node]
 
-        @cache
-        def plain(part: Node) -> Node:
-            whole = self.body(part) if part.op == "name" else written_out(part) if part.op == "sum" else None
-            return plain(whole) if whole else part.map(plain)
+    def near(self, node: Node, variables: Collection[Node]) -> Scope:
+        """The definitions within `HORIZON` steps of `node`. What is true under them is true under them all.
 
-        return plain(node)
+        A name beyond is an input, or an unspecified function of the one of `variables` that it depends on.
+        """
+        if len(self.definitions) <= 2 * HORIZON or self._families:
+            return self
+        kept: dict[Node, Node] = {}
+        steps = dict.fromkeys(free_names(add(node, *self.conditions)), 0)
+        queue, is_cut = deque(steps), False
+        while queue:
+            if (body := self.body(name := queue.popleft())) is None:
+                continue
+            carried = [variable for variable in variables if variable != name and variable in self._reach(name)]
+            if steps[name] < HORIZON or carried[1:]:
+                kept[name] = body
+                queue.extend(further := [used for used in self.uses(name) if used not in steps])
+                steps.update(dict.fromkeys(further, steps[name] + 1))
+                continue
+            is_cut = True
+            if carried:
+                kept[name] = Node("call", (carried[0],), (name.value, 0))
+        if not is_cut:
+            return self
+        in_order = sorted(kept, key=lambda name: len(self._reach(name)))
+        return Scope({name: kept[name] for name in in_order}, self.conditions, self.shapes)
 
     def range(self, name: Node) -> Range:
         """Read off the conditions that compare `name` with a number. The ends may or may not belong to it."""

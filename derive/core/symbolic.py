@@ -10,12 +10,14 @@ from typing import Any
 
 import sympy as sp
 
+from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
     Name,
     Node,
     branches,
+    depth,
     indices_of,
     is_index,
     reindex,
@@ -24,6 +26,8 @@ from derive.core.tree import (
     tensor_of,
     written_out,
 )
+
+MAX_WRITTEN_OUT, MAX_NESTING = 30_000, 150
 
 
 class NamedFunction(sp.Function):
@@ -148,8 +152,7 @@ def is_small(value: Fraction | sp.Rational | None) -> bool:
 def _applied(op: Op, args: list[sp.Expr]) -> sp.Expr:
     if op.cases and len(args) == 2 and not all(arg.is_number for arg in args):  # to compare them is slow
         return sympy_class(op)(*args, evaluate=False)
-    is_elementary = op.definition or op.integrand or sympy_class(op).__module__.startswith("sympy.functions.elementary")
-    if is_elementary or all(is_small(arg) for arg in args if arg.is_Rational):
+    if not op.is_special or all(is_small(arg) for arg in args if arg.is_Rational):
         return sympy_class(op)(*args)
     return sympy_class(op)(*args, evaluate=False)
 
@@ -157,6 +160,7 @@ def _applied(op: Op, args: list[sp.Expr]) -> sp.Expr:
 def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.Expr] | None = None) -> sp.Expr:
     """With definitions written out. A name becomes its entry in `symbols`, or else a real symbol."""
     scope, given = scope or Scope(), dict(symbols or {})
+    _check_extent(scope.inline(node))
 
     def bound(body: Node, index: Node) -> tuple[sp.Expr, sp.Dummy]:
         """In a symbol of its own. SymPy would confuse it with any index of the same letter, whatever the sizes."""
@@ -223,6 +227,15 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
         return convert(DEFINITIONS[part.op](*part.args))
 
     return convert(node)
+
+
+def _check_extent(whole: Node) -> None:
+    """SymPy prints and compares by recursion, and goes through a shared part each time that it is used."""
+    if whole.size > MAX_WRITTEN_OUT or depth(whole) > MAX_NESTING:
+        raise DeriveError(
+            "with its names written out, this is too large for SymPy; "
+            "use a derivation's .answer, which keeps the names, and which diff and lambdify take"
+        )
 
 
 def _tabulated(entry: sp.Expr, sizes: dict[sp.Expr, Any]) -> sp.Expr:

@@ -310,6 +310,13 @@ def reindex(node: Node, moves: Mapping[Node, Node]) -> Node:
     return node.map(lambda arg: reindex(arg, moves))
 
 
+def depth(node: Node) -> int:
+    depths: dict[Node, int] = {}
+    for part in sorted(node.walk(), key=lambda part: part.size):
+        depths[part] = 1 + max((depths[arg] for arg in part.args), default=0)
+    return depths[node]
+
+
 def written_out(total: Node) -> Node | None:
     """The terms of a sum whose bounds are numbers."""
     body, index, *bounds = total.args

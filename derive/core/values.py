@@ -82,7 +82,9 @@ class Point:
             case "number", _:
                 return ball(Fraction(node.value))
             case "name", _:
-                return self(body) if (body := self.scope.body(node)) else UNDEFINED
+                for name in self.scope.in_order(node, self._known):
+                    self._known[name] = self(body) if (body := self.scope.body(name)) else UNDEFINED
+                return self._known[node]
             case "pi", _:
                 return arb.pi()
             case "add", args:

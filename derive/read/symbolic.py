@@ -1,11 +1,13 @@
 """A SymPy expression as a tree, in the order in which SymPy prints it."""
 
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
 
 import sympy as sp
 
+from derive.core.effort import allowance, metered
 from derive.core.errors import MAX_TERMS, DeriveError
 from derive.core.functions import E, sqrt
 from derive.core.symbolic import OPERATIONS, op_for, to_sympy
@@ -15,6 +17,7 @@ from derive.read.cursor import literal
 from derive.read.names import name_of
 from derive.read.vocabulary import Misuse
 
+LIMIT_EFFORT = 60_000
 _OPS = {build: op for op, build in OPERATIONS.items() if isinstance(build, type)}
 _SPELLED_OUT = "Heaviside log1p expm1 exp2 log2 log10 Sqrt Cbrt hypot logaddexp".split()
 _NOT_REAL = "DiracDelta SingularityFunction hankel1 hankel2 hn1 hn2 Ynm exp_polar polar_lift".split()
@@ -121,10 +124,14 @@ def read_sympy(expr: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -
         raise DeriveError(str(misuse)) from None
 
 
-def limit(node: Node, variable: Node, point: Node, side: str) -> Node:
-    """A one-sided limit, found by SymPy."""
-    found = sp.limit(to_sympy(node).doit(), to_sympy(variable), to_sympy(point), side)
-    return read_back(found, node)
+def limit(node: Node, variable: Node, point: Node, side: str) -> Node | None:
+    """A one-sided limit, if SymPy finds it soon."""
+    gives_up = DeriveError, NotImplementedError, RecursionError, sp.PoleError, TypeError, ValueError
+    with suppress(*gives_up), allowance(LIMIT_EFFORT):
+        with metered():
+            found = sp.limit(to_sympy(node).doit(), to_sympy(variable), to_sympy(point), side)
+        return read_back(found, node + point)
+    return None
 
 
 def read_back(found: sp.Expr, question: Node) -> Node:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from enum import StrEnum
 from functools import partial
 from itertools import islice
@@ -49,13 +49,27 @@ class Prover:
         self.lemmas = {} if lemmas is None else lemmas
         self._layout, self._failures = Layout(), 0
         self._regions: dict[frozenset[Node], list[NormalForm]] = {}
+        self._nearby: dict[Hashable, Prover] = {}
 
     def check(self, before: Node, after: Node, relation: str = "==") -> Verdict | None:
         """None where the relation is false, or could be neither proved nor sampled."""
         larger, smaller = (after, before) if relation == "<=" else (before, after)
         if self.equal(before, after) if relation == "==" else self.at_least(larger, smaller):
             return Verdict.PROVED
-        return Verdict.SAMPLED if sampling.compare(before, after, self.scope, relation, self.domain) is True else None
+        for prover in dict.fromkeys([self._near(before - after), self]):
+            if sampling.compare(before, after, prover.scope, relation, prover.domain) is True:
+                return Verdict.SAMPLED
+        return None
+
+    def _near(self, node: Node) -> Prover:
+        """A prover that sees only the definitions near `node`, so that a line costs the same in any chain."""
+        variables = {*self.moving, *(part.args[1] for part in node.find("diff"))}
+        if (scope := self.scope.near(node, variables)) is self.scope:
+            return self
+        key = tuple(scope.definitions.items())
+        if key not in self._nearby:
+            self._nearby[key] = Prover(scope, ONE, self.moving, self.lemmas)
+        return self._nearby[key]
 
     def equal(self, before: Node, after: Node) -> bool:
         """Whether it is proved that `after` has the value of `before` wherever that has one, poles apart."""
@@ -65,7 +79,8 @@ class Prover:
         if self._term_by_term(*known):
             return True
         pairs = dict.fromkeys([_difference(*known), known] if self.scope.definitions or before.size > 60 else [known])
-        return any(self._always(_agree(a, b), opened) for a, b in pairs for opened in self._openings(a - b))
+        near = self._near(known[0] - known[1])
+        return any(near._always(_agree(a, b), opened) for a, b in pairs for opened in near._openings(a - b))
 
     def _term_by_term(self, before: Node, after: Node) -> bool:
         """A long sum over one denominator would be enormous."""
@@ -75,7 +90,8 @@ class Prover:
 
     def holds(self, condition: Node) -> bool:
         """Whether it is proved that `condition` holds throughout the domain."""
-        return any(self._always(lambda form: form.holds(condition), o) for o in self._openings(condition))
+        near = self._near(condition)
+        return any(near._always(lambda form: form.holds(condition), opened) for opened in near._openings(condition))
 
     def positive(self, node: Node) -> bool:
         return self.holds(apply(">", node, 0))

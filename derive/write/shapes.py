@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from derive.core.alphabet import LETTERS
 from derive.core.functions import Op, op_of
-from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, factors, matrix_of, mul, rational
+from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, matrix_of, mul, rational
 
 LOOSEST, SUM, ENTRYWISE, PRODUCT, POWER, ATOM = range(6)
 SERIES = ("sum", "prod", "greatest", "least")  # each reaches to the end of its term
@@ -56,15 +56,17 @@ def as_indicator(node: Node) -> Node | None:
 
 
 def restricted(series: Node) -> tuple[Node, Node]:
-    """What stands under a sum's sign, and its body: Σ_j [j ≠ i] u is written as a sum over j ≠ i."""
+    """What stands under the sign, and the body: Σ_j [j ≠ i] u is written as a sum over j ≠ i, and so is a product."""
     body, index, *bounds = series.args
-    for factor in factors(body) if series.op == "sum" and not bounds and body.op == "mul" else ():
-        test = as_indicator(factor)
-        if test and test.op in COMPARISONS and test.op != "==" and index in test.args:
+    options: list[tuple[Node | None, Node]] = []
+    if series.op == "sum" and body.op == "mul":
+        options = [(as_indicator(mask), mul(*(u for u in body.args if u is not mask))) for mask in body.args]
+    elif series.op == "prod" and body.op == "cases" and body.args[2:] == (ONE, TRUE):
+        options = [(body.args[1], body.args[0])]
+    for test, rest in options:
+        if not bounds and test and test.op in COMPARISONS and test.op != "==" and index in test.args:
             mirrored = Node(test.op.translate(str.maketrans("<>", "><")), test.args[::-1])
-            return test if test.args[0] == index else mirrored, mul(
-                *(other for other in body.args if other is not factor)
-            )
+            return test if test.args[0] == index else mirrored, rest
     return index, body
 
 
