@@ -11,7 +11,7 @@ import sympy as sp
 
 from derive.codegen.build import Build
 from derive.codegen.expressions import Routine, routine
-from derive.codegen.printers import InProcess
+from derive.codegen.printers import InProcess, Printer
 from derive.codegen.program import Program
 from derive.codegen.targets import NUMPY, definition, identifiers
 from derive.core.functions import Op
@@ -25,13 +25,13 @@ def kernel(program: Program, name: str, arguments: Sequence[str], doc: str = "")
     return generate(routine(program, arguments), name, doc)
 
 
-def generate(body: Routine, name: str, doc: str = "") -> str:
+def generate(body: Routine, name: str, doc: str = "", printer: type[Printer] = InProcess) -> str:
     """The source that `sympy.lambdify` writes for `body`, with a name and a docstring of ours."""
     function = sp.lambdify(
         body.arguments,
         body.results[0] if len(body.results) == 1 else tuple(body.results),
         modules=[{}],  # the source is run with the target's preamble
-        printer=IN_PROCESS.printer(),
+        printer=printer(),
         cse=lambda results: (body.assignments, results),
         use_imps=False,
         docstring_limit=0,

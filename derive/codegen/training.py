@@ -3,12 +3,16 @@
 The layer and the softmax loss come from the catalog's derivations, so the network runs the maths that the docs show.
 """
 
+import sympy as sp
+
 from derive.calculus.work import Work
 from derive.catalog.functions import Entry
 from derive.catalog.network import dense_layer, softmax_loss
 from derive.catalog.optimizers import ADAM_RATE, UPDATES
 from derive.codegen.build import arguments_of, describe
-from derive.codegen.kernels import kernel
+from derive.codegen.expressions import Routine
+from derive.codegen.kernels import generate, kernel
+from derive.codegen.printers import NumPy
 from derive.codegen.program import Builder, Program
 from derive.core.scope import Scope
 from derive.core.tree import Node, apply, symbol
@@ -27,31 +31,48 @@ from numeric.mlp.rows import add_to_rows, column_sums, product'''
 _BY_COLUMNS = "W"  # so the MLP keeps it and its gradient: BLAS is quickest with its right operand in rows
 
 
-def _operand(node: Node, transposed: bool = False) -> str:
-    return _operand(node.args[0], not transposed) if node.op == "transpose" else f"{node.value}{'.T' * transposed}"
+class _InPlace(NumPy):
+    """Prints a matrix expression as calls that leave its value in `out`. SymPy's code would allocate each result."""
+
+    def _print_Transpose(self, transpose: sp.Transpose) -> str:
+        return f"{self._print(transpose.arg)}.T"
+
+    def _print_MatAdd(self, total: sp.MatAdd) -> str:
+        match total.args:
+            case rest, sp.MatMul(args=(sp.OneMatrix(), row)):
+                return self.call("add_to_rows", rest, row.T)
+        raise NotImplementedError
+
+    def _print_MatMul(self, product: sp.MatMul) -> str:
+        left, right = product.args
+        if isinstance(right, sp.OneMatrix):
+            return self.call("column_sums", left.T, "out")
+        return self.call("product", left, right, "out")
 
 
-def _statements(form: Node, by_columns: bool) -> list[str]:
-    """Calls that leave the value of a matrix form in `out`."""
-    match form:
-        case Node("add", (rest, Node("mul", (Node("ones"), Node("transpose", (row,)))))):
-            return [*_statements(rest, by_columns), f"add_to_rows(out, {_operand(row)})"]
-        case Node("mul", (matrix, Node("ones"))):
-            return [f"column_sums({_operand(matrix, True)}, out)"]
-        case Node("mul", (left, right)) if by_columns:
-            return [f"product({_operand(right, True)}, {_operand(left, True)}, out.T)"]
-        case Node("mul", (left, right)):
-            return [f"product({_operand(left)}, {_operand(right)}, out)"]
-    raise NotImplementedError(f"no kernel is known for {form}")
+class _ByColumns(_InPlace):
+    def _print_MatMul(self, product: sp.MatMul) -> str:
+        left, right = product.args
+        return self.call("product", right.T, left.T, "out.T")
+
+
+def _matrix(form: Node) -> sp.MatrixExpr:
+    """The derivation has checked the shapes, and the code does not depend on them."""
+    size = sp.Symbol("n")
+    if form.op == "name":
+        return sp.MatrixSymbol(str(form.value), size, size)
+    if form.op == "ones":
+        return sp.OneMatrix(size, size)
+    return {"add": sp.MatAdd, "mul": sp.MatMul, "transpose": sp.Transpose}[form.op](*map(_matrix, form.args))
 
 
 def _layer(name: str, derivation: Derivation, by_columns: bool = False) -> str:
     matrix = derivation.matrix or derivation
     form = matrix.steps[-1].node
-    arguments = sorted(str(part.value) for part in form.find("name"))
+    value = _matrix(form)
+    arguments = [*sorted(value.atoms(sp.MatrixSymbol), key=str), sp.Symbol("out")]
     equation = " = ".join(matrix.formula.spelled(side)["text"] for side in (matrix.left, form))
-    body = [f'"""{equation}"""', *_statements(form, by_columns)]
-    return "\n    ".join([f"def {name}({', '.join(arguments)}, out):", *body])
+    return generate(Routine(arguments, [], [value]), name, equation, _ByColumns if by_columns else _InPlace)
 
 
 def _layers() -> list[str]:

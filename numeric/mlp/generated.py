@@ -9,23 +9,22 @@ from numeric.mlp.rows import add_to_rows, column_sums, product
 
 def dense(A, W, b, out):
     """Y = A·Wᵀ + 𝟏·bᵀ"""
-    product(A, W.T, out)
-    add_to_rows(out, b)
+    return add_to_rows(product(A, W.T, out), b)
 
 
 def weight_gradient(A, G, out):
     """∂L/∂W = GᵀA"""
-    product(A.T, G, out.T)
+    return product(A.T, G, out.T)
 
 
 def bias_gradient(G, out):
     """∂L/∂b = Gᵀ𝟏"""
-    column_sums(G, out)
+    return column_sums(G, out)
 
 
 def input_gradient(G, W, out):
     """∂L/∂A = G·W"""
-    product(G, W, out)
+    return product(G, W, out)
 
 
 def softmax_term(z):

@@ -37,7 +37,7 @@ def _in_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 @_stands_for(rows.product)
-def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
     slabs = -(-len(left) * right.size // rows.SMALL_PRODUCT)
     if 1 < slabs <= MAX_SLABS and len(left) >= 16 * slabs:
         left_rows, right_rows, most = _in_rows(left), _in_rows(right), rows.SMALL_PRODUCT // right.size // 8 * 8
@@ -47,6 +47,7 @@ def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
         np.dot(left, _in_rows(right), out)
     else:
         np.dot(left, right, out)
+    return out
 
 
 @_stands_for(rows.gather)

@@ -22,11 +22,10 @@ def _ones(dtype: np.dtype, *shape: int) -> np.ndarray:
     return np.ones(shape, dtype)
 
 
-def product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+def product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
     if out.size < 4096:
-        left.dot(right, out)  # quicker to call, but it clears `out` first
-    else:
-        np.matmul(left, np.ascontiguousarray(right) if is_small(left, right) else right, out)
+        return left.dot(right, out)  # quicker to call, but it clears `out` first
+    return np.matmul(left, np.ascontiguousarray(right) if is_small(left, right) else right, out)
 
 
 def is_small(left: np.ndarray, right: np.ndarray) -> bool:
