@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from derive.api import diff, parse
-from derive.catalog.distribution import distribution
-from derive.catalog.functions import FUNCTIONS
+from derive.catalog.distribution import distribution, visible
+from derive.catalog.functions import FUNCTIONS, catalog_name
 from derive.catalog.huffman import huffman
 from derive.core.errors import DeriveError
 from derive.core.values import Point, ball, precision
@@ -53,7 +53,7 @@ def _curve(formula: Formula, values: Mapping[str, Any]) -> np.ndarray:
 
 def function(source: Any, wrt: str | None = None, span: tuple[float, float] = (-5, 5), **values: float) -> Figure:
     """A formula or a catalog name, beside its derivative. `values` are those of the other variables."""
-    if isinstance(source, str) and (entry := FUNCTIONS.get(source)):
+    if entry := FUNCTIONS.get(catalog_name(source) or ""):
         values = {**dict.fromkeys(entry.arguments[1:], 1.0), **entry.defaults, **values}
         source, wrt, title = entry.formula(), entry.arguments[0], source
     else:
@@ -109,7 +109,9 @@ def huffman_tree(probabilities: Any) -> Figure:
                 axes.plot(*ends.T, color=INK)
                 axes.annotate(prefix[-1], ends.mean(0), (14 * int(prefix[-1]) - 10, 5), textcoords="offset points")
         for word, label in leaves:
-            axes.annotate(f"{label} → {word}", tuple(places[word]), (0, -24), textcoords="offset points", ha="center")
+            axes.annotate(
+                f"{visible(label)} → {word}", tuple(places[word]), (0, -24), textcoords="offset points", ha="center"
+            )
         axes.set(xlim=(-0.6, len(leaves) - 0.4), ylim=(-max(map(len, prefixes)) - 0.6, 0.3))
         axes.set_axis_off()
     return figure

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any
+from typing import Any, Self
 
 from derive.calculus.tidy import tidy
 from derive.core.errors import MAX_OUTCOMES, DeriveError
@@ -23,19 +23,18 @@ class Distribution:
     labels: tuple[str, ...]
     values: tuple[Fraction, ...]
     written: tuple[Node, ...]
+    is_labelled: bool  # or else its labels are the places, from 1
+
+    def in_order(self, labels: Sequence[str]) -> Self:
+        places = [self.labels.index(label) for label in labels]
+        values, written = tuple(self.values[k] for k in places), tuple(self.written[k] for k in places)
+        return replace(self, labels=tuple(labels), values=values, written=written)
 
 
 def distribution(given: Any) -> Distribution:
-    """From probabilities such as "1/4", "0.25", "25%" or 0.25, in a sequence, a mapping by outcome, or one string."""
-    if isinstance(given, str):
-        given = [
-            item for item in re.split(r"[\s,;]+", re.sub(r"\s*([/=:])\s*", r"\1", given).strip("()[] \ufeff")) if item
-        ]
-    if not isinstance(given, Iterable):
-        raise DeriveError(f"a distribution is a list of probabilities, not {type(given).__name__}")
-    items = (
-        list(given.items()) if isinstance(given, Mapping) else [_labelled(k, item) for k, item in enumerate(given, 1)]
-    )
+    """From probabilities such as "1/4", "0.25", "25%" or 0.25: a sequence, a mapping, a pandas Series or a string."""
+    outcomes = _outcomes(given)
+    items = [(place if label is None else label, item) for place, (label, item) in enumerate(outcomes, 1)]
     if not 0 < len(items) <= MAX_OUTCOMES:
         raise DeriveError(f"a distribution has from 1 to {MAX_OUTCOMES:,} outcomes, not {len(items):,}")
     labels = tuple(str(label) for label, _ in items)
@@ -56,12 +55,47 @@ def distribution(given: Any) -> Distribution:
             else f"{float(total):.7g}"
         )
         raise DeriveError(f"the probabilities sum to {shown}, not 1; fractions such as 1/3 are exact")
-    return Distribution(labels, values, written)
+    return Distribution(labels, values, written, any(label is not None for label, _ in outcomes))
 
 
-def _labelled(place: int, item: Any) -> tuple[Any, Any]:
-    label, _, value = item.rpartition("=") if isinstance(item, str) else ("", "", item)
-    return label or place, value
+def aligned(first: Distribution, second: Distribution) -> tuple[Distribution, Distribution]:
+    """Outcome by outcome: by label where both have labels, and otherwise by place."""
+    if first.is_labelled and second.is_labelled:
+        if strays := set(first.labels) ^ set(second.labels):
+            raise DeriveError(
+                f"the outcome {visible(min(strays))} is in only one distribution; "
+                "list it in both, with the probability 0 where it cannot occur"
+            )
+        return first, second.in_order(first.labels)
+    if len(first.labels) != len(second.labels):
+        raise DeriveError(f"the distributions have {len(first.labels)} and {len(second.labels)} outcomes")
+    return _by_number(first), _by_number(second)
+
+
+def _by_number(given: Distribution) -> Distribution:
+    """Numbered classes stand in a plain list in their order, however a count of them is sorted."""
+    return given.in_order(sorted(given.labels, key=int)) if all(map(str.isdecimal, given.labels)) else given
+
+
+def visible(label: str) -> str:
+    """A label that is or holds blank space, as the symbols of a text may, is shown as Python writes it."""
+    is_plain = label and label == " ".join(label.split()) and label.replace("\N{ZERO WIDTH JOINER}", "").isprintable()
+    return label if is_plain else repr(label)
+
+
+def _outcomes(given: Any) -> list[tuple[str | None, Any]]:
+    """Each probability as it is given, after its label if it has one."""
+    if isinstance(given, str):
+        text = re.sub(r"\s*([/=:])\s*", r"\1", given.lstrip("\ufeff")).strip()
+        given = re.findall(r"[^\s,;]+", text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text)
+    if not isinstance(given, Iterable) or getattr(given, "ndim", 1) != 1 or isinstance(given, set | frozenset):
+        raise DeriveError(f"a distribution is one list of probabilities, and this {type(given).__name__} is not")
+    if hasattr(given, "items"):
+        return [(str(label), item) for label, item in given.items()]
+    if hasattr(given, "filled") and given.mask.any():  # type: ignore[attr-defined]
+        raise DeriveError("some probabilities are masked; drop them with .compressed(), or use .filled(0)")
+    parts = (item.rpartition("=") if isinstance(item, str) else ("", "", item) for item in given)
+    return [(label or None, item) for label, _, item in parts]
 
 
 def _probability(item: Any) -> Node:

@@ -9,7 +9,7 @@ from typing import Any
 
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
-from derive.catalog.distribution import distribution
+from derive.catalog.distribution import distribution, visible
 from derive.catalog.information import ENTROPY, Unit, i, p, p_i
 from derive.core.scope import Scope
 from derive.core.tree import ONE, Node, apply, number, symbol
@@ -53,7 +53,9 @@ def huffman(probabilities: Any) -> HuffmanCode:
         verdict = Phrase("The entropy {}, which no code can beat, is about {} bits.", ENTROPY, bits)
     header = tuple(map(Phrase, ("outcome", "probability", "code", "length")))
     rows = [
-        tuple(Phrase("{}", cell) for cell in (label, given.written[k], words.get(k) or "none", lengths.get(k, 0)))
+        tuple(
+            Phrase("{}", cell) for cell in (visible(label), given.written[k], words.get(k) or "none", lengths.get(k, 0))
+        )
         for k, label in enumerate(given.labels)
     ]
     joins = [apply("==", number(a) + number(b), number(a + b)) for a, b in merges]

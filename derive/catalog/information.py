@@ -9,7 +9,7 @@ from flint import fmpz
 from derive.calculus.cost import ink
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
-from derive.catalog.distribution import Distribution, distribution
+from derive.catalog.distribution import Distribution, aligned, distribution
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Name, Node, add, apply, mul, number, rational, symbol
@@ -89,17 +89,7 @@ def kl_divergence(actual: Any, predicted: Any, unit: str = "bits") -> Derivation
 
 
 def _pair(actual: Any, predicted: Any) -> dict[Node, Distribution]:
-    first, second = distribution(actual), distribution(predicted)
-    if len(first.labels) != len(second.labels):
-        raise DeriveError(f"the distributions have {len(first.labels)} and {len(second.labels)} outcomes")
-    if set(first.labels) == set(second.labels):
-        order = [second.labels.index(label) for label in first.labels]
-        second = Distribution(
-            first.labels, tuple(second.values[k] for k in order), tuple(second.written[k] for k in order)
-        )
-    elif "1" not in (first.labels[0], second.labels[0]):
-        raise DeriveError(f"the outcome {min(set(first.labels) ^ set(second.labels))} is in only one distribution")
-    return {p: first, q: second}
+    return dict(zip((p, q), aligned(distribution(actual), distribution(predicted))))
 
 
 def _expected_log(

@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
 
 from derive.core.errors import DeriveError
-from derive.write import html, latex, markdown, terminal
+from derive.write import html, latex, markdown, pdf, terminal
 from derive.write.blocks import Block
 from derive.write.wording import language
 
@@ -57,7 +56,7 @@ class Document(ABC):
         elif ending in (".tex", ".pdf"):
             with language(lang):
                 source = latex.article(self.blocks())
-            replace_file(path, source.encode() if ending == ".tex" else _typeset(source))
+            replace_file(path, source.encode() if ending == ".tex" else pdf.typeset(source))
         else:
             raise DeriveError(f"{path} must end in .tex, .pdf, {', '.join(formats)}")
 
@@ -78,16 +77,3 @@ def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-
-
-def _typeset(source: str) -> bytes:
-    if not (engine := next(filter(shutil.which, ("pdflatex", "xelatex", "lualatex")), None)):
-        raise DeriveError("a PDF needs TeX, and no pdflatex is on the PATH; install TeX Live, or write .tex or .html")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "page.tex").write_text(source, "utf-8")
-        command = [engine, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, errors="replace")
-        if done.returncode:
-            cause = next((line[2:] for line in done.stdout.splitlines() if line.startswith("! ")), "no cause was given")
-            raise DeriveError(f"{engine} failed: {cause}")
-        return Path(folder, "page.pdf").read_bytes()

@@ -1,10 +1,12 @@
 """A document as LaTeX that needs only amsmath and amssymb, and fits an article's page."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from derive.core.alphabet import LETTERS
 from derive.core.tree import Node
 from derive.write.blocks import (
     PLAIN,
@@ -27,6 +29,16 @@ from derive.write.wording import translated
 WIDEST_LEFT = 75  # points; a wider left side gets a row to itself
 UNBROKEN_ROWS = 12  # a longer display may break across pages
 
+# TeX's text font lacks these, or sets another sign in their place. The numbers are places in its typewriter font.
+_TYPED = {"'": 13, "`": 18, **{sign: ord(sign) for sign in '"_^~'}}
+_GREEK = {letter: name for name, letter in reversed(LETTERS.items())} | {"ς": "varsigma", "ϵ": "epsilon", "ϕ": "phi"}
+_VERBATIM = {
+    **{sign: rf"{{\usefont{{OT1}}{{cmtt}}{{m}}{{n}}\char{place}}}" for sign, place in _TYPED.items()},
+    **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
+    **{sign: f"{{{sign}}}" for sign in "[*"},  # the end of the row before would take them for its own
+    "\N{GREEK SMALL LETTER OMICRON}": "$o$",
+}
+
 
 def inline(node: Node, notation: Notation = PLAIN) -> str:
     return Typesetter(notation, small=True)(node).tex
@@ -34,6 +46,16 @@ def inline(node: Node, notation: Notation = PLAIN) -> str:
 
 def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
     return phrase.render(escape, lambda node: f"${inline(node, notation)}$")
+
+
+def _cell(phrase: Phrase) -> str:
+    """A table holds users' labels, which are set sign for sign."""
+
+    def verbatim(words: str) -> str:
+        signs = (_VERBATIM.get(sign) or escape(sign) for sign in unicodedata.normalize("NFC", words))
+        return re.sub(r"([-,])(?=\1)", r"\1{\\kern0pt}", "".join(signs))  # no ligatures
+
+    return phrase.render(verbatim, lambda node: f"${inline(node)}$")
 
 
 def reason(line: Line, chain: Chain) -> Phrase | None:
@@ -73,11 +95,18 @@ def are_apart(before: Chain, after: Chain) -> bool:
 def article(blocks: Sequence[Block]) -> str:
     """A whole file."""
     body = document([*blocks, *assurance(blocks)])
-    korean = [r"\usepackage{kotex}"] * bool(re.search("[가-힣]", body))
-    preamble = [r"\documentclass{article}", r"\usepackage{amsmath,amssymb}", *korean, r"\setlength{\parindent}{0pt}"]
-    return "\n".join(
-        [*preamble, r"\allowdisplaybreaks\raggedbottom\sloppy", r"\begin{document}", body, r"\end{document}", ""]
-    )
+    lines = [
+        r"\documentclass{article}",
+        r"\usepackage{amsmath,amssymb}",
+        *([r"\usepackage{kotex}"] if re.search("[ㄱ-ㆎ가-힣]", body) else []),
+        r"\setlength{\parindent}{0pt}",
+        r"\tracinglostchars=3 % a character that the font lacks is an error",
+        r"\allowdisplaybreaks\raggedbottom\sloppy",
+        r"\begin{document}",
+        body,
+        r"\end{document}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def document(blocks: Sequence[Block]) -> str:
@@ -121,7 +150,7 @@ def _display(chains: list[Chain]) -> str:
 
 def _table(cells: tuple[tuple[Phrase, ...], ...], rows_per_table: int = 36) -> str:
     """A tabular cannot break across pages, so a long table is several."""
-    header, *body = (" & ".join(map(text, row)) + r" \\" for row in cells)
+    header, *body = (" & ".join(map(_cell, row)) + r" \\" for row in cells)
     opening = [
         rf"\begin{{center}}\def\arraystretch{{1.3}}\begin{{tabular}}{{{'l' * len(cells[0])}}}",
         header,

@@ -37,7 +37,7 @@ def maths(tex: str) -> str:
 
 def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
     return phrase.render(
-        lambda words: re.sub(r"([\\`*_\[\]<>|$&#])", r"\\\1", " ".join(words.splitlines())),
+        lambda words: re.sub(r"([\\`*_\[\]<>|$&#~])", r"\\\1", " ".join(words.splitlines())),
         lambda node: f"${maths(latex.inline(node, notation))}$",
     )
 

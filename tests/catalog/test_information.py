@@ -2,6 +2,8 @@ import itertools
 import random
 from fractions import Fraction
 
+import numpy as np
+import pandas as pd
 import pytest
 import sympy as sp
 from scipy import stats
@@ -55,6 +57,26 @@ def test_outcomes_are_matched_by_name():
 
 
 @pytest.mark.parametrize(
+    ("actual", "predicted"),
+    [
+        (pd.Series({"a": 0.25, "b": 0.75}), pd.Series({"b": 0.75, "a": 0.25})),
+        (pd.Series(list("abbb")).value_counts(normalize=True), {"a": "1/4", "b": "3/4"}),
+        (pd.Series([0, 1, 1, 1]).value_counts(normalize=True), pd.Series([0.25, 0.75])),
+        (pd.Series([0, 1, 1, 1]).value_counts(normalize=True), [0.25, 0.75]),
+        ("[UNK]=1/4 a=3/4", {"a": 0.75, "[UNK]": 0.25}),
+    ],
+)
+def test_labels_count_wherever_they_come_from(actual, predicted):
+    assert derive.kl_divergence(actual, predicted).result == 0
+    assert derive.cross_entropy(predicted, actual).result == derive.entropy("1/4 3/4").result
+
+
+def test_outcomes_that_do_not_match_are_refused():
+    with pytest.raises(derive.DeriveError, match="the outcome 1 is in only one"):
+        derive.kl_divergence({1: 0.5, 2: 0.5}, pd.Series({2: 0.1, 3: 0.9}))
+
+
+@pytest.mark.parametrize(
     ("given", "words"),
     [
         (["3/2", "-1/2"], "negative"),
@@ -64,6 +86,9 @@ def test_outcomes_are_matched_by_name():
         (["x", "1"], "is a number"),
         ([float("nan"), 1], "is a number"),
         (["a=1/2", "a=1/2"], "twice"),
+        (np.ma.masked_array([0.5, 0.5], [False, True]), "masked"),
+        (pd.DataFrame([[0.5, 0.5]]), "one list"),
+        ({0.25, 0.75}, "one list"),
     ],
 )
 def test_what_is_no_distribution_is_refused(given, words):
