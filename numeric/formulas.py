@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import linecache
-import re
 import warnings
 import zlib
 from collections.abc import Callable
@@ -88,25 +87,18 @@ def catalogued(**options: Any) -> Callable[[Kernel], Function]:
 
 
 def as_text(source: Any) -> str:
-    """Any kind of formula as text that reads back to the same meaning."""
+    """The catalog's name for `source`, or else any kind of formula as text that reads back to the same meaning."""
     from derive import parse
+    from derive.catalog.functions import catalog_name
 
-    return parse(source).latex()
+    return (catalog_name(source) or source) if isinstance(source, str) else parse(source).latex()
 
 
 def with_gradient(source: str, names: tuple[str, ...] = ()) -> tuple[Function, Function]:
     """A formula in `names`, or else in any one variable, and its derivative by the first."""
-    from derive import DeriveError, diff, parse
-    from derive.catalog.functions import ACTIVATIONS, LOSSES
-    from derive.core.errors import did_you_mean
+    from derive import diff
+    from derive.catalog.network import read_function
 
-    if re.fullmatch(r"[A-Za-z]\w+(-[A-Za-z]\w+)*", word := source.strip()):  # it would be read as a variable
-        hint = did_you_mean(word.lower(), [*LOSSES, "softmax_cross_entropy"] if names else ACTIVATIONS)
-        raise DeriveError(f"the catalog has no {'loss' if names else 'activation'} called {word}{hint}")
-    formula = parse(source, variables=names)
-    found = [str(name.value) for name in formula.scope.inputs(formula.subject)]
-    if not (names[0] in found and set(found) <= set(names) if names else len(found) == 1):
-        wanted = " and ".join(names) or "one variable"
-        raise DeriveError(f"expected a formula in {wanted}, but {source!r} has {', '.join(found) or 'no variable'}")
-    arguments = list(names) or formula.scope.inputs(formula.subject)
-    return lambdify(arguments, formula), lambdify(arguments, diff(formula, arguments[0]))
+    formula, arguments = read_function(source, names)
+    with warnings.catch_warnings(action="ignore", category=SlowPathWarning):  # a network takes no slow path
+        return lambdify(arguments, formula), lambdify(arguments, diff(formula, arguments[0]))

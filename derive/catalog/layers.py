@@ -1,5 +1,7 @@
 """Layers and losses in index notation. A loss Σ g y stands for any loss whose gradient by y is g."""
 
+from collections.abc import Iterable
+
 from derive.api import parse
 from derive.read.source import variable_name
 from derive.records import Derivation, Formula, Parts
@@ -72,7 +74,7 @@ LAYERS: dict[str, tuple[str, str, str, str | None]] = {
 }
 
 
-def by_each(formula: Formula, variables: list[str]) -> list[Derivation]:
+def by_each(formula: Formula, variables: Iterable[str]) -> list[Derivation]:
     """Gradients that share their lemmas."""
     from derive.tensor.backprop import Backward  # it loads NumPy
 

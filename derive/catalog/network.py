@@ -1,7 +1,8 @@
 """The multi-layer perceptron: its forward pass, its backward pass, and the equations that `numeric.MLP` runs."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,7 @@ from derive.calculus import sums
 from derive.calculus.naming import with_names
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
-from derive.catalog.functions import ACTIVATIONS, LOSSES, Entry
+from derive.catalog.functions import ACTIVATIONS, LOSSES, SOFTMAX_LOSS, catalog_name
 from derive.catalog.layers import by_each
 from derive.core.errors import DeriveError, did_you_mean
 from derive.core.functions import FUNCTIONS
@@ -21,8 +22,8 @@ from derive.read.source import read
 from derive.records import Derivation, Formula, Page, Parts
 from derive.write.blocks import Phrase, Table
 
-SIZES, SOFTMAX_LOSS = (4, 4, 3, 3), "softmax_cross_entropy"
-MAX_LAYERS, WRITTEN_OUT = 100, 6
+SIZES, SIGMOID_LOSS = (4, 4, 3, 3), "sigmoid_cross_entropy"
+MAX_LAYERS, QUICK_LAYERS, WRITTEN_OUT = 100, 4, 6
 j = symbol("j")
 
 
@@ -51,22 +52,27 @@ def _checked(sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _function(given: Any, catalog: dict[str, Entry], *arguments: Node) -> Node:
-    """A catalog name or a formula, at these arguments. A loss is a formula in the output x and the target z."""
-    if (name := _catalog_name(given)) in catalog:
+def read_function(given: Any, names: tuple[str, ...] = ()) -> tuple[Formula, list[Node]]:
+    """A user's activation in any one variable, or with `names` a loss in those; and its arguments."""
+    if isinstance(given, str) and re.fullmatch(r"[A-Za-z]\w+(-[A-Za-z]\w+)*", word := given.strip()):
+        hint = did_you_mean(word.lower(), [*LOSSES, SOFTMAX_LOSS] if names else ACTIVATIONS)
+        raise DeriveError(f"the catalog has no {'loss' if names else 'activation'} called {word}{hint}")
+    formula = parse(given, variables=names)
+    inputs = formula.scope.inputs(formula.subject)
+    found = [str(name.value) for name in inputs]
+    if not (names[0] in found and set(found) <= set(names) if names else len(found) == 1):
+        wanted = " and ".join(names) or "one variable"
+        raise DeriveError(f"expected a formula in {wanted}, but {given!r} has {', '.join(found) or 'no variable'}")
+    return formula, [*map(symbol, names)] or inputs
+
+
+def _function(given: Any, *arguments: Node) -> Node:
+    """An activation at one argument, or a loss at the output and the target: a catalog name or a formula."""
+    name, is_loss = catalog_name(given), len(arguments) > 1
+    if name in (catalog := LOSSES if is_loss else ACTIVATIONS):
         return apply(name, *arguments) if name in FUNCTIONS else with_names(catalog[name].apply(*arguments))
-    formula = parse(given)
-    body = with_names(formula.scope.inline(formula.subject))
-    inputs = Scope().inputs(body)
-    wanted = [symbol("x"), symbol("z")] if len(arguments) > 1 else inputs[:1]
-    if not inputs or set(inputs) - set(wanted) or (body.op == "name" and len(name) > 1):
-        kind = "a formula in x and z" if len(arguments) > 1 else "a formula in one variable"
-        raise DeriveError(f"{given} is neither in the catalog nor {kind}{did_you_mean(name, [*catalog, SOFTMAX_LOSS])}")
-    return body.replace(dict(zip(wanted, arguments)))
-
-
-def _catalog_name(given: Any) -> str:
-    return re.sub("[- ]", "_", given.strip().lower()) if isinstance(given, str) else ""
+    formula, parameters = read_function(name or given, ("x", "z") if is_loss else ())
+    return with_names(formula.scope.inline(formula.subject)).replace(dict(zip(parameters, arguments)))
 
 
 def _network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
@@ -77,15 +83,15 @@ def _network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
         weighted = rf"\sum_{{i=1}}^{{{size}}} W^{{({layer})}}_{{j,i}} {before} + b^{{({layer})}}_j"
         definitions[z := symbol("z", j, above=layer)] = parse(weighted).subject
         if layer < depth:
-            definitions[symbol("a", j, above=layer)] = _function(activation, ACTIVATIONS, z)
+            definitions[symbol("a", j, above=layer)] = _function(activation, z)
     last, conditions = parse(str(sizes[-1])).subject, ()
-    if _catalog_name(loss) == SOFTMAX_LOSS:
+    if catalog_name(loss) == SOFTMAX_LOSS:
         softmax = rf"\frac{{e^{{z^{{({depth})}}_j}}}}{{\sum_{{k=1}}^{{{sizes[-1]}}} e^{{z^{{({depth})}}_k}}}}"
         definitions[symbol("y", j, accent="hat")] = parse(softmax).subject
         total = -apply("sum", parse(r"t_j \ln \hat{y}_j").subject, j, 1, last)
         conditions = parse("0", r"\sum_j t_j = 1").scope.conditions  # type: ignore[assignment]
     else:
-        total = apply("sum", _function(loss, LOSSES, z, symbol("t", j)), j, 1, last)
+        total = apply("sum", _function(loss, z, symbol("t", j)), j, 1, last)
     return Formula(symbol("L"), Scope({**definitions, symbol("L"): total}, conditions), "ln")
 
 
@@ -156,7 +162,7 @@ def _softmax_total() -> Parts:
     return Phrase(words), replace(work.finish(), formula=Formula(formula.subject))
 
 
-def _notation() -> Table:
+def _notation(outputs: int) -> Table:
     meanings = {
         "x": "the input vector",
         "W^{(l)}": "the weights of a layer, a row for each of its nodes",
@@ -164,7 +170,7 @@ def _notation() -> Table:
         "z^{(l)}": "its weighted sums",
         "a^{(l)}": "its activations",
         "relu(z)": "keeps what is positive, and makes the rest 0",
-        "softmax(z)": "turns the last weighted sums into probabilities",
+        "softmax(z)" if outputs > 1 else "sigmoid(z)": "turns the last weighted sums into probabilities",
         r"\hat{y}": "the predicted probability of each class",
     }
     rows = ((Phrase("{}", read(source).subject), Phrase(words)) for source, words in meanings.items())
@@ -178,35 +184,46 @@ def forward_pass(sizes: Sequence[int] = SIZES) -> Parts:
     general = parse(r"a^{(l)}_j = f(\sum_{i=1}^{n_{l-1}} W^{(l)}_{j,i} a^{(l-1)}_i + b^{(l)}_j)")
     whole = _network(sizes, "relu", SOFTMAX_LOSS).scope.definitions
     layers = {name: body for name, body in whole.items() if name != symbol("L")}
+    if sizes[-1] > 1:
+        opening, total = Phrase("The hidden layers use ReLU, and the last uses softmax:"), _softmax_total()
+    else:  # the softmax of one output is always 1
+        opening, total = Phrase("The hidden layers use ReLU, and the one output uses the sigmoid:"), ()
+        layers[symbol("y", j, accent="hat")] = apply("sigmoid", symbol("z", j, above=len(sizes) - 1))
     return (
         *_shapes(sizes),
         *_one_node(sizes[0]),
         Phrase("Every node of every layer does the same, and then applies the activation {}:", symbol("f")),
         general,
         *in_matrix_form(general),
-        Phrase("The hidden layers use ReLU, and the last uses softmax:"),
+        opening,
         Formula(list(layers)[-1], Scope(layers)),
-        *_softmax_total(),
+        *total,
         *_composition(len(sizes) - 1),
-        _notation(),
+        _notation(sizes[-1]),
     )
 
 
 @guarded
 def backprop(
-    sizes: Sequence[int] = SIZES, activation: Any = "relu", loss: Any = SOFTMAX_LOSS, *, example: bool = False
+    sizes: Sequence[int] = SIZES, activation: Any = "relu", loss: Any = None, *, example: bool = False
 ) -> Page:
     """The forward and backward pass of an MLP, for one sample. `example` adds a step of training in numbers.
 
     `activation` is a catalog name or a formula in one variable. `loss` is a catalog name, or a formula in the
-    output x and the target z that is summed over the outputs.
+    output x and the target z that is summed over the outputs. By default it is the softmax cross entropy, or for
+    one output the sigmoid cross entropy.
     """
     from derive.catalog.example import worked_example
     from derive.tensor.notation import in_matrix_form
 
     sizes = _checked(sizes)
+    if loss is None:
+        loss = SOFTMAX_LOSS if sizes[-1] > 1 else SIGMOID_LOSS
+    if sizes[-1] == 1 and catalog_name(loss) == SOFTMAX_LOSS:
+        raise DeriveError(f"the softmax of one output is always 1; use the loss {SIGMOID_LOSS}")
     formula = _network([f"n_{{{layer}}}" for layer in range(len(sizes))], activation, loss)
-    gradients = by_each(formula, [f"{stem}^{{({layer})}}" for layer in range(len(sizes) - 1, 0, -1) for stem in "Wb"])
+    parameters = [f"{stem}^{{({layer})}}" for layer in range(len(sizes) - 1, 0, -1) for stem in "Wb"]
+    gradients = by_each(formula, _with_progress(parameters))
     parts = (
         *_shapes(sizes),
         Phrase(
@@ -218,6 +235,13 @@ def backprop(
         Phrase("The backward pass, from the last layer to the first:"),
         *gradients,
     )
-    return (
-        worked_example(Page("Backpropagation", parts), sizes, gradients) if example else Page("Backpropagation", parts)
-    )
+    page = Page("Backpropagation", parts)
+    return worked_example(page, sizes, formula, gradients) if example else page
+
+
+def _with_progress(parameters: list[str]) -> Iterable[str]:
+    if len(parameters) <= 2 * QUICK_LAYERS:
+        return parameters
+    from tqdm import tqdm
+
+    return tqdm(parameters, "gradients", delay=2, leave=False, disable=sys.stderr is None)

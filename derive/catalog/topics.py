@@ -5,7 +5,7 @@ from functools import partial
 
 from derive.api import diff
 from derive.catalog import entropy, layers, network, sigmoid
-from derive.catalog.functions import ACTIVATIONS, FUNCTIONS, LOSSES
+from derive.catalog.functions import ACTIVATIONS, FUNCTIONS, LOSSES, catalog_name, letters
 from derive.core.errors import DeriveError, did_you_mean
 from derive.core.tree import symbol
 from derive.records import Page, Parts
@@ -31,16 +31,17 @@ TOPICS: dict[str, tuple[str, Callable[[], Parts]]] = {
     "backprop": ("Backpropagation", lambda: network.backprop().parts),
     **{name: (title, partial(layers.gradients, name)) for name, (title, *_) in layers.LAYERS.items()},
 }
-_FUNCTIONS = {name.replace("_", "-"): name for name in FUNCTIONS if name.replace("_", "-") not in TOPICS}
-NAMES = (*TOPICS, *_FUNCTIONS)
+NAMES = tuple(dict.fromkeys([*TOPICS, *(name.replace("_", "-") for name in FUNCTIONS)]))
+_SPELLINGS = {letters(name): name for name in NAMES}
 
 
-def _key(name: str) -> str:
-    return "-".join(str(name).lower().replace("_", " ").split())
+def _key(name: str) -> str | None:
+    """The one of `NAMES` that `name` spells."""
+    return _SPELLINGS.get(letters(catalog_name(name) or " ".join(str(name).split())))
 
 
 def is_name(text: str) -> bool:
-    return _key(text) in NAMES
+    return _key(text) is not None
 
 
 def show(name: str, sizes: Sequence[int] | None = None) -> Page:
@@ -49,7 +50,9 @@ def show(name: str, sizes: Sequence[int] | None = None) -> Page:
     >>> show("softplus").derivations[0].result
     sigmoid(x)
     """
-    key = _key(name)
+    if not (key := _key(name)):
+        hint = did_you_mean(str(name).lower(), NAMES) or "; `derive show` lists it"
+        raise DeriveError(f"the catalog has no {name}{hint}")
     if sizes:
         if key != "mlp":
             raise DeriveError(f"{name} takes no sizes; only mlp does")
@@ -57,9 +60,8 @@ def show(name: str, sizes: Sequence[int] | None = None) -> Page:
     if key in TOPICS:
         title, parts = TOPICS[key]
         return Page(title, parts())
-    if key not in _FUNCTIONS:
-        raise DeriveError(f"the catalog has no {name}{did_you_mean(key, NAMES) or '; `derive show` lists it'}")
-    return Page(_FUNCTIONS[key], _function(_FUNCTIONS[key]))
+    function = key.replace("-", "_")
+    return Page(function, _function(function))
 
 
 def _function(name: str) -> Parts:

@@ -86,10 +86,16 @@ def test_an_unknown_name_gets_a_hint():
 
 @pytest.mark.parametrize(
     ("sizes", "activation", "loss"),
-    [((4, 4, 3, 3), "relu", "softmax_cross_entropy"), ((2, 3, 2), "x*tanh(softplus(x))", "squared_error")],
+    [
+        ((4, 4, 3, 3), "relu", "softmax_cross_entropy"),
+        ((2, 3, 2), "x*tanh(softplus(x))", "squared_error"),
+        ((2, 1, 1, 3), "relu", "hinge"),
+        ((2, 2, 1), "identity", None),
+    ],
 )
 def test_the_worked_example_is_a_step_of_the_real_network(sizes, activation, loss):
-    numbers, mlp = derive.backprop(sizes, activation, loss, example=True).numbers, numeric.MLP(sizes, activation, loss)
+    numbers = derive.backprop(sizes, activation, loss, example=True).numbers
+    mlp = numeric.MLP(sizes, activation, loss or "sigmoid_cross_entropy")
     parameters = {
         f"{stem}__{k}": array
         for stem, arrays in (("W", mlp.weights), ("b", mlp.biases))
@@ -101,6 +107,12 @@ def test_the_worked_example_is_a_step_of_the_real_network(sizes, activation, los
     for name, array in parameters.items():
         np.testing.assert_allclose(array, numbers[f"new_{name}"], atol=1e-12)
     assert np.any(numbers["dW__1"])
+
+
+def test_one_output_gets_no_softmax():
+    assert "softmax" not in (derive.backprop((2, 2, 1)).text() + derive.show("mlp", (2, 2, 1)).text()).lower()
+    with pytest.raises(derive.DeriveError, match="softmax of one output"):
+        derive.backprop((2, 2, 1), loss="softmax_cross_entropy")
 
 
 def test_backpropagation_grows_linearly_with_depth():
