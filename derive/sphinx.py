@@ -1,53 +1,86 @@
 """A Sphinx extension: `.. derive:: y = 1/(1+e^-x)` becomes the checked derivation when the docs are built."""
 
-from typing import Any, ClassVar
+import re
+from typing import Any
 
 from docutils import nodes
-from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
-from sphinx.errors import SphinxError
+from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from derive.api import diff
 from derive.catalog.topics import is_name, show
-from derive.core.errors import DeriveError
+from derive.core.errors import DeriveError, did_you_mean
 from derive.records import Page
 from derive.write import html, latex, terminal
 from derive.write.document import Document
 from derive.write.wording import LANGUAGES, language
 
+FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at"), ("level", "lang")
+_FAILED = "derive-failed"  # in a document's metadata, which parallel readers hand back
 
-class FormulaError(SphinxError):
-    category = "derive cannot use a formula"
+
+class _AnyOptions(dict[str, Any]):
+    """The directive checks its options itself. MyST would only warn of a bad one, and go on without it."""
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> Any:
+        return lambda value: (value or "").strip()
 
 
 class Derive(SphinxDirective):
     """Its argument or its content is a formula to differentiate, or a name from the catalog."""
 
     optional_arguments, final_argument_whitespace, has_content = 1, True, True
-    option_spec: ClassVar[dict[str, Any]] = {
-        **dict.fromkeys(["wrt", "assume", "at", "lang"], directives.unchanged_required),
-        "order": directives.positive_int,
-        "level": lambda value: directives.choice(value, ("full", "brief")),
-    }
+    option_spec = _AnyOptions()
 
     def run(self) -> list[nodes.Node]:
         project = str(self.config.language)
         try:
+            self._check_options()
             document = self._document()
-            blocks = (document.brief() if self.options.get("level") == "brief" else document).blocks()
+            blocks = (document.brief() if self.options.get("level", "").lower() == "brief" else document).blocks()
             with language(self.options.get("lang", project if project in LANGUAGES else "en")):
                 writers = {"html": html.fragment, "latex": latex.document, "text": terminal.document}
                 return [nodes.raw("", f"\n{write(blocks)}\n", format=name) for name, write in writers.items()]
-        except DeriveError as error:
-            raise FormulaError(f"{self.get_location()}: {error}") from None
+        except DeriveError as error:  # Sphinx reports any exception as a crash of its own
+            logging.getLogger(__name__).error("%s", error, location=self.get_location())
+            self.env.metadata[self.env.docname][_FAILED] = True
+            self.env.note_reread()  # so that the next build reports it too
+            return []
+
+    def _check_options(self) -> None:
+        known = *FORMULA_OPTIONS, *OTHER_OPTIONS
+        for name, value in self.options.items():
+            if name not in known:
+                hint = did_you_mean(name, known) or f"; the options are {', '.join(known)}"
+                raise DeriveError(f"the directive has no option {name}{hint}")
+            if not value:
+                raise DeriveError(f"the option {name} needs a value")
+        if (level := self.options.get("level", "full")).lower() not in ("full", "brief"):
+            raise DeriveError(f"the level is full or brief, not {level}")
 
     def _document(self) -> Document:
         source, options = "\n".join([*self.arguments, *self.content]).strip(), self.options
-        if is_name(source):
-            return Page("", show(source).parts)  # the author's own heading stands above it
+        is_word = re.fullmatch(r"[A-Za-z]{3,}([-_][A-Za-z]{2,})*", source) and "wrt" not in options
+        if is_name(source) or is_word:  # a misspelt name would be read as a variable
+            page = show(source)
+            if unused := options.keys() & FORMULA_OPTIONS:
+                raise DeriveError(f"{source} is a page of the catalog, and {min(unused)} is for a formula")
+            return Page("", page.parts)  # the author's own heading stands above it
         wrt = [name.strip() for name in options["wrt"].split(";")] if "wrt" in options else None
-        return diff(source, wrt, options.get("order", 1), assume=options.get("assume"), at=options.get("at"))
+        order = int(order) if (order := options.get("order", "1")).isdecimal() else order
+        return diff(source, wrt, order, assume=options.get("assume"), at=options.get("at"))
+
+
+def _set_status(app: Sphinx, exception: Exception | None) -> None:
+    if any(_FAILED in metadata for metadata in app.env.metadata.values()):
+        app.statuscode = 1
 
 
 def _add_style(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: nodes.document | None) -> None:
@@ -58,4 +91,5 @@ def _add_style(app: Sphinx, page: str, template: str, context: dict[str, Any], d
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("derive", Derive)
     app.connect("html-page-context", _add_style)
+    app.connect("build-finished", _set_status)
     return {"parallel_read_safe": True, "parallel_write_safe": True}
