@@ -14,9 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from numeric.mlp import storage
-from numeric.mlp.checks import check_choice, check_counts, check_numbers
+from numeric.mlp.checks import check_choice, check_counts, check_numbers, check_unmasked
 from numeric.mlp.data import is_sparse
 from numeric.mlp.equations import as_text
+from numeric.mlp.layers import Layers
 from numeric.mlp.model import MLP
 from numeric.mlp.optimizers import SGD, Adam, Optimizer
 
@@ -69,20 +70,20 @@ class Estimator(BaseEstimator):
         return self.mlp_
 
     @property
-    def coefs_(self) -> list[np.ndarray]:
-        return [weights.T for weights in self._fitted.weights]
+    def coefs_(self) -> Layers:
+        return Layers("coefs_", (weights.T for weights in self._fitted.weights))
 
     @coefs_.setter
     def coefs_(self, values: Any) -> None:
-        self._fitted.weights = [np.transpose(value) for value in values]
+        self.coefs_[:] = values
 
     @property
-    def intercepts_(self) -> list[np.ndarray]:
-        return list(self._fitted.biases)
+    def intercepts_(self) -> Layers:
+        return Layers("intercepts_", self._fitted.biases)
 
     @intercepts_.setter
     def intercepts_(self, values: Any) -> None:
-        self._fitted.biases = values
+        self.intercepts_[:] = values
 
     @property
     def best_loss_(self) -> float:
@@ -96,6 +97,7 @@ class Estimator(BaseEstimator):
     def _examples(self, X: Any, y: Any, partial: bool, **options: Any) -> tuple[Any, np.ndarray]:
         if hasattr(self, "mlp_") and not (partial or self.warm_start):
             del self.mlp_  # a fit that fails leaves no old network beside the new data's attributes
+        check_unmasked(X=X, y=y)
         options.update(accept_sparse="csr", dtype=(np.float64, np.float32), multi_output=True)
         options.update(ensure_all_finite=False)  # the network checks, and names the place
         X, y = validate_data(self, X, y, reset=not hasattr(self, "mlp_"), **options)
@@ -107,6 +109,7 @@ class Estimator(BaseEstimator):
         plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size and X.shape[1:] == (width,)
         if plain and not hasattr(self, "feature_names_in_"):
             return X
+        check_unmasked(X=X)
         return validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
 
     def _network(self, X: Any, outputs: int, loss: Any) -> MLP:
@@ -183,7 +186,9 @@ class Estimator(BaseEstimator):
     def save(self, path: storage.Place) -> None:
         """The network's file, with this estimator's parameters, classes and feature names as well."""
         mlp, params = self._fitted, self.get_params(deep=False)
-        params.update({name: as_text(params[name]) for name in ("activation", "loss")})
+        params.update(
+            {name: as_text(params[name]) for name in ("activation", "loss") if not isinstance(params[name], str)}
+        )
         if not isinstance(self.random_state, Integral):
             params["random_state"] = None
         fitted = {name: getattr(self, name) for name in _SAVED if hasattr(self, name)}

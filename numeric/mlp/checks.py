@@ -32,7 +32,16 @@ def check_choice(choices: Collection[Any], **values: Any) -> None:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
+def check_unmasked(**arrays: Any) -> None:
+    """NumPy and scikit-learn would read what lies under a mask."""
+    for name, values in arrays.items():
+        if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
+            raise ValueError(f"{name} is masked at {place}; leave out such rows, or fill them in with .filled(value)")
+
+
 def real_array(name: str, values: Any) -> np.ndarray:
+    check_unmasked(**{name: values})
     array = np.asarray(values)
     if array.dtype.kind not in "fiubO":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")

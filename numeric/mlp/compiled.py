@@ -6,7 +6,8 @@ loss or optimizer costs one small loop.
 
 import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
@@ -14,6 +15,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from numeric.function import Kernel
@@ -94,9 +96,30 @@ def _cached(compiler: Callable[..., Any], function: Any, key: str) -> Any:
     named = FunctionType(function.__code__, function.__globals__)
     named.__qualname__ = f"{function.__name__}_{hashlib.sha256(_sources() + key.encode()).hexdigest()[:16]}"
     try:
-        return compiler(cache=True, **_OPTIONS)(named)
+        with _sealed(Path(FunctionCache(named).cache_path), named.__qualname__):
+            return compiler(cache=True, **_OPTIONS)(named)
     except (RuntimeError, OSError):  # nowhere to write
         return compiler(**_OPTIONS)(named)
+
+
+@contextmanager
+def _sealed(folder: Path, name: str) -> Iterator[None]:
+    """Numba runs whatever its cache holds, damaged or not. So files that are not as we left them are thrown out."""
+    seal = folder / f"{name}.sha256"
+
+    def files() -> list[Path]:
+        return sorted(folder.glob(f"*{name}-*.nb[ic]"))
+
+    def digest() -> bytes:
+        return hashlib.sha256(b"".join(file.read_bytes() for file in files())).digest()
+
+    sealed = seal.read_bytes() if seal.exists() else None
+    if digest() != sealed:
+        for file in files():
+            file.unlink(missing_ok=True)
+    yield
+    if (left := digest()) != sealed:
+        seal.write_bytes(left)
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from numeric.mlp.checks import finite_array, real_array
-from numeric.mlp.equations import SIGMOID, SOFTMAX
+from numeric.mlp.equations import SIGMOID, SOFTMAX, Equations
 
 _LARGEST_TARGETS = {SIGMOID: 1, "focal": 1, "poisson": np.inf}
 
@@ -22,6 +22,7 @@ class Examples:
     weights: np.ndarray
     scale: float
     outputs: int
+    negative: int  # the target for each class but a row's own
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -30,7 +31,7 @@ class Examples:
         """A dense array of inputs, and where these `rows` are in it; then their targets and their weights."""
         targets = self.targets.take(rows, 0)
         if targets.ndim == 1:
-            labels, targets = targets, np.zeros((len(rows), self.outputs), self.x.dtype)
+            labels, targets = targets, np.full((len(rows), self.outputs), self.negative, self.x.dtype)
             targets.ravel()[np.arange(0, targets.size, self.outputs) + labels] = 1
         x, places = (self.x[rows].toarray(), np.arange(len(rows))) if is_sparse(self.x) else (self.x, rows)
         return x, places, targets, self.weights.take(rows)
@@ -59,7 +60,9 @@ def row_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def examples(sizes: tuple[int, ...], loss: str, dtype: np.dtype, x: Any, y: Any, sample_weight: Any = None) -> Examples:
+def examples(
+    sizes: tuple[int, ...], equations: Equations, dtype: np.dtype, x: Any, y: Any, sample_weight: Any = None
+) -> Examples:
     x = inputs(x, sizes[0])
     if not (rows := x.shape[0]):
         raise ValueError("x has no rows")
@@ -69,11 +72,12 @@ def examples(sizes: tuple[int, ...], loss: str, dtype: np.dtype, x: Any, y: Any,
         x = np.require(finite_array("x", x, dtype), requirements="A")
     weights = row_weights(sample_weight, rows)
     scale = float(weights.mean())
-    return Examples(x, _targets(y, rows, sizes[-1], loss, dtype), (weights / scale).astype(dtype), scale, sizes[-1])
+    targets = _targets(y, rows, sizes[-1], equations, dtype)
+    return Examples(x, targets, (weights / scale).astype(dtype), scale, sizes[-1], equations.negative_target())
 
 
-def _targets(y: Any, rows: int, outputs: int, loss: str, dtype: np.dtype) -> np.ndarray:
-    y = real_array("y", y)
+def _targets(y: Any, rows: int, outputs: int, equations: Equations, dtype: np.dtype) -> np.ndarray:
+    y, loss = real_array("y", y), equations.loss
     if y.shape not in ((rows,), (rows, outputs)):
         raise ValueError(f"y must have the shape ({rows}, {outputs}) or ({rows},), not {y.shape}")
     if y.ndim == 1 and outputs > 1:
@@ -86,4 +90,9 @@ def _targets(y: Any, rows: int, outputs: int, loss: str, dtype: np.dtype) -> np.
         raise ValueError(f"under {loss}, each row of y must be probabilities that sum to 1")
     if loss in _LARGEST_TARGETS and not 0 <= targets.min() <= targets.max() <= _LARGEST_TARGETS[loss]:
         raise ValueError(f"under {loss}, y must lie between 0 and {_LARGEST_TARGETS[loss]}")
+    if equations.negative_target() == -1:
+        if abs(targets).max() > 1:
+            raise ValueError(f"under {loss}, y must be −1 or 1, or 0 or 1, in a column for each class")
+        if np.isin(targets, (0, 1)).all():  # a target of 0 would teach nothing
+            return 2 * targets - 1
     return targets

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import re
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -14,20 +13,15 @@ from numeric import formulas
 from numeric import generated as catalog
 from numeric.function import Function, Kernel
 from numeric.generated_vectors import softmax
-from numeric.mlp import generated, passes
+from numeric.mlp import classes, generated, passes
 from numeric.mlp.fuse import Fused
 from numeric.mlp.optimizers import Optimizer
 
 SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_cross_entropy"
+TOLERANCE = 1e-3  # of a kernel, at the values that are usual in a network
 
-
-def _letters(name: str) -> str:
-    """LeakyReLU, leaky-relu and leaky_relu are one name."""
-    return re.sub(r"(?<=\w\w)[-_ ](?=\w\w)", "", name.strip().lower())
-
-
-_ALIASES = {"logistic": "sigmoid", "identity": "x", "linear": "x", "swish": "silu"}  # scikit-learn's and Keras's
-_NAMES = {_letters(name): name for name in (*catalog.__all__, *_ALIASES, SOFTMAX)}
+_NAMES = frozenset([*catalog.__all__, SOFTMAX])
+_LOSS_NAMES = "x", "z"
 _LINKS: dict[str, Kernel] = {SOFTMAX: softmax, SIGMOID: catalog.sigmoid, "focal": catalog.sigmoid, "poisson": np.exp}
 
 
@@ -70,36 +64,65 @@ class Equations:
         """What the last layer's sums stand for under this loss: probabilities, a mean, or themselves."""
         return _LINKS[self.loss](outputs) if self.loss in _LINKS else outputs
 
+    def negative_target(self) -> int:
+        """The target for a class that a row is not in."""
+        return _negative_target(self.loss)
+
+    def class_link(self) -> classes.Link | None:
+        """From the outputs to logits, if the loss can tell classes apart."""
+        return _class_link(self.loss)
+
+    @property
+    def passes_on_nan(self) -> bool:
+        """The catalog's activations do. A formula's cases may hide a NaN from the layer before."""
+        return self.activation in _NAMES
+
     def gain(self) -> float:
         """The scale of weights at which gradients keep their size from layer to layer: √2 for ReLU."""
         return _gain(self.activation)
 
 
 def as_text(source: Any) -> str:
-    if isinstance(source, Function) and source.__name__ in catalog.__all__:
-        return source.__name__
-    return _NAMES.get(_letters(source), source) if isinstance(source, str) else formulas.as_text(source)
+    """A catalog name in its usual spelling, for which `derive` need not be loaded, or a formula."""
+    name = source.__name__ if isinstance(source, Function) else source
+    return name if isinstance(name, str) and name in _NAMES else formulas.as_text(source)
 
 
 @lru_cache(maxsize=128)
-def _functions(source: str, names: tuple[str, ...] = ()) -> tuple[Kernel, Kernel]:
+def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
     """The value and the derivative of an activation, or with `names` of a loss."""
     if f"{source}_grad" not in catalog.__all__:
-        pair = formulas.with_gradient(source, names)
-    else:
-        pair = getattr(catalog, source), getattr(catalog, f"{source}_grad")
-        if len(inspect.signature(pair[0]).parameters) - len(pair[0].defaults) != max(len(names), 1):
-            raise ValueError(f"{source} is {'an activation, not a loss' if names else 'a loss, not an activation'}")
-    return partial(pair[0].kernel, **pair[0].defaults), partial(pair[1].kernel, **pair[1].defaults)
+        return formulas.with_gradient(source, names)
+    value = getattr(catalog, source)
+    if len(inspect.signature(value).parameters) - len(value.defaults) != max(len(names), 1):
+        raise ValueError(f"{source} is {'an activation, not a loss' if names else 'a loss, not an activation'}")
+    return value, getattr(catalog, f"{source}_grad")
 
 
-def _activation(source: str) -> tuple[Kernel, Kernel]:
-    return _functions(_ALIASES.get(source, source))
+def _functions(source: str, names: tuple[str, ...] = ()) -> tuple[Kernel, Kernel]:
+    value, slope = _pair(source, names)
+    return partial(value.kernel, **value.defaults), partial(slope.kernel, **slope.defaults)
+
+
+def _check_accuracy(source: str, names: tuple[str, ...], dtype: np.dtype) -> None:
+    """Training has no slow path. A kernel may miss the last digits somewhere, but must not be far off."""
+    x = np.concatenate([np.linspace(-8.1, 7.9, 61), np.geomspace(1e-3, 0.1, 6)]).astype(dtype)
+    inputs = (x, np.resize(np.array([1, 0, -1, 0.5], dtype), len(x)))[: len(names) or 1]
+    for function in _pair(source, names):
+        if function.doubtful or (dtype == np.float32 and not function.single):
+            with np.errstate(all="ignore"):
+                true = function(*inputs)
+                wrong = abs(function.kernel(*inputs) - true) > TOLERANCE * (abs(true) + np.nanmedian(abs(true)))
+            if wrong.any():
+                raise ValueError(
+                    f"{source} or its derivative loses its digits in {dtype}, as at {x[wrong][0]:.3g}; "
+                    "write it so that no large terms cancel" + (", or train in float64" if dtype == np.float32 else "")
+                )
 
 
 @lru_cache(maxsize=128)
 def _activation_kernels(source: str) -> tuple[Fused, Fused]:
-    value, slope = _activation(source)
+    value, slope = _functions(source)
     return Fused(lambda z: value(z), "a"), Fused(lambda delta, z: delta * slope(z), "delta")
 
 
@@ -107,15 +130,25 @@ def _activation_kernels(source: str) -> tuple[Fused, Fused]:
 def _loss_kernel(source: str) -> Loss:
     if source == SOFTMAX:
         return SoftmaxLoss()
-    value, slope = _functions(source, ("x", "z"))
+    value, slope = _functions(source, _LOSS_NAMES)
     return Fused(lambda x, z: (value(x, z), slope(x, z)), "losses", "delta")
+
+
+@lru_cache(maxsize=128)
+def _negative_target(loss: str) -> int:
+    return 0 if loss in _LINKS else classes.negative_target(_functions(loss, _LOSS_NAMES)[0])
+
+
+@lru_cache(maxsize=128)
+def _class_link(loss: str) -> classes.Link | None:
+    return classes.LOGIT if loss in (SOFTMAX, SIGMOID) else classes.link(*_functions(loss, _LOSS_NAMES))
 
 
 @lru_cache(maxsize=128)
 def _gain(source: str) -> float:
     z = np.linspace(-4, 4, 400)
     with np.errstate(all="ignore"):
-        power = np.average(_activation(source)[1](z) ** 2, weights=np.exp(-z * z / 2))
+        power = np.average(_functions(source)[1](z) ** 2, weights=np.exp(-z * z / 2))
     return float(power**-0.5) if 0 < power < np.inf else 1.0
 
 
@@ -129,8 +162,24 @@ def runner(equations: Equations, optimizer: Optimizer, dtype: np.dtype, compiled
     return _runner(equations, replace(optimizer, rate=1), dtype, compiled)  # the rate is no part of a kernel
 
 
+def can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
+    return _can_compile(equations, replace(optimizer, rate=1), dtype)
+
+
+@lru_cache(maxsize=128)
+def _can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
+    try:
+        _runner(equations, optimizer, dtype, True)
+    except Exception:  # Numba may be absent, built for another NumPy, or unable to compile a formula's function
+        return False
+    return True
+
+
 @lru_cache(maxsize=128)
 def _runner(equations: Equations, optimizer: Optimizer, dtype: np.dtype, compiled: bool) -> Kernel:
+    _check_accuracy(equations.activation, (), dtype)
+    if equations.loss != SOFTMAX:
+        _check_accuracy(equations.loss, _LOSS_NAMES, dtype)
     kernels = *equations.kernels(), optimizer.update()
     if compiled:
         from numeric.mlp.compiled import compiled_run  # Numba is optional, and slow to import

@@ -19,8 +19,9 @@ except ImportError as error:
 
 from numeric import generated as catalog
 from numeric.generated_vectors import softmax
+from numeric.mlp.classes import LOGIT, REACH
 from numeric.mlp.data import row_weights
-from numeric.mlp.equations import SIGMOID, SOFTMAX, as_text
+from numeric.mlp.equations import SIGMOID, SOFTMAX
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -28,7 +29,8 @@ class MLPClassifier(ClassifierMixin, Estimator):
     """A binary, multi-class or multi-label classifier. The fitted network is `mlp_`.
 
     The parameters are scikit-learn's, with `dropout`, `class_weight` and `backend` besides. `activation` is a catalog
-    name or any formula. So is `loss`, in a logit x and its label z, which is 0 or 1 (under hinge, −1 or 1).
+    name or any formula. So is `loss`, in an output x and its label z, which is 0 or 1; under a loss of the margin x·z,
+    as hinge is, −1 or 1. What an output says of its class is found from the loss.
     """
 
     loss: Any = "log_loss"
@@ -56,10 +58,15 @@ class MLPClassifier(ClassifierMixin, Estimator):
         weights = row_weights(sample_weight, len(y)) * self._class_weights(targets)
         outputs = len(self.classes_) if self.multilabel_ or len(self.classes_) > 2 else 1
         exclusive, strata = outputs > 1 and not self.multilabel_, None if self.multilabel_ else targets
-        loss = as_text(self.loss)
-        if loss == "hinge":
-            targets = np.where(targets[:, None] == np.arange(outputs) if exclusive else targets, 1, -1)
-        mlp = self._network(X, outputs, loss if loss != "log_loss" else SOFTMAX if exclusive else SIGMOID)
+        loss = self.loss
+        if isinstance(loss, str) and loss == "log_loss":
+            loss = SOFTMAX if exclusive else SIGMOID
+        mlp = self._network(X, outputs, loss)
+        if not mlp.equations.class_link():
+            raise ValueError(
+                f"the loss {mlp.equations.loss} cannot tell classes apart: it must draw the output x up where z = 1, "
+                f"and down where z = {mlp.equations.negative_target()}, to either side of a point within ±{REACH}"
+            )
         return self._train(mlp, (X, targets, weights), partial, strata)
 
     def _targets(self, y: np.ndarray, classes: Any) -> np.ndarray:
@@ -97,13 +104,17 @@ class MLPClassifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def _labels(self, logits: np.ndarray) -> np.ndarray:
-        if self.multilabel_:
-            return (logits > 0).astype(int)
-        return self.classes_.take(logits.argmax(1) if self.n_outputs_ > 1 else logits[:, 0] > 0)
+    def _logits(self, outputs: np.ndarray) -> np.ndarray:
+        return (self.mlp_.equations.class_link() or LOGIT)(outputs)  # a file may hold a loss that `fit` refuses
 
-    def _probabilities(self, logits: np.ndarray) -> np.ndarray:
-        """Under an element-wise loss each class has its own sigmoid, and these are scaled to sum to 1."""
+    def _labels(self, outputs: np.ndarray) -> np.ndarray:
+        if self.multilabel_:
+            return (self._logits(outputs) > 0).astype(int)
+        return self.classes_.take(outputs.argmax(1) if self.n_outputs_ > 1 else self._logits(outputs)[:, 0] > 0)
+
+    def _probabilities(self, outputs: np.ndarray) -> np.ndarray:
+        """Under an element-wise loss each class has its own probability, and these are scaled to sum to 1."""
+        logits = self._logits(outputs)
         if self.multilabel_:
             return catalog.sigmoid(logits)
         if self.n_outputs_ == 1:

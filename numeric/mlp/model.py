@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from numeric.mlp import fitting, passes, storage
-from numeric.mlp.checks import finite_array
 from numeric.mlp.equations import SOFTMAX
 from numeric.mlp.network import Network, parameter_count
 from numeric.mlp.optimizers import SGD
@@ -102,6 +101,6 @@ class MLP(Network):
         if parameters.shape != (parameter_count(header["sizes"]),):
             raise ValueError(f"{parameters.size} parameters do not fit the sizes {header['sizes']}")
         mlp = cls(header["sizes"], header["activation"], header["loss"], dtype=parameters.dtype, seed=seed)
-        mlp.parameters[...] = finite_array("parameters", parameters, mlp.dtype)
+        mlp.parameters = parameters
         mlp.loss_curve, mlp.validation_curve = (list(map(float, header[k])) for k in ("loss_curve", "validation_curve"))
         return mlp

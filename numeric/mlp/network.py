@@ -11,6 +11,7 @@ import numpy as np
 from numeric.mlp import data, passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, finite_array
 from numeric.mlp.equations import SOFTMAX, Equations, activator
+from numeric.mlp.layers import Layers
 from numeric.mlp.rows import aligned_zeros
 
 BLOCK_BYTES = 1 << 22  # of rows in flight, however many there are
@@ -30,7 +31,7 @@ class Network:
             raise ValueError("the softmax of one output is always 1; use the loss sigmoid_cross_entropy")
         self.random = np.random.default_rng(seed)
         count = parameter_count(self.sizes)
-        self.parameters = aligned_zeros(1, count, self.dtype)[0, :count]
+        vars(self)["parameters"] = aligned_zeros(1, count, self.dtype)[0, :count]
         for layer, weights in enumerate(self.weights, 1):  # Glorot's rule, with the activation's own gain
             bound = (6 / sum(weights.shape)) ** 0.5 * (self.equations.gain() if layer < len(sizes) - 1 else 1)
             weights.T[...] = self.random.uniform(-bound, bound, weights.T.shape)
@@ -40,28 +41,32 @@ class Network:
         return f"{type(self).__name__}({self.sizes}, {activation=}, {loss=}, dtype={self.dtype.name!r})"
 
     @property
-    def weights(self) -> Sequence[np.ndarray]:
+    def parameters(self) -> np.ndarray:
+        """Every weight and bias, in one flat array."""
+        return vars(self)["parameters"]
+
+    @parameters.setter
+    def parameters(self, values: Any) -> None:
+        if (array := finite_array("parameters", values, self.dtype)).shape != self.parameters.shape:
+            raise ValueError(f"parameters must have the shape {self.parameters.shape}, not {array.shape}")
+        self.parameters[...] = array
+
+    @property
+    def weights(self) -> Layers:
         """Views of `parameters`. A layer's matrix has a row for each of its nodes."""
-        return tuple(passes.layers(self.sizes, self.parameters)[0])
+        return Layers("weights", passes.layers(self.sizes, self.parameters)[0])
 
     @weights.setter
     def weights(self, values: Sequence[Any]) -> None:
-        self._assign("weights", self.weights, values)
+        self.weights[:] = values
 
     @property
-    def biases(self) -> Sequence[np.ndarray]:
-        return tuple(passes.layers(self.sizes, self.parameters)[1])
+    def biases(self) -> Layers:
+        return Layers("biases", passes.layers(self.sizes, self.parameters)[1])
 
     @biases.setter
     def biases(self, values: Sequence[Any]) -> None:
-        self._assign("biases", self.biases, values)
-
-    def _assign(self, name: str, views: Sequence[np.ndarray], values: Sequence[Any]) -> None:
-        arrays = [finite_array(f"{name}[{k}]", value, self.dtype).copy() for k, value in enumerate(values)]
-        if (given := [array.shape for array in arrays]) != (wanted := [view.shape for view in views]):
-            raise ValueError(f"{name} must have the shapes {wanted}, not {given}")
-        for view, array in zip(views, arrays):
-            view[...] = array
+        self.biases[:] = values
 
     def forward(self, x: Any, then: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
         """The last layer's sums for each row of `x`. `then` is applied to them, a block of rows at a time."""
@@ -69,6 +74,7 @@ class Network:
         count, most = x.shape[0], self.rows_at_once()
         weights, biases = passes.layers(self.sizes, self.parameters)
         kernel, work = activator(self.equations, self.dtype), self.workspace(min(count, most))
+        watched = -1 if self.equations.passes_on_nan else 0  # the first layer whose sums are checked
         for start in range(0, max(count, 1), most):
             block = x[start : start + most]
             block = finite_array("x", block.toarray() if data.is_sparse(x) else block, self.dtype, start)
@@ -76,7 +82,7 @@ class Network:
             with np.errstate(all="ignore"):
                 passes.forward(kernel, weights, biases, block, z, a, [])
                 result = then(z[-1])
-                if not all_finite(z[-1]) or (result.dtype.kind == "f" and not all_finite(result)):
+                if not all(map(all_finite, z[watched:])) or (result.dtype.kind == "f" and not all_finite(result)):
                     raise ValueError(f"x takes the network beyond the range of {self.dtype}, or of its activation")
             if not start:
                 results = np.empty((count, *result.shape[1:]), result.dtype)
@@ -88,7 +94,7 @@ class Network:
         return self.forward(x, self.equations.link)
 
     def examples(self, x: Any, y: Any, sample_weight: Any = None) -> data.Examples:
-        return data.examples(self.sizes, self.equations.loss, self.dtype, x, y, sample_weight)
+        return data.examples(self.sizes, self.equations, self.dtype, x, y, sample_weight)
 
     def workspace(self, rows: int) -> np.ndarray:
         """Room for every layer's sums, for their outputs, and for the inputs."""

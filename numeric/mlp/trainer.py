@@ -14,7 +14,7 @@ import numpy as np
 from numeric.mlp import passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, check_numbers
 from numeric.mlp.data import Examples, is_sparse
-from numeric.mlp.equations import runner
+from numeric.mlp.equations import can_compile, runner
 from numeric.mlp.network import BLOCK_BYTES, Network
 from numeric.mlp.optimizers import Adam, Optimizer
 from numeric.mlp.rows import aligned_zeros
@@ -96,8 +96,8 @@ class Trainer:
         if self.settings.backend == "auto" and not self.compiled:
             steps = self.memory.steps + epochs * self.steps_per_epoch
             elements = self.network.parameters.size + self.batch * sum(self.network.sizes[1:])
-            if steps * (25e-6 + 2e-9 * elements) > 0.5 and find_spec("numba"):
-                self._use(compiled=True)
+            if steps * (25e-6 + 2e-9 * elements) > 0.5:
+                self._use(can_compile(self.network.equations, self.settings.optimizer, self.network.dtype))
 
     @contextmanager
     def guard(self) -> Iterator[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from scipy import sparse
 import numeric
 from numeric.mlp.trainer import Memory, Settings, Trainer
 
-pytest.importorskip("numba")
+numba = pytest.importorskip("numba")
+compiled = pytest.importorskip("numeric.mlp.compiled")
 
 RANDOM = np.random.default_rng(0)
 X, Y, SHARES = RANDOM.normal(size=(90, 5)), RANDOM.integers(3, size=90), RANDOM.random(90)
@@ -30,14 +32,14 @@ X, Y, SHARES = RANDOM.normal(size=(90, 5)), RANDOM.integers(3, size=90), RANDOM.
 )
 def test_the_two_paths_agree_to_rounding(sizes, activation, loss, optimizer, dtype):
     settings = {"optimizer": optimizer, "epochs": 3, "l2": 0.1, "dropout": 0.1, "validation": (X[:9], Y[:9])}
-    plain, compiled = (
+    plain, quick = (
         numeric.MLP(sizes, activation, loss, dtype=dtype, seed=0).fit(X, Y, SHARES, backend=backend, **settings)
         for backend in ("numpy", "numba")
     )
     rounding = 100 * np.finfo(dtype).eps
-    assert_allclose(compiled.parameters, plain.parameters, atol=rounding)
-    assert_allclose(compiled.loss_curve, plain.loss_curve, rtol=rounding)
-    assert_allclose(compiled.validation_curve, plain.validation_curve, rtol=rounding)
+    assert_allclose(quick.parameters, plain.parameters, atol=rounding)
+    assert_allclose(quick.loss_curve, plain.loss_curve, rtol=rounding)
+    assert_allclose(quick.validation_curve, plain.validation_curve, rtol=rounding)
 
 
 def test_compiled_code_comes_from_the_cache_in_a_new_process():
@@ -50,6 +52,32 @@ def test_compiled_code_comes_from_the_cache_in_a_new_process():
         print(len(passes.buffer))
     """
     assert subprocess.check_output([sys.executable, "-W", "error", "-c", code], text=True).strip() == "0"
+
+
+def test_a_damaged_cache_is_thrown_out(tmp_path, monkeypatch):
+    def double(x):
+        return 2 * x
+
+    def load():
+        return compiled._cached(partial(numba.njit, "f8(f8)"), double, "")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    load()
+    for ending in "nbc", "nbi", "sha256":
+        (file,) = tmp_path.rglob(f"*.{ending}")
+        content = file.read_bytes()
+        file.write_bytes(content[: len(content) // 3] + bytes(len(content) // 3) + content[2 * len(content) // 3 :])
+        first, second = load(), load()
+        assert first(2) == second(2) == 4
+        assert second.stats.cache_hits and not first.stats.cache_hits
+
+
+@pytest.mark.parametrize("fault", ["ImportError('needs an older NumPy')", "OSError('no libllvmlite')"])
+def test_a_broken_numba_leaves_a_long_fit_to_numpy(fault, tmp_path):
+    (tmp_path / "numba.py").write_text(f"open('tried', 'w').close(); raise {fault}")
+    code = "import numeric; numeric.MLP((1, 2)).fit([[0]] * 101, [0] * 101, batch_size=1)"
+    subprocess.run([sys.executable, "-W", "error", "-c", code], cwd=tmp_path, check=True)
+    assert (tmp_path / "tried").exists()
 
 
 @pytest.mark.parametrize("backend", ["numpy", "numba"])

@@ -1,10 +1,12 @@
 """The estimators against scikit-learn's own, and inside its tools."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, special
 from sklearn import datasets, neural_network
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -91,15 +93,70 @@ def test_a_parallel_grid_search_over_formulas_on_a_data_frame():
         search.best_estimator_[-1].predict(frame[list("dcba")])
 
 
-@pytest.mark.parametrize("y", [Y, Y == 1], ids=["classes", "binary"])
-@pytest.mark.parametrize("loss", ["focal", "hinge", "(sigmoid(x) - z)^2"])
+@pytest.mark.parametrize("y", [Y, Y == 1, np.c_[Y == 0, Y == 1]], ids=["classes", "binary", "labels"])
+@pytest.mark.parametrize(
+    "loss", ["focal", "hinge", "(sigmoid(x) - z)^2", "squared_error", "absolute_error", "e^(-x z)"]
+)
 def test_a_classifier_takes_any_loss(loss, y):
     x = StandardScaler().fit_transform(X)
     model = MLPClassifier((32,), loss=loss, random_state=0).fit(x, y)
     chances = model.predict_proba(x)
     assert model.score(x, y) > 0.95
-    assert_allclose(chances.sum(1), 1)
-    assert_array_equal(model.classes_[chances.argmax(1)], model.predict(x))
+    if y.ndim == 1:
+        assert_allclose(chances.sum(1), 1)
+    assert_array_equal(model.classes_[chances.argmax(1)] if y.ndim == 1 else chances > 0.5, model.predict(x))
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "squared_error",
+        "log_cosh",
+        "poisson",
+        "(x - 10z + 3)^2",
+        "max(0, 1 - x z)^2",
+        "e^(-x z)",
+        "log(1 + e^(2x)) - 2x z",
+    ],
+)
+def test_a_classifier_predicts_the_share_of_a_class_whatever_its_loss_makes_of_the_output(loss):
+    x, y = np.repeat(np.eye(2), 10, axis=0), np.array([0] * 8 + [1] * 2 + [0] * 3 + [1] * 7)
+    model = MLPClassifier((), loss=loss, alpha=0, learning_rate_init=0.05, max_iter=600, tol=0, random_state=0)
+    assert_allclose(model.fit(x, y).predict_proba(np.eye(2))[:, 1], [0.2, 0.7], atol=2e-3)
+    assert model.predict(np.eye(2)).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("loss", ["focal", "hinge", "5z softplus(-x) + (1 - z) softplus(x)"])
+def test_a_loss_that_weights_a_logit_is_not_undone(loss):
+    model = MLPClassifier((4,), loss=loss, max_iter=5, random_state=0).fit(X, Y == 1)
+    assert_allclose(model.predict_proba(X)[:, 1:], special.expit(model.mlp_.forward(X)))
+
+
+@pytest.mark.parametrize("loss", ["(x + z)^2", "x^2", "(x - 100z)^2"])
+def test_a_loss_that_cannot_tell_classes_apart_is_refused(loss):
+    with pytest.raises(ValueError, match="cannot tell classes apart"):
+        MLPClassifier(loss=loss).fit(X, Y)
+
+
+def test_one_layer_can_be_assigned():
+    model = MLPClassifier((8,), max_iter=5, random_state=0).fit(X, Y)
+    saved, before = copy.deepcopy(model.coefs_), model.predict_proba(X)
+    model.coefs_[-1] = np.zeros((8, 3))
+    model.intercepts_[1:] = [np.log([1, 2, 5])]
+    model.intercepts_[1] *= 2
+    assert_allclose(model.predict_proba(X[:1]), np.array([[1, 4, 25]]) / 30)
+    assert saved[1].any() and not np.allclose(before, model.predict_proba(X))
+    with pytest.raises(ValueError, match=r"coefs_ must have the shapes \[\(4, 8\)\]"):
+        model.coefs_[0] = np.zeros((8, 4))
+    with pytest.raises(TypeError, match="are fixed"):
+        model.coefs_.pop()
+
+
+def test_what_lies_under_a_mask_is_not_read():
+    masked, model = np.ma.masked_greater(X, 7.8), MLPRegressor(max_iter=1).fit(np.ma.masked_array(X), Y)
+    for call in model.predict, model.mlp_.predict, lambda x: clone(model).fit(x, Y), lambda y: clone(model).fit(X, y):
+        with pytest.raises(ValueError, match=r"is masked at \[131, 0\]"):
+            call(masked)
 
 
 @pytest.mark.parametrize(

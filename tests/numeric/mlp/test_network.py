@@ -1,8 +1,10 @@
 """Forward and backward, against SymPy, finite differences and PyTorch."""
 
+import pickle
 import re
 import runpy
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,11 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+import derive
 import numeric
 from derive.catalog.functions import ACTIVATIONS, LOSSES
 from derive.codegen import training
+from numeric import formulas
 from numeric.mlp import generated
 
 
@@ -113,6 +117,40 @@ def test_gradients_change_nothing_and_a_step_goes_down_them():
     assert_allclose(flat(mlp.weights, mlp.biases), before - 0.5 * flat(*gradient))
 
 
+@pytest.mark.parametrize("loss", ["hinge", "log(1 + e^(-x z))"])
+def test_a_margin_loss_takes_classes_however_they_are_written(loss):
+    mlp, x, y = network(loss=loss)
+    margins = mlp.forward(x) * (2 * y - 1)
+    true = (np.maximum(0, 1 - margins) if loss == "hinge" else np.logaddexp(0, -margins)).sum(1).mean()
+    assert_allclose([mlp.loss(x, given) for given in (y.argmax(1), y, 2 * y - 1)], true)
+    with pytest.raises(ValueError, match="y must be −1 or 1"):
+        mlp.loss(x, y + 1)
+
+
+def test_assignments_reach_the_network():
+    mlp = numeric.MLP((1, 2), loss="squared_error")
+    mlp.parameters = [1, 2, 3, 4]
+    mlp.weights[0] = [[10], [20]]
+    mlp.biases[0] += 1
+    assert pickle.loads(pickle.dumps(mlp)).predict([[1]]).tolist() == [[14, 25]]
+
+
+def test_cases_do_not_hide_a_nan_from_the_layer_before():
+    mlp = numeric.MLP((1, 1, 1, 2), "sqrt(x) if x < 1 else 1")
+    mlp.parameters = np.ones(8)
+    with pytest.raises(ValueError, match="or of its activation"):
+        mlp.predict([[-5]])
+
+
+def test_a_kernel_that_has_lost_its_digits_does_not_train(monkeypatch):
+    value, slope = formulas.with_gradient("x^3/7")
+    spoilt = replace(value, kernel=lambda x: (value.kernel(x) + 1e6) - 1e6, quick=None, single=False)
+    monkeypatch.setattr(formulas, "with_gradient", lambda *_: (spoilt, slope))
+    numeric.MLP((1, 2, 2), "x^3/7").step([[1]], [0], 0.1)
+    with pytest.raises(ValueError, match="loses its digits in float32"):
+        numeric.MLP((1, 2, 2), "x^3/7", dtype="float32").step([[1]], [0], 0.1)
+
+
 def test_huge_logits_keep_their_loss():
     mlp = numeric.MLP((1, 2))
     mlp.weights = [[[800], [-800]]]
@@ -181,8 +219,13 @@ def test_the_examples_reach_93_percent(name):
 
 
 @pytest.mark.parametrize(
-    ("typed", "name"), [("ReLU", "relu"), ("LeakyReLU", "leaky_relu"), (" Log-Sigmoid", "log_sigmoid")]
+    ("typed", "name"),
+    [("ReLU", "relu"), ("LeakyReLU", "leaky_relu"), (" Log-Sigmoid", "log_sigmoid"), ("Swish", "silu")],
 )
 def test_names_are_read_as_people_type_them(typed, name):
     equations = numeric.MLP((2, 2, 2), typed, "Softmax cross-entropy").equations
     assert (equations.activation, equations.loss) == (name, "softmax_cross_entropy")
+    assert (
+        derive.backprop((2, 2, 2), typed, "SquaredError").text() == derive.backprop((2, 2, 2), name, "(x - z)^2").text()
+    )
+    assert derive.show(typed).title == name
