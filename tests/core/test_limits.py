@@ -15,7 +15,7 @@ TOO_MUCH = {
     "x + " * 10_000 + "x": "longer than",
     "x" + "'" * 1_000: "at most 20",
     "f_0(x) = x x; " + "; ".join(f"f_{k + 1}(x) = f_{k}(f_{k}(x + 1))" for k in range(30)): "more than 20,000",
-    "sin(x + x^" * 25 + "x" + ")" * 25: "too long",
+    "(x^x^x^x^x^x^x^x)" + "'" * 5: "too long",
 }
 
 
