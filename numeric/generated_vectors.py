@@ -16,7 +16,7 @@ def softmax(z):
 
     z: n_i, along the last axis
     """
-    t0 = np.exp(z - np.nan_to_num(z.max(axis=-1))[..., None])
+    t0 = np.exp(z - np.nan_to_num(z.max(-1))[..., None])
     return (1.0 / t0.sum(-1))[..., None] * t0
 
 
@@ -27,9 +27,9 @@ def softmax_grad(z):
 
     z: n_i, along the last axis
     """
-    t0 = np.exp(z - np.nan_to_num(z.max(axis=-1))[..., None])
+    t0 = np.exp(z - np.nan_to_num(z.max(-1))[..., None])
     y = (1.0 / t0.sum(-1))[..., None] * t0
-    return y[..., :, None] * (np.eye(z.shape[-1], dtype=z.dtype) - y[..., None, :])
+    return y[..., None] * (np.eye(z.shape[-1], dtype=z.dtype) - y[..., None, :])
 
 
 @along_rows()
@@ -38,7 +38,7 @@ def log_softmax(z):
 
     z: n_i, along the last axis, in nats
     """
-    t0 = z - np.nan_to_num(z.max(axis=-1))[..., None]
+    t0 = z - np.nan_to_num(z.max(-1))[..., None]
     t1 = np.where(t0 == 0.0, np.full_like(t0, 1.0), 0.0)
     return t0 - np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None]
 
@@ -49,7 +49,7 @@ def log_softmax_grad(z):
 
     z: n_i, along the last axis, in nats
     """
-    t0 = np.exp(z - np.nan_to_num(z.max(axis=-1))[..., None])
+    t0 = np.exp(z - np.nan_to_num(z.max(-1))[..., None])
     t0 = ((1.0 / t0.sum(-1))[..., None] * t0)[..., None, :]
     return np.eye(z.shape[-1], dtype=z.dtype) - t0
 
@@ -60,7 +60,7 @@ def logsumexp(z):
 
     z: n_k, along the last axis, in nats
     """
-    t0 = np.nan_to_num(z.max(axis=-1))
+    t0 = np.nan_to_num(z.max(-1))
     t1 = z - t0[..., None]
     t2 = np.where(t1 == 0.0, np.full_like(t1, 1.0), 0.0)
     return t0 + np.log1p((np.exp(t1) - t2).sum(-1) + (t2.sum(-1) - 1.0))
@@ -72,7 +72,7 @@ def logsumexp_grad(z):
 
     z: n_k, along the last axis, in nats
     """
-    t0 = np.exp(z - np.nan_to_num(z.max(axis=-1))[..., None])
+    t0 = np.exp(z - np.nan_to_num(z.max(-1))[..., None])
     return (1.0 / t0.sum(-1))[..., None] * t0
 
 
@@ -83,11 +83,11 @@ def softmax_cross_entropy(z, t):
 
     z: n_i, t: n_i, along the last axis, in nats
     """
-    t0 = z - np.nan_to_num(z.max(axis=-1))[..., None]
-    t1 = np.exp(t0)
-    t2 = np.where(t0 == 0.0, np.full_like(t0, 1.0), 0.0)
-    t2 = np.log1p((t1 - t2).sum(-1) + (t2.sum(-1) - 1.0))[..., None]
-    return -np.where(t == 0.0, 0.0, t * (t0 - t2)).sum(-1)
+    t0 = z - np.nan_to_num(z.max(-1))[..., None]
+    t1 = np.where(t0 == 0.0, np.full_like(t0, 1.0), 0.0)
+    u0 = t * (t0 - np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None])
+    t1 = np.where(t == 0.0, 0.0, u0)
+    return -t1.sum(-1)
 
 
 @along_rows()
@@ -97,7 +97,7 @@ def softmax_cross_entropy_grad(z, t):
 
     z: n_i, t: n_i, along the last axis, in nats
     """
-    t0 = np.exp(z - np.nan_to_num(z.max(axis=-1))[..., None])
+    t0 = np.exp(z - np.nan_to_num(z.max(-1))[..., None])
     y = (1.0 / t0.sum(-1))[..., None] * t0
     return t.sum(-1)[..., None] * y - t
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numeric.blocks import Arrays, in_rows
+from numeric.containers import Axes, aligned, are_plain, labelled
 from numeric.function import Generated, Kernel, as_arrays
 
 Shapes = Sequence[tuple[str, tuple[str, ...] | None]]
@@ -28,10 +29,25 @@ class TensorFunction(Generated):
     def __call__(self, *args: Any, **named: Any) -> Any:
         if named or len(args) != len(self.shapes):
             args = self.__signature__.bind(*args, **named).args
+        labels = None
+        if not are_plain(args):
+            plain, labels = aligned(args, self.axes(args))
+            args = tuple(plain)
         arrays, dtype = as_arrays(args)
         self.check(arrays)
         found = self.run(arrays, dtype)
-        return found if self.results else found[0][()]
+        if labels:
+            found = [labelled(result, axes, labels) for result, axes in zip(found, self.result_axes(arrays, found))]
+        return found if self.results else found[0][()] if isinstance(found[0], np.ndarray) else found[0]
+
+    def axes(self, args: Sequence[Any]) -> list[Axes]:
+        """Axes of one size run over the same things, so pandas labels along them must match."""
+        for arg, (name, shape) in zip(args, self.shapes):
+            _check_rank(np.shape(arg), name, shape)
+        return [shape or [(name, k) for k in range(np.ndim(arg))] for arg, (name, shape) in zip(args, self.shapes)]
+
+    def result_axes(self, arrays: Arrays, found: Arrays) -> list[Axes]:
+        return getattr(self.kernel, "result_shapes", [()] * len(found))
 
     def run(self, given: Arrays, dtype: np.dtype) -> Arrays:
         arrays = [array.astype(dtype, copy=False) for array in given]
@@ -46,9 +62,7 @@ class TensorFunction(Generated):
         """NumPy would broadcast an axis of length 1, and give a wrong sum."""
         seen: dict[str, tuple[int, str]] = {}
         for array, (name, shape) in zip(arrays, self.shapes):
-            if shape is not None and array.ndim != len(shape):
-                wanted = f"the shape {' × '.join(shape)}" if shape else "to be one number"
-                raise ValueError(f"{name} needs {wanted}, but has the shape {array.shape}")
+            _check_rank(array.shape, name, shape)
             for axis, (size, length) in enumerate(zip(shape or (), array.shape), 1):
                 first, where = seen.setdefault(size, (int(size) if size.isdigit() else length, name))
                 if length != first:
@@ -65,6 +79,14 @@ class RowFunction(TensorFunction):
     """A function of vectors, applied along the last axis. Other axes broadcast."""
 
     distributions: tuple[str, ...] = ()
+
+    def axes(self, args: Sequence[Any]) -> list[Axes]:
+        return [range(-np.ndim(arg), 0) for arg in args]
+
+    def result_axes(self, arrays: Arrays, found: Arrays) -> list[Axes]:
+        """The leading axes, and then the last one as often as the result has it."""
+        leading = range(-max(array.ndim for array in arrays), -1)
+        return [[*leading, *[-1] * (found[0].ndim - len(leading))]]
 
     def check(self, arrays: Arrays) -> None:
         for array, (name, _) in zip(arrays, self.shapes):
@@ -86,6 +108,12 @@ class RowFunction(TensorFunction):
                 if name in self.distributions and array.size:
                     _check_distribution(array, name)
             return self.kernel(*arrays)
+
+
+def _check_rank(given: tuple[int, ...], name: str, shape: tuple[str, ...] | None) -> None:
+    if shape is not None and len(given) != len(shape):
+        wanted = f"the shape {' × '.join(shape)}" if shape else "to be one number"
+        raise ValueError(f"{name} needs {wanted}, but has the shape {given}")
 
 
 def _check_distribution(array: np.ndarray, name: str) -> None:

@@ -40,14 +40,6 @@ def generate(body: Routine, name: str, doc: str = "", printer: type[Printer] = I
     return definition(name, body, doc, [line.strip() for line in lines])
 
 
-def lambdified(
-    assignments: Sequence[tuple[str, str | None]], results: Sequence[str], name: str, arguments: Sequence[str], doc: str
-) -> str:
-    """For source that is written already, which passes through SymPy as the name of a symbol."""
-    shared = [(sp.Symbol(left), sp.Symbol(right) if right else None) for left, right in assignments]
-    return generate(Routine([*map(sp.Symbol, arguments)], shared, [*map(sp.Symbol, results)]), name, doc)
-
-
 def definitions(made: Build, name: str) -> list[str]:
     """The function `name`, and `_quick_name` if there is a quicker one."""
     arguments = identifiers(made.program.inputs)

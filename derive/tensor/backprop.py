@@ -30,6 +30,7 @@ from derive.records import Derivation, Formula, Step
 from derive.tensor.axes import entry, index, size_of, with_indices
 from derive.tensor.checker import Checker
 from derive.tensor.finish import Finisher
+from derive.tensor.folding import divisors
 from derive.tensor.indexing import indexed
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
 from derive.tensor.operators import TensorPusher, logs_of_products
@@ -328,8 +329,7 @@ class Backward:
 
 def _poles(line: Node) -> set[Node]:
     """The tensors that `line` divides by."""
-    below = (base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0)
-    return {tensor_of(base) for base in below if base.op == "name" and indices_of(base)}
+    return {tensor_of(base) for base in divisors(line) if base.op == "name" and indices_of(base)}
 
 
 def _one_term(body: Node, variable: Node) -> Node:

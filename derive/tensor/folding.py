@@ -67,7 +67,7 @@ def foldings(line: Node, system: System) -> Iterator[Route]:
                 continue
             best = constants_out(raw, line)
             best = min(best, factored(best), key=cost) if len(form.powers) > 1 else best
-            new_poles = _divisors(best) - _divisors(line)
+            new_poles = {*map(canonical, divisors(best))} - {*map(canonical, divisors(line))}
             if not new_poles or len(form.powers) == 1:
                 yield [*_shown(line, best, system, tensor), Move(best, Phrase("definition of {}", tensor))]
 
@@ -87,9 +87,9 @@ def _shown(line: Node, folded: Node, system: System, tensor: Node) -> Route:
     ]
 
 
-def _divisors(line: Node) -> set[Node]:
-    below = (base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0)
-    return set(map(canonical, below))
+def divisors(line: Node) -> list[Node]:
+    """Each factor that `line` divides by."""
+    return [base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0]
 
 
 @dataclass(frozen=True)

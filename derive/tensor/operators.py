@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from derive.calculus.product import Product
-from derive.calculus.push import Pusher
+from derive.calculus.push import Pushed, Pusher
 from derive.core.functions import log
 from derive.core.tree import BINDERS, ONE, TRUE, ZERO, Node, apply, cases, derivative, free_indices, indices_of, reindex
 from derive.tensor.axes import Letters, size_of, with_last
+from derive.write.blocks import Phrase
 
 _POSITIVE = ("exp", "sigmoid", "softplus", "cosh")
 
@@ -26,31 +27,33 @@ class TensorPusher(Pusher):
     letters: Letters
     is_nonzero: Callable[[Node], bool]
 
-    def _raw(self, body: Node, x: Node) -> tuple[str, Node, Node | None]:
+    def _raw(self, body: Node, x: Node) -> Pushed:
         match body.op, body.args:
             case "prod", (u, *rest) if self.is_nonzero(body) or not self._can_vanish(u, x):
-                return "logarithmic differentiation", body * Node("sum", (derivative(u, x) / u, *rest)), None
+                return Pushed(Phrase("logarithmic differentiation"), body * Node("sum", (derivative(u, x) / u, *rest)))
             case "prod", (u, k, *ends):
                 taken = [k, *free_indices(u), *indices_of(x), *(inner.args[1] for inner in u.find(*BINDERS))]
                 j = self.letters.fresh(size_of(k), taken)
                 others = body.with_args([cases((u, apply("!=", k, j)), (ONE, TRUE)), k, *ends])
-                return "product rule", Node("sum", (derivative(reindex(u, {k: j}), x) * others, j, *ends)), None
+                return Pushed(
+                    Phrase("product rule"), Node("sum", (derivative(reindex(u, {k: j}), x) * others, j, *ends))
+                )
             case "greatest" | "least", (u, k, *_):
                 # Entries that tie share the slope equally.
                 (j,) = self._fresh(size_of(k), 1, u, x)
                 wins = cases((ONE, apply("==", entry := reindex(u, {k: j}), body)), (ZERO, TRUE))
                 slope = apply("sum", wins * derivative(entry, x), j) / apply("sum", wins, j)
-                return f"derivative of {'max' if body.op == 'greatest' else 'min'}", slope, None
+                return Pushed(Phrase("derivative of {}", "max" if body.op == "greatest" else "min"), slope)
             case "inverse" | "determinant", (u, *_):
                 i, j = indices_of(u)[-2:]
                 k, p = self._fresh(size_of(i), 2, u, x)
                 change = derivative(with_last(u, k, p), x)
                 if body.op == "determinant":
                     term = apply("inverse", with_last(u, p, k)) * change
-                    return "Jacobi's formula", body * apply("sum", apply("sum", term, p), k), None
+                    return Pushed(Phrase("Jacobi's formula"), body * apply("sum", apply("sum", term, p), k))
                 term = apply("inverse", with_last(u, i, k)) * change * apply("inverse", with_last(u, p, j))
-                return "derivative of the inverse", -apply("sum", apply("sum", term, p), k), None
-        return super()._raw(body, x)
+                return Pushed(Phrase("derivative of the inverse"), -apply("sum", apply("sum", term, p), k))
+        return Pushed(*super()._raw(body, x))
 
     def _can_vanish(self, factor: Node, x: Node) -> bool:
         """Whether dividing by `factor` can leave a 0 in a denominator."""

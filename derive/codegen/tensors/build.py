@@ -1,15 +1,16 @@
 """A function of tensors: its source, and what a caller must check of its arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from derive.api import guarded
-from derive.codegen.kernels import lambdified
-from derive.codegen.targets import docstring
-from derive.codegen.tensors.dialects import DIALECTS
+from derive.codegen.expressions import Routine, routine
+from derive.codegen.kernels import generate
+from derive.codegen.program import Program, in_order
+from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors.emit import Emitter
-from derive.codegen.tensors.script import Statement
+from derive.codegen.tensors.script import Script
 from derive.core.errors import DeriveError
 from derive.core.functions import absolute
 from derive.core.scope import Scope
@@ -22,28 +23,42 @@ from derive.core.tree import (
     apply,
     cases,
     free_indices,
+    indices_of,
     is_index,
     symbol,
     tensor_of,
 )
 from derive.records import Formula
+from derive.tensor.axes import size_of
 from derive.tensor.indexing import indexed
 from derive.tensor.system import System, entries
+
+Shapes = list[tuple[str, tuple[str, ...] | None]]
 
 SLACK = Fraction(1, 10**5)  # in an assumed equation such as Σ t = 1, which float32 data meets no more closely
 
 
 @dataclass(frozen=True)
 class Code:
-    arguments: list[str]
-    assignments: list[Statement]
-    results: list[str]
-    preamble: list[str]
+    """A function's body, and the element-wise functions that it calls."""
 
-    def function(self, name: str, doc: str = "") -> str:
-        lines = [f"{left} = {right}" if right else f"del {left}" for left, right in self.assignments]
-        body = [*docstring(doc), *lines, f"return {', '.join(self.results)}"]
-        return "\n".join([f"def {name}({', '.join(self.arguments)}):", *(f"    {line}".rstrip() for line in body)])
+    body: Routine
+    parts: dict[str, Routine]
+    programs: list[Program]  # all of its element-wise work
+
+    @property
+    def arguments(self) -> list[str]:
+        return [str(argument) for argument in self.body.arguments]
+
+
+def sections(target: Target, codes: Iterable[Code], imports: Iterable[str] = ()) -> list[str]:
+    """What a module needs before it defines `codes`: its imports, then each function that they call."""
+    codes = list(codes)
+    preamble = target.preamble(*(body for made in codes for body in (made.body, *made.parts.values())))
+    helpers = [part for part in preamble if "\n" in part]
+    imports = sorted({*imports, *preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
+    parts = [target.define(body, name) for made in codes for name, body in made.parts.items()]
+    return ["\n".join(imports), *helpers, *parts]
 
 
 def together(formulas: Sequence[Formula]) -> tuple[System, list[Node]]:
@@ -63,30 +78,35 @@ def together(formulas: Sequence[Formula]) -> tuple[System, list[Node]]:
 
 @guarded
 def code(
-    system: System, subjects: Sequence[Node], arguments: Sequence[Node], target: str = "numpy", batched: bool = False
+    system: System,
+    subjects: Sequence[Node],
+    arguments: Sequence[Node],
+    target: Target = NUMPY,
+    batched: bool = False,
+    prefix: str = "_term",
 ) -> Code:
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
-    emitter = Emitter(system, arguments, DIALECTS[target], batched)
+    emitter = Emitter(system, arguments, target, batched, prefix)
     results = [emitter.result(subject) for subject in subjects]
-    assignments, results = emitter.script.finished(results, list(emitter.names.values()))
-    preamble = emitter.dialect.target.preamble(*emitter.script.programs)
-    return Code([emitter.names[argument] for argument in arguments], assignments, results, preamble)
+    script = Script(emitter.names, emitter.large, emitter.identifiers.values())
+    body = script.routine([emitter.identifiers[argument] for argument in arguments], results)
+    parts = {name: routine(part, identifiers(part.inputs)) for part, name in emitter.functions.items()}
+    programs = [node.value for node in in_order(results) if node.op == "elementwise"]
+    return Code(body, parts, [*programs, *emitter.functions])
 
 
-def module(
-    formulas: Sequence[Formula], arguments: Sequence[Node]
-) -> tuple[str, list[tuple[str, tuple[str, ...] | None]]]:
+def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:
     """The NumPy source of `function` and of `_violations`, and the shapes of the arguments."""
     system, subjects = together(formulas)
-    parts = {"function": code(system, subjects, arguments), "_violations": violations(system, arguments)}
+    made = {"function": code(system, subjects, arguments)}
+    if check := violations(system, arguments):
+        made["_violations"] = check
     docs = {"function": described(system, subjects, arguments)}
-    made = {name: part for name, part in parts.items() if part}
-    imports = dict.fromkeys(line for part in made.values() for line in part.preamble)
-    functions = [
-        lambdified(p.assignments, p.results, name, p.arguments, docs.get(name, "")) for name, p in made.items()
-    ]
-    return "\n\n\n".join(["\n".join(imports), *functions]) + "\n", signature(system, arguments)
+    functions = [generate(part.body, name, docs.get(name, "")) for name, part in made.items()]
+    results = [tuple(str(size_of(k).value) for k in indices_of(subject)) for subject in subjects]
+    parts = [*sections(NUMPY, made.values()), *functions, f"function.result_shapes = {results}"]
+    return "\n\n\n".join(parts) + "\n", signature(system, arguments)
 
 
 def violations(system: System, arguments: Sequence[Node]) -> Code | None:
@@ -109,10 +129,10 @@ def violations(system: System, arguments: Sequence[Node]) -> Code | None:
         return None
     name = symbol("violations")
     scope = replace(system.formula.scope, definitions={**system.formula.scope.definitions, name: add(*counts)})
-    return code(System(replace(system.formula, subject=name, scope=scope)), [name], arguments)
+    return code(System(replace(system.formula, subject=name, scope=scope)), [name], arguments, prefix="_test")
 
 
-def signature(system: System, arguments: Sequence[Node]) -> list[tuple[str, tuple[str, ...] | None]]:
+def signature(system: System, arguments: Sequence[Node]) -> Shapes:
     """Each argument's name and the sizes of its axes. None is for one that the formula does not mention."""
     known = {**dict.fromkeys(system.sizes, ()), **system.shapes}
     return [

@@ -2,7 +2,7 @@
 
 from derive.api import diff, parse
 from derive.catalog.vectors import VECTOR_FUNCTIONS
-from derive.codegen.kernels import lambdified
+from derive.codegen.kernels import generate
 from derive.codegen.tensors.build import code, described, together
 from derive.core.tree import symbol
 
@@ -26,7 +26,7 @@ def section(name: str) -> str:
     made = code(system, subjects, arguments, batched=True)
     unit = "in bits" if entry.distributions else "in nats" if "ln" in entry.source else ""
     doc = ", ".join(filter(None, [described(system, subjects, arguments), "along the last axis", unit]))
-    function = lambdified(made.assignments, made.results, name, made.arguments, doc)
+    function = generate(made.body, name, doc)
     return f"@along_rows({', '.join(map(repr, entry.distributions.split()))})\n{function}"
 
 

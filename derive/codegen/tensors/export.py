@@ -1,89 +1,165 @@
 """A self-contained module for a formula in index notation, with its derived gradients."""
 
-from dataclasses import replace
+import builtins
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
 
-from derive.codegen.targets import docstring, identifiers
-from derive.codegen.tensors.build import code, described, together
+from derive.codegen.program import Program, in_order, is_constant
+from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
+from derive.codegen.tensors import wrappers
+from derive.codegen.tensors.build import Code, code, described, sections, together
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, apply, indices_of, symbol, tensor_of
+from derive.core.tree import Name, Node, add, apply, indices_of, symbol, tensor_of
 from derive.records import Formula
 from derive.tensor.axes import entry, size_of
 from derive.tensor.backprop import Backward
 from derive.tensor.indexing import indexed
-from derive.tensor.system import System
+from derive.tensor.singular import Gradient
+from derive.tensor.system import System, entries
 
-_WRAPPERS = {
-    "numpy": "",
-    "torch": '''\
-class _Function(torch.autograd.Function):
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward({arguments}):
-        return _value({arguments})
-
-    @staticmethod
-    def setup_context(ctx, inputs, output):
-        ctx.save_for_backward(*inputs)
-
-    @staticmethod
-    def backward(ctx, upstream):
-        return _gradients(*ctx.saved_tensors, upstream)
+_TARGETS = {"numpy": NUMPY, "torch": TORCH, "jax": JAX}
 
 
-def {name}({arguments}):
-    """Every argument is a tensor. The backward pass is the derived gradient."""
-    return _Function.apply({arguments})''',
-    "jax": """\
-{name} = jax.custom_vjp(_value)
-{name}.defvjp(lambda *inputs: (_value(*inputs), inputs), lambda inputs, above: _gradients(*inputs, above))""",
-}
+@dataclass(frozen=True)
+class _Pass:
+    """One function of the module: the formula, its backward pass, or the backward pass of that."""
+
+    name: str
+    system: System
+    results: Sequence[Node]
+    arguments: Sequence[Node]
+    code: Code
+    places: tuple[int, ...] = ()  # the results are the gradients by these arguments
+    gradients: Sequence[Gradient] = ()
+
+    @property
+    def shapes(self) -> dict[str, tuple[str | int, ...]]:
+        shapes = (tuple(map(_size, self.system.shapes.get(tensor, ()))) for tensor in self.arguments)
+        return dict(zip(self.code.arguments, shapes))
+
+    def backward(self, name: str, target: Target, wrt: Name | None = None) -> "_Pass":
+        """It takes the gradient by each result too. For NumPy, one number needs none."""
+        system, results = self.system, self.results
+        upstream: list[Node] = []
+        if self.gradients:
+            system, results = together([gradient.as_shown for gradient in self.gradients])
+        formula = replace(system.formula, subject=results[0])
+        if target is not NUMPY or indices_of(results[0]):
+            formula, upstream = _weighted(formula, results)
+        used = System(formula).sources(tensor_of(formula.subject)) - {*system.labels}
+        variables = {
+            k: tensor for k, tensor in enumerate(self.arguments) if tensor in used and wrt in (None, tensor.value)
+        }
+        if not variables:
+            raise DeriveError(f"the formula has no input {wrt or 'to differentiate by'}")
+        backward = Backward(formula, self.gradients[-1] if self.gradients else None)
+        gradients = [backward.by(tensor.value) for tensor in variables.values()]
+        system, results = together([gradient.answer for gradient in gradients])
+        arguments = [*self.arguments, *upstream]
+        made = code(system, results, arguments, target, batched=True, prefix=f"{name}_term")
+        return _Pass(name, system, results, arguments, made, tuple(variables), gradients)
 
 
 def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     """For NumPy: the value, and its gradient by `wrt` or by every input. Otherwise: one differentiable function."""
-    whole = indexed(formula)
-    system, subject = System(whole), whole.subject
-    arguments = [tensor for tensor in system.written if tensor not in (*system.definitions, *system.sizes)]
-    variables = [tensor for tensor in arguments if target != "numpy" or wrt in (None, tensor.value)]
-    if not variables:
-        raise DeriveError(f"the formula has no input {wrt}")
-    weighted, upstream = _weighted(whole) if indices_of(subject) or target != "numpy" else (whole, [])
-    backward = Backward(weighted)
-    slopes, gradients = together([backward.by(tensor.value).answer for tensor in variables])
-    value = code(system, [subject], arguments, target)
-    gradient = code(slopes, gradients, [*arguments, *upstream], target)
-    if target != "numpy" and len(gradients) == 1:
-        gradient = replace(gradient, results=[f"({gradient.results[0]},)"])
-    (name,) = identifiers([tensor_of(subject)], [*value.arguments, "ctx", "upstream"])
-    by = ", ".join(str(tensor.value) for tensor in variables)
-    given = f", given {upstream[0].value}, the gradient by {tensor_of(subject).value}" if upstream else ""
-    names = (name, f"{name}_grad") if target == "numpy" else ("_value", "_gradients")
+    library, system = _TARGETS[target], System(_without_equations(indexed(formula)))
+    used = system.sources(tensor_of(system.subject)) - {*system.definitions, *system.sizes}
+    arguments = [tensor for tensor in system.written if tensor in used]
+    made = code(system, [system.subject], arguments, library, batched=True)
+    value = _Pass("_value", system, [system.subject], arguments, made)
+    passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
+    is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
+    if library is not NUMPY and not is_smooth:
+        with suppress(DeriveError):  # which is then raised where a second derivative is asked for
+            passes.append(passes[1].backward("_second_gradients", library))
+
+    (name,) = identifiers([tensor_of(system.subject)], [*passes[1].code.arguments, "functools", *dir(builtins)])
+    imports = ["import math", "import functools"] if library is TORCH else ["import math"]
+    header, *helpers = sections(library, [part.code for part in passes], imports)
+    names = dict(zip(arguments, made.arguments))
+    classes = {names[label]: _size(size) for label, size in system.labels.items() if label in names}
+    summary = docstring(f"{described(system, [system.subject], arguments)}\nAny leading axes are a batch.")
     parts = [
-        "\n".join(
-            [
-                *docstring(described(system, [subject], arguments)),
-                "",
-                *dict.fromkeys(value.preamble + gradient.preamble),
-            ]
-        ),
-        value.function(names[0]),
-        gradient.function(names[1], f"The gradient by {by}{given}."),
-        _WRAPPERS[target].format(name=name, arguments=", ".join(value.arguments)),
+        "\n".join([*summary, "", header, "", f"_SHAPES = {value.shapes}", f"_CLASSES = {classes}"]),
+        *(library.define(part.code.body, part.name) for part in passes),
+        *helpers,
+        wrappers.BATCHES.replace("xp.", f"{library.module}."),
+        *(_numpy(name, *passes) if library is NUMPY else _with_autograd(name, passes, library, is_smooth)),
     ]
-    return "\n\n\n".join(filter(None, parts)) + "\n"
+    return "\n\n\n".join(parts) + "\n"
 
 
-def _weighted(formula: Formula) -> tuple[Formula, list[Node]]:
-    """Σ g y for the subject y, whose gradients are the backward pass; and the new input g."""
-    subject, shapes = formula.subject, formula.scope.shapes
-    upstream, loss = (
-        next(name for k in range(99) if (name := symbol(stem + "0" * k)) not in shapes)
-        for stem in ("upstream", "total")
-    )
-    body = entry(upstream, indices_of(subject)) * subject
-    for k in indices_of(subject):
-        body = apply("sum", body, k)
-    shapes = {**shapes, upstream: tuple(map(size_of, indices_of(subject))), loss: ()}
-    scope = replace(formula.scope, definitions={**formula.scope.definitions, loss: body}, shapes=shapes)
-    return replace(formula, subject=loss, scope=scope), [upstream]
+def _numpy(name: str, value: _Pass, gradient: _Pass) -> list[str]:
+    listed, given = ", ".join(value.code.arguments), ", ".join(gradient.code.arguments)
+    doc = f"The gradient by {', '.join(gradient.code.arguments[k] for k in gradient.places)}"
+    if given != listed:
+        doc += f", given {gradient.code.arguments[-1]}, the gradient by {name}"
+    call = f"_call(_gradients, [{given}], {gradient.shapes if given != listed else '_SHAPES'}, {gradient.places})"
+    return [
+        wrappers.NUMPY,
+        f"def {name}({listed}):\n    return _call(_value, [{listed}])",
+        f'def {name}_grad({given}):\n    """{doc}."""\n    return {call}',
+    ]
+
+
+def _with_autograd(name: str, passes: list[_Pass], library: Target, is_smooth: bool) -> list[str]:
+    """Autograd may go through smooth code. Through a stable form it would find kinks that the formula has not."""
+    lines = []
+    backward, places = "_underived", passes[-1].places
+    for part in reversed(passes):
+        ranks = tuple(map(len, part.shapes.values()))
+        if not (is_smooth and part is passes[-1]):
+            lines.append(f"{part.name} = _differentiable({part.name}, {backward}, {ranks}, {places})")
+        backward, places = part.name, part.places
+    listed = ", ".join(passes[0].code.arguments)
+    return [
+        # JAX has no forward mode through a derived gradient, so `jax.hessian` needs the plain function.
+        wrappers.TORCH if library is TORCH else wrappers.JAX.format(forward="function" if is_smooth else "whole"),
+        *([] if is_smooth else [wrappers.UNDERIVED]),
+        "\n".join(lines),
+        f'def {name}({listed}):\n    """Its backward pass is derived."""\n    return _call(_value, [{listed}])',
+    ]
+
+
+def _is_smooth(program: Program) -> bool:
+    """Whether autograd gets it right everywhere: it has no switch but a label's, and no quotient that can be ∞/∞."""
+    ops = {node.op for node in in_order(program.outputs)}
+    for test, *choices in (node.args for node in in_order(program.outputs) if node.op == "where"):
+        picks = test.op == "==" and all(part.op == "name" for part in (*test.args, choices[0]))
+        if not (picks or all(map(is_constant, choices))):
+            return False
+    return not ops & {"abs", "max", "min", "hypot"} and not (ops & {"exp", "expm1", "cosh"} and ops & {"div", "log1p"})
+
+
+def _size(size: Node) -> str | int:
+    return int(text) if (text := str(size.value)).isdigit() else text
+
+
+def _without_equations(formula: Formula) -> Formula:
+    """An export does not test that Σ t = 1, so its gradient may not rest on that. It does test its labels."""
+    system = System(formula)
+    one_hot = {user for label in system.labels for user in system.users[label]}
+    conditions = (c for c in formula.scope.conditions if c.op != "==" or one_hot >= {*map(tensor_of, entries(c))})
+    return replace(formula, scope=replace(formula.scope, conditions=tuple(conditions)))
+
+
+def _weighted(formula: Formula, results: Sequence[Node]) -> tuple[Formula, list[Node]]:
+    """Σ g y over the results y, whose gradients are the backward pass; and the new inputs g."""
+    shapes = dict(formula.scope.shapes)
+
+    def fresh(stem: str, indices: Sequence[Node]) -> Node:
+        tensor = next(name for k in count() if (name := symbol(f"{stem}{k or ''}")) not in shapes)
+        shapes[tensor] = tuple(map(size_of, indices))
+        return tensor
+
+    upstream, terms = [fresh("upstream", indices_of(result)) for result in results], []
+    for weight, result in zip(upstream, results):
+        terms.append(entry(weight, indices_of(result)) * result)
+        for k in indices_of(result):
+            terms[-1] = apply("sum", terms[-1], k)
+    definitions = {**formula.scope.definitions, (loss := fresh("total", ())): add(*terms)}
+    return replace(
+        formula, subject=loss, scope=replace(formula.scope, definitions=definitions, shapes=shapes)
+    ), upstream

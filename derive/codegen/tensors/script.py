@@ -1,87 +1,99 @@
-"""Straight-line statements, tidied for a reader and for memory."""
+"""A graph of array code as SymPy statements, tidied for a reader and for memory."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import count, filterfalse
+from collections.abc import Collection, Container, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
 
-from derive.codegen.program import Program
+import sympy as sp
 
-Statement = tuple[str, str | None]  # name = code, or del name
+from derive.codegen.expressions import Routine, routine
+from derive.codegen.program import in_order
+from derive.codegen.targets import NUMPY
+from derive.codegen.tensors import operations
+from derive.core.tree import Node
 
-LONGEST = 90  # a longer expression keeps its name
-_TEMPORARY = re.compile(r"\b_t\d+(?:_\d+)?\b")
+WIDTH = 70  # characters of an operation's arguments; past it, the longest gets a name
+_FREE = (sp.Tuple, operations.length)  # not worth a name
+
+
+class _Written(NamedTuple):
+    expression: sp.Basic
+    reads: tuple[Node, ...] = ()  # the arrays whose names are in it, once for each use
 
 
 class Script:
-    def __init__(self) -> None:
-        self.lines: list[tuple[str, str]] = []
-        self.programs: list[Program] = []  # for the imports that they need
-        self.large: set[str] = set()  # the names of matrices
-        self._count = count()
+    """A value that is used once is written in place. A name is used again once its array is dead.
 
-    def fresh(self) -> str:
-        """No user's name begins with an underscore."""
-        return f"_t{next(self._count)}"
+    `names` are for the formula's own tensors, and `large` arrays are deleted as soon as they can be.
+    """
 
-    def let(self, code: str, name: str = "") -> str:
-        if code.isidentifier() and not name:
-            return code
-        self.lines.append((name := name or self.fresh(), code))
-        return name
+    def __init__(self, names: Mapping[Node, str], large: Container[Node], taken: Collection[str]) -> None:
+        self.names, self.large = names, large
+        self.fresh = (sp.Symbol(name) for k in count() if (name := f"t{k}") not in taken)
+        self.prefix = "_u" if any(re.fullmatch(r"u\d+", name) for name in taken) else "u"
+        self.free: list[sp.Symbol] = []
+        self.written: dict[Node, _Written] = {}
+        self.uses: Counter[Node] = Counter()
+        self.assignments: list[tuple[sp.Symbol, sp.Basic | None]] = []
 
-    def finished(self, results: Sequence[str], taken: Sequence[str]) -> tuple[list[Statement], list[str]]:
-        """The statements and the results. A value that is used once is written in place."""
-        lines = [*self.lines, *(("", result) for result in results)]
-        uses = Counter(name for _, code in lines for name in _TEMPORARY.findall(code))
-        waiting: dict[str, str] = {}
-        kept = []
-        for name, code in lines:
-            for inner in _TEMPORARY.findall(code):
-                if inner in waiting and len(code) + len(waiting[inner]) <= LONGEST:
-                    code = _written_in(code, inner, waiting.pop(inner))
-                elif inner in waiting:
-                    kept.append((inner, waiting.pop(inner)))
-            if uses[name] == 1:
-                waiting[name] = code
-            elif uses[name] or not _TEMPORARY.fullmatch(name):
-                kept.append((name, code))
-        renamed = _renamed(_needed(sorted(kept, key=lambda line: not line[0])), set(taken), self.large)
-        return [line for line in renamed if line[0]], [code for name, code in renamed if code and not name]
+    def routine(self, arguments: Sequence[str], results: Sequence[Node]) -> Routine:
+        nodes = list(in_order(results))
+        self.uses.update([*results, *(arg for node in nodes for arg in _uses(node))])
+        for node in nodes:
+            self._write(node)
+        return Routine([*map(sp.Symbol, arguments)], self.assignments, [self.written[r].expression for r in results])
+
+    def _write(self, node: Node) -> None:
+        if node.op in ("input", "literal"):
+            self.written[node] = _Written(sp.Symbol(node.value) if node.op == "input" else node.value)
+            return
+        for arg in sorted(node.args, key=self._width, reverse=True):
+            if sum(map(self._width, node.args)) > WIDTH and self._width(arg) > WIDTH / 3 and arg.value not in _FREE:
+                self._assign(arg)
+        args = [self.written[arg].expression for arg in node.args]
+        reads = tuple(read for arg in _uses(node) for read in self.written[arg].reads)
+        if node.op == "operation":
+            self.written[node] = _Written(node.value(*args, evaluate=False), reads)
+            shared: Sequence[tuple[sp.Symbol, sp.Basic | None]] = ()
+        else:  # its own temporaries die with it, so every program can have the same ones
+            body = routine(node.value, args, self.prefix)
+            self.written[node], shared = _Written(body.results[0], reads), body.assignments
+        self.assignments += shared
+        if shared or node in self.names or (self.uses[node] > 1 and node.value not in _FREE):
+            self._assign(node)
+        elif self.uses[node] > 1:
+            self.uses.update(reads * (self.uses[node] - 1))
+        if node in self.large:
+            self.assignments += [(name, None) for name, _ in shared]
+
+    def _width(self, node: Node) -> int:
+        return len(NUMPY.printer().doprint(self.written[node].expression)) if node.args else 0
+
+    def _assign(self, node: Node) -> None:
+        expression, reads = self.written[node]
+        if expression.is_Symbol:
+            return
+        self.uses.subtract(reads)
+        dead = {self.written[read].expression: read for read in reads if not self.uses[read]}
+        self.free += [name for name, read in dead.items() if read not in self.names]
+        if node in self.names:
+            name = sp.Symbol(self.names[node])
+        elif self.free:
+            name = self.free.pop()
+        else:
+            name = next(self.fresh)
+        self.assignments.append((name, expression))
+        self.assignments += [(old, None) for old, read in dead.items() if old != name and read in self.large]
+        self.written[node] = _Written(name, (node,))
 
 
-def _needed(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Without the tensors that nothing uses, because their definitions were written in."""
-    kept, wanted = [], {""}
-    for name, code in reversed(lines):
-        if name in wanted:
-            kept.append((name, code))
-            wanted.update(re.findall(r"\w+", code))
-    return kept[::-1]
-
-
-def _written_in(code: str, name: str, value: str) -> str:
-    flat = value
-    while (shorter := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", flat)) != flat:
-        flat = shorter
-    enclosed = re.search(rf"(^|[(,] ?){name}($|[),])", code)
-    bare = re.fullmatch(r"[\w.]*", flat) or enclosed
-    return re.sub(rf"\b{name}\b", lambda _: value if bare else f"({value})", code)
-
-
-def _renamed(lines: list[tuple[str, str]], taken: set[str], large: set[str]) -> list[Statement]:
-    """A dead temporary's name is used again, and a large array is deleted once it is dead."""
-    last = {name: k for k, (_, code) in enumerate(lines) for name in re.findall(r"\w+", code)}
-    fresh = filterfalse(taken.__contains__, map("t{}".format, count()))
-    free: list[str] = []
-    names: dict[str, str] = {}
-    result: list[Statement] = []
-    for k, (name, code) in enumerate(lines):
-        dead = [old for old in dict.fromkeys(re.findall(r"\w+", code)) if last[old] == k]
-        free += [names[old] for old in dead if old in names]
-        if _TEMPORARY.fullmatch(name):
-            names[name] = free.pop() if free else next(fresh)
-        result.append((names.get(name, name), _TEMPORARY.sub(lambda found: names[found[0]], code)))
-        gone = (names.get(old, old) for old in dead if name and old in large)
-        result += [(old, None) for old in gone if old != names.get(name)]
-    return result
+def _uses(node: Node) -> list[Node]:
+    """Each argument, as often as the code for `node` reads it."""
+    if node.op != "elementwise":
+        return list(node.args)
+    given = {sp.Dummy(): arg for arg in node.args}
+    body = routine(node.value, list(given))
+    statements = [*(value for _, value in body.assignments), *body.results]
+    return [given[part] for value in statements for part in sp.preorder_traversal(value) if part in given]

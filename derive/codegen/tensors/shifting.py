@@ -6,9 +6,10 @@ With m = max u, each e^u is e^(u - m) e^m, and the factors e^m cancel in exact a
     kept    (node,)       computed once, and not looked into
 """
 
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
-from itertools import product
+from itertools import permutations, product
 
 from derive.calculus.cost import cost
 from derive.calculus.polynomial import factored
@@ -18,14 +19,17 @@ from derive.calculus.tidy import tidy, trim
 from derive.core.functions import exp, is_mask, log, sigmoid, softplus
 from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, free_indices, number, reindex
 from derive.tensor.axes import size_of
-from derive.tensor.folding import canonical, constants_out
+from derive.tensor.folding import canonical, constants_out, pattern
 
 LOWEST = number(-(10**38))  # stands for a term that a mask leaves out; float32 holds it
 
 
 def shifted(line: Node) -> Node:
+    line = _with_one_exponent(_exponents_first(line))
+    while inner := next(_inner_sums(line), None):
+        line = _with_one_exponent(constants_out(_as_exponential(line, inner)))
     line = _with_sigmoids(_shifted_logs(line))
-    for total in _exponential_sums(line):
+    for total in sorted(_exponential_sums(line), key=lambda total: -len(free_indices(total))):  # inner ones first
         pieces = _Shift(total)
         moved = constants_out(pieces.put_in(pieces.drawn_in(line)))
         moved = min(moved, factored(moved), key=lambda form: (form.has(pieces.scale), cost(form)))
@@ -36,6 +40,76 @@ def shifted(line: Node) -> Node:
         if set(free_indices(moved)) <= set(free_indices(line)):  # or else a peak has left the sum that it belongs in
             line = moved
     return line
+
+
+def _exponents_first(node: Node) -> Node:
+    """An exponent that has exponentials of its own is shifted by itself, and is then just a number."""
+    if node.op == "exp" and node.args[0].op != "kept" and _exponential_sums(node.args[0]):
+        return exp(apply("kept", shifted(tidy(node.args[0]))))
+    return node.map(_exponents_first)
+
+
+def _sums(node: Node) -> Iterator[Node]:
+    """Those that are not shifted yet, innermost first."""
+    for arg in node.args if node.op not in ("kept", "peak") else ():
+        yield from _sums(arg)
+    if node.op == "sum":
+        yield node
+
+
+def _growths(total: Node) -> dict[Node, Fraction]:
+    """The exponentials that vary from term to term."""
+    term, indices = _nest(total)
+    powers = Product.of(term).powers.items()
+    return {base: power for base, power in powers if base.op == "exp" and indices[-1] in free_indices(base)}
+
+
+def _divisors_and_logs(line: Node) -> Iterator[Node]:
+    """The sums whose overflow would be undone."""
+    for part in line.find("div", "log"):
+        powers = Product.of(part.args[-1]).powers
+        yield from (base for base in powers if base.op == "sum" and base in set(_sums(line)))
+
+
+def _inner_sums(line: Node) -> Iterator[Node]:
+    """In log Σ_i w_i Σ_j e^u, the inner sum. As e^l, with l its logarithm, it joins the exponent of the outer one."""
+    for total in _divisors_and_logs(line):
+        powers = Product.of(_nest(total)[0]).powers
+        inner = [base for base, power in powers.items() if base.op == "sum" and _nest(base)[0].op == "exp"]
+        yield from (base for base in inner if powers[base] > 0)
+
+
+def _as_exponential(node: Node, total: Node) -> Node:
+    """`node` with e^l for this sum, and a multiple of e^l for its term, at whichever indices they stand."""
+    term, indices = _nest(total)
+    if node.op in ("sum", "exp") and pattern(node) in (pattern(total), pattern(term)):
+        moves = {k: own for k, own in zip(free_indices(term), free_indices(node)) if k not in indices}
+        return _Shift(node if node.op == "sum" else reindex(total, moves)).as_one(node)
+    return node if node.op in ("kept", "peak") else node.map(lambda arg: _as_exponential(arg, total))
+
+
+def _with_one_exponent(line: Node) -> Node:
+    """Where a sum's term is e^u e^v, that product is e^(u + v) throughout the line."""
+    for total in list(_divisors_and_logs(line)):
+        if (growths := _growths(total)) and list(growths.values()) != [1]:
+            line = _merged(line, growths)
+    return line
+
+
+def _merged(node: Node, growths: dict[Node, Fraction]) -> Node:
+    def exponent(bases: Sequence[Node]) -> Node:
+        return tidy(add(*(number(power) * base.args[0] for base, power in zip(bases, growths.values()))))
+
+    if node.op in ("kept", "peak"):
+        return node
+    term, wanted = Product.of(node), pattern(exponent(list(growths)))
+    for bases in permutations([base for base in term.powers if base.op == "exp"], len(growths)):
+        if pattern(exponent(bases)) == wanted and all(term.powers[b] / p >= 1 for b, p in zip(bases, growths.values())):
+            for base, power in zip(bases, growths.values()):
+                term.times(base, -power)
+            rest = _merged(term.node(), growths)
+            return Product.of(rest * exp(apply("kept", exponent(bases)))).node()
+    return node.map(lambda arg: _merged(arg, growths))
 
 
 def _with_sigmoids(line: Node) -> Node:
@@ -60,10 +134,8 @@ def _nest(total: Node) -> tuple[Node, list[Node]]:
 
 def _exponential(total: Node) -> Node | None:
     """The e^u of Σ w e^u."""
-    term, indices = _nest(total)
-    powers = Product.of(term).powers if indices else {}
-    found = [base for base in powers if base.op == "exp" and indices[-1] in free_indices(base)]
-    return found[0] if len(found) == 1 and powers[found[0]] == 1 else None
+    growths = _growths(total) if total.op == "sum" else {}
+    return next(iter(growths)) if list(growths.values()) == [1] else None
 
 
 def _exponential_sums(line: Node, divides: bool = False) -> list[Node]:
@@ -116,7 +188,7 @@ class _Shift:
             return apply("kept", log(self.rest))
         largest = apply("kept", cases((ONE, apply("==", self.own_gap, 0)), (ZERO, TRUE)))
         small, count = (self._over("sum", body) for body in (self.power(self.own_gap) - largest, largest))
-        return apply("kept", apply("log1p", Node("add", (small, count - 1))))
+        return apply("kept", apply("log1p", Node("add", (small, apply("kept", count - 1)))))
 
     def drawn_in(self, node: Node) -> Node:
         """e^u Σ_i f_i as Σ_i e^u f_i, where a mask makes the peak depend on i."""

@@ -1,0 +1,91 @@
+"""The source of the array functions that no library has. `xp` stands for the library's module."""
+
+_OTHERS = '''\
+def _others(u):
+    """Along the last axis, the product of all the other entries. Dividing the whole would fail at a 0."""
+    one, back = xp.ones_like(u[..., :1]), xp.flip(u, (-1,))
+    before, after = (xp.cumprod(xp.concatenate([one, v[..., :-1]], -1), -1) for v in (u, back))
+    return before * xp.flip(after, (-1,))'''
+
+_INVERSE = '''\
+def _inverse(A):
+    """NaN for a matrix that is singular to working precision."""
+    {}
+    condition = xp.sqrt(((inverse * A.mT) ** 2).sum((-2, -1)))  # of the determinant, whatever the scale of each row
+    return xp.where((condition * xp.finfo(A.dtype).eps < 0.5)[..., None, None], inverse, xp.nan)'''
+
+_NUMPY_INVERSE = """\
+try:
+        inverse = np.linalg.inv(A)
+    except np.linalg.LinAlgError:
+        inverse, regular = np.full_like(A, np.nan), np.linalg.slogdet(A).sign != 0
+        inverse[regular] = np.linalg.inv(A[regular])"""
+
+_ADJUGATE = '''\
+def _adjugate(A):
+    """det(A) A⁻¹, and its limit at a singular matrix."""
+    found = xp.linalg.det(A)[..., None, None] * _inverse(A)
+    singular = xp.isnan(found) & xp.isfinite(A.sum((-2, -1)))[..., None, None]{}
+    U, s, Vh = xp.linalg.svd(xp.where(singular, A, 0))
+    scales = xp.linalg.det(U @ Vh)[..., None] * _others(s)
+    return xp.where(singular, (Vh.mT * scales[..., None, :]) @ U.mT, found)'''
+
+_UNLESS_REGULAR = """
+    if not singular.any():
+        return found"""
+
+_SUM_IN_BLOCKS = '''\
+def _sum_in_blocks(term, *arrays):
+    """term(*arrays).sum(-1), a few rows at a time."""
+    shape = xp.broadcast_shapes(*(array.shape for array in arrays))
+    arrays, step = [xp.broadcast_to(array, shape) for array in arrays], {} * shape[-3] // (math.prod(shape) or 1) + 1
+    blocks = ([array[..., k : k + step, :, :] for array in arrays] for k in range(0, shape[-3] or 1, step))
+    return xp.concatenate([term(*block).sum(-1) for block in blocks], -2)'''
+
+_FUSED_SUM = '''\
+@jax.jit(static_argnums=0)
+def _sum_in_blocks(term, *arrays):
+    """The compiler fuses the terms into their sum."""
+    return term(*arrays).sum(-1)'''
+
+_RESUMMED = '''\
+def _resummed(quick, size, term, *arrays):
+    """term(*arrays).sum(-1). `quick` is that sum multiplied out, and stands where it kept most digits of `size`."""
+    doubtful = ~(abs(quick) >= size * np.finfo(quick.dtype).eps ** 0.25) | np.isinf(quick)
+    if (count := np.count_nonzero(doubtful)) > quick.size / 4:
+        return _sum_in_blocks(term, *arrays)
+    if count:
+        quick, arrays = quick.copy(), np.broadcast_arrays(*arrays)
+        for block in np.array_split(np.flatnonzero(doubtful), count * arrays[0].shape[-1] // 2**16 + 1):
+            places = np.unravel_index(block, quick.shape)
+            quick[places] = term(*(array[places] for array in arrays)).sum(-1)
+    return quick'''
+
+# For each function: its source, or that for each library.
+SOURCES: dict[str, str | dict[str, str]] = {
+    "_others": _OTHERS,
+    "_inverse": {
+        "numpy": _INVERSE.format(_NUMPY_INVERSE),
+        "jax.numpy": _INVERSE.format("inverse = jnp.linalg.inv(A)"),
+        "torch": _INVERSE.format("inverse = torch.linalg.inv_ex(A).inverse"),
+    },
+    "_adjugate": {
+        "numpy": _ADJUGATE.format(_UNLESS_REGULAR),
+        "jax.numpy": _ADJUGATE.format(""),
+        "torch": _ADJUGATE.format(""),
+    },
+    "_sum_in_blocks": {
+        "numpy": _SUM_IN_BLOCKS.format("2**16"),  # elements, which stay in the cache
+        "jax.numpy": _FUSED_SUM,
+        "torch": _SUM_IN_BLOCKS.format("2**20"),  # enough to keep a device busy
+    },
+    "_resummed": _RESUMMED,
+}
+
+
+def sources(name: str, library: str, alias: str) -> set[str]:
+    """The function `name`, and those that it calls."""
+    source = SOURCES[name]
+    source = (source if isinstance(source, str) else source[library]).replace("xp.", f"{alias}.")
+    called = (other for other in SOURCES if other != name and f"{other}(" in source)
+    return {source}.union(*(sources(other, library, alias) for other in called))

@@ -1,0 +1,149 @@
+"""A definition rewritten so that floating point can follow it. Beside those of `shifting`, it may then hold:
+
+adjugate    (A_ij,)    that entry of det(A) A⁻¹
+"""
+
+from collections.abc import Callable, Collection
+from fractions import Fraction
+
+from derive.calculus.polynomial import expanded
+from derive.calculus.product import Product
+from derive.calculus.sums import each_sum, separated
+from derive.calculus.tidy import tidy
+from derive.codegen.tensors.shifting import shifted
+from derive.core.functions import FUNCTIONS, SWITCHES, is_mask
+from derive.core.tree import (
+    BINDERS,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    apply,
+    cases,
+    free_indices,
+    indices_of,
+    negation,
+    tensor_of,
+)
+from derive.tensor.axes import index, size_of, with_last
+from derive.tensor.folding import constants_out, divisors
+from derive.tensor.operators import logs_of_products
+from derive.tensor.system import System, entries
+
+WHOLE = ("name", "delta", "inverse", "adjugate", "kept", *BINDERS)  # what element-wise code takes as given
+DELICATE = tuple(FUNCTIONS - {*SWITCHES, "sqrt"})
+LONGEST = 200  # nodes of a definition that is written out
+
+
+class Preparer:
+    """The tensors that are `given` are not looked into."""
+
+    def __init__(self, system: System, given: Collection[Node]) -> None:
+        self.system = system
+        self.bodies = {tensor: body for tensor, (_, body) in system.definitions.items() if tensor not in given}
+        self.growths: dict[Node, Fraction] = {}
+        for tensor, body in self.bodies.items():
+            self.growths[tensor] = self._growth(body)
+
+    def __call__(self, body: Node) -> Node:
+        if body.find("inverse"):
+            body = _with_adjugates(self._written_out(body, lambda own: bool(own.find("determinant")))) or body
+        body = self._opened(body)
+        growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
+        if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
+            body = self._written_out(body, lambda own: bool(self._growth(own)))
+        body = _complements(self._written_out(body, is_indicator))
+        return shifted(tidy(logs_of_products(body))) if body.find("exp", "log", "add") else body
+
+    def _growth(self, node: Node) -> Fraction:
+        """How many exponentials `node` is a product of. Z = Σ e^z can overflow where e^z / Z cannot."""
+        if node.op in ("exp", "name"):
+            return Fraction(1) if node.op == "exp" else self.growths.get(tensor_of(node), Fraction(0))
+        if node.op in ("add", "sum"):
+            growths = {*map(self._growth, node.args if node.op == "add" else node.args[:1])}
+            return growths.pop() if len(growths) == 1 else Fraction(0)
+        powers = Product.of(node).powers
+        return sum((self._growth(base) * power for base, power in powers.items() if base != node), Fraction(0))
+
+    def _written_out(self, node: Node, wanted: Callable[[Node], bool], around: tuple[Node, ...] = ()) -> Node:
+        """`node` with the definitions that are `wanted` in place of their names, while it stays short."""
+        if node.op == "name" and tensor_of(node) in self.bodies and wanted(self.bodies[tensor_of(node)]):
+            whole = self._written_out(self.system.body(node, around), wanted, around)
+            return whole if whole.size <= LONGEST else node
+        if node.op in ("name", "inverse", "determinant"):
+            return node
+        around = (*around, node.args[1]) if node.op in BINDERS else around
+        return node.map(lambda arg: self._written_out(arg, wanted, around))
+
+    def _opened(self, node: Node, delicate: bool = False) -> Node:
+        """log y and 1 - y lose digits that y's own definition still has, so there it is written out."""
+        if node.op == "name":
+            own = self.bodies.get(tensor_of(node), node)
+            grows = own.find("exp") or any(self.growths.get(tensor_of(name)) for name in entries(own))
+            rounded = own.op in (*DELICATE, "prod") or (own.op == "div" and grows)
+            return self.system.body(node) if delicate and rounded else node
+        shifts = node.op == "add" and any(not term.find("name", "delta") for term in node.args)
+        inside = node.op in ("log", "logb") or shifts or (delicate and node.op in ("neg", "pow", "div", "mul", "prod"))
+        return node.map(lambda arg: self._opened(arg, inside))
+
+
+def is_indicator(node: Node) -> bool:
+    """Whether `node` is a mask of ones and zeros, as a one-hot tensor is."""
+    return is_switch(node) and node.args[0] == ONE
+
+
+def _complements(node: Node) -> Node:
+    """1 - [y = k] is the mask [y ≠ k]."""
+    match node := node.map(_complements):
+        case Node("add", (one, Node("neg", (mask,)))) if one == ONE and is_indicator(mask):
+            return cases((ONE, negation(mask.args[1])), (ZERO, TRUE))
+    return node
+
+
+def _with_adjugates(line: Node) -> Node | None:
+    """det(A) A⁻¹ as the adjugate, which a singular matrix has too. None unless the determinants cancel every pole."""
+
+    def determinant(name: Node) -> Node:
+        k = index("#", size_of(indices_of(name)[-1]))
+        return apply("determinant", with_last(name, k, k), k)
+
+    line = line.replace({part: determinant(part.args[0]) for part in line.find("determinant")})
+    inverses = [part for part in line.find("inverse") if line.has(determinant(part.args[0]))]
+    if not inverses:
+        return None
+    line = line.replace({part: apply("adjugate", *part.args) / determinant(*part.args) for part in inverses})
+    forms = constants_out(line), constants_out(expanded(each_sum(constants_out(line), separated)))
+    return next((form for form in forms if all(base.op != "determinant" for base in divisors(form))), None)
+
+
+def switched(node: Node, is_root: bool = True) -> Node:
+    """A weight of 0 makes its term 0, even where the logarithm that it multiplies is infinite. So does a mask."""
+    if node.op in WHOLE or is_mask(node):
+        return node
+    term = Product.of(node)
+    masks = [(base, power) for base, power in term.powers.items() if is_switch(base) and power > 0]
+    if masks and len(term.powers) > 1:
+        mask, power = masks[0]
+        kept = term.times(mask, -power).times(mask.args[0], power)
+        return cases((kept.node(), mask.args[1]), (ZERO, TRUE))
+    if node in term.powers:
+        return node.map(lambda arg: switched(arg, is_root=False))
+    inner = node.replace({base: switched(base, is_root=False) for base in term.powers})
+    # A logarithm of exponentials is finite unless a logit is -inf, which only a whole term is guarded against.
+    weights = weights_of(term, any_logarithm=is_root)
+    return cases((ZERO, apply("==", weights, 0)), (inner, TRUE)) if weights else inner
+
+
+def is_switch(node: Node) -> bool:
+    """Whether `node` is a mask that leaves terms out."""
+    return is_mask(node) and node.args[2:] == (ZERO, TRUE)
+
+
+def weights_of(term: Product, any_logarithm: bool = False) -> Node | None:
+    """The product of the tensors that multiply a logarithm, if `term` has one that can be infinite."""
+    above = [base for base, power in term.powers.items() if power > 0]
+    logs = [log for base in above for log in base.find("log", "logb", "log1p")]
+    weights = [base for base in above if free_indices(base) and not base.find(*DELICATE, "log1p", "kept", "cases")]
+    if weights and any(any_logarithm or not log.find("exp", "sigmoid", "softplus") for log in logs):
+        return Product(powers=dict.fromkeys(weights, Fraction(1))).node()
+    return None

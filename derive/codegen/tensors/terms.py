@@ -1,0 +1,91 @@
+"""How the factors of a term are grouped into arrays."""
+
+from fractions import Fraction
+
+from derive.calculus.polynomial import expanded
+from derive.calculus.product import Product
+from derive.calculus.sums import separated, with_body
+from derive.calculus.tidy import tidy, unsigned
+from derive.codegen.tensors.graph import Axes
+from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
+from derive.core.functions import absolute
+from derive.core.tree import ONE, ZERO, Node, add, apply, free_indices, is_index, mul, number
+from derive.tensor.system import entries
+
+
+def axes_of(node: Node) -> Axes:
+    return tuple(filter(is_index, free_indices(node)))
+
+
+def by_axes(term: Product) -> list[Node]:
+    """The factors in groups that have the same axes, smallest first. Scalars join the smallest."""
+    groups: dict[frozenset[Node], Product] = {}
+    for base, power in term.powers.items():
+        groups.setdefault(frozenset(axes_of(base)), Product()).powers[base] = power
+    ordered = [groups[axes] for axes in sorted(groups, key=len)] or [Product()]
+    if frozenset() in groups and len(ordered) > 2:
+        ordered[1].powers |= ordered.pop(0).powers
+    ordered[0].coefficient = term.coefficient
+    return [group.node() for group in ordered]
+
+
+def apart(product: Node) -> list[Node]:
+    """The factors by their axes; or else those that need a stable form, apart from those that just multiply it."""
+    if len(groups := by_axes(Product.of(product))) > 1:
+        return groups
+    core, rest = Product(), Product.of(product)
+    delicate = {name for base in rest.powers if _is_delicate(base) for name in entries(base)}
+    for base in [base for base in rest.powers if _is_delicate(base) or base in delicate]:
+        core.powers[base] = rest.powers.pop(base)
+    return [rest.node(), apply("kept", core.node())] if core.powers and entries(rest.node()) else [product]
+
+
+def _is_delicate(node: Node) -> bool:
+    return node.op not in WHOLE and (node.op in DELICATE or any(map(_is_delicate, node.args)))
+
+
+def operands(total: Node) -> list[Node]:
+    """Arrays whose product is the term of a sum."""
+    term = Product.of(body := total.args[0])
+    groups = [body] if weights_of(term) and not _outgrows(body, total) else by_axes(term)
+    if masks := list(filter(is_switch, term.powers)):  # a term that is left out may have no value
+        groups = [mul(g, *(m for m in masks if set(axes_of(m)) < set(axes_of(g)))) for g in groups]
+    elif len(groups) == 1 and sum(map(abs, term.powers.values())) > 1 and not body.find(*DELICATE, "log1p"):
+        last = next((base for base in reversed(term.powers) if term.powers[base] >= 1), None)
+        groups = [term.copy().times(last, Fraction(-1)).node(), last] if last else groups
+    while len(groups) > 2 and (host := next((g for g in groups[1:] if {*axes_of(groups[0])} <= {*axes_of(g)}), None)):
+        groups = [groups[0] * host if group == host else group for group in groups[1:]]
+    return groups
+
+
+def _outgrows(part: Node, total: Node) -> bool:
+    """Whether `part` has more axes than a matrix, than the sum, and than any array that its term is made from."""
+    widest = max(len(axes_of(whole)) for whole in (total, *total.args[0].find(*WHOLE)))
+    return len(axes_of(part)) > max(widest, 2)
+
+
+def is_wide(total: Node) -> bool:
+    """Whether the terms of a sum must be worked out one by one, and are too many to hold, as in Σ (x_ik - y_jk)²."""
+    return any(_outgrows(base, total) for base in Product.of(total.args[0]).powers)
+
+
+def multiplied_out(total: Node) -> tuple[Node, Node] | None:
+    """Where matrix products are quicker but can fail: that form, and the size of what it adds up, roughly."""
+    term = Product.of(total.args[0])
+    if not is_wide(total):  # only 0·∞ can spoil it
+        unguarded = with_body(total, mul(*(apply("kept", group) for group in by_axes(term))))
+        return (unguarded, ZERO) if weights_of(term) and _outgrows(total.args[0], total) else None
+    wide = {base: term.powers.pop(base) for base in list(term.powers) if _outgrows(base, total)}
+    if not all(base.op == "add" and power in (1, 2, 3, 4) for base, power in wide.items()):
+        return None
+    weights = [apply("kept", group) for group in by_axes(term) if group != ONE]
+    body = mul(*weights, Product(powers=wide).node())
+    sizes = (add(*(_size(unsigned(part), power) for part in base.args)) for base, power in wide.items())
+    size = mul(*(_size(weight, Fraction(1)) for weight in weights), *sizes)
+    quick, bound = (tidy(separated(with_body(total, expanded(form)))) for form in (body, size))
+    sums = (inner for form in (quick, bound) for inner in form.find("sum") if not total.has(inner))
+    return None if any(map(is_wide, sums)) else (quick, bound)
+
+
+def _size(base: Node, power: Fraction) -> Node:
+    return (base if power % 2 == 0 else apply("kept", absolute(base))) ** number(power)

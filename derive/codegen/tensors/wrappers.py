@@ -1,0 +1,126 @@
+"""The source between an export's user and its formula: it checks and converts the inputs, and hooks into autograd.
+
+It finds the sizes of each input's axes in `_SHAPES`, and the number of each label's classes in `_CLASSES`.
+"""
+
+BATCHES = '''\
+def _sizes(arrays, shapes):
+    """The length of each size. Leading axes that the formula does not mention are a batch, which inputs may share."""
+    sizes, batches = {}, {}
+    for array, (name, axes) in zip(arrays, shapes.items()):
+        shape, split = tuple(array.shape), array.ndim - len(axes)
+        lengths = [axis if type(axis) is int else sizes.setdefault(axis, n) for axis, n in zip(axes, shape[split:])]
+        if split < 0 or lengths != list(shape[split:]):
+            raise ValueError(f"{name} has the shape {shape}, but its last axes must be {axes}, where {sizes}")
+        batches[name] = shape[:split]
+    whole = max(batches.values(), key=lambda batch: (len(batch), math.prod(batch)))
+    if any(n not in (1, m) for batch in batches.values() for n, m in zip(batch[::-1], whole[::-1])):
+        raise ValueError(f"the inputs have different leading axes: {batches}")
+    return sizes
+
+
+def _summed(gradients, arrays, ranks, places):
+    """The gradients by the arrays in these places. One that a batch shares gets the sum of its gradients."""
+    batch = xp.broadcast_shapes(*(array.shape[: array.ndim - rank] for array, rank in zip(arrays, ranks)))
+    found = [None] * len(arrays)
+    for k, gradient in zip(places, gradients if len(places) > 1 else [gradients]):
+        own = tuple(arrays[k].shape)
+        shape = (*batch, *own[len(own) - ranks[k] :])
+        shared = tuple(axis for axis in range(-len(shape), 0) if -axis > len(own) or own[axis] != shape[axis])
+        found[k] = gradient if gradient.shape == shape else gradient + xp.broadcast_to(xp.zeros_like(arrays[k]), shape)
+        if shared:
+            found[k] = found[k].sum(shared).reshape(own)
+    return tuple(found)'''
+
+NUMPY = '''\
+@np.errstate(all="ignore")
+def _call(function, inputs, shapes=_SHAPES, places=()):
+    """Sums have at least single precision. With `places`, the results are the gradients by those inputs."""
+    arrays = [np.asarray(x) for x in inputs]
+    floats = [array for x, array in zip(inputs, arrays) if array.dtype.kind == "f" and type(x) is not float]
+    dtype, sizes = np.result_type(*floats or [float]), _sizes(arrays, shapes)
+    for k, name in enumerate(shapes):
+        if np.ma.is_masked(inputs[k]):
+            raise ValueError(f"{name} has masked entries, which a sum cannot skip")
+        if name not in _CLASSES:
+            arrays[k] = arrays[k].astype(np.promote_types(dtype, np.float32), casting="same_kind", copy=False)
+        elif not np.isin(arrays[k], np.arange(count := sizes.get(_CLASSES[name], _CLASSES[name]))).all():
+            raise ValueError(f"{name} must hold whole numbers from 0 to {count - 1}")
+    if not places:
+        return function(*arrays).astype(dtype, copy=False)
+    gradients = _summed(function(*arrays), arrays, list(map(len, shapes.values())), places)
+    gradients = tuple(gradients[k].astype(dtype, copy=False) for k in places)
+    return gradients if len(places) > 1 else gradients[0]'''
+
+TORCH = '''\
+def _differentiable(function, gradients, ranks, places):
+    """`function`, whose backward pass is `gradients`. Its inputs have `ranks`, and those in `places` get a gradient."""
+
+    class Function(torch.autograd.Function):
+        generate_vmap_rule = True
+
+        @staticmethod
+        def forward(*arrays):
+            return function(*arrays)
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            ctx.save_for_backward(*inputs)
+
+        @staticmethod
+        def backward(ctx, *upstream):
+            arrays = ctx.saved_tensors
+            with torch.autocast(arrays[0].device.type, enabled=False):
+                return _summed(gradients(*arrays, *upstream), arrays, ranks, places)
+
+    return Function.apply
+
+
+def _call(function, inputs):
+    """Sums have at least single precision, under autocast too. Labels stay integers."""
+    tensors = [x for x in inputs if torch.is_tensor(x)] or [torch.empty(())]
+    floats = [x.dtype for x in tensors if x.is_floating_point()] or [torch.get_default_dtype()]
+    dtype, device = functools.reduce(torch.promote_types, floats), max(tensors, key=torch.Tensor.dim).device
+    working = torch.promote_types(dtype, torch.float32)
+    types = [None if name in _CLASSES else working for name in _SHAPES]
+    arrays = [torch.as_tensor(x, dtype=own, device=device) for x, own in zip(inputs, types)]
+    sizes = _sizes(arrays, _SHAPES)
+    for k, name in enumerate(_SHAPES):
+        if name in _CLASSES:  # `gather` refuses a label that is out of range, under vmap too
+            if arrays[k].is_floating_point():
+                raise ValueError(f"{name} holds labels, so it needs an integer type")
+            classes = torch.arange(sizes.get(_CLASSES[name], _CLASSES[name]), device=device)
+            arrays[k] = classes.gather(0, arrays[k].long().flatten()).view(arrays[k].shape)
+    with torch.autocast(device.type, enabled=False):
+        result = function(*arrays)
+    return result if torch.is_autocast_enabled(device.type) else result.to(dtype)'''
+
+JAX = '''\
+def _differentiable(function, gradients, ranks, places):
+    """`function`, whose backward pass is `gradients`. Its inputs have `ranks`, and those in `places` get a gradient."""
+
+    def backward(arrays, upstream):
+        upstream = upstream if isinstance(upstream, tuple) else (upstream,)
+        return _summed(gradients(*arrays, *upstream), arrays, ranks, places)
+
+    whole = jax.custom_vjp(function)
+    whole.defvjp(lambda *arrays: ({forward}(*arrays), arrays), backward)
+    return whole
+
+
+def _call(function, inputs):
+    """Sums have at least single precision. Labels stay integers, and one that is out of range gives NaN."""
+    arrays = dict(zip(_SHAPES, map(jnp.asarray, inputs)))
+    dtype = jnp.result_type(*(array for name, array in arrays.items() if name not in _CLASSES), 1.0)
+    sizes, scale = _sizes(arrays.values(), _SHAPES), 1.0
+    for name, array in arrays.items():
+        if name in _CLASSES:
+            arrays[name], count = array.astype(int), sizes.get(_CLASSES[name], _CLASSES[name])
+            scale = jnp.where((array == jnp.clip(arrays[name], 0, count - 1)).all(), scale, jnp.nan)
+        else:
+            arrays[name] = array.astype(jnp.promote_types(dtype, jnp.float32))
+    return (scale * function(*arrays.values())).astype(dtype)'''
+
+UNDERIVED = """\
+def _underived(*arrays):
+    raise NotImplementedError("derivatives of this order were not derived, and autograd would get them wrong")"""
