@@ -19,6 +19,7 @@ ACCENTS = {
     "vec": ("vec", "\u20d7"),
 }
 FONTS = ("mathbf", "boldsymbol", "mathcal")
+ITALIC = "mathit"  # the font of a variable e or pi, which must not pass for the constant
 MARKS = {"prime": "'", "star": "*"}  # accents that follow the letter
 
 

@@ -18,6 +18,7 @@ from derive.core.tree import (
     Node,
     branches,
     depth,
+    first_index,
     indices_of,
     is_index,
     reindex,
@@ -162,6 +163,9 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
     scope, given = scope or Scope(), dict(symbols or {})
     _check_extent(scope.inline(node))
 
+    def first(size: Node) -> sp.Expr:
+        return given.get(first_index(size), sp.S.One)
+
     def bound(body: Node, index: Node) -> tuple[sp.Expr, sp.Dummy]:
         """In a symbol of its own. SymPy would confuse it with any index of the same letter, whatever the sizes."""
         own, k = replace(index.value, stem=f"#{next(_SERIAL)}"), sp.Dummy(index.value.stem, integer=True)
@@ -178,26 +182,30 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
             case "name", _ if body := scope.body(part):
                 return convert(body)
             case "name", _:
-                return _symbol(part)
+                return _symbol(part, given)
             case "delta", (i, j):
                 return sp.KroneckerDelta(convert(i), convert(j))
             case "diff", (body, variable) if indices_of(variable) or any(map(indices_of, body.find("name"))):
                 # By an entry of a tensor, which stays a symbol even if it is defined.
                 held = {k: v for k, v in scope.definitions.items() if tensor_of(k) != tensor_of(variable)}
-                return sp.Derivative(to_sympy(body, Scope(held), given), _symbol(variable))
+                return sp.Derivative(to_sympy(body, Scope(held), given), _symbol(variable, given))
             case "inverse" | "determinant", (name, *_):
                 *_, i, j = indices_of(name)
                 row, column = (Node("name", value=Name(f"#{n}", size=i.value.size)) for n in "ij")
                 entry = convert(Node("name", value=replace(name.value, below=(*name.value.below[:-2], row, column))))
-                matrix = _tabulated(entry, {convert(k): convert(i.value.size) for k in (row, column)})
+                matrix = _tabulated(
+                    entry, {convert(k): convert(i.value.size) for k in (row, column)}, first(i.value.size)
+                )
                 return sp.Determinant(matrix) if part.op != "inverse" else inverse(matrix, convert(i), convert(j))
             case "greatest" | "least", (body, index, *_):
                 body, k = bound(body, index)
-                entries = _tabulated(body, {k: convert(index.value.size), sp.Dummy(): 1})
+                entries = _tabulated(body, {k: convert(index.value.size), sp.Dummy(): 1}, first(index.value.size))
                 return (greatest if part.op == "greatest" else least)(entries)
             case "sum" | "prod", (body, index, *_) if is_index(index):
                 body, k = bound(body, index)
-                return (sp.Sum if part.op == "sum" else sp.Product)(body, (k, 1, convert(index.value.size)))
+                start = first(index.value.size)
+                limits = k, start, start + convert(index.value.size) - 1
+                return (sp.Sum if part.op == "sum" else sp.Product)(body, limits)
             case "cases", _:
                 return sp.Piecewise(*((convert(value), _sealed(convert(test))) for value, test in branches(part)))
             case "diff", (body, variable):
@@ -238,17 +246,31 @@ def _check_extent(whole: Node) -> None:
         )
 
 
-def _tabulated(entry: sp.Expr, sizes: dict[sp.Expr, Any]) -> sp.Expr:
-    """The matrix of `entry` over two indices. Ours count from 1, and those of SymPy's matrices from 0."""
+def _tabulated(entry: sp.Expr, sizes: dict[sp.Expr, Any], first: sp.Expr) -> sp.Expr:
+    """The matrix of `entry` over two indices that count from `first`. Those of SymPy's matrices count from 0."""
     places = {k: sp.Dummy(name, integer=True) for k, name in zip(sizes, "ij")}
-    shifted = entry.xreplace({k: place + 1 for k, place in places.items()})
+    shifted = entry.xreplace({k: place + first for k, place in places.items()})
     return sp.FunctionMatrix(*sizes.values(), sp.Lambda(tuple(places.values()), shifted))
 
 
-def _symbol(name: Node) -> sp.Expr:
+def _symbol(name: Node, given: Mapping[Node, sp.Expr]) -> sp.Expr:
+    """An entry is of the user's own IndexedBase or MatrixSymbol, where there is one."""
+    if is_index(name):
+        own = given.get(Node("name", value=replace(name.value, size=None)))
+        return own if own is not None and own.is_integer else sp.Symbol(str(name.value), integer=True)
+    below = name.value.below
+    for k in range(len(below)):
+        if (tensor := given.get(Node("entries", value=replace(name.value, below=below[:k])))) is not None:
+            return _entry(tensor, [to_sympy(script, symbols=given) for script in below[k:]])
     if indices := indices_of(name):
-        return sp.IndexedBase(str(tensor_of(name).value), real=True)[tuple(map(_symbol, indices))]
-    return sp.Symbol(str(name.value), integer=True) if is_index(name) else sp.Symbol(str(name.value), real=True)
+        return _entry(sp.IndexedBase(str(tensor_of(name).value), real=True), [_symbol(k, given) for k in indices])
+    return sp.Symbol(str(name.value), real=True)
+
+
+def _entry(tensor: sp.Expr, indices: list[sp.Expr]) -> sp.Expr:
+    if tensor.is_Matrix and len(indices) == 1:
+        return tensor[0, indices[0]] if tensor.rows == 1 else tensor[indices[0], 0]
+    return tensor[tuple(indices)]
 
 
 def _indexed(name: Node, index: Node, k: sp.Symbol) -> sp.Expr:

@@ -266,6 +266,11 @@ def is_index(script: Node) -> bool:
     return script.op == "name" and script.value.size is not None
 
 
+def first_index(size: Node) -> Node:
+    """Stands for where the author starts to count along an axis of this size. We count from 1."""
+    return Node("first", (size,))
+
+
 def is_letter(node: Node) -> bool:
     return node.op == "name" and len(str(node.value).rstrip("'")) == 1
 

@@ -18,6 +18,7 @@ Term: TypeAlias = "Node | Phrase | str | int"
 class Notation:
     log: str = "log"  # or "ln", as the author has it
     partial: bool = False  # ∂ rather than d
+    exp: bool = False  # exp(x) rather than a power of e, which is a variable
 
 
 PLAIN = Notation()

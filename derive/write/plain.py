@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
-from derive.core.alphabet import ACCENTS, LETTERS, MARKS
+from derive.core.alphabet import ACCENTS, ITALIC, LETTERS, MARKS
 from derive.core.tree import COMPARISONS, TRUE, Name, Node, branches, matrix_of, rational, scripts
 from derive.write import shapes
 from derive.write.blocks import PLAIN, Notation
@@ -64,7 +64,7 @@ class Speller:
                 whole = power.op == "number" or (power.op == "neg" and power.args[0].op == "number")
                 exponent = _script("^", self(power)) if whole and "." not in self(power) else self._exponent(power)
                 return (f"({self(base)})" if base.op == "name" and base.value.above else self(base, ATOM)) + exponent
-            case "exp", (u,):
+            case "exp", (u,) if not self.notation.exp:
                 return "e" if rational(u) == 1 else "e" + self._exponent(u)
             case "abs", (u,):
                 return f"abs({self(u)})" if u.find("abs") else f"|{self(u)}|"
@@ -130,6 +130,7 @@ class Speller:
 
     def _name(self, name: Name) -> str:
         text = LETTERS.get(name.stem) or "".join(c if c.isprintable() else " " for c in name.stem)
+        text = name.stem if name.font == ITALIC else text
         if name.accent in MARKS:
             text += "′" if name.accent == "prime" else "_star"
         elif name.accent:

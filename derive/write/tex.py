@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from derive.core.alphabet import ACCENTS, FONTS, LETTERS, MARKS
+from derive.core.alphabet import ACCENTS, FONTS, ITALIC, LETTERS, MARKS
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import COMPARISONS, TRUE, Name, Node, branches, indices_of, matrix_of, rational
 from derive.write import shapes
@@ -164,7 +164,9 @@ class Typesetter:
         return replace(self, small=True)(node)
 
     def _name(self, name: Name) -> Box:
-        if name.stem in LETTERS:
+        if name.font == ITALIC:
+            box = Box(rf"\mathit{{{name.stem}}}", width_of(name.stem))
+        elif name.stem in LETTERS:
             box = Box("\\" + "var" * (name.font == "var") + name.stem, 8 if name.stem[0].isupper() else 6.4)
         elif name.stem.isascii() and (name.stem.isalnum() or re.fullmatch("[a-z]'+", name.stem)):
             box = Box(name.stem if len(name.stem.rstrip("'")) == 1 else rf"\mathrm{{{name.stem}}}", width_of(name.stem))
@@ -258,6 +260,8 @@ class Typesetter:
         )
 
     def _exponential(self, u: Node) -> Box:
+        if self.notation.exp:
+            return row(_fixed(r"\exp"), _fenced(self(u)))
         if rational(u) == 1:
             return Box("e", 4.7)
         exponent = self._small(u)

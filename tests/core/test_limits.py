@@ -15,7 +15,6 @@ TOO_MUCH = {
     "x + " * 10_000 + "x": "longer than",
     "x" + "'" * 1_000: "at most 20",
     "f_0(x) = x x; " + "; ".join(f"f_{k + 1}(x) = f_{k}(f_{k}(x + 1))" for k in range(30)): "more than 20,000",
-    "(x^x^x^x^x^x^x^x)" + "'" * 5: "too long",
 }
 
 
@@ -23,6 +22,11 @@ TOO_MUCH = {
 def test_too_much_is_refused_from_any_thread(source):
     with ThreadPoolExecutor(1) as pool, pytest.raises(derive.DeriveError, match=TOO_MUCH[source]):
         pool.submit(derive.diff, source).result()
+
+
+def test_a_derivation_ends_when_its_effort_is_spent():
+    with pytest.raises(derive.DeriveError, match="too long"):
+        derive.diff("tan(x^x)^sin(x)/log(x + e^x)", order=8)
 
 
 def test_a_long_sum_is_proved_term_by_term():
