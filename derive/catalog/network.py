@@ -20,6 +20,7 @@ from derive.core.scope import Scope
 from derive.core.tree import Node, apply, number, symbol
 from derive.read.source import read
 from derive.records import Derivation, Formula, Page, Parts
+from derive.tensor.indexing import has_tensors
 from derive.write.blocks import Phrase, Table
 
 SIZES, SIGMOID_LOSS = (4, 4, 3, 3), "sigmoid_cross_entropy"
@@ -58,6 +59,9 @@ def read_function(given: Any, names: tuple[str, ...] = ()) -> tuple[Formula, lis
         hint = did_you_mean(word.lower(), [*LOSSES, SOFTMAX_LOSS] if names else ACTIVATIONS)
         raise DeriveError(f"the catalog has no {'loss' if names else 'activation'} called {word}{hint}")
     formula = parse(given, variables=names)
+    if has_tensors(formula, []):
+        kind = "a loss is summed over the outputs" if names else "an activation acts on each node alone"
+        raise DeriveError(f"{kind}, so its formula is in plain numbers; {given!r} has a vector or a sum")
     inputs = formula.scope.inputs(formula.subject)
     found = [str(name.value) for name in inputs]
     if not (names[0] in found and set(found) <= set(names) if names else len(found) == 1):

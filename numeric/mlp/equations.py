@@ -91,6 +91,7 @@ def as_text(source: Any) -> str:
 @lru_cache(maxsize=128)
 def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
     """The value and the derivative of an activation, or with `names` of a loss."""
+    source = as_text(source)  # a pickle may hold another spelling
     if f"{source}_grad" not in catalog.__all__:
         return formulas.with_gradient(source, names)
     value = getattr(catalog, source)

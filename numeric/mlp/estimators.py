@@ -18,7 +18,8 @@ except ImportError as error:
     raise ImportError('the estimators need scikit-learn 1.6 or later: pip install "derive-nn[sklearn]"') from error
 
 from numeric import generated as catalog
-from numeric.generated_vectors import softmax
+from numeric.function import Kernel
+from numeric.generated_vectors import log_softmax, softmax
 from numeric.mlp.classes import LOGIT, REACH
 from numeric.mlp.data import row_weights
 from numeric.mlp.equations import SIGMOID, SOFTMAX
@@ -98,28 +99,31 @@ class MLPClassifier(ClassifierMixin, Estimator):
         return self._fitted.forward(self._inputs(X), self._labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._fitted.forward(self._inputs(X), self._probabilities)
+        return self._fitted.forward(self._inputs(X), lambda z: self._probabilities(z, catalog.sigmoid, softmax))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        return self._fitted.forward(self._inputs(X), lambda z: self._probabilities(z, catalog.log_sigmoid, log_softmax))
 
     def _logits(self, outputs: np.ndarray) -> np.ndarray:
         return (self.mlp_.equations.class_link() or LOGIT)(outputs)  # a file may hold a loss that `fit` refuses
 
     def _labels(self, outputs: np.ndarray) -> np.ndarray:
-        if self.multilabel_:
-            return (self._logits(outputs) > 0).astype(int)
-        return self.classes_.take(outputs.argmax(1) if self.n_outputs_ > 1 else self._logits(outputs)[:, 0] > 0)
+        if not self.multilabel_:
+            return self.classes_.take(outputs.argmax(1) if self.n_outputs_ > 1 else self._logits(outputs)[:, 0] > 0)
+        if self.mlp_.equations.loss == SOFTMAX:  # y had one 1 in each row
+            return (outputs.argmax(1, keepdims=True) == self.classes_).astype(int)
+        return (self._logits(outputs) > 0).astype(int)
 
-    def _probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        """Under an element-wise loss each class has its own probability, and these are scaled to sum to 1."""
+    def _probabilities(self, outputs: np.ndarray, of_one: Kernel, of_several: Kernel) -> np.ndarray:
+        """By the sigmoid and the softmax, or by their logarithms."""
+        if self.mlp_.equations.loss == SOFTMAX:
+            return of_several(outputs)
         logits = self._logits(outputs)
         if self.multilabel_:
-            return catalog.sigmoid(logits)
+            return of_one(logits)
         if self.n_outputs_ == 1:
-            return catalog.sigmoid(np.hstack([-logits, logits]))
-        return softmax(logits if self.mlp_.equations.loss == SOFTMAX else catalog.log_sigmoid(logits))
+            return of_one(np.hstack([-logits, logits]))
+        return of_several(catalog.log_sigmoid(logits))  # each class has its own probability, and they must sum to 1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -72,6 +72,8 @@ class MLP(Network):
         on the weights that did best. Ctrl-C ends a fit as patience would. A `DivergenceError` undoes it.
         """
         chosen, examples = Settings(**settings), self.examples(x, y, sample_weight)
+        if validation is not None and not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
+            raise ValueError("validation must be held-out data, as (x, y) or (x, y, sample_weight)")
         held_out = None if validation is None else self.examples(*validation)
         if self._memory is None or self._memory.kind is not type(chosen.optimizer):
             self._memory = Memory.blank(self, chosen.optimizer)

@@ -37,8 +37,13 @@ class Network:
             weights.T[...] = self.random.uniform(-bound, bound, weights.T.shape)
 
     def __repr__(self) -> str:
-        activation, loss = self.equations.activation, self.equations.loss
+        activation, loss = self.activation, self.equations.loss
         return f"{type(self).__name__}({self.sizes}, {activation=}, {loss=}, dtype={self.dtype.name!r})"
+
+    @property
+    def activation(self) -> str:
+        """It is fixed, since the first weights were scaled for it."""
+        return self.equations.activation
 
     @property
     def parameters(self) -> np.ndarray:

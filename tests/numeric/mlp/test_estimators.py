@@ -138,6 +138,21 @@ def test_a_loss_that_cannot_tell_classes_apart_is_refused(loss):
         MLPClassifier(loss=loss).fit(X, Y)
 
 
+def test_one_hot_rows_under_the_softmax_are_classes():
+    model = MLPClassifier((8,), loss="softmax_cross_entropy", max_iter=20, random_state=0)
+    by_number, by_column = clone(model).fit(X, Y), model.fit(X, np.eye(3)[Y])
+    assert_allclose(by_column.predict_proba(X), by_number.predict_proba(X))
+    assert_array_equal(by_column.predict(X), np.eye(3)[by_number.predict(X)])
+
+
+@pytest.mark.parametrize("y", [Y, Y == 1], ids=["classes", "binary"])
+def test_log_probabilities_do_not_underflow(y):
+    model = MLPClassifier((), max_iter=1, random_state=0).fit(X, y)
+    z = model.mlp_.forward(X * 1e4)
+    logits = z if model.n_outputs_ > 1 else np.c_[0 * z, z]
+    assert_allclose(model.predict_log_proba(X * 1e4), special.log_softmax(logits, 1), atol=1e-15)
+
+
 def test_one_layer_can_be_assigned():
     model = MLPClassifier((8,), max_iter=5, random_state=0).fit(X, Y)
     saved, before = copy.deepcopy(model.coefs_), model.predict_proba(X)

@@ -179,6 +179,7 @@ def test_prediction_needs_little_memory_beyond_its_result():
         ({"activation": "ReLU6"}, "no activation called ReLU6; did you mean relu"),
         ({"activation": "huber"}, "a loss, not an activation"),
         ({"activation": "a*x"}, "one variable, but 'a\\*x' has a, x"),
+        ({"activation": "x/norm(x)"}, "acts on each node alone"),
         ({"loss": "relu"}, "an activation, not a loss"),
         ({"loss": "(y - t)^2"}, "a formula in x and z"),
     ],
