@@ -51,7 +51,7 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
             SlowPathWarning,
             stacklevel=2,
         )
-    options = {**kernels.options(made), "results": results, **({"shape": shape} if shape else {})}
+    options = {**made.options, "results": results, **({"shape": shape} if shape else {})}
     return _load(kernels.module(made, "function"), made.exact(), options)
 
 

@@ -75,6 +75,8 @@ class Function(Generated):
     single: bool = True  # whether float32 arithmetic is accurate enough for float32 results
     reach: tuple[float, float] | None = None  # the largest checked size of an input, in float32 and in float64
     doubtful: bool = False  # whether `kernel` is inaccurate somewhere, so that every element is in doubt
+    silent: bool = False  # whether a step can leave the range of floats with no flag, so that each result is looked at
+    opaque: bool = False  # whether `kernel` calls a function that cannot be traced
     defaults: Mapping[str, float] = field(default_factory=dict)
     recipe: Any = None  # what pickles it; by default, its name
 
@@ -111,6 +113,8 @@ class Function(Generated):
             size = np.broadcast(*args).size if len(args) <= 64 else SMALL + 1  # the most that it takes
         if not 0 < size <= SMALL or self.doubtful or (dtype is SINGLE and not self.single):
             results = _QUIET.copy().run(self._in_blocks, args, dtype)
+        elif self.silent:
+            results = _QUIET.copy().run(self._at_once, args, dtype)
         else:
             try:
                 result = self._watch.copy().run(self._first, *args)
@@ -119,7 +123,7 @@ class Function(Generated):
             else:
                 if shape and self.results is None:
                     return result
-                results = result if type(result) is tuple else [result]
+                results = _listed(result)
         results = list(results) if shape else [result[()] for result in results]
         return results[0] if self.results is None else results
 
@@ -131,15 +135,14 @@ class Function(Generated):
         return bound.args
 
     def _at_once(self, inputs: Arrays, dtype: np.dtype) -> Arrays:
-        result = self.kernel(*inputs)
-        outputs = result if type(result) is tuple else [result]
+        outputs = _listed(self.kernel(*inputs))
         return outputs if self._is_plain(inputs, outputs) else self._in_blocks(inputs, dtype)
 
     def _in_blocks(self, inputs: Arrays, dtype: np.dtype) -> Arrays:
         working = dtype if self.single else DOUBLE
         large = any(array.size > SMALL for array in inputs)
         fixed = tuple(array.astype(working).tobytes() if large and array.size == 1 else None for array in inputs)
-        flags = 2 * self.doubtful
+        flags = 2 if self.doubtful or self.silent else 0
 
         def in_numpy(inputs: Arrays, outputs: Arrays) -> None:
             nonlocal flags
@@ -156,7 +159,7 @@ class Function(Generated):
                 for output, values in zip(outputs, mended):
                     output[doubt] = values
 
-        if not self.doubtful and max(array.size for array in inputs) >= COMPILED:
+        if not (self.doubtful or self.opaque) and max(array.size for array in inputs) >= COMPILED:
             numbers = tuple(number is not None for number in fixed)
             if loop := _loop(self._first, working, numbers, self._reach(working), bool(self.quick)):
                 return in_blocks(compiled, inputs, self.results or 1, dtype, working, COMPILED_BLOCK_BYTES)
@@ -176,7 +179,11 @@ class Function(Generated):
         )
 
     def _carefully(self, inputs: Arrays, outputs: Arrays) -> None:
-        _tape(self.kernel, outputs[0].dtype, (None,) * len(inputs))(inputs, outputs)
+        if self.opaque:
+            for output, values in zip(outputs, _listed(self.kernel(*inputs))):
+                output[...] = values
+        else:
+            _tape(self.kernel, outputs[0].dtype, (None,) * len(inputs))(inputs, outputs)
         if self._is_plain(inputs, outputs):
             return
         doubt = ~np.isfinite(outputs).all(axis=0) | self.doubtful
@@ -205,6 +212,10 @@ class MatrixFunction(Function):
         found = super().__call__(*args, **named)
         entries = np.ma.array(found) if any(map(np.ma.isMaskedArray, found)) else np.array(found)
         return entries.reshape(self.shape + entries.shape[1:])
+
+
+def _listed(result: Any) -> Arrays:
+    return result if type(result) is tuple else [result]
 
 
 def _ends(values: np.ndarray) -> tuple[float, float]:

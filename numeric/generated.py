@@ -362,27 +362,35 @@ def focal(x, z, gamma):
 def focal_grad(x, z, gamma):
     """p = σ(x); −z((1 − p)^(γ + 1) − γ·p·log(p)·(1 − p)^γ) − (1 − z)(γ·log(1 − p)·(1 − p)·p^γ − p^(γ + 1)), for 0 ≤ z ≤ 1, γ ≥ 0"""
     t0 = np.abs(x)
-    t1 = np.log1p(np.exp(-t0))
-    t2 = np.maximum(x, 0.0) + t1
-    t3 = gamma * t2
-    t4 = -x
-    t5 = np.maximum(t4, 0.0) + t1
-    t6 = gamma + 1.0
-    t7 = np.exp(t4)
-    t8 = t7 + 1.0
-    t9 = (1.0 - z) * (t3 * (1.0 / (np.exp(x) + 1.0)) * np.exp(-gamma * t5) + np.exp(-t6 * t5))
-    t10 = t9 - z * (np.exp(-t6 * t2) + gamma * (1.0 / t8) * t5 * np.exp(-t3))
-    t11 = gamma * x
-    t12 = 2.0 * z
-    t13 = np.log1p(t7)
-    t14 = z * gamma
-    t15 = (t12 - 1.0) * gamma * t13 + (t14 * x - t11 + t12 - 1.0) + (z - 1.0) * np.expm1(x)
-    t16 = t15 + t14 * t13 * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t11)
-    t17 = -t16 * np.exp(-(gamma * t13 + x)) / t8
-    t18 = np.exp(-0.5 * x)
-    t19 = np.where(np.abs(0.5 * (gamma * np.log1p(t18 * t18) + x)) < 30.0, t17, t10)
-    t20 = np.where(t0 > 0.5, t10, np.where(np.abs(t11) < 4.0, t17, t19))
-    return np.where((0.0 <= z) & (z <= 1.0) & (gamma >= 0.0), t20, np.nan)
+    t1 = 1.0 - z
+    t2 = np.log1p(np.exp(-t0))
+    t3 = np.maximum(x, 0.0) + t2
+    t4 = gamma * t3
+    t5 = np.exp(x)
+    t6 = 1.0 / (t5 + 1.0)
+    t7 = -x
+    t8 = np.maximum(t7, 0.0) + t2
+    t9 = gamma + 1.0
+    t10 = np.exp(t7)
+    t11 = gamma * (1.0 / (t10 + 1.0))
+    t12 = t1 * (t4 * t6 * np.exp(-gamma * t8) + np.exp(-t9 * t8))
+    t13 = gamma * x
+    t14 = np.log1p(t5)
+    t15 = gamma * t14
+    t16 = np.log1p(t10)
+    t17 = t1 * (t15 * t6 * np.exp(-gamma * t16) + np.exp(-t9 * t16))
+    t18 = t17 - z * (np.exp(-t9 * t14) + t11 * t16 * np.exp(-t15))
+    t19 = np.exp(-0.5 * x)
+    t20 = t19 * t19
+    t21 = np.log1p(t20)
+    t22 = np.exp(-0.5 * (gamma * t21 + x))
+    t23 = 2.0 * z
+    t24 = z * gamma
+    t25 = (t23 - 1.0) * gamma * t21 + (t24 * x - t13 + t23 - 1.0) + (z - 1.0) * np.expm1(x)
+    t26 = t22 * (t25 + t24 * t21 * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t13)) / (t20 + 1.0)
+    t27 = np.where(t13 < -30.0, t18, np.where(t1 == 0.0, t18, -t26 * t22))
+    t28 = np.where(t0 > 0.5, t12 - z * (np.exp(-t9 * t3) + t11 * t8 * np.exp(-t4)), t27)
+    return np.where((0.0 <= z) & (z <= 1.0) & (gamma >= 0.0), t28, np.nan)
 
 
 @catalogued(reach=(1000000.0, 1e+32))

@@ -26,7 +26,9 @@ special = _Special()
 def ufunc(name: str) -> Callable[..., Any]:
     """A trace's operation."""
     own: dict[str, Callable[..., Any]] = {"where": select, "sign": _sign}
-    return own.get(name) or getattr(special if name.startswith("erf") else np, name)
+    if found := own.get(name) or getattr(np, name, None) or getattr(special, name, None):
+        return found
+    raise NotImplementedError(name)
 
 
 def select(mask: np.ndarray, then: np.ndarray, otherwise: np.ndarray, out: np.ndarray) -> None:

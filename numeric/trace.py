@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -64,6 +64,9 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
     name: str
     operation: str = ""
     operands: tuple[Any, ...] = ()
+
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        raise NotImplementedError("a function that is no ufunc cannot be traced")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Any:  # type: ignore[override]
         if ufunc in (np.bitwise_and, np.bitwise_or):

@@ -10,8 +10,8 @@ from functools import reduce
 
 from flint import arb, fmpz
 
-from derive.codegen.forms import FLOATING, erfc, plain
-from derive.core.functions import DEFINITIONS, SWITCHES, exp, log, sqrt
+from derive.codegen.forms import defined, erfc, plain
+from derive.core.functions import SWITCHES, exp, log, sqrt
 from derive.core.tree import PI, Node, apply, free_names
 from derive.core.values import Point
 from derive.verify.field import Field, Layout
@@ -71,9 +71,9 @@ class Algebra(Field):
                 return self(PI * apply("sign", u) / 2) - self.odd("atan", self.one / self(u))
             case "atan" | "asin" as op, (u,):
                 return self.odd(op, self(u))
-            case op, _ if op in SWITCHES:
-                return self.atom("switch", plain(node))
-        return self((FLOATING | DEFINITIONS)[node.op](*node.args))
+        if node.op not in SWITCHES and (simpler := defined(node)):
+            return self(simpler)
+        return self.atom("opaque", plain(node))
 
     def atom(self, kind: str, node: Node, argument: Ratio | None = None, degree: int = 1) -> Ratio:
         if len(self.atoms) > MAX_ATOMS or node.size > MAX_SIZE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,10 @@ from typing import Any
 from derive.api import guarded
 from derive.codegen.domain import assumed, faults
 from derive.codegen.exact import Exact
+from derive.codegen.floats import has_code, raises_flags
+from derive.codegen.goal import Goal
 from derive.codegen.points import REACH
-from derive.codegen.program import Builder, Program
+from derive.codegen.program import Builder, Program, in_order, is_opaque
 from derive.codegen.stable import Stable, find_all, passes_on_nan
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
@@ -48,12 +51,24 @@ class Build:
         boxes = (found.missed.items() for found in self.found if found.missed)
         return "; ".join(", ".join(f"{low:.3g} ≤ {n.value} ≤ {high:.3g}" for n, (low, high) in box) for box in boxes)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `numeric.Function` must know of the code and its check, where that is not the usual."""
+        steps = [node for node in in_order(self.program.outputs + (self.quick or self.program).outputs) if node.args]
+        opaque = any(map(is_opaque, steps))
+        found = {
+            "single": self.single and not opaque,
+            "reach": self.reach,
+            "doubtful": bool(self.missed),
+            "silent": opaque or bool(self.reach and not all(map(raises_flags, steps))),
+            "opaque": opaque,
+        }
+        return {key: value for key, value in found.items() if bool(value) != (key == "single")}
+
     def exact(self) -> Exact:
-        formulas = [found.formula for found in self.found]
-        labels = [[n for n in self.program.inputs if f.scope.range(n).choices] for f in self.formulas]
-        lower = Builder().lower
-        margins = [[lower(fault.args[0] - fault.args[1]) for fault in faults(f) if fault.op == "<"] for f in formulas]
-        return Exact(self.program, formulas, self.tests, labels, margins, all(found.foreseen for found in self.found))
+        goals, lower = [found.goal for found in self.found], Builder().lower
+        margins = [[lower(f.args[0] - f.args[1]) for f in faults(goal.formula) if f.op == "<"] for goal in goals]
+        return Exact(self.program, goals, self.tests, margins, all(found.foreseen for found in self.found))
 
     def describe(self) -> str:
         return "\n".join(map(describe, self.formulas))
@@ -95,7 +110,7 @@ def build(inputs: tuple[Node, ...], formulas: Sequence[Formula]) -> Build:
     if not formulas:
         raise DeriveError("there is no formula to make a function of")
     builder = Builder()
-    found = find_all([(f.scope.inline(f.subject), f.scope) for f in formulas], inputs, builder)
+    found = find_all([Goal.of(formula) for formula in formulas], inputs, builder)
     tests = [[builder.lower(test) for test in assumed(formula.scope, inputs)] for formula in formulas]
     program, quick = (
         _guarded(builder, inputs, codes, tests) for codes in ([f.code for f in found], [f.quick for f in found])
@@ -107,11 +122,12 @@ def _guarded(builder: Builder, inputs: tuple[Node, ...], codes: list[Node], test
     """Each output also depends on every input, so it has their shape, and is an array of its own."""
     outputs: list[Node] = []
     for code, own in zip(codes, tests):
+        code = code if has_code(code) else builder.const(math.nan)  # which leaves it all to the slow path
         tested = {name for test in own for name in inputs if test.op != "or" and test.has(name)}
         lost = [builder.lower(name) for name in inputs if name not in tested and not passes_on_nan(code, name)]
         if checks := [*own, *(builder.make("==", name, name) for name in lost)]:
             valid = reduce(lambda u, v: builder.make("and", u, v), checks)
-            code = builder.make("where", valid, code, builder.const(float("nan")))
+            code = builder.make("where", valid, code, builder.const(math.nan))
         while inputs and (code.op == "name" or code in outputs):
             code = builder.make("copy", code)
         outputs.append(code)

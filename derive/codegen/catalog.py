@@ -33,7 +33,7 @@ def section(name: str) -> str:
 
     made = built(name)
     function, *quick = kernels.definitions(made, name)
-    options = {**kernels.options(made), "defaults": FUNCTIONS[name.removesuffix("_grad")].defaults}
+    options = {**made.options, "defaults": FUNCTIONS[name.removesuffix("_grad")].defaults}
     settings = [f"quick=_quick_{name}"] * len(quick) + [f"{k}={v!r}" for k, v in options.items() if v != {}]
     return "\n\n\n".join([*quick, f"@catalogued({', '.join(settings)})\n{function}"])
 

@@ -7,32 +7,32 @@ from fractions import Fraction
 from functools import cache
 
 from derive.codegen.forms import Form
+from derive.core.effort import spend
 from derive.core.functions import absolute
-from derive.core.tree import TRUE, ZERO, Node, apply, number
+from derive.core.tree import ONE, TRUE, ZERO, Node, apply, number
 
 MAX_PIECES, BEAM, FINALISTS, CHOICES = 7, 3, 18, 3
 CHEAP = 30  # code that costs less is not worth a longer search
-_HALF, _LARGE = Fraction(1, 2), number(Decimal("1e4"))
+_HALF, _SIZES, _LARGE = ONE / 2, (number(4), number(30)), number(Decimal("1e4"))
 
 Piece = tuple[Node, Form]  # the first piece whose condition holds decides
 
 
-def conditions(node: Node) -> Iterator[Node]:
-    """Places at which another form might take over from this one, the plainest first."""
-    for part in node.walk():
-        u = part if part.op in ("name", "add") else part.args[0] if part.args else part
-        u = u.args[0] if u.op == "neg" else u
-        if part.op == "add" and u.size < 8:
-            yield from (apply(op, u, 0) for op in (">", "<", "=="))
-        elif part.op in ("name", "exp", "expm1", "erf", "erfc", "erfcx", "atan"):
-            yield from (apply(op, u, 0) for op in (">", "<", "<=", ">=", "=="))
-            for size in (1, _HALF, 4, 30, _LARGE) if part.op == "name" else (1, 4, 30):
-                yield from (apply(op, side, size) for op in "<>" for side in (absolute(u), u))
-                yield from (apply(op, u, -number(size) if isinstance(size, int | Fraction) else -size) for op in "<>")
-        elif part.op in ("log", "log1p"):
-            u, one = part.args[0], int(part.op == "log")
-            yield from (apply(op, u, one + step) for op in "<>" for step in (-_HALF, 1))
-            yield apply("<", absolute(u - one if one else u), _HALF)
+def conditions(part: Node) -> Iterator[Node]:
+    """Places at which another form might take over from one with this part, the plainest first."""
+    u = part if part.op in ("name", "add") else part.args[0] if part.args else part
+    u = u.args[0] if u.op == "neg" else u
+    if part.op == "add" and u.size < 8:
+        yield from (apply(op, u, 0) for op in (">", "<", "=="))
+    elif part.op in ("name", "exp", "expm1", "erf", "erfc", "erfcx", "atan"):
+        yield from (apply(op, u, 0) for op in (">", "<", "<=", ">=", "=="))
+        for size in (ONE, _HALF, *_SIZES, _LARGE) if part.op == "name" else (ONE, *_SIZES):
+            yield from (apply(op, side, size) for op in "<>" for side in (absolute(u), u))
+            yield from (apply(op, u, -size) for op in "<>")
+    elif part.op in ("log", "log1p"):
+        u, one = part.args[0], int(part.op == "log")
+        yield from (apply(op, u, one + step) for op in "<>" for step in (Fraction(-1, 2), 1))
+        yield apply("<", absolute(u - one if one else u), _HALF)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def cover(
         return min([(bad & left).bit_count() for _, bad in identities])
 
     def longer(before: _Plan) -> Iterator[_Plan]:
+        spend(len(tests()) * (0.05 + len(identities) / 200))
         seen = {0, before.left}
         for test, inside in tests().items():
             taken, own = inside & before.left, serving.get(test, [])

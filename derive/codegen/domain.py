@@ -1,16 +1,14 @@
 """Where a formula has no real value, and which assumptions code can test."""
 
+import math
+from fractions import Fraction
 from functools import cache
 
-from derive.core.functions import absolute
+from derive.codegen.forms import record
+from derive.core.functions import absolute, sqrt
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, apply, both, branches, free_names, negation, rational
 
-_OUTSIDE = {
-    **dict.fromkeys(["log", "logb", "sqrt"], lambda u: apply("<", u, 0)),
-    **dict.fromkeys(["asin", "acos", "atanh"], lambda u: apply(">", absolute(u), 1)),
-    "acosh": lambda u: apply("<", u, 1),
-}
 MAX_TESTS = 12
 
 
@@ -30,13 +28,25 @@ def faults(formula: Node) -> list[Node]:
                 own += [both(*passed, *[test] * (test != TRUE), fault) for fault in found(value)]
                 passed.append(negation(test))
             return tuple(own[:MAX_TESTS])
-        power = rational(node.args[1]) if node.op == "pow" else None
-        op = "sqrt" if power is not None and power.denominator > 1 else node.op
-        if (op in _OUTSIDE and not is_nonnegative(node.args[0])) or op in ("asin", "acos", "atanh", "acosh"):
-            own.append(_OUTSIDE[op](node.args[0]))
+        own = _outside(node)
         return tuple(dict.fromkeys([*(fault for arg in node.args for fault in found(arg)), *own]))[:MAX_TESTS]
 
     return list(found(formula))
+
+
+def _outside(node: Node) -> list[Node]:
+    """Conditions under which the last operation of `node` has no real value."""
+    if node.op == "pow" and (power := rational(node.args[1])) is not None and power.denominator > 1:
+        node = sqrt(node.args[0])
+    if not (op := record(node)):
+        return []
+    (low, high), u = op.domain, node.args[0 if node.op == "logb" else -1]
+    if -low == high < math.inf:
+        return [apply(">", absolute(u), Fraction(high))]
+    tests = [apply(">", u, Fraction(high))] if high < math.inf else []
+    if low > -math.inf and not (low <= 0 and is_nonnegative(u)):
+        tests.append(apply("<", u, Fraction(low)))
+    return tests
 
 
 def undefined(formula: Node) -> Node | None:
@@ -50,7 +60,8 @@ def is_nonnegative(node: Node) -> bool:
             return all(map(is_nonnegative, args))
         case "pow", (base, power):
             return rational(power) in (2, 4, 6, 8, -2, -4) or is_nonnegative(base)
-    return node.op in ("number", "pi", "exp", "abs", "sqrt", "cosh", "sigmoid", "softplus", "relu", "erfc", "hypot")
+    op = record(node)
+    return node.op in ("number", "pi", "abs", "sqrt", "cosh", "relu") or bool(op and op.bounds[0] >= 0)
 
 
 def assumed(scope: Scope, inputs: tuple[Node, ...]) -> list[Node]:

@@ -52,7 +52,7 @@ _HEADER = ("Code", "Precision", "Points", "Outside the bound", "Worst error over
 
 def _rows(found: Stable, judge: Judge) -> Iterator[tuple[Phrase, ...]]:
     for precision, chosen in ("float64", ~judge.sample.single), ("float32", judge.sample.single):
-        for label, code in ("as written", Builder().lower(found.formula)), ("stable", found.code):
+        for label, code in ("as written", Builder().lower(found.goal.formula)), ("stable", found.code):
             excess = judge.excess(code)[chosen & judge.defined & ~judge.sample.special]
             cells = len(excess), int((excess > 1).sum()), f"{excess.max(initial=0):.2g}"
             yield Phrase(label), *(Phrase("{}", cell) for cell in (precision, *cells))
@@ -61,7 +61,7 @@ def _rows(found: Stable, judge: Judge) -> Iterator[tuple[Phrase, ...]]:
 def _verdict(found: Stable, form: Form, known: Scope) -> Verdict:
     """Every form was sampled against true values when it was chosen."""
     exact = form.needs == TRUE and not form.node.find("polynomial")
-    proved = exact and Prover(known, found.formula).equal(found.formula, plain(form.node))
+    proved = exact and Prover(known, found.goal.formula).equal(found.goal.formula, plain(form.node))
     return Verdict.PROVED if proved else Verdict.SAMPLED
 
 

@@ -1,12 +1,13 @@
 """What the machine makes of a program, and how much rounding error it can expect."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from derive.codegen.program import TESTS, in_order
+from derive.codegen.program import TESTS, cost, in_order, is_opaque
+from derive.core.effort import spend
 from derive.core.tree import Node
 
 Array = np.ndarray
@@ -29,7 +30,7 @@ _SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
     "sign": lambda y, u: (0,),
     "mul": lambda y, u, v: (v, u),
     "div": lambda y, u, v: (1 / v, y / v),
-    "pow": lambda y, u, v: (v * y / u, y * np.log(abs(u))),
+    "pow": lambda y, u, v: (v * y / u, y * np.log(np.where(u < 0, 1, u))),  # the power of u < 0 is a whole number
     "hypot": lambda y, u, v: (u / y, v / y),
     "exp": lambda y, u: (y,),
     "expm1": lambda y, u: (y + 1,),
@@ -53,7 +54,34 @@ _ROUNDING = {
     **dict.fromkeys(["erf", "erfc", "erfcx"], (1.5, 2.0)),
 }
 _LIBRARY_ROUNDING = (1.5, 1.0)
-_UNDERFLOWING = ("mul", "div", "exp", "pow", "erfc")
+STEP = 2.0**-30  # relative, for a rough slope
+
+
+def operation(node: Node) -> Callable[..., Array]:
+    """The function of arrays that a machine node applies."""
+    if is_opaque(node):
+        return import_module("derive.codegen.opaque").implementation(node)  # it loads SymPy
+    return getattr(np if raises_flags(node) else import_module("scipy.special"), _NAMES.get(node.op, node.op))
+
+
+def has_code(root: Node) -> bool:
+    """Whether NumPy or SciPy has each function that `root` needs."""
+    opaque = list(filter(is_opaque, in_order([root])))
+    return not opaque or all(map(import_module("derive.codegen.opaque").has_code, opaque))
+
+
+def raises_flags(node: Node) -> bool:
+    """NumPy reports an overflow or an underflow in its own functions, but not in SciPy's."""
+    return not is_opaque(node) and hasattr(np, _NAMES.get(node.op, node.op))
+
+
+def can_underflow(node: Node) -> bool:
+    return node.op in ("mul", "div", "exp", "pow", "erfc") or is_opaque(node)
+
+
+def _differences(node: Node, value: Array, args: list[Array]) -> Iterator[Array]:
+    for k, arg in enumerate(args):
+        yield (value - operation(node)(*args[:k], arg * (1 - STEP), *args[k + 1 :])) / (arg * STEP)
 
 
 class Floats:
@@ -67,23 +95,23 @@ class Floats:
 
     def __call__(self, root: Node) -> Array:
         for node in in_order([root], self._values):
+            spend(0.4 + self.size * cost(node) / 20_000)
             if node.op == "const":
                 self._values[node] = np.full(self.size, node.value, self.info.dtype)
             else:
-                library = import_module("scipy.special") if node.op.startswith("erf") else np
-                operation = getattr(library, _NAMES.get(node.op, node.op))
-                self._values[node] = operation(*(self._values[arg] for arg in node.args))
+                self._values[node] = operation(node)(*(self._values[arg] for arg in node.args))
         return self._values[root]
 
     def flagged(self, root: Node) -> Array:
         """Where the processor is sure to flag an overflow, a division by zero or an invalid operation."""
-        nodes = (node for node in in_order([root]) if node.args and not node.op.startswith("erf"))
+        nodes = (node for node in in_order([root]) if node.args and raises_flags(node))
         return np.logical_not(np.isfinite([np.zeros(self.size), *map(self, nodes)]).all(axis=0))
 
     def error(self, root: Node) -> Array:
         """The root of the summed squares of what each rounding can add. Unlike an observed error, it is never lucky."""
         self(root)
         for node in in_order([root], self._errors):
+            spend(2 + self.size / 400)
             self._errors[node] = None if node.op in TESTS else self._error(node)
         error = self._errors[root]
         return np.zeros(self.size) if error is None else error
@@ -98,7 +126,8 @@ class Floats:
         errors = [self._errors[arg] for arg in node.args]
         parts = []
         if any(error is not None for error in errors):
-            for slope, error in zip(_SLOPES[node.op](value, *args), errors):
+            slopes = _SLOPES[node.op](value, *args) if node.op in _SLOPES else _differences(node, value, args)
+            for slope, error in zip(slopes, errors):
                 if error is not None:
                     parts.append(np.where((slope == 0) | (error == 0), 0, abs(slope * error)))
         if len(parts) == 2 and node.args[0] is node.args[1]:
@@ -108,7 +137,7 @@ class Floats:
             parts.append(abs(value) * (rounding * float(self.info.eps)))
         if node.op == "erfcx":  # SciPy's adds 4 to its argument
             parts.append(value * np.minimum(value, 1) * (6 * float(self.info.eps)))
-        if node.op in _UNDERFLOWING and (lost := abs(value) < self.info.tiny).any():
+        if can_underflow(node) and (lost := abs(value) < self.info.tiny).any():
             parts.append(np.where(lost & np.all(args, axis=0), self._out_of_range(node.op, args), 0))
         total = parts.pop() if parts else None
         for part in parts:
@@ -122,6 +151,8 @@ class Floats:
             # A divisor that overflowed beside an enormous numerator is most often far greater still.
             top = float(self.info.max)
             return np.where(np.isinf(args[1]), np.minimum(abs(args[0]), top**0.2) / top, step)
+        if op == "erfc" and self.info.bits == 64:  # SciPy's gives 0 from where exp(x²) would overflow
+            return np.where(args[0] ** 2 > np.log(self.info.max), np.exp(-(args[0] ** 2)) / args[0], step)
         return np.minimum(step, 2 * np.exp(args[0])) if op == "exp" else step
 
     def sure(self, root: Node) -> Array:
@@ -131,6 +162,6 @@ class Floats:
             if node.args and node.op not in TESTS:
                 size = abs(self(node))
                 fine &= size <= self.info.max
-                if node.op in _UNDERFLOWING:
+                if can_underflow(node):
                     fine &= (size >= self.info.tiny) | ~np.all([self(arg) for arg in node.args], axis=0)
         return fine

@@ -4,17 +4,40 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 
-from derive.core.functions import exp, log, sqrt
+from flint import arb
+
+from derive.core.effort import spend
+from derive.core.functions import POSITIVE, Op, exp, log, op_of, sqrt
 from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, mul
 
 log1p, expm1, erfc, erfcx = (partial(apply, op) for op in ("log1p", "expm1", "erfc", "erfcx"))
 
-FLOATING: dict[str, Callable[..., Node]] = {
-    "log1p": lambda u: log(1 + u),
-    "expm1": lambda u: exp(u) - 1,
-    "erfcx": lambda u: exp(u**2) * erfc(u),
-    "hypot": lambda u, v: sqrt(u**2 + v**2),
+
+def _erfcx(x: arb) -> arb:
+    """By Tricomi's function far out, where the two factors would need as many bits as x² has."""
+    return (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt() if x > 100 else (x * x).exp() * x.erfc()
+
+
+FLOATING = {
+    op.name: op
+    for op in (
+        Op("log1p", definition=lambda u: log(1 + u), arb=arb.log1p, cost=4),
+        Op("expm1", definition=lambda u: exp(u) - 1, arb=arb.expm1, cost=5),
+        Op("erfcx", definition=lambda u: exp(u**2) * erfc(u), arb=_erfcx, bounds=POSITIVE, cost=140),
+        Op("hypot", arity=2, definition=lambda u, v: sqrt(u**2 + v**2), bounds=POSITIVE, cost=40),
+    )
 }
+
+
+def record(node: Node) -> Op | None:
+    """Of the function that `node` applies, if it applies one."""
+    return FLOATING.get(node.op) or op_of(node)
+
+
+def defined(node: Node) -> Node | None:
+    """`node` by the definition of its function, if that has one."""
+    op = record(node)
+    return op.definition(*node.args) if op and op.definition else None
 
 
 @dataclass(frozen=True)
@@ -31,6 +54,7 @@ def rewrite(node: Node, rule: Callable[[Node], Node | None]) -> Node:
 
     @cache
     def visit(part: Node) -> Node:
+        spend(0.8)
         part = part.map(visit)
         return rule(part) or part
 
@@ -39,15 +63,15 @@ def rewrite(node: Node, rule: Callable[[Node], Node | None]) -> Node:
 
 def plain(node: Node) -> Node:
     """In the functions that the prover knows."""
-    return rewrite(node, lambda part: FLOATING[part.op](*part.args) if part.op in FLOATING else None)
+    return rewrite(node, lambda part: defined(part) if part.op in FLOATING else None)
 
 
 def substitute(node: Node, changes: Mapping[Node, Node]) -> Node:
     """Make the changes and drop what they cancel. Zero times anything is zero."""
-    return rewrite(node.replace(changes), _drop)
+    return rewrite(node.replace(changes), without_zeros)
 
 
-def _drop(node: Node) -> Node | None:
+def without_zeros(node: Node) -> Node | None:
     match node.op, node.args:
         case "add", args:
             kept = [arg for arg in args if arg != ZERO]

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 
 import numpy as np
 from flint import arb
 
-from derive.codegen.floats import Array, Floats
+from derive.codegen.floats import STEP, Array, Floats
+from derive.codegen.local import bounded, direct
 from derive.codegen.points import DTYPES, Space
-from derive.codegen.truth import Balls, Columns, Truth, as_balls, as_floats, select
+from derive.codegen.program import Builder
+from derive.codegen.truth import Balls, Columns, Truth, agreed, as_balls, as_floats, select
+from derive.core.effort import spend
 from derive.core.functions import SWITCHES
 from derive.core.tree import Node
 from derive.core.values import precision
 
 ULPS = 8
-MAX_LIMITS = 10
+MAX_LIMITS, MAX_SHAKEN, SHAKES = 10, 60, 12
 HEADROOM = 0.7  # of the bound, for the expected error at the strictest standard
 
 
@@ -47,19 +50,23 @@ def measure(truth: Truth, space: Space, table: Array, single: Array) -> Sample:
     balls = truth.balls(columns)
     value, spreads = as_floats(balls), np.zeros(table.shape)
     smooth_formula = not truth.formula.find(*SWITCHES)  # then a true zero must come out as one
-    rows = [k for k in np.flatnonzero(np.isfinite(value)).tolist() if not (smooth_formula and balls[k].contains(0))]
-    for name in space.smooth:
-        if truth.formula.has(name):
-            spreads[names.index(name), rows] = _spread(
-                truth, select(columns, rows), name, [balls[k] for k in rows], single[rows]
-            )
+    wanted = np.isfinite(value) & [not (smooth_formula and ball.contains(0)) for ball in balls]
+    code = Builder().lower(bounded(direct(truth.formula)))
+    # True values are dear, and floats are enough for a slope wherever they come close.
+    close = np.isclose(Floats(dict(zip(names, table)))(code), value, rtol=1e-12, atol=0) & (abs(value) > 1e-280)
+    for name in filter(truth.formula.has, space.smooth):
+        rough = _rough_spread(code, dict(zip(names, table)), name, value, single)
+        spreads[names.index(name)] = np.where(enough := wanted & close & smooth_formula & np.isfinite(rough), rough, 0)
+        rows = np.flatnonzero(wanted & ~enough).tolist()
+        moves = _spread(truth, select(columns, rows), name, [balls[k] for k in rows], single[rows])
+        spreads[names.index(name), rows] = moves
 
     with precision(128):
         outside = np.array(truth.outside(columns), bool)
     singular = np.isnan(value) & ~outside
     plainest = np.argsort(abs(np.log(np.where(table == 0, 1, abs(table)))).max(axis=0), kind="stable")
     for row in plainest[(singular & ~single)[plainest]][:MAX_LIMITS]:
-        value[row] = truth.limit(dict(zip(names, table[:, row].tolist())), set(names) - set(space.smooth))
+        value[row] = agreed(truth.ends(dict(zip(names, table[:, row].tolist())), space.smooth))
 
     smooth = table[[names.index(name) for name in space.smooth]]
     top = np.where(single, *(np.finfo(dtype).max for dtype in DTYPES))
@@ -70,6 +77,13 @@ def measure(truth: Truth, space: Space, table: Array, single: Array) -> Sample:
     labelled = np.isin(table, (0, 1)) & np.array([[name in space.labels] for name in names])
     sample = Sample(table, single, value, spreads.sum(axis=0), np.where(labelled, 0, spreads).sum(axis=0), special)
     return sample[outside | ~np.isnan(value)]
+
+
+def _rough_spread(code: Node, columns: Mapping[Node, Array], name: Node, value: Array, single: Array) -> Array:
+    """`_spread` from a difference in floats. NaN where the value moves too far for that."""
+    move = abs(Floats({**columns, name: columns[name] * (1 - STEP)})(code) - value)
+    spread = move * (np.where(single, *(float(np.finfo(dtype).eps) for dtype in DTYPES)) / STEP)
+    return np.where(np.maximum(move, ULPS * spread) < 1e-3 * abs(value), spread, np.nan)
 
 
 def _spread(truth: Truth, columns: Columns, name: Node, values: Balls, single: Array) -> Array:
@@ -139,6 +153,7 @@ class Judge:
         return np.where(self.defined & ~self._overflows, np.nan_to_num(excess, nan=math.inf, posinf=math.inf), 0)
 
     def failures(self, code: Node, standard: Standard) -> Array:
+        spend(3 + len(self.defined) / 1000)
         sample, got, expected = self.sample, self.values(code), self._expected(code)
         close = abs(got - sample.value) <= np.maximum(self._floor, standard.observed * self._bound[standard.thorough])
         risky = (
@@ -147,6 +162,22 @@ class Judge:
         lost = ~np.isfinite(got) & (self._extreme if standard.thorough else sample.special)
         overflowing = self._overflows & (got * np.sign(sample.value) > 1e37)
         return self.defined & ~(close & np.isfinite(got) & ~risky & ~self._overflows | lost | overflowing)
+
+    def misses(self, code: Node, truth: Truth) -> Array:
+        """Where `code` breaks the promise.
+
+        Where the inputs' last digits decide the whole result, no condition number describes it. A value then passes
+        if it lies among the true values at inputs that are a few units in the last place away.
+        """
+        missed, got = self.failures(code, PROMISE), self.values(code)
+        rows = np.flatnonzero(missed & ~self._linear & np.isfinite(got))[:MAX_SHAKEN]
+        moves = np.random.default_rng(0).uniform(-1, 1, (SHAKES, len(self.names), 1))
+        eps = np.where(self.sample.single[rows], *(float(np.finfo(dtype).eps) for dtype in DTYPES))
+        table = np.hstack(self.sample.table[:, rows] * (1 + np.vstack([moves, -moves]) * eps * ULPS / 2))
+        near = as_floats(truth.balls(as_balls(dict(zip(self.names, table))), patience=0))
+        near = near.reshape(2 * SHAKES, len(rows))
+        missed[rows] = ~((near <= got[rows]).any(axis=0) & (near >= got[rows]).any(axis=0))
+        return missed
 
     def point(self, row: int) -> dict[Node, arb]:
         return {name: arb(float(value)) for name, value in zip(self.names, self.sample.table[:, row])}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
+from itertools import product
 
 from derive.calculus.naming import recognised
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.codegen.forms import Form, erfc, expm1, log1p, rewrite
-from derive.core.functions import absolute, cosh, exp, log, sigmoid, sin, sinh, softplus, sqrt
+from derive.core.functions import absolute, cosh, exp, log, op_of, sigmoid, sin, sinh, softplus, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, number, rational, terms
 from derive.verify.prover import Prover
 
@@ -66,6 +67,7 @@ def _one_minus(u: Node) -> Node | None:
     return None
 
 
+@lru_cache(maxsize=1024)  # the forms of a long formula share most of their sums
 def _sum(node: Node) -> Node | None:
     """c - c f(u) = c (1 - f(u)), for a number c"""
     parts = list(node.args)
@@ -73,14 +75,15 @@ def _sum(node: Node) -> Node | None:
         case [Node("sin" | "cos" as op, (a,)), Node("neg", (Node(same, (b,)),))] if same == op:
             mean = -sin(tidy(a + b) / 2) if op == "cos" else apply("cos", tidy(a + b) / 2)
             return 2 * mean * sin(tidy(a - b) / 2)
-    for k, constant in enumerate(parts):
-        if scale := rational(constant):
-            for j, other in enumerate(parts):
-                term = Product.of(other)
-                term.coefficient /= -scale
-                if abs(term.coefficient) == 1 and term.powers and (better := _one_minus(term.node())):
-                    parts[j] = better if scale == 1 else negated(better) if scale == -1 else constant * better
-                    return add(*parts[:k], *parts[k + 1 :])
+    constants = dict.fromkeys(filter(rational, parts))
+    others = [part for part in parts if part.args and part not in constants]
+    for constant, other in product(constants, others):
+        scale, term = rational(constant) or 1, Product.of(other)
+        term.coefficient /= -scale
+        if abs(term.coefficient) == 1 and len(term.powers) == 1 and (better := _one_minus(term.node())):
+            parts[parts.index(other)] = better if scale == 1 else negated(better) if scale == -1 else constant * better
+            parts.remove(constant)
+            return add(*parts)
     return None
 
 
@@ -128,8 +131,8 @@ def _log_sum(u: Node, v: Node) -> Node:
 
 def _bounded(node: Node) -> Node | None:
     match node:
-        case Node("softplus", (u,)):
-            return _log_sum(u, ZERO)
+        case _ if (function := op_of(node)) and function.stable:
+            return function.stable(*node.args)
         case Node("log" | "log1p" as op, (u,)) if all(term.op == "exp" for term in terms(u)):
             return reduce(_log_sum, [term.args[0] for term in terms(u)] + [ZERO] * (op == "log1p"))
         case Node("sqrt", (Node("add", args),)) if all(roots := [_root(term) for term in args]):
@@ -152,8 +155,8 @@ def _halved(node: Node) -> Node | None:
 
 
 def _root(term: Node) -> Node | None:
-    product = Product.of(term)
-    if product.coefficient <= 0 or any(power % 2 for power in product.powers.values()):
+    factored = Product.of(term)
+    if factored.coefficient <= 0 or any(power % 2 for power in factored.powers.values()):
         return None
-    halved = Product(powers={base: power / 2 for base, power in product.powers.items()})
-    return mul(sqrt(number(product.coefficient)), halved.node())
+    halved = Product(powers={base: power / 2 for base, power in factored.powers.items()})
+    return mul(sqrt(number(factored.coefficient)), halved.node())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import product
 
-from derive.codegen.program import UNARY, Builder, in_order
+from derive.codegen.program import UNARY, Builder, in_order, is_opaque
 from derive.core.tree import Node
 
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
@@ -63,7 +63,7 @@ class Merger:
         if side := self._side(u) * (v is zero) - self._side(v) * (u is zero):
             return [make("max" if side > 0 else "min", u if v is zero else v, zero)]
         options = [make("where", self.test, u, v)]
-        if u.op == v.op and u.args and u.op != "where":
+        if u.op == v.op and u.args and u.op != "where" and not is_opaque(u):
             for args in [v.args, v.args[::-1]] if u.op in ("add", "mul") else [v.args]:
                 options.append(make(u.op, *map(self._choose, u.args, args)))
         if (u.op == "sub" and v.op == "add") or (u.op == "add" and v.op == "sub"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from derive.codegen.floats import Array, Floats
+from derive.codegen.floats import Array, Floats, can_underflow
 from derive.codegen.program import in_order
 from derive.core.scope import Range
 from derive.core.tree import COMPARISONS, Node
@@ -125,7 +125,7 @@ class Drawing:
                 yield from ((node.args[0], end - (node.op == "log1p")) for end in (0, 1))
             elif node.op in ("sin", "cos", "tan"):
                 yield from ((node.args[0], turns * math.pi / 2) for turns in (1, 2, 3, 4, -4, 8))
-            elif node.op in ("mul", "div", "pow", "erfc"):
+            elif can_underflow(node):
                 yield from ((Node("abs", (node,)), end) for end in (top, bottom))
 
     def _probes(self, codes: Sequence[Node], base: Array, count: int) -> Iterator[Array]:

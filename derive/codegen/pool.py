@@ -20,9 +20,11 @@ from derive.codegen.local import direct
 from derive.codegen.merge import Merger
 from derive.codegen.program import Builder
 from derive.codegen.spelling import guided_forms
+from derive.core.effort import Allowance, spend
 from derive.core.tree import TRUE, Node, apply, both, number
 
 MAX_BATCHES, MAX_TESTS = 24, 600
+RESERVE = 130_000  # of the effort, to choose among the forms at hand and to check the result
 THOROUGH, STRICT = STANDARDS[:2]
 
 
@@ -41,9 +43,16 @@ class Solution:
 
 @dataclass
 class Budget:
-    """Roughly, how many more forms may be tried. Counting them, not seconds, keeps a build deterministic."""
+    """Roughly, how many more forms may be tried. Counting work, not seconds, keeps a build deterministic."""
 
     left: float
+    effort: Allowance
+
+    def has_time(self) -> bool:
+        return self.effort.left > RESERVE
+
+    def allows(self, forms: float) -> bool:
+        return self.left > forms and self.has_time()
 
 
 def suggestions(formula: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
@@ -84,13 +93,15 @@ class Pool:
         """Meet the strictest standard that can be met. Failing all, give up float32, then as few points as may be."""
         guides -= self._explore(self._hopeless(), guides, thoroughly=False)
         for level in range(len(STANDARDS)):
+            if level == 1 and not self.budget.has_time():
+                continue
             solution = self._cover(level, self.points)
             while solution.missed and self._explore(solution.missed, min(guides, 2), thoroughly=True):
                 solution, guides = self._cover(level, self.points), guides - 2
             if not solution.missed:
                 return solution
         singles = self.points & bits(self.judge.sample.single)
-        if not solution.missed & ~singles:
+        if not solution.missed & ~singles or not self.budget.has_time():
             return solution
         doubles = self._cover(solution.level, self.points & ~singles)
         better = doubles.missed.bit_count() < (solution.missed & ~singles).bit_count()
@@ -114,7 +125,7 @@ class Pool:
     def _explore(self, points: int, guides: int, thoroughly: bool) -> int:
         """Take guides from `points` until each point has a form that suits it. Gives the number taken."""
         taken = 0
-        while (points := points & ~self._tried) and taken < guides and self.budget.left > 0:
+        while (points := points & ~self._tried) and taken < guides and self.budget.allows(0):
             rows = [row for row in range(points.bit_length()) if points >> row & 1]
             row = rows[taken % 2 * len(rows) // 2]
             taken, self._tried = taken + 1, self._tried | 1 << row
@@ -125,7 +136,7 @@ class Pool:
                 self.budget.left -= 1 + sum(1 + self.price(self.builder.lower(form.node)) // 200 for form in new)
                 for form in new:
                     points &= self._failures(form, THOROUGH)
-                if not thoroughly and not points >> row & 1:
+                if (not thoroughly and not points >> row & 1) or not self.budget.has_time():
                     break
         return taken
 
@@ -144,7 +155,12 @@ class Pool:
     def _tests(self, forms: Iterable[Form]) -> dict[Node, int]:
         """Single conditions, the cheapest first; then that several exponents of a form are negative."""
         exact = [form.node for form in forms if form.needs == TRUE]
-        single = list(dict.fromkeys(test for node in exact for test in conditions(node)))[:MAX_TESTS]
+        parts = dict.fromkeys(part for node in exact for part in node.walk())
+        single: dict[Node, None] = {}
+        for part in parts:
+            if len(single) < MAX_TESTS:
+                single |= dict.fromkeys(conditions(part))
+        spend(len(single))
         tests = sorted(single, key=lambda test: self.price(self.builder.lower(test)))
         for node in exact:
             falling = [apply("<=", *part.args, 0) for part in node.find("exp")][:4]

@@ -7,6 +7,7 @@ max, min, hypot                       two
 neg, copy, and those in `UNARY`       one
 < <= > >= == != and or                two
 where                                 condition, then, otherwise
+any other function                    its own                  it is opaque: SymPy's printers know its code
 
 A formula on its way here may also hold the functions of `forms.FLOATING`, and a `polynomial` in its argument, whose
 value is (coefficients from the lowest power up, the low end of its window or None, the high end).
@@ -22,20 +23,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 
-from derive.codegen.forms import plain
+from derive.codegen.forms import FLOATING, defined, plain, record
+from derive.core.effort import spend
 from derive.core.errors import DeriveError
-from derive.core.functions import DEFINITIONS
+from derive.core.functions import OPS
 from derive.core.tree import COMPARISONS, TRUE, Node, branches, rational
 from derive.core.values import Point, precision
 
+_FUNCTIONS = (*OPS.values(), *FLOATING.values())
+
 # Time for an element, in additions, roughly as in NumPy
-UNARY = {
-    **dict.fromkeys(["exp", "log", "log1p", "cbrt"], 4),
-    **dict.fromkeys(["expm1", "sqrt", "tanh", "sinh", "cosh", "tan", "atan"], 5),
-    **dict.fromkeys(["asin", "acos", "asinh", "acosh", "atanh"], 8),
-    **{"abs": 1, "sign": 3, "sin": 20, "cos": 20, "erf": 70, "erfc": 70, "erfcx": 140},
-}
-COSTS = {**UNARY, "name": 0, "const": 0, "div": 1.5, "where": 6, "pow": 9, "hypot": 40}
+UNARY = {"cbrt": 4, **{op.name: op.cost for op in _FUNCTIONS if op.cost and op.arity == 1}}
+COSTS = {"name": 0, "const": 0, "div": 1.5, "where": 6, "pow": 9, **UNARY}
+COSTS |= {op.name: op.cost for op in _FUNCTIONS if op.cost}
+OPAQUE_COST = 200
 TESTS = frozenset([*COMPARISONS, "and", "or"])
 MAX_MULTIPLIED = 8  # higher powers call pow, which rounds once
 
@@ -80,11 +81,12 @@ class Builder:
 
     def node(self, op: str, *args: Node, value: object = None) -> Node:
         new = Node(op, args, value)
+        spend(0.3)
         if (node := self._made.setdefault(new, new)) is new:
             bit = 1 << len(self._needs)
             self._needs[id(node)] = bit | self.needs(*args)
             filled = op == "where" and all(map(is_constant, args[1:]))  # an array must first be filled with one number
-            self._costing[COSTS.get(op, 1) + 3 * filled] |= bit
+            self._costing[cost(node) + 3 * filled] |= bit
         return node
 
     def needs(self, *roots: Node) -> int:
@@ -92,8 +94,9 @@ class Builder:
 
     def cost(self, *roots: Node, free: int = 0) -> float:
         """The time to work out `roots`, if the nodes that `free` marks are at hand."""
+        spend(0.3 + len(self._needs) / 10_000)
         needed = self.needs(*roots) & ~free
-        return sum([cost * (needed & nodes).bit_count() for cost, nodes in self._costing.items() if cost])
+        return sum([each * (needed & nodes).bit_count() for each, nodes in self._costing.items() if each])
 
     def make(self, op: str, *args: Node) -> Node:
         """One operation, tidied only in ways that change no rounding."""
@@ -139,8 +142,12 @@ class Builder:
         done = dict(changes)
         for node in in_order([root]):
             if node not in done:
-                done[node] = self.make(node.op, *(done[arg] for arg in node.args)) if node.args else node
+                done[node] = self.remake(node, *(done[arg] for arg in node.args))
         return done[root]
+
+    def remake(self, node: Node, *args: Node) -> Node:
+        """The operation of `node`, on other arguments."""
+        return self.make(node.op, *args) if node.value is None else self.node(node.op, *args, value=node.value)
 
     def lower(self, formula: Node) -> Node:
         """The machine's way to work out `formula`, from left to right as it is written."""
@@ -184,9 +191,8 @@ class Builder:
                 return result
             case "pow" if (power := rational(node.args[1])) is not None:
                 return self._power(args[0], power)
-            case op if op in UNARY or op in TESTS or op in ("neg", "div", "pow", "hypot"):
-                return self.make(op, *args)
-        return self.lower(DEFINITIONS[node.op](*node.args))
+        simpler = node.op not in COSTS and defined(node)
+        return self.lower(simpler) if simpler else self.remake(node, *args)
 
     def _polynomial(self, u: Node, coefficients: tuple[float, ...], low: float | None, high: float) -> Node:
         """By Horner's rule. Held between `low` and `high`, it cannot overflow where it is not wanted."""
@@ -210,6 +216,16 @@ class Builder:
         half = self._power(base, Fraction(power // 2))
         square = self.make("mul", half, half)
         return self.make("mul", square, base) if power % 2 else square
+
+
+def cost(node: Node) -> float:
+    """Of one operation."""
+    return OPAQUE_COST if is_opaque(node) else COSTS.get(node.op, 1)
+
+
+def is_opaque(node: Node) -> bool:
+    """Whether `node` applies a function of whose code we know nothing."""
+    return node.op not in COSTS and record(node) is not None
 
 
 def is_constant(node: Node) -> bool:

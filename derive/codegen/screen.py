@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from derive.codegen.floats import Array, Floats
+from derive.codegen.floats import STEP, Array, Floats
 from derive.codegen.judge import HEADROOM, ULPS, Sample, measure
 from derive.codegen.points import DTYPES, Drawing, Space
 from derive.codegen.program import in_order
@@ -13,7 +13,6 @@ from derive.core.tree import Node
 
 DRAWS, SUSPECTS = 100, 48
 SCREENED = 4000  # draws of about ten points each, for code of a usual length
-STEP = 2.0**-30  # relative, for a rough condition number
 
 
 def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int) -> Sample:

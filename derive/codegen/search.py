@@ -21,7 +21,7 @@ from derive.core.functions import SWITCHES, as_cases
 from derive.core.tree import COMPARISONS, TRUE, Node, apply, both, cases, free_names, negation, number
 
 FEW_GUIDES, MANY_GUIDES, MAX_SPLITS = 3, 14, 16
-EFFORT, PART_EFFORT = 700, 25  # in all, and to find the true values of one part
+FORMS, PART_FORMS = 700, 25  # the budget in all, and to find the true values of one part
 
 Signs = Mapping[Node, frozenset[int]]  # that each difference may still have
 _ANY = frozenset((-1, 0, 1))
@@ -34,7 +34,7 @@ class Search:
     builder: Builder
     judge: Judge
     shared: int
-    budget: Budget = field(default_factory=lambda: Budget(EFFORT))
+    budget: Budget
     forms: dict[Node, dict[Form, None]] = field(default_factory=dict)
     parted: set[Node] = field(default_factory=set)
 
@@ -46,19 +46,21 @@ class Search:
         return doubles.bit_count(), bool(solution.missed), solution.level, self.price(solution.code)
 
     def solve(self, formula: Node) -> Solution:
-        return self._solve(formula, self.judge.defined, {}, Budget(MAX_SPLITS))
+        return self._solve(formula, self.judge.defined, {}, [])
 
-    def _solve(self, formula: Node, inside: Array, known: Signs, splits: Budget) -> Solution:
+    def _solve(self, formula: Node, inside: Array, known: Signs, splits: list[Node]) -> Solution:
         """Code for the points `inside`. A label or a switch is split on unless one form does for both sides."""
         pool = self._pool(formula, inside)
         whole = pool.best(FEW_GUIDES)
-        if not (test := self._split(formula, known) if splits.left > 0 else None):
+        may_split = len(splits) < MAX_SPLITS and self.budget.has_time()
+        if not (test := may_split and self._split(formula, known)):
             if (whole.missed or whole.level or len(whole.pieces) > 3) and self._add_parts(formula, inside):
                 whole = pool.best(0)
-            return pool.best(MANY_GUIDES) if whole.missed or whole.level or whole.waived else whole
+            could_improve = whole.missed or whole.level or whole.waived
+            return pool.best(MANY_GUIDES) if could_improve and self.budget.has_time() else whole
         if (whole.missed, whole.level, len(whole.pieces)) == (0, 0, 1):
             return whole
-        splits.left -= 1
+        splits.append(test)
         code = self.builder.lower(direct(test))
         holds = self.judge.holds(code)
         then, otherwise = (
@@ -87,16 +89,16 @@ class Search:
 
     def _add_parts(self, formula: Node, inside: Array) -> bool:
         """Add the form in which each argument is accurate by itself. Gives whether it is new."""
-        if formula in self.parted or not formula.args or formula.op == "cases" or self.budget.left < EFFORT // 3:
+        if formula in self.parted or not formula.args or formula.op == "cases" or not self.budget.allows(FORMS / 3):
             return False
         self.parted.add(formula)
         self.forms[formula][Form(formula.map(lambda part: self._part(part, inside)), "each part by itself")] = None
         return True
 
     def _part(self, part: Node, inside: Array) -> Node:
-        if not (free_names(part) and part.find("add", "log", "div", "pow")) or self.budget.left < EFFORT // 3:
+        if not (free_names(part) and part.find("add", "log", "div", "pow")) or not self.budget.allows(FORMS / 3):
             return direct(part)
-        self.budget.left -= PART_EFFORT
+        self.budget.left -= PART_FORMS
         space, sample = self.judge.space, self.judge.sample[inside]
         own = Judge(space, measure(truth_of(part), space, sample.table, sample.single))
         solution = replace(self, judge=own).solve(part)

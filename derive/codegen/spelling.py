@@ -78,7 +78,7 @@ class _Speller:
                 self.written.setdefault(str(ratio.top / lead), (direct(node), fraction(lead)))
 
     def _plain(self, poly: Poly) -> bool:
-        return self.algebra.kinds(poly) <= {"symbol", "switch"}
+        return self.algebra.kinds(poly) <= {"symbol", "opaque"}
 
     def apart(self, ratio: Ratio) -> Node:
         """A term for each logarithm or other function."""
@@ -202,7 +202,7 @@ class _Speller:
     def _atom(self, poly: Poly) -> Node:
         atom = self.algebra.atom_of(poly)
         assert atom
-        if atom.kind in ("symbol", "switch"):
+        if atom.kind in ("symbol", "opaque"):
             return direct(atom.node)
         return self._log(atom.argument) if atom.kind == "log" else apply(atom.kind, self.product(atom.argument))
 

@@ -2,49 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import numpy as np
 
 from derive.codegen.cover import Piece
 from derive.codegen.domain import assumed, either, faults
-from derive.codegen.floats import Floats
+from derive.codegen.floats import Floats, has_code
 from derive.codegen.forms import Form
-from derive.codegen.judge import PROMISE, STANDARDS, Alert, Judge
+from derive.codegen.goal import Goal, could_be_labels
+from derive.codegen.judge import STANDARDS, Alert, Judge
+from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
 from derive.codegen.points import Space
 from derive.codegen.pool import Budget, Solution, bits
-from derive.codegen.program import Builder, Program, in_order
+from derive.codegen.program import Builder, Program, in_order, is_opaque
+from derive.codegen.progress import progress
 from derive.codegen.screen import draw
-from derive.codegen.search import Search
-from derive.codegen.spelling import truth_of
+from derive.codegen.search import FORMS, Search
+from derive.core.effort import allowance
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, free_names
 
 ROUNDS, FEWEST = 4, 20
+EFFORT = 420_000  # for one formula; see core.effort
 
 
 @dataclass(frozen=True)
 class Stable:
     """One formula's code. `quick` is cheaper, and as accurate wherever the processor raises no flag."""
 
-    formula: Node
+    goal: Goal
     code: Node
     quick: Node
     pieces: Sequence[Piece]
-    judge: Judge | None = None  # None for a constant
+    judge: Judge | None = None  # None for a constant, and for code that could not be checked
     single: bool = True  # whether it meets the bound in float32 arithmetic
     missed: Mapping[Node, tuple[float, float]] | None = None  # a box around the points where it does not in float64
     foreseen: bool = True  # whether the expected error is large at all of those points
 
 
-def stabilise(nodes: Sequence[Node], scope: Scope, inputs: Sequence[Node] | None = None) -> Program:
+def stabilise(
+    nodes: Sequence[Node], scope: Scope, inputs: Sequence[Node] | None = None, gradient: bool = False
+) -> Program:
     """The best fast form of each of `nodes`, as one straight-line program that shares their work.
 
     `inputs` default to the free names in order of appearance. The program has no slow path, and no test of the
-    assumptions. A `Target` of `derive.codegen.targets` prints it.
+    assumptions. A `Target` of `derive.codegen.targets` prints it. In part of a `gradient`, an input that only
+    weights terms is held as a limit is taken, so that t/y is 0 at t = y = 0.
 
     >>> from derive import parse
     >>> from derive.codegen.targets import NUMPY
@@ -54,64 +62,84 @@ def stabilise(nodes: Sequence[Node], scope: Scope, inputs: Sequence[Node] | None
     """
     together = scope.inline(Node("add", tuple(nodes)))
     names = tuple(free_names(together) if inputs is None else inputs)
-    return Program(
-        names, tuple(found.code for found in find_all([(n, scope) for n in together.args], names, Builder()))
-    )
+    goals = [Goal(node, scope, _variables(node) if gradient else ()) for node in together.args]
+    return Program(names, tuple(found.code for found in find_all(goals, names, Builder())))
 
 
-def find_all(formulas: Sequence[tuple[Node, Scope]], inputs: tuple[Node, ...], builder: Builder) -> list[Stable]:
-    """Each formula has its definitions written out. Work that an earlier one needs is free to a later one."""
+def _variables(gradient: Node) -> tuple[Node, ...]:
+    weights = could_be_labels(gradient)
+    return tuple(name for name in free_names(gradient) if name not in weights)
+
+
+def find_all(goals: Sequence[Goal], inputs: tuple[Node, ...], builder: Builder) -> list[Stable]:
+    """Work that an earlier goal needs is free to a later one."""
     found: list[Stable] = []
-    for formula, scope in formulas:
-        if unbound := [str(name.value) for name in free_names(formula) if name not in inputs]:
+    for goal in progress(goals, "stable forms"):
+        if unbound := [str(name.value) for name in goal.names if name not in inputs]:
             given = ", ".join(str(name.value) for name in inputs) or "none"
             raise DeriveError(f"the formula uses {', '.join(unbound)}, which the arguments ({given}) do not include")
         with np.errstate(all="ignore"):
-            found.append(_find(formula, scope, builder, found))
+            found.append(_finished(_find(goal, builder, found), builder))
     return found
 
 
-def _find(formula: Node, scope: Scope, builder: Builder, earlier: Sequence[Stable]) -> Stable:
-    naive, names = builder.lower(formula), tuple(free_names(formula))
-    as_given = [(TRUE, Form(formula, "as given"))]
-    if not names:
-        return Stable(formula, naive, naive, as_given)
-    tests = [builder.lower(test) for test in assumed(scope, names)]
-    space = Space({name: scope.range(name) for name in names}, tests, _could_be_labels(formula))
-    truth = truth_of(formula)
-    sample = draw(truth, space, [naive], 0)
+def _finished(found: Stable, builder: Builder) -> Stable:
+    """With limits where there are any, and NaN where there is no value. Quick code raises a flag at a limit."""
+    if not (judge := found.judge):
+        return found
+    goal = found.goal
+    code = with_limits(found.code, goal, judge, builder, lambda part: _find(Goal(part, goal.scope), builder, []).code)
+    code, quick = (_undefined_as_nan(goal.formula, node, judge, builder) for node in (code, found.quick))
+    return replace(found, code=code, quick=quick)
+
+
+def _find(goal: Goal, builder: Builder, earlier: Sequence[Stable]) -> Stable:
+    """The result of the last round that there is time for. Without one, every element is in doubt."""
+    naive = builder.lower(goal.formula)
+    found = Stable(goal, naive, naive, [(TRUE, Form(goal.formula, "as given"))])
+    if not goal.names:
+        return found
+    ranges = {name: goal.scope.range(name) for name in goal.names}
+    everywhere = {name: (float(allowed.low), float(allowed.high)) for name, allowed in ranges.items()}
+    # Nothing is known of an opaque function's error until it has been seen.
+    found = replace(found, single=False, missed=everywhere, foreseen=not any(map(is_opaque, in_order([naive]))))
+    if has_code(naive):
+        space = Space(ranges, [*map(builder.lower, assumed(goal.scope, goal.names))], could_be_labels(goal.formula))
+        with allowance(EFFORT) as effort:
+            for better in _rounds(goal, space, builder, earlier, Budget(FORMS, effort)):
+                found = better
+    return found
+
+
+def _rounds(goal: Goal, space: Space, builder: Builder, earlier: Sequence[Stable], budget: Budget) -> Iterator[Stable]:
+    """Each round checks its code at fresh points, which then join those that the search has seen."""
+    sample = draw(goal.truth, space, [builder.lower(goal.formula)], 0)
     if (~np.isnan(sample.value)).sum() < (FEWEST if space.smooth else 1):  # too narrow a domain to vouch for
-        box = {name: (float(allowed.low), float(allowed.high)) for name, allowed in space.ranges.items()}
-        return Stable(formula, naive, naive, as_given, single=False, missed=box)
-    search = Search(builder, Judge(space, sample), builder.needs(*(found.code for found in earlier)))
+        return
+    search = Search(builder, Judge(space, sample), builder.needs(*(found.code for found in earlier)), budget)
     shared_quickly = builder.needs(*(found.quick for found in earlier))
-    for seed in range(1, ROUNDS + 1):  # each round's fresh points join those that the search has seen
-        solution = search.solve(formula)
-        hopeless = solution.missed & bits(~sample.single)
-        quick = solution.code if hopeless else _quickest(replace(search, shared=shared_quickly), formula, solution)
-        sample += draw(truth, space, list(dict.fromkeys([solution.code, quick])), seed)
+    for seed in range(1, ROUNDS + 1):
+        solution = search.solve(goal.formula)
+        quick, hopeless = solution.code, solution.missed & bits(~sample.single)
+        if not hopeless and budget.effort.left > 0.7 * EFFORT:  # a hard formula needs the rest for accuracy
+            quick = _quickest(replace(search, shared=shared_quickly), goal.formula, solution)
+        sample += draw(goal.truth, space, list(dict.fromkeys([solution.code, quick])), seed)
         judge = search.judge = Judge(space, sample)
         quick_is_sound = quick is solution.code or _is_sound(quick, solution, judge)
+        yield _checked(goal, solution, quick if quick_is_sound else solution.code, judge)
         failures = judge.failures(solution.code, STANDARDS[max(1, solution.level)])
         if hopeless or (quick_is_sound and not (failures & ~(sample.single & bool(solution.missed))).any()):
-            break
-    table = sample.table[:, judge.failures(solution.code, PROMISE) & ~sample.single]
-    missed = {name: (row.min(), row.max()) for name, row in zip(names, table)} if table.size else None
-    foreseen = not Floats(dict(zip(names, table))).sure(solution.code).any()
-    single = not (missed or solution.missed or (judge.failures(solution.code, STANDARDS[-1]) & sample.single).any())
-    quick = quick if quick_is_sound and not missed else solution.code
-    code, quick = (_undefined_as_nan(formula, node, judge, builder) for node in (solution.code, quick))
-    return Stable(formula, code, quick, solution.pieces, judge, single, missed, foreseen)
+            return
 
 
-def _could_be_labels(formula: Node) -> list[Node]:
-    """A target only ever weights the terms of a loss."""
-    names = free_names(formula)
-    inner = [
-        arg for part in formula.walk() if part.op not in ("add", "mul", "neg") for arg in part.args[part.op == "div" :]
-    ]
-    used = {name for arg in inner for name in free_names(arg)}
-    return [name for name in names if name not in used] if used else []
+def _checked(goal: Goal, solution: Solution, quick: Node, judge: Judge) -> Stable:
+    code, sample = solution.code, judge.sample
+    if (table := sample.table[:, judge.misses(code, goal.truth) & ~sample.single]).size:
+        missed = {name: (row.min(), row.max()) for name, row in zip(goal.names, table)}
+        foreseen = not Floats(dict(zip(goal.names, table))).sure(code).any()
+        return Stable(goal, code, code, solution.pieces, judge, False, missed, foreseen)
+    single = not (solution.missed or (judge.failures(code, STANDARDS[-1]) & sample.single).any())
+    return Stable(goal, code, quick, solution.pieces, judge, single)
 
 
 def _alert(judge: Judge, safe: Solution) -> Alert:
@@ -120,7 +148,7 @@ def _alert(judge: Judge, safe: Solution) -> Alert:
 
 def _quickest(search: Search, formula: Node, safe: Solution) -> Node:
     """Among the forms at hand, cheaper code that fails only where it raises a flag."""
-    code = replace(search, judge=_alert(search.judge, safe), budget=Budget(0)).solve(formula).code
+    code = replace(search, judge=_alert(search.judge, safe), budget=replace(search.budget, left=0)).solve(formula).code
     return (
         code
         if search.price(code) < 0.9 * search.price(safe.code) and _is_sound(code, safe, search.judge)
@@ -149,7 +177,7 @@ def _undefined_as_nan(formula: Node, code: Node, judge: Judge, builder: Builder)
 def passes_on_nan(code: Node, name: Node) -> bool:
     """Whether `code` is sure to be NaN when the input `name` is."""
     sure = {name}
-    for node in in_order([code]):
+    for node in filterfalse(is_opaque, in_order([code])):
         marks = [arg in sure for arg in node.args]
         if (all(marks[1:]) if node.op == "where" else any(marks) and node.op not in ("hypot", "pow")) or (
             node.op == "pow" and marks[0] and node.args[1].op == "const" and node.args[1].value

@@ -3,24 +3,23 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import islice, product
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from derive.codegen.domain import undefined
 from derive.codegen.floats import Array
-from derive.codegen.forms import FLOATING
-from derive.core.functions import DEFINITIONS
+from derive.codegen.forms import record
+from derive.codegen.program import OPAQUE_COST
+from derive.core.effort import spend
 from derive.core.tree import COMPARISONS, Node, branches, rational
-from derive.core.values import UNDEFINED, Point, precision, sign_of
+from derive.core.values import UNDEFINED, Point, precision, sign_of, true_value
 
 PRECISIONS = (128, 512, 2400, 6000)
 GOOD_BITS, MAX_FORMS = 76, 12
 _NEGLIGIBLE, _ENORMOUS = arb(2) ** -1200, arb(2) ** 1200
-_NATIVE = {"log1p", "expm1", "erf", "erfc", "exp", "log", "sqrt"}
-_NATIVE |= {arc + name + h for arc in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")}
 
 Balls = list[arb]
 Columns = Mapping[Node, Balls]
@@ -31,6 +30,7 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
 
     @cache
     def values(node: Node) -> list:
+        spend(size * _effort(node))
         match node.op, node.args:
             case "name", _:
                 return columns[node]
@@ -38,21 +38,17 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
                 return [1] * size
             case _, ():
                 return [Point({})(node)] * size
-            case "add" | "mul" | "max" | "min" | "and" | "or" as op, args:
-                join = {"add": operator.add, "mul": operator.mul, "max": arb.max, "min": arb.min, "and": min, "or": max}
+            case "add" | "mul" | "and" | "or" as op, args:
+                join = {"add": operator.add, "mul": operator.mul, "and": min, "or": max}
                 return reduce(lambda left, right: list(map(join[op], left, right)), map(values, args))  # type: ignore
-            case "neg" | "abs" as op, (u,):
-                return list(map(getattr(operator, op), values(u)))
+            case "neg", (u,):
+                return list(map(operator.neg, values(u)))
             case "div", (u, v):
                 return list(map(operator.truediv, values(u), values(v)))
             case "pow", (u, v) if (power := rational(v)) is not None and power.denominator == 1:
                 return [base**power.numerator for base in values(u)]
             case "pow", (u, v):
                 return list(map(operator.pow, values(u), values(v)))
-            case op, (u,) if op in _NATIVE:
-                return list(map(getattr(arb, op), values(u)))
-            case "erfcx", (u,):
-                return list(map(_erfcx, values(u)))
             case "sign", (u,):
                 return [UNDEFINED if side is None else arb(side) for side in map(sign_of, values(u))]
             case op, (u, v) if op in COMPARISONS:
@@ -63,14 +59,21 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
                     rows = zip(values(test), values(value), result)
                     result = [then if holds == 1 else UNDEFINED if holds else other for holds, then, other in rows]
                 return result
-        return values((FLOATING | DEFINITIONS)[node.op](*node.args))
+        function = record(node)
+        assert function
+        if function.definition and not function.arb:
+            return values(function.definition(*node.args))
+        return list(map(function.arb or partial(true_value, function), *map(values, node.args)))
 
     return values
 
 
-def _erfcx(x: arb) -> arb:
-    """By Tricomi's function far out, where the two factors would need as many bits as x² has."""
-    return (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt() if x > 100 else (x * x).exp() * x.erfc()
+def _effort(node: Node) -> float:
+    """For one value, at the working precision."""
+    length = (ctx.prec / 1000) ** 1.5
+    if (function := record(node)) and function.arb and not function.cases:
+        return (function.cost or OPAQUE_COST) * (0.02 + 0.15 * length)
+    return len(node.args) * (0.012 + 0.01 * length)
 
 
 def settled(value: arb) -> bool:
@@ -114,6 +117,7 @@ class Truth:
 
     def _settle(self, form: Node, columns: Columns, rows: list[int], found: Balls) -> list[int]:
         """Fill in `found`, and give the rows that are still open."""
+        spend(len(rows) * (0.1 + len(columns) / 200))
         left = []
         for row, value in zip(rows, evaluator(select(columns, rows), len(rows))(form) if rows else ()):
             if settled(value):
@@ -122,10 +126,10 @@ class Truth:
                 left.append(row)
         return left
 
-    def limit(self, at: Mapping[Node, float], held: Iterable[Node] = ()) -> float:
-        """The value that all ways of approaching `at` agree on, as far as they stay in the domain; or NaN."""
+    def ends(self, at: Mapping[Node, float], moving: Sequence[Node], outside: Node | None = None) -> list[float]:
+        """Where the value is heading on each way to `at` that stays in the domain, and clear of `outside`."""
         far = [name for name, value in at.items() if math.isinf(value)]
-        free = far or [name for name in at if name not in held]
+        free = far or list(moving)
         ways = [dict(zip(free, way)) for way in islice(product((1, 2) if far else (1, -1), repeat=len(free)), 8)]
         ways += [{name: side} for name in free for side in (1, -1) if not far and len(free) > 1]
         bits = 100 + max((abs(math.frexp(value)[1]) for value in at.values()), default=0)
@@ -138,10 +142,15 @@ class Truth:
 
         with precision(5 * bits):
             columns = {name: [moved(name, way.get(name, 0), s).mid() for way in ways for s in (1, 2, 4)] for name in at}
+            barred = evaluator(columns, 3 * len(ways))(outside) if outside else [0] * 3 * len(ways)
         values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience=2 * bool(far))
-        rows = [values[k : k + 3] for k in range(0, len(values), 3)]
-        ends = [_trend(*row) for row in rows if all(value.is_finite() for value in row)]
-        return ends[0] if ends and all(math.isclose(end, ends[0], rel_tol=1e-15) for end in ends) else math.nan
+        rows = [values[k : k + 3] for k in range(0, len(values), 3) if barred[k] != 1]
+        return [_trend(*row) for row in rows if all(value.is_finite() for value in row)]
+
+
+def agreed(ends: Sequence[float]) -> float:
+    """The limit, or NaN."""
+    return ends[0] if ends and all(math.isclose(end, ends[0], rel_tol=1e-15) for end in ends) else math.nan
 
 
 def select(columns: Columns, rows: list[int]) -> Columns:

@@ -48,7 +48,7 @@ class Op:
     inverse: Form | None = None  # where it takes no value twice
 
     # For generated code
-    cost: float | None = None  # in additions
+    cost: float | None = None  # in additions, of a function that every target and the tape have
     stable: Form | None = None  # equal to it, and accurate in floating point
 
     @property
@@ -86,67 +86,67 @@ def _xlogy(p: Node, u: Node, base: Node | None = None) -> Node:
 # fmt: off
 _RECORDS = (
     # Exponentials and logarithms
-    Op("exp", "exp", primitive=True, arb=arb.exp, bounds=POSITIVE, rising=True, inverse=log),
+    Op("exp", "exp", primitive=True, arb=arb.exp, bounds=POSITIVE, rising=True, inverse=log, cost=4),
     Op("log", "log", primitive=True, spellings=("ln",), bare=True, arb=arb.log, domain=POSITIVE, rising=True,
-       inverse=exp),
+       inverse=exp, cost=4),
     Op("logb", arity=2, written="log", bare=True, definition=lambda u, base: log(u) / log(base), domain=POSITIVE),
     Op("xlogy", arity=None, definition=_xlogy),
     Op("sqrt", "sqrt", written="√", title="the square root", definition=lambda u: u ** (ONE / 2), arb=arb.sqrt,
-       domain=POSITIVE, rising=True, inverse=lambda v: v**2),
+       domain=POSITIVE, rising=True, inverse=lambda v: v**2, cost=5),
     Op("sigmoid", "sigmoid", spellings=("expit", "logistic", "sigm"), written="σ", title="the sigmoid",
        definition=lambda u: 1 / (1 + exp(-u)), bounds=(0, 1), rising=True, inverse=lambda v: log(v / (1 - v))),
     Op("softplus", "softplus", definition=lambda u: log(1 + exp(u)), bounds=POSITIVE, rising=True,
-       inverse=lambda v: log(exp(v) - 1)),
+       inverse=lambda v: log(exp(v) - 1), stable=lambda u: apply("max", u, 0) + apply("log1p", exp(-absolute(u)))),
 
     # Kinks and jumps
     Op("abs", "Abs", primitive=True, spellings=("fabs", "absolute"), title="the absolute value", arb=abs,
-       parity="even", cases=lambda u: cases((u, apply(">=", u, 0)), (-u, TRUE))),
+       parity="even", cases=lambda u: cases((u, apply(">=", u, 0)), (-u, TRUE)), cost=1),
     Op("sign", "sign", primitive=True, spellings=("sgn",), arb=arb.sgn, parity="odd",
-       cases=lambda u: cases((ONE, apply(">", u, 0)), (number(-1), apply("<", u, 0)), (ZERO, TRUE))),
+       cases=lambda u: cases((ONE, apply(">", u, 0)), (number(-1), apply("<", u, 0)), (ZERO, TRUE)), cost=3),
     Op("relu", written="ReLU", definition=lambda u: apply("max", ZERO, u),
        cases=lambda u: cases((u, apply(">", u, 0)), (ZERO, TRUE))),
     Op("max", "Max", arity=None, spellings=("maximum", "fmax"), cases=partial(_extreme_cases, "max", ">"),
        definition=lambda *args: reduce(lambda u, v: (u + v + absolute(u - v)) / 2, args),
-       arb=lambda *args: reduce(arb.max, args)),
+       arb=lambda *args: reduce(arb.max, args), cost=1),
     Op("min", "Min", arity=None, spellings=("minimum", "fmin"), cases=partial(_extreme_cases, "min", "<"),
        definition=lambda *args: reduce(lambda u, v: (u + v - absolute(u - v)) / 2, args),
-       arb=lambda *args: reduce(arb.min, args)),
+       arb=lambda *args: reduce(arb.min, args), cost=1),
 
     # The circle
-    Op("sin", "sin", primitive=True, bare=True, arb=arb.sin, bounds=UNIT, parity="odd"),
-    Op("cos", "cos", primitive=True, bare=True, arb=arb.cos, bounds=UNIT, parity="even"),
-    Op("tan", "tan", bare=True, definition=lambda u: sin(u) / cos(u), arb=arb.tan, parity="odd"),
+    Op("sin", "sin", primitive=True, bare=True, arb=arb.sin, bounds=UNIT, parity="odd", cost=20),
+    Op("cos", "cos", primitive=True, bare=True, arb=arb.cos, bounds=UNIT, parity="even", cost=20),
+    Op("tan", "tan", bare=True, definition=lambda u: sin(u) / cos(u), arb=arb.tan, parity="odd", cost=5),
     Op("cot", "cot", bare=True, definition=lambda u: cos(u) / sin(u), parity="odd"),
     Op("sec", "sec", bare=True, definition=lambda u: 1 / cos(u), parity="even"),
     Op("csc", "csc", bare=True, definition=lambda u: 1 / sin(u), parity="odd"),
     Op("asin", "asin", written="arcsin", integrand=lambda u: 1 / sqrt(1 - u**2), arb=arb.asin, domain=UNIT,
-       parity="odd", rising=True, inverse=sin),
+       parity="odd", rising=True, inverse=sin, cost=8),
     Op("acos", "acos", written="arccos", definition=lambda u: PI / 2 - apply("asin", u), arb=arb.acos, domain=UNIT,
-       inverse=cos),
+       inverse=cos, cost=8),
     Op("atan", "atan", written="arctan", integrand=lambda u: 1 / (1 + u**2), arb=arb.atan, bounds=(-2, 2),
-       parity="odd", rising=True, inverse=tan),
+       parity="odd", rising=True, inverse=tan, cost=5),
     Op("atan2", "atan2", arity=2, spellings=("arctan2",), arb=arb.atan2),
 
     # The hyperbola
     Op("sinh", "sinh", bare=True, definition=lambda u: (exp(u) - exp(-u)) / 2, arb=arb.sinh, parity="odd",
-       rising=True, inverse=partial(apply, "asinh")),
-    Op("cosh", "cosh", bare=True, definition=lambda u: (exp(u) + exp(-u)) / 2, arb=arb.cosh, parity="even"),
+       rising=True, inverse=partial(apply, "asinh"), cost=5),
+    Op("cosh", "cosh", bare=True, definition=lambda u: (exp(u) + exp(-u)) / 2, arb=arb.cosh, parity="even", cost=5),
     Op("tanh", "tanh", bare=True, definition=lambda u: sinh(u) / cosh(u), arb=arb.tanh, bounds=UNIT, parity="odd",
-       rising=True, inverse=partial(apply, "atanh")),
+       rising=True, inverse=partial(apply, "atanh"), cost=5),
     Op("coth", "coth", bare=True, definition=lambda u: cosh(u) / sinh(u), parity="odd"),
     Op("sech", "sech", definition=lambda u: 1 / cosh(u), parity="even"),
     Op("csch", "csch", definition=lambda u: 1 / sinh(u), parity="odd"),
     Op("asinh", "asinh", spellings=("arcsinh",), written="arsinh", definition=lambda u: log(u + sqrt(u**2 + 1)),
-       arb=arb.asinh, parity="odd", rising=True, inverse=sinh),
+       arb=arb.asinh, parity="odd", rising=True, inverse=sinh, cost=8),
     Op("acosh", "acosh", spellings=("arccosh",), written="arcosh", definition=lambda u: log(u + sqrt(u**2 - 1)),
-       arb=arb.acosh, domain=(1, math.inf), rising=True, inverse=cosh),
+       arb=arb.acosh, domain=(1, math.inf), rising=True, inverse=cosh, cost=8),
     Op("atanh", "atanh", spellings=("arctanh",), written="artanh", definition=lambda u: log((1 + u) / (1 - u)) / 2,
-       arb=arb.atanh, domain=UNIT, parity="odd", rising=True, inverse=tanh),
+       arb=arb.atanh, domain=UNIT, parity="odd", rising=True, inverse=tanh, cost=8),
 
     # Special functions
     Op("erf", "erf", integrand=lambda u: 2 * exp(-(u**2)) / sqrt(PI), arb=arb.erf, bounds=UNIT, parity="odd",
-       rising=True),
-    Op("erfc", "erfc", definition=lambda u: 1 - apply("erf", u), arb=arb.erfc, bounds=(0, 2)),
+       rising=True, cost=70),
+    Op("erfc", "erfc", definition=lambda u: 1 - apply("erf", u), arb=arb.erfc, bounds=(0, 2), cost=70),
     Op("erfinv", "erfinv", arb=arb.erfinv, domain=UNIT, parity="odd", rising=True, inverse=partial(apply, "erf")),
     Op("gamma", "gamma", written="Γ", arb=arb.gamma),
     Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),

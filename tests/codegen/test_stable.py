@@ -1,14 +1,17 @@
 """The stabiliser against mpmath, and its own check against planted errors."""
 
+import sys
+
 import numpy as np
 import pytest
 from codegen.true_values import Case, Reference, cases
 
 import derive
 import numeric
-from derive.codegen import pool
+from derive.codegen import pool, progress, stable
 from derive.codegen.explain import explain
 from derive.codegen.forms import Form
+from derive.codegen.goal import Goal
 from derive.codegen.judge import PROMISE
 from derive.codegen.program import Builder
 from derive.codegen.stable import find_all, stabilise
@@ -27,7 +30,7 @@ CASES = [case for group in ("everyday", "harder") for case in cases(group) if ca
 def found(text, assume=None):
     formula, builder = derive.parse(text, assume), Builder()
     inputs = tuple(formula.scope.inputs(formula.subject))
-    return find_all([(formula.subject, formula.scope)], inputs, builder)[0], builder
+    return find_all([Goal.of(formula)], inputs, builder)[0], builder
 
 
 @pytest.mark.parametrize("order", [0, 1])
@@ -66,10 +69,10 @@ def test_the_tests_own_reference_refuses_naive_code():
     ],
 )
 def test_the_check_catches_planted_code(right, planted):
-    stable, builder = found(right)
+    best, builder = found(right)
     with np.errstate(all="ignore"):
-        assert not stable.judge.failures(stable.code, PROMISE).any()
-        assert stable.judge.failures(builder.lower(derive.parse(planted).subject), PROMISE).any()
+        assert not best.judge.failures(best.code, PROMISE).any()
+        assert best.judge.failures(builder.lower(derive.parse(planted).subject), PROMISE).any()
 
 
 def test_a_false_rewrite_is_not_used(monkeypatch):
@@ -103,3 +106,26 @@ def test_explanation_proves_identities_and_samples_polynomials():
     assert {str(step.verdict) for part in page.derivations for step in part.steps} == {"proved"}
     assert "log1p" in page.latex() and "as written" in page.markdown()
     assert "sampled" in explain(derive.parse("x - tanh(x)")).text()
+
+
+def test_many_variables():
+    names, point = [f"x{k}" for k in range(30)], np.linspace(-40, 30, 30)
+    function = numeric.lambdify(names, f"log({' + '.join(f'exp({name})' for name in names)})")
+    assert function(*point * 30) == pytest.approx(np.logaddexp.reduce(point * 30), rel=1e-15)
+
+
+def test_a_search_that_is_cut_short_leaves_a_function_that_is_right(monkeypatch):
+    monkeypatch.setattr(stable, "EFFORT", 100)
+    with pytest.warns(numeric.SlowPathWarning):
+        function = numeric.lambdify("x", "log(1 + e^x)")
+    x = np.array([-40, 1, 800.0])
+    np.testing.assert_allclose(function(x), np.logaddexp(0, x), rtol=1e-15)
+
+
+def test_a_long_build_shows_progress_on_a_terminal_only(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", 0)
+    numeric.lambdify("x", ["2x", "3x"])
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    numeric.lambdify("x", ["2x", "3x"])
+    assert "0/2" in capsys.readouterr().err

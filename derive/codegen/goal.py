@@ -1,0 +1,85 @@
+"""What code is to work out, and what that means at a point where the formula has no value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from derive.codegen.domain import assumed, either, faults
+from derive.codegen.spelling import truth_of
+from derive.codegen.truth import Truth, agreed
+from derive.core.scope import Scope
+from derive.core.tree import Node, free_names, negation
+from derive.records import Formula
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A formula with its definitions written out. A derivative also knows its variables, and what it is of."""
+
+    formula: Node
+    scope: Scope
+    by: tuple[Node, ...] = ()
+    primitive: Node | None = None
+
+    @staticmethod
+    def of(source: Formula) -> Goal:
+        scope, primitive, by = source.scope, source.origin, []
+        while primitive and primitive.op == "diff":
+            primitive, variable = primitive.args
+            by += scope.inputs(variable)
+        conditions = Scope({}, tuple(map(scope.inline, scope.conditions)))
+        return Goal(scope.inline(source.subject), conditions, tuple(by), primitive and scope.inline(primitive))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Goal, (self.formula, self.scope, self.by, self.primitive)
+
+    @cached_property
+    def names(self) -> tuple[Node, ...]:
+        return tuple(free_names(self.formula))
+
+    @cached_property
+    def truth(self) -> Truth:
+        return truth_of(self.formula)
+
+    def limit(self, at: Mapping[Node, float]) -> float:
+        """The limit at a point, or NaN. A zero weight switches its term off, and a kink has the mean of its slopes.
+
+        So the gradient of -t log y - (1 - t) log(1 - y) at t = y = 1 is that of -log y, though no joint limit exists.
+        """
+        smooth = [name for name in self.names if not self.scope.range(name).choices]
+        moving = [name for name in smooth if name not in self._held]
+        ends = self.truth.ends(at, moving, self._outside)
+        if self.by and len(moving) == 1 and len(ends) == 2 and all(map(math.isfinite, ends)):
+            return sum(ends) / 2
+        return agreed(ends if ends or moving == smooth else self.truth.ends(at, smooth, self._outside))
+
+    @cached_property
+    def _held(self) -> list[Node]:
+        return [name for name in self.names if name not in self.by] if self.by else _weights(self.formula)
+
+    @cached_property
+    def _outside(self) -> Node | None:
+        """Where a point may not be approached from."""
+        tests = [negation(test) for test in assumed(self.scope, self.names) if not test.find("==")]
+        tests += faults(self.primitive) if self.primitive else []
+        return either(*(test for test in tests if set(free_names(test)) <= set(self.names)))
+
+
+def could_be_labels(formula: Node) -> list[Node]:
+    """A target only ever weights the terms of a loss."""
+    inner: list[Node] = []
+    for part in formula.walk():
+        if part.op not in ("add", "mul", "neg"):
+            inner += part.args[1:] if part.op == "div" else part.args
+    used = free_names(Node("tuple", tuple(inner)))
+    return [name for name in free_names(formula) if name not in used] if used else []
+
+
+def _weights(formula: Node) -> list[Node]:
+    """Those that are written as weights: w in w·(1/y), and t in t/y + (1 - t)/(1 - y); but not x in x/y."""
+    products = [part for part in formula.find("mul") if part.find("div", "log", "pow")]
+    factors = {factor for product in products for factor in product.args}
+    return [name for name in could_be_labels(formula) if name in factors or formula.has(1 - name)]

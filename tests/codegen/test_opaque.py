@@ -1,0 +1,57 @@
+"""Functions that have no code of ours, and SciPy's, which raise no flags."""
+
+import pickle
+import warnings
+from functools import cache
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+
+import numeric
+
+made = cache(numeric.lambdify)
+x = sp.Symbol("x", real=True)
+
+
+class bump(sp.Function):
+    def _eval_evalf(self, prec):
+        return sp.exp(-(self.args[0] ** 2))._eval_evalf(prec)
+
+
+@pytest.mark.parametrize(
+    ("expression", "true"),
+    [
+        (sp.loggamma(x) + sp.exp(x) - 1, lambda v: mpmath.loggamma(v) + mpmath.expm1(v)),
+        (sp.polygamma(1, x**2), lambda v: mpmath.psi(1, v**2)),
+        (sp.log(sp.besseli(0, x)), lambda v: mpmath.log(mpmath.besseli(0, v))),
+        (sp.LambertW(x), mpmath.lambertw),
+        (sp.atan2(2, x - 1), lambda v: mpmath.atan2(2, v - 1)),
+        (bump(x / 100) + x, lambda v: mpmath.exp(-((v / 100) ** 2)) + v),
+    ],
+    ids=lambda value: str(value) if isinstance(value, sp.Basic) else "",
+)
+def test_a_function_of_sympys(expression, true):
+    with warnings.catch_warnings(action="ignore", category=numeric.SlowPathWarning):
+        function = numeric.lambdify(x, expression)
+    points = np.array([2.0**-30, 0.375, 7.5, 80])
+    with mpmath.workprec(200):
+        expected = np.array([float(true(mpmath.mpf(v))) for v in points])
+    assert_allclose(function(points), expected, rtol=1e-13, strict=True)
+    assert_allclose(function(np.float32(points)), np.float32(expected), rtol=1e-6, strict=True)
+    assert_allclose(function(np.tile(points, 20_000))[-4:], expected, rtol=1e-13)
+    assert function(7.5) == pytest.approx(expected[2], rel=1e-13) and np.isnan(function(np.nan))
+
+
+def test_outside_its_domain_a_function_is_nan():
+    function = pickle.loads(pickle.dumps(numeric.lambdify(x, sp.loggamma(x))))
+    assert_allclose(function([-0.5, 3]), [np.nan, np.log(2)])  # SciPy gives log |Γ|
+
+
+@pytest.mark.parametrize("size", [1, 10_000, 70_000])
+@pytest.mark.parametrize(("u", "v"), [(26.7, 1e30), (27.5, 1e30), (30, 1e200)])
+def test_underflow_in_scipy(u, v, size):
+    found = made("x y", "y erfc(x)")(np.full(size, u), v)
+    assert_allclose(found, float(v * mpmath.erfc(u)), rtol=1e-12)
