@@ -121,6 +121,8 @@ class Drawing:
             elif node.op in ("exp", "expm1", "sinh", "cosh"):
                 ends = math.log(top), math.log(bottom), math.log(bottom * float(self.info.eps))
                 yield from ((node.args[0], end) for end in (*ends, -ends[0], 0, 1, -1))
+            elif node.op == "erfc":  # it underflows within so short a stretch that no other point would find it
+                yield from ((node.args[0], math.sqrt(-math.log(bottom)) + step) for step in (0.1, 0.3, 0.5, 1, 2))
             elif node.op in ("log", "log1p"):
                 yield from ((node.args[0], end - (node.op == "log1p")) for end in (0, 1))
             elif node.op in ("sin", "cos", "tan"):
