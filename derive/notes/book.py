@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from derive.core.functions import sigmoid
-from derive.core.tree import Name, Node, family, number, scripts, symbol
+from derive.core.tree import Name, Node, family, negation, number, scripts, symbol
 from derive.notes.calls import entry
 from derive.notes.chains import Side
+from derive.notes.declarations import Declaration
 from derive.notes.grammar import softmax
 from derive.notes.spans import Span
 from derive.notes.terms import Term, read_term
+from derive.write.plain import Speller
 
 # These bound the work on one link, so that a note takes time in proportion to its length.
 MAX_DEFINITIONS = 48  # that one link may rest on
@@ -43,6 +45,15 @@ class Definition:
     def line(self) -> int:
         return self.body.side.line
 
+    @property
+    def place(self) -> tuple[int, int]:
+        """Its order in the note, which may be in several files."""
+        return self.span.number if self.span else -1, self.line
+
+    @property
+    def text(self) -> str:
+        return f"{self.name.value} = {self.body.side.text}"
+
     def confirm(self, span: Span) -> None:
         """A link that holds by it shows that it is still meant."""
         self.confirmed, self.section = True, span.section
@@ -59,6 +70,10 @@ class Condition:
         """A later condition on the same subject replaces it, as x < 0 does x > 0."""
         return frozenset(names_in(self.node)), bool(self.node.find("sum"))
 
+    def negated(self) -> Condition:
+        opposite = negation(self.node)
+        return Condition(opposite, Speller()(opposite), self.span)
+
 
 Given = Definition | Condition
 
@@ -66,6 +81,10 @@ Given = Definition | Condition
 def names_in(node: Node) -> list[Node]:
     """Those of functions too."""
     return [part if part.op == "name" else Node("name", value=part.value[0]) for part in node.find("name", "call")]
+
+
+def is_bold(name: Node) -> bool:
+    return name.value.font in ("mathbf", "boldsymbol")
 
 
 def head_of(node: Node) -> Head | None:
@@ -80,6 +99,11 @@ def head_of(node: Node) -> Head | None:
 class Book:
     names_sigmoid: bool  # the prose mentions the sigmoid
     sums_implied: bool  # the prose mentions Einstein's convention
+    names_matrices: bool
+    log_base: str | None  # "e" or "2", if the prose says which
+    kinds: dict[Hashable, Declaration] = field(default_factory=dict)  # by family and boldness
+    lengths: dict[Hashable, Node] = field(default_factory=dict)  # of each declared axis, as (family, place)
+    arbitrary: dict[int, set[Node]] = field(default_factory=dict)  # by sentence, the names of its “for all”
     families: dict[Hashable, dict[tuple[Node, int, bool], Definition]] = field(default_factory=dict)
     variables: set[Name] = field(default_factory=set)
     functions: set[Name] = field(default_factory=lambda: {SIGMA.value})
@@ -97,6 +121,29 @@ class Book:
         term = read_term(side, self.variables, self.functions, condition)
         self.counters.update(total.args[1] for node in term.nodes.values() for total in node.find("sum"))
         return term
+
+    def declare(self, declaration: Declaration) -> None:
+        if not (name := self._name(declaration.name)):
+            return
+        if declaration.kind == "arbitrary":
+            self.arbitrary.setdefault(declaration.span.sentence, set()).add(name)
+            return
+        old = self.kinds.get(key := (family(name), is_bold(name)))
+        if not (old and old.kind == declaration.kind and old.axes and not declaration.axes):
+            self.kinds[key] = declaration
+        entries = family(entry(name, *[ANY_INDEX] * len(declaration.axes)))
+        for place, axis in enumerate(declaration.axes, len(name.value.below)):
+            if length := self._name(axis):
+                self.lengths[entries, place] = length
+
+    def declaration(self, name: Node) -> Declaration | None:
+        """A plain x is seldom the bold vector x, but a plain A may well be the bold matrix."""
+        own, other = (self.kinds.get((family(name), bold)) for bold in (is_bold(name), not is_bold(name)))
+        return own or (other if other and other.kind == "matrix" and other.axes else None)
+
+    def _name(self, text: str) -> Node | None:
+        term = read_term(Side(text), self.variables, self.functions)
+        return term.node if term.nodes and term.node.op == "name" else None
 
     def define(self, definition: Definition) -> None:
         name = definition.name
@@ -165,7 +212,7 @@ class Book:
                     if definition not in found:
                         found[definition] = None
                         pending.append(definition.body.node)
-        return [self.sigmoid, *sorted(found, key=lambda definition: (definition in extra, definition.line))]
+        return [self.sigmoid, *sorted(found, key=lambda definition: (definition in extra, definition.place))]
 
 
 def _entries(vector: Node) -> dict[Node, Node]:

@@ -26,6 +26,8 @@ _SPELLINGS = {
     "other": r"\to \rightarrow \longrightarrow \mapsto \propto \sim \ll \gg \notin \subset \subseteq → ∝ ->",
 }
 RELATIONS = {spelling: relation for relation, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+MAX_LISTED = 8  # names
+MAX_REMARK = 100  # lexemes that are looked at after a side ends
 EQUALS = ("=", ":=", "≈")
 _CONNECTIVES = "if|for|when|where|with|and|or|so|since|then|otherwise"
 _AFTER_A_NAME = "_", "^", "'", r"\left"
@@ -46,7 +48,7 @@ _LEXEME = re.compile(
     | (?P<operator>[-+](?![=>]) | [*/−×·^_] | \\(?:cdot|times|div)(?![a-zA-Z]))
     | (?P<atom>\d(?:,?\d)* | \.\d | \\(?:left|right)\s*\. | \.\.+ | \.(?=\w|\s*(?:\(|\\(?:frac|left|sigma|log|ln|exp))))
     | (?P<stop>[,;.。] | :(?!=))
-    | (?P<other>\\not= | \\[a-zA-Z]+ | \\. | [-+<>=!:]= | =: | -> | .)""",
+    | (?P<other>\\not= | \\[a-zA-Z]+ | \\. | [-+<>=:]= | (?<![\d)])!= | =: | -> | .)""",
     re.X,
 )
 
@@ -65,7 +67,12 @@ class Side:
     is_case: bool = False  # a condition follows it in its row
     origin: Side | None = None  # the first side of its chain, if what follows may go on from there instead
     doubt: str = ""  # why the text may not be all that the author meant
+    is_cut: bool = False  # the doubt is about more maths, and not just about words
+    is_otherwise: bool = False
     open: bool = True  # an operand must follow
+
+    def cut(self, doubt: str) -> None:
+        self.doubt, self.is_cut = doubt, True
 
     def line_at(self, position: int) -> int:
         return max((line for start, line in self.breaks if start <= position), default=self.line)
@@ -80,6 +87,9 @@ class Chain:
     aside: bool = False  # a reason or a condition beside another chain
     implied: bool = False  # next to ⇒
     resumed: bool = False  # its first side ends an earlier chain, with prose between
+    listed: tuple[str, ...] = ()  # the a and b of a, b, c > 0
+    case_of: Side | None = None  # the side in whose row it stands as a condition
+    in_words: bool = False  # a condition such as “x is negative”
 
 
 def find_chains(spans: Iterable[Span]) -> list[Chain]:
@@ -146,7 +156,7 @@ class _Cutter:
                 if self.main and self.main.relations and (len(self.main.sides[-1].text) > 6 or len(rows) > 1):
                     self.last = self.main
         if self.main and re.match(r" *(?:[-+*/×%^]\s*(?:$|\d)|%|\d)", span.after.partition("\n")[0] or "."):
-            self.main.sides[-1].doubt = "the formula seems to go on outside its span"
+            self.main.sides[-1].cut("the formula seems to go on outside its span")
 
     def _open_row(self, row: list[Lexeme], content: list[Lexeme], first: bool) -> None:
         """Decide whether the row goes on with the chain above."""
@@ -163,7 +173,7 @@ class _Cutter:
             self._start(Chain(self.span, [replace(end, origin=head.origin or head, is_case=False)], resumed=True))
         else:
             if main and not first and opening.kind not in ("words", "implies") and (not related or indented):
-                main.sides[-1].doubt = "the next row may be a part of this line"
+                main.sides[-1].cut("the next row may be a part of this line")
             self._start(Chain(self.span, lead=self.span.lead if first else ""))
         self.main = self.current
 
@@ -196,22 +206,29 @@ class _Cutter:
                 usual = re.match(rf"\W*(?:{_CONNECTIVES})\b|\s*\(|\W*$", words) or cues.INFORMATION_UNITS.match(words)
                 if side.text and not usual:
                     side.doubt = f"“{words.strip()}” may be a unit or a factor"
+                if self.main and following and following.kind == "operator":
+                    self.main.sides[-1].cut("more follows it on the line")
                 self._break(row, k, aside=chain.aside or bool(chain.relations), lead=words)
             else:
                 self._append(lexeme)
 
     def _break(self, row: list[Lexeme], k: int, aside: bool, lead: str = "") -> None:
-        chain, rest = self.current, row[k + 1 :]
-        loose = not any(lexeme.kind in ("relation", "words") for lexeme in row[k:])
+        chain, (mark, *rest) = self.current, row[k : k + MAX_REMARK]
+        loose = not any(lexeme.kind in ("relation", "words") for lexeme in (mark, *rest))
         if loose and not re.fullmatch(r"[\s,.]*(?:\\q?quad\s*)*(?:\([\w.]+\))?", "".join(x.text for x in rest)):
-            chain.sides[-1].doubt = "more follows it on the line"
-        remark = "".join(lexeme.text for lexeme in row[k:])
+            chain.sides[-1].cut("more follows it on the line")
+        remark = "".join(lexeme.text for lexeme in (mark, *rest))
         if chain.relations and not chain.aside and _CASE.match(remark):
             chain.sides[-1].is_case, chain.sides[-1].origin = True, chain.sides[0]
+            chain.sides[-1].is_otherwise = bool(cues.OTHERWISE.search(remark))
         lead = lead or ("" if chain.relations else chain.lead)
         self._start(Chain(self.span, aside=aside or chain.sides[-1].is_case, lead=lead))
-        if row[k].kind == "stop" and chain.sides[0].text and not chain.relations:
+        self.current.case_of = chain.case_of or (chain.sides[-1] if chain.sides[-1].is_case else None)
+        if mark.kind == "stop" and chain.sides[0].text and not chain.relations:
             self.current.sides[0].doubt = "it is one of a list"
+            self.current.listed = (*chain.listed[-MAX_LISTED:], chain.sides[0].text)
+        if mark.kind == "words" and chain.sides[-1].text and chain.sides[-1].open:
+            self.current.sides[0].cut("more comes before it on the line")
         if not self.current.aside:
             self.main = self.current
 

@@ -1,13 +1,15 @@
 """A walk through a note's chains, which gives each link a verdict and decides which line is to blame."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
-from derive.core.tree import COMPARISONS, family
+from derive.core.tree import COMPARISONS, Node, family
 from derive.notes import cues, wording
-from derive.notes.book import Book, Definition, Given, head_of
-from derive.notes.chains import EQUALS, Chain, find_chains
+from derive.notes.book import Book, Condition, Definition, Given, head_of
+from derive.notes.chains import EQUALS, Chain, Side, find_chains
+from derive.notes.declarations import Declaration, find_declarations
 from derive.notes.evidence import UNSAID, Neighbours, conviction
 from derive.notes.findings import Finding, Verdict
 from derive.notes.hearing import Hearing
@@ -20,30 +22,66 @@ from derive.notes.trial import Trial
 
 LOOKAHEAD = 8  # chains
 FAULT = "derive failed on it"
+_SIGNS = {"positive": ">", "negative": "<"}
 _RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
 
 
-def check_spans(file: str, spans: list[Span]) -> Iterator[Finding]:
+def check_spans(spans: list[Span], advance: Callable[[], object]) -> Iterator[Finding]:
+    book, declarations = _book_of(spans), list(find_declarations(spans))
+    signs = [_in_symbols(said) for said in declarations if said.kind in _SIGNS]
+    pending = deque(said for said in declarations if said.kind not in _SIGNS)
+    chains = sorted([*signs, *find_chains(spans)], key=lambda chain: chain.span.number)
+    k = 0
+    for span in spans:
+        while pending and _reaches(pending[0].span, span):
+            book.declare(pending.popleft())
+        while k < len(chains) and chains[k].span is span:
+            yield from _check_chain(chains[k], book, chains[k + 1 : k + 1 + LOOKAHEAD])
+            k += 1
+        advance()
+
+
+def _check_chain(chain: Chain, book: Book, following: list[Chain]) -> list[Finding]:
+    check = ChainCheck(chain, book, following)
+    try:
+        return check.findings()
+    except Exception as error:  # one chain must not cost the author the rest of the report
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else f"{FAULT}: {error!r}"
+        return [check.finding(link, "undecided", reason) for link in check.links]
+
+
+def _book_of(spans: list[Span]) -> Book:
     text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
-    book = Book(names_sigmoid=bool(cues.SIGMOID.search(text)), sums_implied=bool(cues.EINSTEIN.search(text)))
-    chains = find_chains(spans)
-    for k, chain in enumerate(chains):
-        check = ChainCheck(file, chain, book, chains[k + 1 : k + 1 + LOOKAHEAD])
-        try:
-            yield from check.findings()
-        except Exception as error:  # one chain must not cost the author the rest of the report
-            reason = "it is nested too deeply" if isinstance(error, RecursionError) else f"{FAULT}: {error!r}"
-            yield from (check.finding(link, "undecided", reason) for link in check.links)
+    bases = [base for base, cue in (("e", cues.NATURAL_LOG), ("2", cues.BINARY_LOG)) if cue.search(text)]
+    return Book(
+        names_sigmoid=bool(cues.SIGMOID.search(text)),
+        sums_implied=bool(cues.EINSTEIN.search(text)),
+        names_matrices=bool(cues.MATRICES.search(text)),
+        log_base=bases[0] if len(bases) == 1 else None,
+    )
+
+
+def _in_symbols(sign: Declaration) -> Chain:
+    sides = [Side(sign.name), Side("0")]
+    return Chain(sign.span, sides, [_SIGNS[sign.kind]], lead=sign.span.lead, in_words=True)
+
+
+def _reaches(later: Span, span: Span) -> bool:
+    """Whether `later` can still speak of `span`: it is in the same sentence, or in a “Here ...” just after."""
+    gap = later.sentence - span.sentence
+    return gap <= 0 or (gap == 1 and bool(cues.HERE.search(later.context[:40])))
 
 
 class ChainCheck:
     """Link k joins side k to an earlier one, which is side k - 1 unless that is unread or to blame."""
 
-    def __init__(self, file: str, chain: Chain, book: Book, following: list[Chain]) -> None:
-        self.file, self.chain, self.book, self.following = file, chain, book, following
+    def __init__(self, chain: Chain, book: Book, following: list[Chain]) -> None:
+        self.file, self.chain, self.book, self.following = chain.span.file, chain, book, following
         self.learner = Learner(chain, book)
         self.links = [k for k, sign in enumerate(chain.relations, 1) if sign in (*EQUALS, *COMPARISONS)]
-        self.ahead = cache(self._ahead)
+        self.links = [] if chain.in_words else self.links
+        self.ahead, self.trailing = cache(self._ahead), cache(self._trailing)
+        self.read_as: dict[int, Node] = {}  # how each side was taken in a link that holds
         self.meant: set[int] = set()  # the sides that a link has borne out, or reached by something unsaid
         self.blamed: set[int] = set()  # the sides that alone are out of line
 
@@ -56,6 +94,8 @@ class ChainCheck:
         if not chain.span.skipped and (condition := self.learner.condition()):
             self.book.suppose(condition)
             return [self.finding(k, "definition", "a condition") for k in self.links]
+        if chain.in_words:
+            return []
         self.terms = self.learner.terms()
         first, second = self.terms[:2]
         assigned = chain.relations[0] in EQUALS and (chain.span.skipped or not second.nodes)
@@ -74,8 +114,11 @@ class ChainCheck:
         first = 0 if self.terms[0].nodes else None  # the side that the next link starts from
         for k, term in enumerate(self.terms[1:], 1):
             if k in self.links:
+                found = self._link(first, k) if first is not None and term.nodes else None
                 problem = term.problem or self.terms[k - 1].problem
-                yield self._link(first, k) if first is not None and term.nodes else self.finding(k, "unread", problem)
+                # Sides that disagree across an unread one show a slip. Sides that agree say nothing of it.
+                is_read = found and (not problem or found.verdict in ("wrong", "definition"))
+                yield found if found and is_read else self.finding(k, "unread", problem)
             if term.nodes and k not in self.blamed:
                 first = k
             elif self.chain.relations[k - 1] != "=":
@@ -86,17 +129,19 @@ class ChainCheck:
         if relation in EQUALS and (meaning := self.learner.name(left, relation, right)):
             return self.finding(k, "definition", meaning)
         hearing = self._hear(left, k)
-        if not hearing.passed and left.side.origin and (origin := self.book.read(left.side.origin)).nodes:
+        are_cases = left.side.is_case and self.terms[k].side.is_case
+        if (
+            (are_cases or not hearing.passed)
+            and left.side.origin
+            and (origin := self.book.read(left.side.origin)).nodes
+        ):
             # The row may be another case of the chain's first side, rather than a step from the row above.
             other = self._hear(origin, k)
             hearing = other if other.passed or left.side.is_case else hearing
             if left.side.is_case and not other.passed and head_of(origin.node):
                 return self.finding(k, "definition", "another case")
         if hearing.passed:
-            self.meant |= {first, k}
-            for definition in hearing.passed[0].world.used:
-                definition.confirm(self.chain.span)
-            return wording.approval(self.finding(k, "holds", hearing.method), hearing.passed[0])
+            return self._approval(hearing, first, k)
         bridged = self._is_bridged(left, k)
         verdict = conviction(hearing, Neighbours(bridged, left_is_meant=first in self.meant))
         may_rename = hearing.link.is_restatement and relation in EQUALS and not bridged
@@ -106,13 +151,29 @@ class ChainCheck:
             self.learner.remember(hearing)
             if verdict in (UNSAID, hearing.excuse):
                 self.meant.add(k)
-            return self.finding(k, "undecided", verdict)
+            return self.finding(k, "undecided", verdict, hearing.link.left.side)
         if bridged:
             self.blamed.add(k)
         return self._accusation(hearing, verdict, k, doubt_left=not bridged and first not in self.meant)
 
+    def _approval(self, hearing: Hearing, first: int, k: int) -> Finding:
+        link, trial = hearing.link, hearing.passed[0]
+        self.meant |= {first, k}
+        if not trial.reading.on_entries:
+            self.read_as[k] = trial.reading.right
+            if link.left is self.terms[first] and self.read_as.get(first, trial.reading.left) != trial.reading.left:
+                return self.finding(
+                    k, "undecided", "it holds only if its left side means other than in the link before"
+                )
+        for definition in trial.world.used:
+            definition.confirm(self.chain.span)
+        finding = self.finding(k, "holds", hearing.method, link.left.side)
+        return wording.approval(finding, hearing.passed, hearing.capitals)
+
     def _hear(self, left: Term, k: int) -> Hearing:
-        return Hearing(Link(left, self.chain.relations[k - 1], self.terms[k], self.chain, self.book, self.ahead))
+        relation = self.chain.relations[k - 1]
+        ahead, trailing = partial(self.ahead, k), partial(self.trailing, k)
+        return Hearing(Link(left, relation, self.terms[k], self.chain, self.book, ahead, trailing))
 
     def _is_bridged(self, left: Term, k: int) -> bool:
         """Whether the sides before and after side `k` agree, so that it alone is out of line."""
@@ -138,14 +199,16 @@ class ChainCheck:
         line = blamed.line_of(mend.part) if mend else blamed.side.line
         return wording.accusation(Finding(self.file, line, "wrong", text), trial, mend)
 
-    def _ahead(self) -> list[Given]:
+    def _ahead(self, k: int) -> list[Given]:
         """Of “if z = 0, ... If z = 1, ...”, only the first can be about this chain."""
-        span = self.chain.span
+        span, side = self.chain.span, self.chain.sides[k]
         found: dict[object, Given] = {}
         for chain in self.following:
             if chain.span.sentence > span.sentence + 1 or chain.span.section != span.section:
                 break
             given = Learner(chain, self.book).preview()
+            if side.is_case and chain.case_of and chain.case_of is not side:  # it is of another row
+                given = given.negated() if side.is_otherwise and isinstance(given, Condition) else None
             sequel = chain.span is span and not (chain.aside or chain.lead)  # a later row of the same display
             if isinstance(given, Definition) and (given.is_value or not sequel):
                 found.setdefault(given.name, given)
@@ -153,7 +216,18 @@ class ChainCheck:
                 found.setdefault(given.node if chain.span is span else given.subject, given)
         return list(found.values())
 
-    def finding(self, k: int, verdict: Verdict, reason: str) -> Finding:
-        left, right = self.chain.sides[k - 1 : k + 1]
+    def _trailing(self, k: int) -> list[Given]:
+        """A sentence puts its conditions after its claims if it ends with one, as “... if x > 0, ... if x < 0” does."""
+        span = self.chain.span
+        rest = [chain for chain in self.following if _reaches(chain.span, span)]
+        last = Learner(rest[-1], self.book).preview() if rest else None
+        ends_with_one = last and (not isinstance(last, Definition) or last.is_value)
+        if not (ends_with_one or (rest and rest[0].span is span and rest[0].aside)):
+            return []
+        return [given for given in self.ahead(k) if given.span and _reaches(given.span, span)]
+
+    def finding(self, k: int, verdict: Verdict, reason: str, left: Side | None = None) -> Finding:
+        """`left` is the side that side `k` was compared with, if that is not the one before it."""
+        left, right = left or self.chain.sides[k - 1], self.chain.sides[k]
         text = f"{left.text} {self.chain.relations[k - 1]} {right.text}".strip()
         return Finding(self.file, right.line or left.line, verdict, text, str(reason))

@@ -1,6 +1,6 @@
 """Words around a formula that say how it is meant.
 
-A cue can only hold back an alarm, or confirm what σ is. Notes in other languages are judged by their maths alone.
+A cue can hold back an alarm or an approval, or say what a name is. Other languages are judged by their maths alone.
 """
 
 import re
@@ -22,18 +22,22 @@ SOLVING = _cue(
     r"lös\w+ gleichsetz\w+ résou\w+ résol\w+ resolv\w+ resuelv\w+ risolv\w+ реш\w+ giải",
     "풀면 풀어 풀자 푼다 방정식 만족하는 求解 解方程 解得 解く 解い 方程式 満たす[^。]",
 )
-HEDGING = _cue(
+_DENIALS = (
     r"wrong\w* mistak\w+ incorrect\w* erroneous\w* tempt\w+ fallacy misconception typo naively "
     r"(?:is|are|does|do)(?:.not|n.t)(?:.\w+)?"
     r".(?:true|hold|correct|right|valid|follow|the.case|mean|equal) is.false never.write true.or.false "
-    r"up.to.an? ignor\w+ omit\w* absorb\w* neglect\w* "
+    r"falsch\w* faux fausse falso incorrect[oa] errado ошиб\w+ неверн\w+"
+)
+_DENIAL_STEMS = "틀린 틀렸 잘못 실수하 错误 間違 誤り"
+DENYING = _cue(_DENIALS, _DENIAL_STEMS)
+HEDGING = _cue(
+    rf"{_DENIALS} up.to.an? ignor\w+ omit\w* absorb\w* neglect\w* "
     r"dropp?(?:ing)?.the.(?:constant|factor) modulo in.binary base.(?:2|two).arithmetic "
     r"instead(?!.of) (?:by|in).contrast had.we if.we.(?:had|used?|were) "
     r"(?:with|at|for|has|have).(?:unit|zero) without.(?:an?|the|any) special.case "
     r"(?:as|held|kept|treated).(?:an?.)?(?:constants?|fixed) stop.grad\w* semi.gradient detach\w* "
-    r"pretend\w* surrogate straight.through odes? differential.equations? "
-    r"falsch\w* faux fausse falso incorrect[oa] errado ошиб\w+ неверн\w+",
-    "대신 틀린 틀렸 잘못 실수하 무시 생략 错误 忽略 省略 間違 誤り 無視",
+    r"pretend\w* surrogate straight.through odes? differential.equations?",
+    f"{_DENIAL_STEMS} 대신 무시 생략 忽略 省略 無視",
 )
 LOOSELY = _cue(
     r"(?:first|second|leading).order for.(?:small|large|tiny|huge) in.the.limit approximat\w+ roughly lineari[sz]\w+ "
@@ -44,8 +48,37 @@ CASE = _cue("cases? class(?:es)? otherwise else negative positive", "경우 클�
 OTHERWISE = _cue("otherwise else elsewhere if.not sonst sinon иначе", "아니면 않으면 그.외 否则 それ以外")
 EINSTEIN = _cue("einstein summation.convention", "아인슈타인 爱因斯坦 アインシュタイン")
 SIGMOID = _cue(r"sigmo\w+ logisti\w+ сигмо\w+", "sigmoid 시그모이드 로지스틱 シグモイド")
+NATURAL_LOG = _cue(r"natural.log\w* base.e nats", "자연.?로그 自然对数 自然対数")
+BINARY_LOG = _cue(r"log\w*.(?:\w+.){0,4}base.(?:2|two) base.(?:2|two).log\w* binary.log\w*")
+FOR_ALL = _cue(
+    r"for.(?:all|every|any|each) in.general always regardless whether arbitrary including "
+    r"für.alle pour.tou\w+ para.todo\w* для.всех",
+    "모든 임의의 所有 任意 すべて",
+)
+APART = _cue(
+    r"off.(?:the.)?diagonal non.?diagonal distinct differ(?:s|ent)? unequal other otherwise cross.terms?",
+    "비대각 다른 다를 非对角 非対角 不同 異な",
+)
+TOGETHER = _cue(
+    r"(?<!off.)(?<!off.the.)(?<!non.)diagonal\w* same coincide own", "(?<!비)대각 같은 같을 (?<!非)[对対]角 相同"
+)
+
+_KINDS = (
+    r"(?:(?P<matrix>\b(?:matri[xcz]\w*|матриц\w+)|행렬|矩阵|行列)|(?P<vector>\b(?:\w*ve[ck]t(?:o|eu)r\w*|вектор\w*)|벡터|向量|ベクトル)"
+    r"|(?P<property>\b(?:symmetric|invertible|orthogonal|(?:semi-?)?definite|non-?singular|square)\b(?![\w -]*vector))"
+    r"|\b(?:scalars?|numbers?|constants?|integers?|reals)\b|스칼라|标量)"
+)
+MATRICES = _cue(r"matri[xcz]\w* матриц\w+", r"행렬 矩阵 行列 matrix\}")
+_SIGNS = r"(?:strictly )?(?:(?P<negative>negative)|positive)\b(?![ -]*(?:semi|defin|example|class|label|or\b))"
 
 # Just before a formula
+KIND_NEXT = re.compile(rf"(?i){_KINDS}[\s:]*$")
+SIGN_NEXT = re.compile(rf"(?i)\b(?:for|any|all|a|with) {_SIGNS}(?: reals?)?(?: numbers?)?\s*$")
+FOR_ALL_NEXT = re.compile(
+    r"(?i)(?:\b(?:all|every|any|each|arbitrary|alle|tout|todo)|모든|임의의|任意)(?: reals?)?(?: numbers?)?\s*$"
+)
+UNLESS = _cue(r"unless except(?:.(?:when|if|for|where|at))?", "", r"\s*$")
+HERE = _cue("here assuming provided where", "여기서 其中")
 SUPPOSING = _cue(
     r"if when whenever where unless iff suppose assume assuming given set setting put require want need that.makes "
     r"(?:such|suppose|assume|require).that (?:for|on|at).which wenn falls si quand cuando se quando если когда пусть",
@@ -60,5 +93,10 @@ DEFINING = _cue(
 )
 
 # Just after a formula
+ONLY_IF = re.compile(r"[\s,]*(?:if|when)\s*")
+KIND_SAID = re.compile(
+    rf"(?i)\s*(?:(?:be|is|are|an?|denotes?|sei(?:en)?|ist|sind|est|sont)\b|[은는이가을를是为は])[^.;:]{{0,40}}?{_KINDS}"
+)
+SIGN_SAID = re.compile(rf"(?i)\s*(?:(?:be|is|are) )?(?:an? |both )?{_SIGNS}")
 SUPPOSED = re.compile(r"\s*(?:이?라?면|일 ?때|[이가] ?되[는려]|인 |[으]?로 ?[놓두]|时|的|のとき|なら|となる[^。]|とお)")
 INFORMATION_UNITS = re.compile(r"(?i)\W*(?:bits?|nats?|비트|比特|ビット)\b")

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, permutations, product
 
-from derive.core.tree import ONE, TRUE, ZERO, Node, apply, both, cases, family, negation, scripts, symbol
+from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, family, negation, scripts, symbol
 from derive.notes import cues
 from derive.notes.book import ANY_INDEX, IDENTITY, Condition, Definition, names_in
 from derive.notes.grammar import ANY_BASE, Style
 from derive.notes.link import MAX_ALONE, Link, labels
 from derive.notes.reading import Reading, spell
-from derive.notes.terms import Term
+from derive.notes.terms import Term, escaped_indices
 from derive.notes.trial import Trial
 
 MAX_SIZE = 8  # of a sum without bounds
 COUNTS = tuple(map(symbol, "nNmM"))  # the usual names for the number of terms in a sum
+WEIGHTS = (*"pqtyPQ", "pi", "alpha")  # the usual names for numbers that sum to 1
+# Where these are not the likeliest reading, they would approve common slips.
+_STRAINED = {Style.TIGHT_ARGUMENT, Style.INNER_POWER, Style.TIGHT_SUM, Style.WIDE_SUM}
 
 
 def departures(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
@@ -30,7 +33,10 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     """Conditions on indices that the prose may give in words, such as “off the diagonal”."""
     said = list(filter(reading.is_on_indices, link.book.conditions))
     pairs = list(combinations(reading.free(*link.nodes), 2))
-    if not pairs or link.has_cases or any(map(link.is_near, said)):
+    words = link.chain.span.context
+    is_apart, is_together = cues.APART.search(words), cues.TOGETHER.search(words)
+    for_all = cues.FOR_ALL.search(words) or any(set(pair) <= link.arbitrary for pair in pairs)
+    if not pairs or link.has_cases or any(map(link.is_near, said)) or (for_all and not (is_apart or is_together)):
         return
     # i = j hides every swap of the two, so it needs a reason: a Jacobian, or an earlier mention.
     jacobians = [part for part in link.left.node.find("diff") if len(reading.free(part.args[1])) == 1]
@@ -40,7 +46,10 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     apart = [apply("!=", *pair) for pair in pairs]
     together = [apply("==", *pair) for pair in pairs if set(pair) in diagonals]
     others = replace(reading, conditions=tuple(c for c in reading.conditions if not reading.is_on_indices(c)))
-    yield from (_assuming(link, others, test) for test in dict.fromkeys([*apart, *together, both(*apart)]))
+    for test in dict.fromkeys([*apart, *together, both(*apart)]):
+        case = _assuming(link, others, test)
+        is_said = is_together and not is_apart if test.op == "==" else is_apart and not is_together
+        yield case if is_said else replace(case, words=spell(test), excuse=True)
 
 
 def vanished(link: Link, trial: Trial) -> list[Node]:
@@ -63,7 +72,9 @@ def special_cases(link: Link, trial: Trial) -> Iterator[Reading]:
     for name, index, value in product(gone[:MAX_ALONE], reading.free(*link.nodes), (ONE, ZERO)):
         if len(name.value.below) == len(reading.free(name)) == 1:  # a target that sums to 1
             any_entry, own = (symbol(name.value.stem, k, accent=name.value.accent) for k in (ANY_INDEX, index))
-            shares = cases((value, apply("==", ANY_INDEX, index)), ((1 - value) / (reading.size - 1), TRUE))
+            shares = cases(
+                (value, apply("==", ANY_INDEX, index)), ((1 - value) / (Node("sum", (ONE, index)) - 1), TRUE)
+            )
             yield replace(_supposing(link, reading, {any_entry: shares}), words=f"{spell(own)} = {spell(value)}")
 
 
@@ -83,9 +94,12 @@ def _styles(link: Link, reading: Reading) -> Iterator[Reading]:
     for (first, left), (second, right) in product(link.left.nodes.items(), link.right.nodes.items()):
         if (left, right) != link.nodes and not (first is Style.TIGHT_DERIVATIVE and _opens_with_one_slope(link)):
             words = " and ".join(filter(None, dict.fromkeys([first, second])))
-            yield replace(reading, left=left, right=right, words=words)
+            escapes = escaped_indices(left + right) > escaped_indices(add(*link.nodes))
+            changed = {style for style, new, old in zip((first, second), (left, right), link.nodes) if new != old}
+            strained = escapes or bool(changed & _STRAINED)
+            yield replace(reading, left=left, right=right, words=words, excuse=strained or reading.excuse)
     for style in dict.fromkeys(style for d in reading.definitions for style in list(d.body.nodes)[1:]):
-        yield (styled := replace(reading, style=style, words=style))
+        yield (styled := replace(reading, style=style, words=style, excuse=style in _STRAINED or reading.excuse))
         yield replace(styled, left=link.left.styled(style), right=link.right.styled(style))
 
 
@@ -98,7 +112,9 @@ def _opens_with_one_slope(link: Link) -> bool:
 
 def _bases(link: Link, reading: Reading) -> Iterator[Reading]:
     if any(log.value == ANY_BASE for log in reading.find("log")):
-        yield from (replace(reading, base=base, words=f"log is to base {base}") for base in (2, 10))
+        excuse = reading.excuse or bool(link.book.log_base)
+        for base in (base for base in (None, 2, 10) if base != reading.base):
+            yield replace(reading, base=base, words=f"log is to base {base or 'e'}", excuse=excuse)
 
 
 def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -106,13 +122,19 @@ def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
     bound = {total.args[1] for total in link.right.node.find("sum")}
     if after - before or before & bound:  # a sum sign was dropped, or kept for too long
         yield replace(reading, size=1, same_range=True, words="an index has one value", excuse=True)
-    if len({total.args[2:] for total in reading.sums}) > 1:
-        yield replace(reading, same_range=True, words="all sums have one range")
+    if len({total.args[2:] for total in reading.sums}) > 1 or len(set(reading.lengths.values())) > 1:
+        written = {total.args[2:] for total in reading.sums if total.args[2:]}
+        in_part = any(first != ZERO and (first != ONE or last.args) for first, last in written)
+        differ = in_part or len(written) > 1 or len(set(reading.lengths.values())) > 1
+        yield replace(reading, same_range=True, words="all sums have one range", excuse=differ or reading.excuse)
     figures = [script for name in reading.names for script in name.value.below]
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
-    for size in sorted(sizes - {reading.size}, reverse=True) if reading.find("sum", "transpose") else ():
-        yield replace(reading, size=size, words=f"a sum has {size} terms")
+    named = bool(reading.lengths) or any(end.find("name") for total in reading.sums for end in total.args[3:])
+    for size in sorted(sizes, reverse=True) if reading.find("sum", "transpose") else ():
+        yield replace(reading, size=size, words=f"a sum has {size} terms", excuse=named or reading.excuse)
+    if reading.sums and not named:
+        yield replace(reading, size=3, words="a sum has 3 terms", excuse=True)
 
 
 def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -120,12 +142,12 @@ def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
     for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
         signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
         yield replace(_assuming(link, reading, signs), words=f"{spell(name)} is ±1", excuse=True)
-    for label in labels(reading):
+    for label in (label for label in labels(reading) if label not in link.arbitrary):
         if link.right.node.has(label):
             yield _assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
         elif not any(link.is_near(d) for d in link.book.about(label) if d.name == label):
             for value in ZERO, ONE:
-                yield reading.given(Definition(label, Term.of(value), link.chain.span, is_value=True))
+                yield _supposing(link, reading, {label: value})
 
 
 def _true_class(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -148,12 +170,21 @@ def _means(link: Link, reading: Reading) -> Iterator[Reading]:
     counts = set(undefined) & set(COUNTS)  # of two, either may be a slip for the other
     unbounded = any(not total.args[2:] for total in reading.sums)
     values = dict.fromkeys(counts, count) if unbounded and len(counts) == 1 else {}
+    named = {
+        *reading.lengths.values(),
+        *(name for total in reading.sums for end in total.args[3:] for name in end.find("name")),
+    }
     for name in undefined:
         sample = symbol(name.value.stem, ANY_INDEX)
         if name == symbol(name.value.stem, accent="bar") and family(sample) in map(family, reading.names):
             values[name] = Node("sum", (sample, ANY_INDEX)) / count
     if values:
-        yield replace(_supposing(link, reading, values, excuse=False), words="n counts the terms, and a bar is a mean")
+        counted = [
+            f"{spell(name)} counts the terms" if name in counts else f"{spell(name)} is a mean" for name in values
+        ]
+        yield replace(
+            _supposing(link, reading, values, excuse=bool(named and counts - named)), words=" and ".join(counted)
+        )
 
 
 def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -164,10 +195,11 @@ def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
         if name.value.below[-1:] == total.args[1:2] and not reading.meaning(name)
     }
     totals = [apply("==", total, 1) for total in summed.values()]
-    reading = replace(reading, words="weights sum to 1")
-    yield from (_assuming(link, reading, total) for total in totals[:MAX_ALONE])
-    if len(totals) == 2:
-        yield _assuming(link, reading, *totals)
+    for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
+        customary = all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
+        yield replace(
+            _assuming(link, reading, *chosen), words="weights sum to 1", excuse=reading.excuse or not customary
+        )
 
 
 def _complements(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -180,11 +212,13 @@ def _complements(link: Link, reading: Reading) -> Iterator[Reading]:
 
 def _held(link: Link, reading: Reading) -> Iterator[Reading]:
     """A partial derivative holds other names fixed."""
+    is_total = not re.search(r"\\partial|∂", link.left.side.text + link.right.side.text)
     subjects = {family(name) for part in link.find("diff") for name in names_in(part.args[0])[:1]}
     inner = [d for d in reading.definitions if not (d.is_value or d.parameters or family(d.name) in subjects)]
     for held in dict.fromkeys([*zip(inner[-MAX_ALONE:]), tuple(inner)]) if subjects and inner else ():
         kept = tuple(definition for definition in reading.definitions if definition not in held)
-        yield replace(reading, definitions=kept, words=f"{', '.join(spell(d.name) for d in held)} held fixed")
+        words = f"{', '.join(spell(d.name) for d in held)} held fixed"
+        yield replace(reading, definitions=kept, words=words, excuse=reading.excuse or is_total)
 
 
 def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:

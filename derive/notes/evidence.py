@@ -17,7 +17,7 @@ from derive.core.tree import COMPARISONS, Node, factors, rational, symbol
 from derive.notes import cues
 from derive.notes.book import SIGMA, Definition, head_of, names_in
 from derive.notes.departures import special_cases, vanished
-from derive.notes.hearing import Hearing
+from derive.notes.hearing import ROUNDING, Hearing
 from derive.notes.link import Link
 from derive.notes.mends import ANY, GENTLE, Change, Mend, shape
 from derive.notes.reading import spell
@@ -26,6 +26,7 @@ from derive.notes.trial import Exhausted, Trial
 UNITS = (60, 100, 1e3, 2**10, 3600, 1e6, 2**20, 1e9, 2**30)  # minutes, per cent, kilo, hours, mega, giga
 EQUATION = "it may be an equation to solve"
 UNSAID = "it may be an equation, or rest on something said in words"
+FLOATS = "the gap may come from floating-point arithmetic"
 NEW_MEANING = "it may give the name a new meaning"
 
 
@@ -171,7 +172,10 @@ class Case:
         return "" if mend and mend.change is Change.SIGN else doubt
 
     def _of_numbers(self) -> str:
-        link, left, right = self.link, self.trial.counterexample.left, self.trial.counterexample.right
+        link, example = self.link, self.trial.counterexample
+        left, right = float(example.left), float(example.right)
+        if math.isclose(left, right, abs_tol=1e-15) and not (example.left.is_integer() and example.right.is_integer()):
+            return FLOATS
         if self.neighbours.bridged:
             return ""
         if math.isclose(left, right, rel_tol=0.1) and (cue := cues.quoted(cues.LOOSELY, link.chain.span.wording)):
@@ -190,7 +194,7 @@ class Case:
             if right == 0 or not (near or (worked and (current or opposite))):
                 return "it may be an equation to solve, or use other values"
             if math.isclose(left, right, rel_tol=0.02):
-                return "the gap may come from rounding on the way"
+                return ROUNDING
         return self.stale and self._unless_mended(self.stale, [Change.SIGN])
 
     def _unless_mended(self, doubt: str, changes: Collection[Change] = ANY) -> str:
@@ -265,7 +269,7 @@ def _of_arithmetic(link: Link, left: float, right: float) -> str:
     if left > 1 and all(figure.value in (0, 1) for figure in link.find("number")) and right in (0, 1):
         return "this may be Boolean algebra"
     if math.isclose(left, right, rel_tol=1e-6) and right % 1:
-        return "the gap may come from floating-point arithmetic"
+        return FLOATS
     if any((angle := rational(part.args[0])) and angle % 15 == 0 for part in link.find("sin", "cos", "tan")):
         return "an angle may be in degrees"
     if any(re.match(r"-?\d+\s*\\[dt]?frac\W*\d\W*\d+\W*$", term.side.text) for term in (link.left, link.right)):

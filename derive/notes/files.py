@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from derive.core.errors import DeriveError
 from derive.notes.checker import check_spans
 from derive.notes.findings import Finding, Report
 from derive.notes.formats import FORMATS
+from derive.notes.includes import Note
 from derive.notes.spans import find_spans
 
+PATIENCE = 1  # seconds before a progress bar appears
 _NOT_NOTES = ("node_modules", "site-packages", "_build")
 
 
@@ -24,22 +26,23 @@ def check(*paths: str | os.PathLike[str], text: str | None = None, format: str =
         raise DeriveError(f"unknown format {format}; the formats are {', '.join(known[1:] for known in FORMATS)}")
     if not paths and text is None:
         raise DeriveError("there is nothing to check; give a file, a folder or text=")
-    given = [] if text is None else _findings("<text>", text, suffix)
-    return Report([*given, *(finding for path in notes_in(paths) for finding in check_file(path))])
+    given = [] if text is None else [Note(Path("text" + suffix), text)]
+    notes = [*given, *_outermost([Note(path) for path in notes_in(paths)])]
+    return Report(finding for note in notes for finding in _findings(note))
 
 
 def run(paths: list[str], as_json: bool, everything: bool) -> int:
     """The command. A file that cannot be read does not stop the others."""
-    findings, unreadable = [], False
+    notes, unreadable = [], False
     for path in notes_in(paths):
         try:
-            findings += check_file(path)
+            notes.append(Note(path))
         except DeriveError as error:
             print(f"derive: {error}", file=sys.stderr)
             unreadable = True
-    report = Report(findings)
+    report = Report(_with_progress(_outermost(notes)))
     print(report.json() if as_json else report.text(everything))
-    return 2 if unreadable else 1 if report.wrong else 0
+    return 2 if unreadable or report.gaps else 1 if report.wrong else 0
 
 
 def notes_in(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
@@ -52,21 +55,29 @@ def notes_in(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
             yield from (Path(folder, name) for name in sorted(files) if Path(name).suffix.lower() in FORMATS)
 
 
-def check_file(path: Path) -> list[Finding]:
-    """A file with another suffix is plain text."""
-    try:
-        return _findings(str(path), path.read_text("utf-8-sig"), path.suffix.lower())
-    except UnicodeDecodeError:
-        raise DeriveError(f"cannot read {path}: it is not UTF-8 text") from None
-    except OSError as error:
-        raise DeriveError(f"cannot read {path}: {error.strerror}") from None
-    except DeriveError as error:
-        raise DeriveError(f"cannot read {path}: {error}") from None
+def _outermost(notes: list[Note]) -> list[Note]:
+    """Without those that another includes, since they are checked there, with its macros and definitions."""
+    kept: set[Note] = set()
+    covered: set[str] = set()
+    for note in sorted(notes, key=lambda note: len(note.files), reverse=True):
+        if not note.files <= covered:
+            kept.add(note)
+            covered |= note.files
+    return [note for note in notes if note in kept]
 
 
-def _findings(file: str, text: str, suffix: str) -> list[Finding]:
-    try:
-        spans = find_spans(FORMATS.get(suffix, FORMATS[".txt"])(text.removeprefix("\ufeff")))
-    except RecursionError:
-        raise DeriveError("its blocks are nested too deeply") from None
-    return list(check_spans(file, spans))
+def _findings(note: Note, advance: Callable[[], object] = lambda: None) -> list[Finding]:
+    """`advance` is called twice for each formula: when it is found, and when it has been checked."""
+    return [*check_spans(find_spans(note.pieces, advance), advance), *note.gaps]
+
+
+def _with_progress(notes: list[Note]) -> list[Finding]:
+    if not sys.stderr.isatty():
+        return [finding for note in notes for finding in _findings(note)]
+    from tqdm import tqdm  # slow to import
+
+    total = sum(piece.kind == "maths" for note in notes for piece in note.pieces)
+    with tqdm(
+        total=2 * total, bar_format="checking {percentage:3.0f}%|{bar}| {remaining} left", delay=PATIENCE, leave=False
+    ) as bar:
+        return [finding for note in notes for finding in _findings(note, bar.update)]

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal, get_args
 
 Verdict = Literal["holds", "wrong", "definition", "undecided", "unread"]
+UNREADABLE = "cannot read"  # opens the reason for a file that was left out
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,18 @@ class Report(tuple[Finding, ...]):
     def wrong(self) -> list[Finding]:
         return [finding for finding in self if finding.verdict == "wrong"]
 
+    @property
+    def gaps(self) -> list[Finding]:
+        """The included files that could not be read."""
+        return [finding for finding in self if finding.verdict == "unread" and finding.reason.startswith(UNREADABLE)]
+
     def summary(self) -> str:
         counts = Counter(finding.verdict for finding in self)
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict))
         return f"{len(self)} link{'s' * (len(self) != 1)}: {tally}"
 
     def text(self, everything: bool = False) -> str:
-        return "\n".join([*map(str, self if everything else self.wrong), self.summary()])
+        return "\n".join([*map(str, self if everything else [*self.wrong, *self.gaps]), self.summary()])
 
     def json(self) -> str:
         return json.dumps([asdict(finding) for finding in self], ensure_ascii=False, indent=2)

@@ -1,4 +1,7 @@
-"""A document to its pieces: prose, maths, headings and comments. Code is left out."""
+"""A document to its pieces: prose, maths, headings, comments and included files. Code is left out.
+
+No pattern here searches past the next opener of its own kind, so unclosed ones take time in proportion to length.
+"""
 
 import json
 import re
@@ -12,36 +15,45 @@ from derive.core.errors import MAX_LENGTH, DeriveError
 
 
 class Piece(NamedTuple):
-    kind: Literal["prose", "maths", "heading", "comment"]
+    kind: Literal["prose", "maths", "heading", "comment", "include", "package", "macros"]
     text: str
     lines: Sequence[int]  # the line of the file on which each line of the text stands
+    file: str = ""
 
 
 DISPLAYS = "equation|align|aligned|alignat|flalign|gather|gathered|multline|eqnarray|split|displaymath|math|dmath"
 _INDENTED = "\0"  # marks a line that is code, unless a display began above it
-_ANY = rf"[\s\S]{{0,{2 * MAX_LENGTH}}}?"
+_KINDS = ("maths", "heading", "comment", "include", "package", "code")
 _PARAGRAPH = r"(?:\\.|[^$\\\n]|\\?\n(?![ \t]*\n))++"
-_DISPLAYS = rf"""\$\$(?P<maths_dollars>{_ANY})\$\$
-    | (?P<maths_environment>\\begin\{{(?P<name>(?:{DISPLAYS})\*?)\}}{_ANY}\\end\{{(?P=name)\}})
-    | (?P<slash>\\\\?)[\[(](?![-0-9.]+[a-z]{{2}}\])
-        (?P<maths_brackets>(?:(?!\n\n|(?<!\\)\\\[)[\s\S])*?)(?<!\\)(?P=slash)[\])](?!\\\])"""
-_PRICE = r"[0-9](?:[^$=\\]*[\s(]|[^$]*?\s[^\W\d_]{2,}\s[^$]*(?<=[\s(])|[^$]*\s[^\W\d_]{2,}\s)\$"
+_DISPLAYS = rf"""\$\$(?P<maths_dollars>[\s\S]{{0,{2 * MAX_LENGTH}}}?)\$\$
+    | (?P<maths_environment>\\begin\{{(?P<name>(?:{DISPLAYS})\*?)\}}
+        (?:(?!\\(?:begin|end)\{{(?P=name)\}})[\s\S])*+ \\end\{{(?P=name)\}})
+    | (?P<slash>\\\\?)(?P<bracket>[\[(])(?![-0-9.]{{1,9}}[a-z]{{2}}\])
+        (?P<maths_brackets>(?:(?!\n\n|(?<!\\)(?:\\\[|(?P=slash)(?P=bracket)))[\s\S])*?)(?<!\\)(?P=slash)[\])](?!\\\])"""
+_PRICE = r"""[0-9] (?: [^$=\\]*+ (?<=[\s(]) \$
+    | (?=[^$]*?\s[^\W\d_]{2,}+\s) [^$]*+ (?<=[\s(]) \$ )"""
 _INLINE = rf"(?:(?<![0-9])|(?=\$[^\s.,;)]))\$(?!{_PRICE})(?P<maths_inline>{_PARAGRAPH})\$(?![0-9])"
 _HTML = r"""<!--(?P<comment_html>(?:(?!<!--)[\s\S])*?)-->
-    | (?P<code_html><(?P<tag>pre|code|style|script)\b[\s\S]*?</(?P=tag)>)"""
+    | (?P<code_html><(?P<tag>pre|code|style|script)\b(?:(?!<(?P=tag)\b)[\s\S])*?</(?P=tag)>)"""
 
 _TEXT = re.compile(rf"{_HTML} | ^[%\#][ ]*(?P<comment>derive:.*) | {_DISPLAYS} | {_INLINE} | \\.", re.X | re.M)
 _MARKDOWN = re.compile(
-    rf"""(?:\$|\{{math\}})`(?P<maths_role>[^`]+)`\$? | ^(?P<heading>(?=\#{{1,6}}[ ]))
-    | (?P<code>{_INDENTED}.* | (?P<ticks>`++)(?:(?!\n\n)[\s\S])+?(?<!`)(?P=ticks)(?!`)) | {_TEXT.pattern}""",
+    rf"""(?:\$|\{{math\}})`(?P<maths_role>[^`]++)`\$? | ^(?P<heading>(?=\#{{1,6}}[ ]))
+    | ^%%[ ]*$(?P<comment_obsidian>[\s\S]*?)^%%[ ]*$ | %%(?P<comment_in_line>[^%\n]++)%%
+    | \{{\{{<[ ]*include[ ]+(?P<include>[^\s>{{]++)[ ]*>\}}\}}
+    | (?P<code>{_INDENTED}.* | (?<!`)(?P<ticks>`{{1,16}}+)(?!`)(?:(?!\n\n)[\s\S])+?(?<!`)(?P=ticks)(?!`))
+    | {_TEXT.pattern}""",
     re.X | re.M,
 )
 _LATEX = re.compile(
     rf"""%(?P<comment>.*) | (?P<heading>\\(?:chapter|(?:sub)*section)\b)
+    | \\(?:input|include|subfile)\s*+\{{(?P<include>[^{{}}]*+)\}} | \\input[ ]++(?P<include_bare>[\w./-]++)
+    | \\(?:sub)?(?:import|inputfrom|includefrom)\*?\{{(?P<include_in_folder>[^{{}}]*+\}}\s*+\{{[^{{}}]*+)\}}
+    | \\(?:usepackage|RequirePackage)\s*+(?:\[[^][]*+\])?\s*+\{{(?P<package>[^{{}}]*+)\}}
     | (?P<code>\\begin\{{(?P<listing>[vV]erbatim\*?|lstlisting|minted|comment|tikzpicture)\}}
-            [\s\S]*?\\end\{{(?P=listing)\}}
-        | \\(?:verb\*?|lstinline)(?P<fence>[^\w\s{{]).*?(?P=fence) | \\(?:url|lstinline)\{{.*?\}}
-        | \\iffalse\b[\s\S]*?\\fi\b | \\end\{{document\}}[\s\S]*)
+            (?:[\s\S]*?\\end\{{(?P=listing)\}} | [\s\S]*)
+        | \\(?:verb\*?|lstinline)(?P<fence>[^\w\s{{]).{{0,200}}?(?P=fence) | \\(?:url|lstinline)\{{[^{{}}\n]*+\}}
+        | \\iffalse\b(?:(?!\\iffalse)[\s\S])*?\\fi\b | \\end\{{document\}}[\s\S]*)
     | \\\\ | {_DISPLAYS} | \$(?P<maths_inline>{_PARAGRAPH})\$ | \\.""",
     re.X,
 )
@@ -59,8 +71,8 @@ def _scan(pattern: re.Pattern[str], text: str, lines: Sequence[int] = range(1, 2
 
     prose = 0
     for match in pattern.finditer(text):
-        for group, found in match.groupdict().items():
-            if found is not None and (kind := group.partition("_")[0]) in ("maths", "heading", "comment", "code"):
+        for group, found in match.groupdict().items() if match.lastgroup else ():
+            if found is not None and (kind := group.partition("_")[0]) in _KINDS:
                 yield piece("prose", prose, match.start())
                 if kind != "code":
                     yield piece(kind, *match.span(group))
@@ -86,6 +98,8 @@ def _without_code(text: str) -> list[str]:
             block = ["$$", *(re.sub(r"^\s*:\w+:.*|\$\$", "", row) for row in inside), "$$"]
         elif re.match(r"\{(?:note|tip|hint|important|warning|admonition|dropdown|prf:\w+)\}", info):
             block = ["", *_without_code(token.content)]
+        elif info.startswith("{include}"):
+            block = [f"{{{{< include {info.removeprefix('{include}').strip()} >}}}}"]
         else:
             block = []
         rows[start:end] = (block + [""] * (end - start))[: end - start]
@@ -123,35 +137,10 @@ def notebook(text: str) -> Iterator[Piece]:
         raise DeriveError(f"not a Jupyter notebook ({error})") from None
 
 
-def rest(text: str) -> Iterator[Piece]:
-    from docutils import core, nodes  # slow to import
+def _rest(text: str) -> Iterator[Piece]:
+    from derive.notes.rest import pieces  # docutils is slow to import
 
-    # Docutils drops what it does not know: Sphinx's own directives, and its options for maths.
-    source = re.sub(r"(?m)^( *):(?:label|nowrap|no-wrap):(.*)", r"\1:class: option", text)
-    source = re.sub(
-        r"(?m)^( *)\.\. (?!math::|[\w-]*(?:code|literal|raw|plot|ipython|doctest|test|jupyter))[\w:-]+::.*(\n\1 +:.*)*",
-        lambda found: f"{found[1]}.. compound::" + "\n" * found[0].count("\n"),
-        source,
-    )
-    settings = {"report_level": 5, "halt_level": 5, "file_insertion_enabled": False, "raw_enabled": False}
-    tree = core.publish_doctree(source, settings_overrides={**settings, "_disable_config": True})
-    done, line = 0, 1
-    for node in tree.findall(lambda node: isinstance(node, nodes.Text | nodes.paragraph | nodes.title)):
-        if not isinstance(node, nodes.Text):
-            yield Piece("heading" if isinstance(node, nodes.title) else "prose", "\n\n", [line] * 3)
-            continue
-        if isinstance(node.parent.parent, nodes.system_message):
-            continue
-        # Inline nodes have no line of their own, but they come in the order of the source.
-        words = str(node).replace("\0", "\\")
-        opening = ("`" if isinstance(node.parent, nodes.math) else "") + words.strip().partition("\n")[0]
-        if (start := text.find(opening, done)) >= 0:
-            done, line = start + len(opening), line + text.count("\n", done, start)
-        lines = range(line, line + words.count("\n") + 1)
-        if isinstance(node.parent, nodes.math | nodes.math_block):
-            yield Piece("maths", words, lines)
-        elif not isinstance(node.parent, nodes.literal | nodes.literal_block | nodes.doctest_block):
-            yield Piece("comment" if isinstance(node.parent, nodes.comment) else "prose", words, lines)
+    return (Piece(*piece) for piece in pieces(plain(text)))
 
 
 def plain(text: str) -> str:
@@ -168,7 +157,7 @@ def plain(text: str) -> str:
 FORMATS: dict[str, Callable[[str], Iterator[Piece]]] = {
     **dict.fromkeys([".md", ".markdown", ".mdx", ".qmd", ".rmd"], lambda text: markdown(plain(text))),
     ".tex": lambda text: _scan(_LATEX, plain(text)),
-    ".rst": lambda text: rest(plain(text)),
+    ".rst": _rest,
     ".ipynb": notebook,
     ".txt": lambda text: _scan(_TEXT, plain(text)),
 }

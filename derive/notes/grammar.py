@@ -148,7 +148,8 @@ class NoteParser(CallParser):
     def _arguments(self, function: Token) -> list[Node]:
         if self.peek().kind in OPENERS:
             args = super()._arguments(function)
-            goes_on = len(args) == 1 and self.at("name") and not self._is_called(self.index + 1)
+            is_angle = function.text in ("sin", "cos", "tan") and len(args) == 1 and args[0].op == "add"
+            goes_on = is_angle and self.at("name") and not self._is_called(self.index + 1)
             return [as_value(args[0]) * self.power()] if goes_on and self._reads(Style.LONG_ARGUMENT) else args
         if self._reads(Style.WIDE_ARGUMENT):
             return [as_value(self.term())]

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
-from derive.core.tree import COMPARISONS, add, rational
+from derive.core.tree import COMPARISONS, Node, add, rational
+from derive.notes.approval import Objection, approve
 from derive.notes.book import Given
 from derive.notes.departures import departures, index_cases
 from derive.notes.link import Link, stated
-from derive.notes.matrices import on_matrices
+from derive.notes.matrices import Shapes
 from derive.notes.mends import find_mend
 from derive.notes.reading import NOT_SCALAR, Reading, Unknown
 from derive.notes.trial import Budget, Exhausted, Trial, is_borne_out, trials
@@ -16,6 +17,7 @@ from derive.verify.prover import Prover, Verdict
 
 MAX_SUSPECTS = 6  # failures in which a mend is sought
 MAX_PROOF = 400  # nodes
+ROUNDING = "the gap may come from rounding on the way"
 
 
 class Hearing:
@@ -25,6 +27,7 @@ class Hearing:
         self.failed: list[Trial] = []  # under the readings that are likely enough to convict
         self.obstacle = ""  # why the first reading could not be tried
         self.excuse = ""  # why the link must not be called wrong
+        self.capitals: list[Node] = []  # that the approval takes for numbers
         self.mend = cache(partial(find_mend, budget=Budget()))
         tried: list[Reading] = []
         try:
@@ -44,8 +47,9 @@ class Hearing:
             yield reading, True
         fullest = max(said, key=lambda reading: len(reading.conditions) + len(reading.definitions))
         bases = [said[0]] if fullest == said[0] else [said[0], fullest]
-        if has_matrices := self.obstacle == NOT_SCALAR or said[0].find("transpose"):
-            yield from ((other, False) for other in map(on_matrices, bases) if other)
+        has_matrices = self.obstacle == NOT_SCALAR or said[0].find("transpose")
+        if has_matrices or self._shapes(said[0]).matter:
+            yield from ((other, False) for base in bases if (other := self._shapes(base).on_entries()))
         if has_matrices and not self.failed:
             # What holds for matrices holds for numbers, so those can show a slip, though they cannot approve.
             bases = [replace(base, scalar=True, words="every matrix is 1 × 1", excuse=True) for base in bases]
@@ -55,9 +59,12 @@ class Hearing:
         for base in *bases, *cases[:2]:
             yield from departures(self.link, base)
 
+    def _shapes(self, reading: Reading) -> Shapes:
+        return Shapes(self.link, reading, [definition.body.side.text for definition in reading.definitions])
+
     def _try(self, reading: Reading, likely: bool) -> None:
         try:
-            done = trials(reading, self.link.relation, self.budget)
+            done = trials(reading, self.link.relation, self.budget, thorough=not reading.excuse)
         except Unknown as unknown:
             self.obstacle = self.obstacle or str(unknown)
             return
@@ -68,8 +75,22 @@ class Hearing:
             self.obstacle = self.obstacle or "both sides may be zero only because nothing relates them"
         elif reading.excuse:
             self.excuse = self.excuse or f"it holds only if {reading.words}"
+        elif any(trial.drifted for trial in done):
+            self.excuse = self.excuse or ROUNDING
+        elif not reading.on_entries and (shapes := self._shapes(reading)).matter:
+            self.excuse = self.excuse or NOT_SCALAR
+            if on_entries := shapes.on_entries():
+                self._try(on_entries, likely=False)
+            # It may hold whatever its names stand for, as σ′(z) = σ(z)(1 − σ(z)) does for z = Wx.
+            functions = tuple(known for known in reading.definitions if known.parameters)
+            if not self.passed and functions != reading.definitions:
+                self._try(replace(reading, definitions=functions), likely=False)
         else:
-            self.passed = done
+            try:
+                self.passed = approve(self.link, done, self.budget)
+                self.capitals = [] if reading.on_entries else shapes.capitals
+            except Objection as objection:
+                self.excuse = self.excuse or str(objection)
 
     def holds(self, reading: Reading) -> bool:
         try:
@@ -83,8 +104,8 @@ class Hearing:
         trial = self.passed[0]
         if any(other.rounded for other in self.passed):
             return "rounded"
-        general = not (trial.world.sized or trial.zeros or trial.world.guesses or self.link.relation in COMPARISONS)
-        if not general or trial.whole.size > MAX_PROOF:
+        small_case = trial.world.sized or trial.reading.size or trial.reading.on_entries or trial.world.guesses
+        if small_case or trial.zeros or self.link.relation in COMPARISONS or trial.whole.size > MAX_PROOF:
             return Verdict.SAMPLED
         moving = tuple(part.args[1] for part in add(trial.left, trial.right).find("diff"))
         proved = Prover(trial.scope, trial.right, moving).equal(trial.left, trial.right)

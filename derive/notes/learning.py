@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from derive.core.tree import COMPARISONS, ONE, Node, apply, family, rational, scripts, symbol
+from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, rational, scripts, symbol
 from derive.notes import cues
-from derive.notes.book import SIGMA, Book, Condition, Definition, Given, Head, head_of, names_in
+from derive.notes.book import IDENTITY, SIGMA, Book, Condition, Definition, Given, Head, head_of, names_in
 from derive.notes.chains import EQUALS, Chain, Side
 from derive.notes.hearing import Hearing
 from derive.notes.reading import spell
@@ -35,7 +35,15 @@ class Learner:
             return None
         text = "".join(f"{text} {sign} " for text, sign in zip(texts, chain.relations)) + texts[-1]
         term = self.book.read(Side(text), condition=True)
-        return Condition(term.node, text, chain.span) if term.nodes and term.node.find("name") else None
+        if not term.nodes or not term.node.find("name"):
+            return None
+        if cues.UNLESS.search(chain.lead):
+            return Condition(term.node, text, chain.span).negated()
+        listed = [name for name in chain.listed if len(texts) == 2 and not of_indices]
+        others = [self.book.read(Side(name + text.removeprefix(texts[0])), condition=True) for name in listed]
+        if not all(other.nodes for other in others):
+            return Condition(term.node, text, chain.span)
+        return Condition(both(*(other.node for other in others), term.node), ", ".join([*listed, text]), chain.span)
 
     def preview(self) -> Given | None:
         """What the chain would add, for the sake of a link that comes just before it."""
@@ -71,6 +79,7 @@ class Learner:
             definition = self._definition(head, body)
             has_value = any(d.name == head[0] for d in self.book.about(head[0]))
             is_new = not (head[1] or has_value or family(head[0]) in self.book.in_use)
+            is_new &= head[0] != IDENTITY and family(head[0]) not in map(family, names_in(body.node))
             if named is right and not (is_new and body.node.find("name", "call")):
                 continue  # only a new name is defined from the right, as in ... = δ
             if not (has_value and body.node.op == "name"):
@@ -104,7 +113,7 @@ class Learner:
     def remember(self, hearing: Hearing) -> None:
         """A link that could not be decided may still explain a later one."""
         left, right = hearing.link.left, hearing.link.right
-        if hearing.link.relation != "=" or right.side.doubt:
+        if hearing.link.relation != "=" or right.side.doubt or cues.DENYING.search(self.chain.span.context):
             return
         if left.node.op in ("diff", "call") and (not hearing.failed or hearing.failed[0].world.guesses):
             self._fact(left.node, right)
@@ -136,7 +145,8 @@ class Learner:
         is_value = not parameters and (body.node.op == "name" or not body.node.find("name", "call"))
         doubt = chain.sides[0].doubt or body.side.doubt
         here = [c.node for c in self.book.conditions if c.span.sentence == chain.span.sentence and c.node.op != "=="]
-        partial = body.side.is_case or any(node.has(parameter) for node in here for parameter in parameters)
+        partial = body.side.is_case or bool(cues.ONLY_IF.fullmatch(chain.span.after))
+        partial |= any(node.has(parameter) for node in here for parameter in parameters)
         if partial and not is_value:
             doubt = f"{spell(name)} is defined for one case only"
         if not is_value and chain.relations[0] == "≈":

@@ -22,6 +22,7 @@ class Link:
     chain: Chain
     book: Book
     ahead: Callable[[], list[Given]]  # what the rest of the sentence and the next one say
+    trailing: Callable[[], list[Given]]  # those of them that are said of this link, and not of a later one
 
     @cached_property
     def nodes(self) -> tuple[Node, Node]:
@@ -39,6 +40,23 @@ class Link:
             return False
         last = self.book.last_used.get(family(name))
         return not last or self.chain.span.words_since(last) > 1
+
+    @property
+    def arbitrary(self) -> set[Node]:
+        """The names for all of whose values its sentence claims it."""
+        return self.book.arbitrary.get(self.chain.span.sentence, set())
+
+    def is_lifted(self, given: Given) -> bool:
+        """Whether its “for all” ends what another sentence assumed."""
+        names = set(given.node.find("name")) if isinstance(given, Condition) else {given.name}
+        any_index = names <= self.book.counters and cues.FOR_ALL.search(self.chain.span.context)
+        return not self.is_near(given) and bool(names <= self.arbitrary or any_index)
+
+    @property
+    def is_otherwise(self) -> bool:
+        """Whether it is about the case that the last condition leaves out."""
+        span = self.chain.span
+        return bool(cues.OTHERWISE.search(span.lead[-30:]) or cues.OTHERWISE.match(span.after.lstrip()))
 
     @property
     def is_alone(self) -> bool:
@@ -68,6 +86,7 @@ def stated(link: Link) -> Iterator[Reading]:
     """The link alone, then under what the note says before it, then under what it says just after it too."""
     book, known = link.book, link.book.behind(link.nodes)
     plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(book.counters))
+    plain = replace(plain, declared=book.lengths, base=2 if book.log_base == "2" else None)
     yield from _under(link, plain, known, list(book.conditions))
     current = (d for d in plain.definitions if d.parameters or d.section == link.chain.span.section)
     yield replace(plain, definitions=tuple(current))
@@ -91,7 +110,9 @@ def _is_overruled(link: Link, later: Given, known: list[Definition]) -> bool:
 
 def _under(link: Link, plain: Reading, known: list[Definition], conditions: list[Condition]) -> Iterator[Reading]:
     yield plain
-    values = [definition for definition in known if definition.is_value and _is_in_force(link, plain, definition)]
+    values = [definition for definition in known if definition.is_value and not link.is_lifted(definition)]
+    values = [value for value in values if _is_in_force(link, plain, value)]
+    conditions = [condition for condition in conditions if not link.is_lifted(condition)]
     # A name may have both a formula and a rounded value, and the author may go on with either.
     of_inputs = [value for value in values if not plain.meaning(value.name)]
     names = (name for node in plain.given(*values).nodes for name in names_in(node))

@@ -3,13 +3,15 @@ r"""A span's LaTeX without the author's macros and without decoration. Every lin
 import html
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from derive.core.errors import MAX_LENGTH, DeriveError
 
 MAX_EXPANSIONS = 2_000
+_TOO_LONG = f"the span is longer than {MAX_LENGTH:,} characters, or its macros do not end"
 
 _DECLARATION = re.compile(
-    r"""\\(?:(?:re)?new|provide)command\*?\s*\{?\s*(?P<command>\\[a-zA-Z]+)\s*\}?\s*(?:\[(?P<count>\d)\])?(?:\[(?P<default>.*?)\])?
+    r"""\\(?:(?:re)?new|provide)command\*?\s*\{?\s*(?P<command>\\[a-zA-Z]+)\s*\}?\s*(?:\[(?P<count>\d)\])?(?:\[(?P<default>[^][]*)\])?
     | \\def\s*(?P<plain>\\[a-zA-Z]+)(?P<marks>(?:\#\d)*)
     | \\DeclareMathOperator\*?\s*\{?(?P<operator>\\[a-zA-Z]+)\}?""",
     re.X,
@@ -67,6 +69,7 @@ _SPELLINGS = [
         r"\1\\begin{cases}\3\\end{cases}\4",
     ),
 ]
+_COMPILED = [(re.compile(pattern), meaning) for pattern, meaning in _SPELLINGS]
 
 
 @dataclass
@@ -92,6 +95,8 @@ class Macros:
         return "".join([*kept, text[done:]])
 
     def expand(self, text: str) -> str:
+        if len(text) > 2 * MAX_LENGTH:
+            raise DeriveError(_TOO_LONG)
         text = self.learn(re.sub(r"&(?:amp|lt|gt|nbsp);", lambda found: html.unescape(found[0]), text))
         text, done, count = _respelled(text), 0, 0
         while found := _COMMAND.search(text, done):
@@ -99,7 +104,7 @@ class Macros:
             if found[0] in self.known:
                 text, done, count = self._replaced(text, found), found.start(), count + 1
             if count > MAX_EXPANSIONS or len(text) > MAX_LENGTH:
-                raise DeriveError(f"the span is longer than {MAX_LENGTH:,} characters, or its macros do not end")
+                raise DeriveError(_TOO_LONG)
         return _respelled(text)
 
     def _replaced(self, text: str, found: re.Match[str]) -> str:
@@ -124,9 +129,10 @@ def _apart(text: str) -> str:
     return text + " " if re.search(r"\\[a-zA-Z]+$", text[-30:]) else text
 
 
+@lru_cache(maxsize=256)  # most spans are short, and come again
 def _respelled(text: str) -> str:
-    for pattern, meaning in _SPELLINGS:
-        text = re.sub(pattern, meaning, text)  # type: ignore[call-overload]
+    for pattern, meaning in _COMPILED:
+        text = pattern.sub(meaning, text)  # type: ignore[call-overload]
     return text
 
 

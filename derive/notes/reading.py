@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,6 +27,10 @@ class Unknown(Exception):
     """Why a link cannot be decided under a reading."""
 
 
+class NoPoint(Unknown):
+    """None was found that meets the conditions and gives both sides a value."""
+
+
 NOT_SCALAR = "it may rest on the shapes or the properties of its vectors and matrices"
 
 
@@ -39,7 +43,9 @@ class Reading:
     conditions: tuple[Condition, ...] = ()
     style: Style | None = None  # of the definitions
     facts: Mapping[Node, Term] = field(default_factory=dict)
-    size: int = 3  # of a sum whose bounds are not numbers
+    declared: Mapping[Hashable, Node] = field(default_factory=dict, compare=False)  # the lengths of axes
+    size: int | None = None  # of every sum whose bounds are not numbers; None for any
+    on_entries: bool = False  # the sides are made of the entries of 2 × 2 matrices
     scalar: bool = False  # every matrix is 1 × 1
     same_range: bool = False  # every such sum runs from 1
     base: int | None = None  # of log
@@ -71,6 +77,12 @@ class Reading:
     @cached_property
     def sums(self) -> list[Node]:
         return self.find("sum")
+
+    @cached_property
+    def lengths(self) -> dict[Hashable, Node]:
+        """Of the axes in use, those that the note has declared."""
+        axes = ((family(name), k) for name in self.names for k in range(len(name.value.below)))
+        return {axis: self.declared[axis] for axis in axes if axis in self.declared}
 
     @cached_property
     def indices(self) -> set[Node]:

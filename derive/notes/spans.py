@@ -1,8 +1,9 @@
 """The maths spans of a document, each with its place among the sentences and sections."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Self
 
@@ -14,13 +15,15 @@ MAX_NEIGHBOURS = 8  # spans of one sentence whose words count for all the others
 _SKIP = re.compile(r"derive:\s*skip")
 _WORD = re.compile(r"[\u3040-\ud7ff]{1,2}|[^\W\d_]{2,}")  # Chinese and Japanese have no spaces
 _SENTENCE_END = re.compile(
-    r"[.!?](?:\s|$)|。|\n\s*(?:[-*+•]|\d+\.)\s|\\item\b|(?<=[^\s:,])[ \t]*\n\s*\n(?=\s*\S)|\A[ \t]*\n\s*\n(?!\s*[a-z(])"
+    r"[.!?](?:\s|$)|。|\n[ \t]*+(?:[-*+•]|\d++\.)\s|\\item\b"
+    r"|(?<=[^\s:,])[ \t]*+\n(?>\s*\n)(?=\s*+\S)|\A[ \t]*+\n(?>\s*\n)(?!\s*+[a-z(])"
 )
 
 
 @dataclass(eq=False)
 class Span:
     text: str
+    file: str
     lines: Sequence[int]
     number: int  # its place among the spans
     sentence: int
@@ -32,7 +35,7 @@ class Span:
     problem: str = ""  # why it cannot be read
     skipped: bool = False
 
-    @property
+    @cached_property
     def lead(self) -> str:
         """The words of its own sentence that come before it."""
         return _SENTENCE_END.split(self.before)[-1]
@@ -50,13 +53,16 @@ class Span:
         return self.words - earlier.words + len(_WORD.findall(self.tail))
 
 
-def find_spans(pieces: Iterable[Piece]) -> list[Span]:
+def find_spans(pieces: Iterable[Piece], advance: Callable[[], object]) -> list[Span]:
     spans: list[Span] = []
     macros, prose, skip = Macros(), "", False
     sentence = section = words = 0
-    for kind, text, lines in [*pieces, Piece("maths", "", [0])]:
+    for kind, text, lines, file in [*pieces, Piece("maths", "", [0])]:
         if kind == "prose":
             prose += text
+        elif kind == "macros":
+            prose = macros.learn(prose)
+            macros.learn(text)
         elif kind == "heading":
             section, prose = section + 1, prose + ". "
         elif kind == "comment" and _SKIP.search(text):
@@ -70,7 +76,7 @@ def find_spans(pieces: Iterable[Piece]) -> list[Span]:
                 spans[-1].after = prose
                 sentence += _closes(spans[-1].text) or bool(_SENTENCE_END.search(prose))
             words += len(_WORD.findall(prose))
-            span = Span(text, lines, len(spans), sentence, section, words, prose)
+            span = Span(text, file, lines, len(spans), sentence, section, words, prose)
             span.skipped = skip or bool(_SKIP.search(text))
             try:
                 span.text = macros.expand(text)
@@ -78,6 +84,7 @@ def find_spans(pieces: Iterable[Piece]) -> list[Span]:
                 span.problem = error.message
             spans.append(span)
             prose, skip = "", False
+            advance()
     for _, group in groupby(spans, lambda span: span.sentence):
         members = list(group)
         opening = " ".join(span.wording for span in members[:MAX_NEIGHBOURS])

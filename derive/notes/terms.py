@@ -10,6 +10,8 @@ from derive.core.tree import Name, Node, free_indices
 from derive.notes.chains import Side
 from derive.notes.grammar import NoteParser, Style
 
+MAX_SIDE = 3_000
+
 
 @dataclass(frozen=True)
 class Term:
@@ -41,6 +43,8 @@ class Term:
 
 def read_term(side: Side, variables: Collection[Name], functions: Collection[Name], condition: bool = False) -> Term:
     """`variables` and `functions` are the names that the note has defined."""
+    if len(side.text) > MAX_SIDE:
+        return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
     nodes: dict[Style, Node] = {}
     styles, problems, operands = [Style.USUAL], [], []
     for style in styles:  # which the parser adds to
@@ -53,10 +57,10 @@ def read_term(side: Side, variables: Collection[Name], functions: Collection[Nam
             problems.append(error.message.partition("; did you mean")[0])
         except RecursionError:
             problems.append("the formula is nested too deeply")
-    ranked = dict(sorted(nodes.items(), key=lambda item: _escaped_indices(item[1])))
+    ranked = dict(sorted(nodes.items(), key=lambda item: escaped_indices(item[1])))
     return Term(side, ranked, "" if nodes else problems[0], operands)
 
 
-def _escaped_indices(node: Node) -> int:
+def escaped_indices(node: Node) -> int:
     """A reading in which an index stands outside its sum is a less likely one."""
     return len({total.args[1] for total in node.find("sum")}.intersection(free_indices(node)))

@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, product
+from typing import NamedTuple
 
 from flint import arb
 
 from derive.core.functions import SWITCHES
-from derive.core.tree import COMPARISONS, ONE, Node, add, both, number
+from derive.core.tree import COMPARISONS, ONE, Node, add, number
 from derive.core.values import Point, ball, precision, sign_of
-from derive.notes.reading import Reading, Unknown
-from derive.notes.world import TOO_LARGE, Places, World
+from derive.notes.reading import NoPoint, Reading, Unknown
+from derive.notes.sizes import Sizes, each_size
+from derive.notes.world import TOO_LARGE, World
 from derive.verify import sampling
 
-BITS = 256
+BITS, BITS_OF_NUMBERS = 256, 8_192
 POINTS, POINTS_AT_KINKS, ENOUGH = 8, 40, 3
-MAX_INDICES, MAX_KINKS, MAX_SECANTS = 4, 4, 14
+MAX_KINKS, MAX_SECANTS = 4, 14
+EDGES = (0, 1, -1, 0.5, 2, 1e6, -1e6)  # where an inequality is most often tight, or fails
+_ANALYTIC = {"name", "number", "pi", "add", "neg", "mul", "div", "diff", "call", "exp", "sin", "cos", "tanh", "sigmoid"}
 ROUND = Fraction(1, 40)  # a multiple of this, such as 0.5 or 0.125, is taken to be exact
 
 Inputs = dict[Node, arb]
+
+
+class Counterexample(NamedTuple):
+    inputs: dict[Node, float]
+    left: arb
+    right: arb
 
 
 class Exhausted(Exception):
@@ -42,21 +53,36 @@ class Budget:
             raise Exhausted(TOO_LARGE)
 
 
-def trials(reading: Reading, relation: str, budget: Budget) -> list[Trial]:
-    """A trial for each way in which the free indices can coincide, up to the first that fails."""
+def trials(reading: Reading, relation: str, budget: Budget, thorough: bool = False) -> list[Trial]:
+    """A trial for each size and each way in which the free indices can coincide, up to the first that fails."""
+    first, *others = each_size(reading)
+    done = _trials_at(first, relation, budget, thorough)
+    if done[-1].miss is not None or not others or not any(trial.world.sized for trial in done):
+        return done
+    count = len(done)
+    for sizes in others:
+        with suppress(Unknown):  # the conditions may rule this size out, or it may be too large
+            done += _trials_at(sizes, relation, budget, thorough=False)
+        if done[-1].miss is not None:
+            break
+    if len(done) == count:
+        raise Unknown("it could be tried at one size only")
+    return done
+
+
+def _trials_at(sizes: Sizes, relation: str, budget: Budget, thorough: bool) -> list[Trial]:
     done: list[Trial] = []
-    with precision(BITS):
-        for places in _placements(reading):
-            world = World(reading, places)
-            try:
-                done.append(Trial(world, relation, budget))
-            finally:
-                budget.spend(8 * len(world.known))
-            done[-1].run()
-            if done[-1].miss is not None:
-                break
+    for places in sizes.placements():
+        world = World(sizes, places)
+        try:
+            done.append(Trial(world, relation, budget))
+        finally:
+            budget.spend(8 * len(world.known))
+        done[-1].run(thorough)
+        if done[-1].miss is not None:
+            break
     if not done:
-        raise Unknown("its conditions cannot all hold")
+        raise NoPoint("its conditions cannot all hold")
     return done
 
 
@@ -75,6 +101,8 @@ class Trial:
         self.miss: Inputs | None = None  # a counterexample
         self.agreed = 0
         self.rounded = False  # the sides agree only to the digits written
+        self.drifted = False  # and only if the numbers that it starts from were rounded too
+        self.valueless: set[str] = set()  # the sides that had no value at a point where the other had one
         self.trivial = True  # both sides were zero at every point
 
     @cached_property
@@ -87,29 +115,52 @@ class Trial:
         _, depth = self.world.reach(self.left + self.right)
         return len(self.world.known) * 2**depth + sum(len(list(part.walk())) for part in self.whole.find("diff"))
 
-    def run(self) -> None:
-        """Ordinary points first. If they agree, some beside each kink too, where a slip in one branch may hide."""
-        names, kinks = self.scope.inputs(add(self.left, self.right, *self.zeros)), len(self.whole.find(*SWITCHES))
-        affordable = max(ENOUGH, 12_000 // self.cost) if names else 1
-        self._sample(sampling.points(ONE, self.scope, names), min(POINTS, affordable), thorough=kinks > 0)
-        if self.miss is None and self.agreed < min(affordable, ENOUGH):
-            raise Unknown("no point was found at which both sides have a value")
-        if self.miss is None and 0 < kinks <= MAX_KINKS and affordable > POINTS_AT_KINKS:
-            self.budget.spend(100 * kinks * self.cost)
-            self._sample(sampling.points(self.left + self.right, self.scope, names), POINTS_AT_KINKS, thorough=False)
+    @cached_property
+    def names(self) -> list[Node]:
+        return self.scope.inputs(add(self.left, self.right, *self.zeros))
 
-    def _sample(self, points: Iterator[sampling.Inputs], wanted: int, thorough: bool) -> None:
-        """A `thorough` search goes on after a miss, to see whether the link holds anywhere."""
-        unsolved = 0
-        for drawn in islice(points, 2 * POINTS if thorough else None):
-            if (inputs := self._solved({name: ball(value) for name, value in drawn.items()})) is None:
+    @cached_property
+    def bits(self) -> int:
+        return BITS if self.names or self.whole.find("diff") else BITS_OF_NUMBERS
+
+    @cached_property
+    def is_analytic(self) -> bool:
+        """If so, an equation that holds around one point holds everywhere."""
+        others = (part for part in self.whole.walk() if part.op not in _ANALYTIC)
+        smooth = all(part.op == "pow" and isinstance(part.args[1].value, int) for part in others)
+        return smooth and not self.zeros and self.relation not in COMPARISONS
+
+    def run(self, thorough: bool) -> None:
+        """Ordinary points first. If they agree, some beside each kink too, where a slip in one branch may hide."""
+        kinks = len(self.whole.find(*SWITCHES))
+        affordable = max(ENOUGH, 12_000 // self.cost) if self.names else 1
+        wanted = sampling.DRAWS if thorough and not self.is_analytic else POINTS
+        with precision(self.bits):
+            points = sampling.points(ONE, self.scope, self.names)
+            self._sample(points, min(wanted, affordable), past_a_miss=kinks > 0)
+            if self.miss is None and self.agreed < min(affordable, ENOUGH):
+                raise NoPoint("no point was found at which both sides have a value")
+            if self.miss is None and 0 < kinks <= MAX_KINKS and affordable > POINTS_AT_KINKS:
+                self.budget.spend(100 * kinks * self.cost)
+                self._sample(sampling.points(self.left + self.right, self.scope, self.names), POINTS_AT_KINKS)
+            if self.miss is None and self.relation in COMPARISONS:
+                valueless = set(self.valueless)  # a pole on an edge does not count
+                self._sample((dict.fromkeys(self.names, edge) for edge in EDGES), len(EDGES))
+                self.valueless = valueless
+
+    def _sample(self, points: Iterator[sampling.Inputs], wanted: int, past_a_miss: bool = False) -> None:
+        """Until `wanted` more points agree. A search that goes `past_a_miss` sees whether the link holds anywhere."""
+        unsolved, enough = 0, self.agreed + wanted
+        for turn, drawn in enumerate(points):
+            if (inputs := self._solved({name: ball(value) for name, value in drawn.items()}, turn // POINTS)) is None:
                 unsolved += 1
             elif verdict := self._holds(inputs):
                 self.agreed += 1
             elif verdict is False and self.miss is None:
                 self.miss = inputs
-            settled = self.miss is not None and (self.agreed or not thorough)
-            if settled or self.agreed >= wanted or not drawn or unsolved > ENOUGH + self.agreed:
+            settled = self.miss is not None and (self.agreed or not past_a_miss or turn >= 2 * POINTS)
+            hopeless = self.zeros and unsolved > ENOUGH + self.agreed
+            if settled or self.agreed >= enough or not drawn or hopeless:
                 break
 
     def point(self, inputs: Inputs) -> Point:
@@ -119,25 +170,36 @@ class Trial:
     def _holds(self, inputs: Inputs) -> bool | None:
         point = self.point(inputs)
         left, right = point(self.left), point(self.right)
-        if (side := compare(left, right)) is None:
+        if left.is_finite() != right.is_finite():
+            self.valueless.add("right" if left.is_finite() else "left")
+        # A point that solves an equation does so only nearly.
+        side = compare(left, right) if self.zeros else _compare_exactly(left, right, relative=bool(inputs))
+        if side is None:
             return None
         self.trivial &= bool(abs(left) + abs(right) < 1e-30)
         if self.relation in COMPARISONS:
-            return side in COMPARISONS[self.relation]
-        if side and self._within_rounding(inputs, left, left - right):
-            self.rounded = True
-            return True
-        return side == 0
+            allowed = COMPARISONS[self.relation]
+            return None if not (side or 0 in allowed or (left - right).is_zero()) else side in allowed
+        return side == 0 or self._within_rounding(inputs, left, left - right)
 
     def _within_rounding(self, inputs: Inputs, left: arb, gap: arb) -> bool:
         """Whether the gap can close while each rounded number moves as far as its digits allow."""
+        before, after = (self.scope.inline(side).find("number") for side in (self.left, self.right))
+        results = [figure for figure in after if figure not in before]
+        if self.right.args and not any(isinstance(figure.value, Decimal) for figure in after):
+            results = before  # as in 0.69 = ln 2
         low = high = gap
-        for figure in self.whole.find("number"):
+        for figure in dict.fromkeys([*results, *self.whole.find("number")]):
             moved = (ball(Fraction(figure.value) + move).mid() for move in self._leeway(figure, left, bool(inputs)))
             shifts = [self.point({**inputs, figure: value})(self.left - self.right) - gap for value in moved]
-            if all(shift.is_finite() for shift in shifts):
-                low, high = low + min([arb(0), *shifts]), high + max([arb(0), *shifts])
-        return not (low > 1e-25 or high < -1e-25)
+            if shifts and all(shift.is_finite() for shift in shifts):
+                low, high = low + min(arb(0), *shifts), high + max(arb(0), *shifts)
+                slack = (high - low) * 1e-20
+                if not (low > slack or high < -slack):
+                    self.rounded = True
+                    self.drifted |= figure not in results
+                    return True
+        return False
 
     def _leeway(self, figure: Node, left: arb, symbolic: bool) -> tuple[Fraction, ...]:
         """Half a unit of the last digit either way, and for a result nearly a whole one, since some cut digits off."""
@@ -152,14 +214,19 @@ class Trial:
         needless = self.relation != "≈" and (left / ball(unit) + arb(0, 1e-20)).contains_integer()
         if (value % ROUND == 0 and not result) or (result and needless and (alone or value % ROUND == 0)):
             return ()
-        return -unit / 2, unit * Fraction(999, 1000) if result else unit / 2
+        may_be_cut = result and isinstance(figure.value, Decimal)
+        return -unit / 2, unit * Fraction(999, 1000) if may_be_cut else unit / 2
 
-    def _solved(self, inputs: Inputs) -> Inputs | None:
-        """`inputs` with one moved for each equation that is assumed, by the secant method."""
+    def _solved(self, inputs: Inputs, turn: int = 0) -> Inputs | None:
+        """`inputs` with one moved for each equation that is assumed, by the secant method.
+
+        Each `turn` moves another, since xy = 0 has two kinds of solution.
+        """
         fixed: set[Node] = set()
         for zero in self.zeros:
             if free := [name for name in self.scope.inputs(zero) if name not in fixed]:
-                name, before = free[-1], inputs[free[-1]] * 1.01
+                name = free[-1 - turn % len(free)]
+                before = inputs[name] * 1.01
                 last = self.point({**inputs, name: before})(zero)
                 for _ in range(MAX_SECANTS):
                     if not abs(here := self.point(inputs)(zero)) > 1e-45:
@@ -172,16 +239,15 @@ class Trial:
         return inputs if met else None
 
     @cached_property
-    def counterexample(self) -> sampling.Counterexample:
+    def counterexample(self) -> Counterexample:
         """In short numbers, where those will do."""
         self.budget = Budget(10 * Budget.left)
-        with precision(BITS):
+        with precision(self.bits):
             inputs = self.miss or {}
             short = self._solved({name: arb(f"{float(value):.2g}").mid() for name, value in inputs.items()})
             inputs = short if short and self._holds(short) is False else inputs
             point, shown = self.point(inputs), self.scope.inputs(add(self.left, self.right))
-            values = {name: float(inputs[name]) for name in shown}
-            return sampling.Counterexample(values, float(point(self.left)), float(point(self.right)))
+            return Counterexample({name: float(inputs[name]) for name in shown}, point(self.left), point(self.right))
 
     def is_constant(self) -> bool:
         """Whether the gap between the sides is the same everywhere."""
@@ -199,18 +265,11 @@ def compare(left: arb, right: arb) -> int | None:
     return 0 if abs(gap) < negligible else sign_of(gap) if abs(gap) > negligible else None
 
 
-def _placements(reading: Reading) -> Iterator[Places]:
-    free = reading.free(reading.left, reading.right)
-    if len(free) > MAX_INDICES:
-        raise Unknown(f"it has more than {MAX_INDICES} free indices")
-    test = both(*(given.node for given in reading.conditions if set(given.node.find("name")) <= set(free)))
-    orders = [*test.find("<", ">", "<=", ">=", "number"), *reading.find("<", ">", "<=", ">=")]
-    ordered = any(order.op == "number" or set(order.args) & set(free) for order in orders)
-    for values in reversed(list(product(range(1, reading.size + 1), repeat=len(free)))):
-        # Where only equality matters, (2, 1) says nothing that (1, 2) does not.
-        new = ordered or all(value <= max(values[:k], default=0) + 1 for k, value in enumerate(values))
-        if new and Point(dict(zip(free, map(arb, values)))).holds(test):
-            yield tuple(zip(free, map(number, values)))
+def _compare_exactly(left: arb, right: arb, relative: bool) -> int | None:
+    """Any gap that the balls can see counts, however small."""
+    if side := sign_of(left - right):
+        return side
+    return compare(left, right) if relative else compare(left - right, arb(0))
 
 
 def _conditions(world: World) -> Iterator[Node]:
@@ -219,5 +278,5 @@ def _conditions(world: World) -> Iterator[Node]:
     for condition in reading.conditions:
         if not reading.is_on_indices(condition):
             free = reading.free(condition.node)[:2]
-            for values in product(range(1, reading.size + 1), repeat=len(free)):
+            for values in product(*(range(1, world.sizes.of(index) + 1) for index in free)):
                 yield world(condition.node, tuple(zip(free, map(number, values))))

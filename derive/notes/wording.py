@@ -1,36 +1,70 @@
 """The parts of a finding that come from a trial."""
 
+import re
 from dataclasses import replace
 
+from flint import arb
+
+from derive.core.tree import Node
 from derive.notes.findings import Finding
 from derive.notes.mends import Mend
 from derive.notes.reading import spell
 from derive.notes.trial import Trial
 
 MAX_INPUTS = 12  # shown of a counterexample
+MAX_DIGITS = 40
 
 
-def approval(finding: Finding, trial: Trial) -> Finding:
-    unspecified = "each name under a derivative is an unspecified function" if trial.world.unlinked else ""
-    return replace(finding, condition=_condition(trial), reading=str(trial.reading.words or unspecified))
+def approval(finding: Finding, passed: list[Trial], capitals: list[Node]) -> Finding:
+    trial = passed[0]
+    conditions = [_condition(trial)]
+    if any(other.valueless for other in passed):
+        conditions.append("both sides have a value")
+    if capitals:
+        conditions.append(f"{' and '.join(map(spell, capitals))} are numbers")
+    notes = [trial.reading.words]
+    if trial.world.unlinked:
+        notes.append("each name under a derivative is an unspecified function")
+        conditions += [f"{name.value} is constant" for name in _constants(trial)]
+    if any(definition.span is None for definition in trial.world.used):
+        notes.append("σ the sigmoid")
+    return replace(finding, condition=", ".join(filter(None, conditions)), reading="; ".join(filter(None, notes)))
+
+
+def _constants(trial: Trial) -> list[Node]:
+    """The names that stand under a derivative beside an unspecified function, as v does in d(uv)/dx = v du/dx."""
+    slopes = (trial.left + trial.right).find("diff")
+    variables = {slope.args[1] for slope in slopes}
+    names = dict.fromkeys(name for slope in slopes for name in slope.args[0].find("name"))
+    return [name for name in names if name not in variables and not trial.scope.body(name)]
 
 
 def accusation(finding: Finding, trial: Trial, mend: Mend | None) -> Finding:
     example, reading = trial.counterexample, trial.reading
-    at = [f"{spell(index)} = {spell(value)}" for index, value in trial.world.places]
+    at = [f"{spell(name)} = {size}" for name, size in trial.world.sizes.counts.items() if not reading.meaning(name)]
+    at += [f"{spell(index)} = {spell(value)}" for index, value in trial.world.places]
     at += [f"{name.value} = {value:.4g}" for name, value in example.inputs.items()]
     shown = at if len(at) <= MAX_INPUTS else [*at[:MAX_INPUTS], "…"]
     place = f"at {', '.join(shown)} " if shown else ""
-    digits = next((count for count in range(4, 17) if f"{example.left:.{count}g}" != f"{example.right:.{count}g}"), 17)
     sources = [
         f"{spell(definition.name)} from line {definition.line}" if definition.span else "σ the sigmoid"
         for definition in trial.world.used
         if not definition.is_value
     ]
     notes = [f"{spell(reading.left)} = {spell(reading.right)}", *sources, *filter(None, [reading.words])]
-    reason = f"{place}the left is {example.left:.{digits}g} and the right is {example.right:.{digits}g}"
+    left, right = _told_apart(example.left, example.right)
+    reason = f"{place}the left is {left} and the right is {right}"
     suggestion = f"{mend.change}: it holds with {spell(mend.node)}" if mend else ""
     return replace(finding, reason=reason, condition=_condition(trial), reading="; ".join(notes), suggestion=suggestion)
+
+
+def _told_apart(left: arb, right: arb) -> tuple[str, str]:
+    """With as few digits as show that they differ."""
+    for digits in range(4, 16):
+        if (one := f"{float(left):.{digits}g}") != (other := f"{float(right):.{digits}g}"):
+            return one, other
+    one, other = (value.str(MAX_DIGITS, radius=False) for value in (left, right))
+    return re.sub(r"\.0+$", "", one), re.sub(r"\.0+$", "", other)
 
 
 def _condition(trial: Trial) -> str:

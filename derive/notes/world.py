@@ -8,10 +8,11 @@ from derive.core import tree
 from derive.core.functions import FUNCTIONS, log_base
 from derive.core.scope import Scope
 from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, derivative, family, number, reindex, symbol
-from derive.notes.book import ANY_INDEX, Definition
+from derive.notes.book import ANY_INDEX, Definition, is_bold
 from derive.notes.calls import entry
 from derive.notes.grammar import ANY_BASE, SOLE_INPUT
-from derive.notes.reading import NOT_SCALAR, Reading, Unknown, is_delta, spell
+from derive.notes.reading import NOT_SCALAR, Unknown, is_delta, spell
+from derive.notes.sizes import Places, Sizes
 from derive.read.vocabulary import BUILT_IN
 
 MAX_NODES = 6_000
@@ -19,25 +20,21 @@ MAX_DERIVATIVES = 6  # inside one another
 TOO_LARGE = "it is too large to work out"
 _SCALAR = {*FUNCTIONS, *COMPARISONS, "number", "pi", "true", "add", "mul", "neg", "div", "pow", "cases", "and", "or"}
 
-Places = tuple[tuple[Node, Node], ...]  # the value of each index
-
 
 class World:
     """Call it on a node of the note. Names come back without scripts, so that a Scope takes none for another."""
 
-    def __init__(self, reading: Reading, places: Places) -> None:
-        self.reading, self.places = reading, places
+    def __init__(self, sizes: Sizes, places: Places) -> None:
+        self.reading, self.sizes, self.places = sizes.reading, sizes, places
         self.known: dict[tuple[Node, Places], Node] = {}
         self.definitions: dict[Node, Node] = {}
         self.families: dict[Node, Hashable] = {}
         self.used: dict[Definition, None] = {}
         self.guesses: dict[str, None] = {}  # what had to be made up, and so cannot convict
         self.unlinked: dict[tuple[Node, Node], str] = {}  # (y, x) where the note has ∂y/∂x, but no y in terms of x
-        self.sized = bool(places) or reading.size != Reading.size  # whether a small case stands in for the general one
+        self.sized = bool(places)  # whether a small case stands in for the general one
         self._open: dict[Node, Definition] = {}  # names whose definitions are being worked out
         self._reach: dict[Node, tuple[frozenset[Node], int]] = {}
-        self._sizes = {name for total in reading.sums for end in total.args[3:] for name in end.find("name")}
-        self._sizes -= {total.args[1] for total in reading.sums} | {index for index, _ in places}
 
     def __call__(self, node: Node, places: Places | None = None) -> Node:
         key = node, self.places if places is None else places
@@ -118,21 +115,21 @@ class World:
         at = dict(places)
         if name in at:
             return at[name]
-        if name.value.font in ("mathbf", "boldsymbol") and name.value.stem.isupper() and not name.value.below:
+        if is_bold(name) and name.value.stem.isupper() and not name.value.below:
             if not self.reading.scalar:
                 raise Unknown(NOT_SCALAR)
             self._guess(NOT_SCALAR)
         for index in self.reading.free(name):
             if index not in at:
                 self._guess(f"a definition leaves the index {spell(index)} open")
-                at[index] = number(self.reading.size)
+                at[index] = number(self.sizes.of(index))
         concrete = reindex(name, at)
         found = self.reading.meaning(concrete)
         if is_delta(name) and not found and all(index.op == "number" for index in concrete.value.below):
             return ONE if len(set(concrete.value.below)) == 1 else ZERO
-        if name in self._sizes and not (found and found[0].is_value):
+        if name in self.sizes.counts and not (found and found[0].is_value):
             self.sized = True
-            return number(self.reading.size)
+            return number(self.sizes.counts[name])
         label = spell(Node("name", value=replace(concrete.value, joint=",", brackets="()")))
         flat = Node("name", value=Name(label, name.value.accent, spelling=label))
         if flat in self._open:
@@ -149,7 +146,7 @@ class World:
                 body = found[0].body.styled(self.reading.style)
                 self.definitions[flat] = self(body, tuple((dict(self.places) | found[1]).items()))
                 del self._open[flat]
-        return self._resolved(flat) if name in self._sizes else flat
+        return self._resolved(flat) if name in self.sizes.counts else flat
 
     def _call(self, node: Node, places: Places) -> Node:
         name, primes, args = Node("name", value=node.value[0]), node.value[1], node.args
@@ -222,7 +219,7 @@ class World:
     def _sum(self, total: Node, places: Places) -> Node:
         body, index, *bounds = total.args
         if not bounds or (self.reading.same_range and bounds[1].find("name")):
-            self.sized, first, last = True, 1, self.reading.size
+            self.sized, first, last = True, 1, self.sizes.of(index)
         else:
             first, last = (_whole(self(end, places)) for end in bounds)
         if last - first > MAX_NODES:

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -70,3 +71,18 @@ def test_definitions_that_double_at_every_step():
     names = "".join(f"$x_{{{k + 1}}} = x_{{{k}}}^2 + \\sin x_{{{k}}}$. " for k in range(60))
     functions = "".join(f"$f_{{{k + 1}}}(t) = f_{{{k}}}(f_{{{k}}}(t))$. " for k in range(30))
     assert_survives(names + r"$\frac{dx_{60}}{dx_{59}} = 2x_{59}$. " + functions + "$f_{30}(1) = 2 + 2$")
+
+
+@pytest.mark.parametrize(
+    ("format", "opener"),
+    [
+        *product(["md", "tex"], [r"\( a ", r"\\[ a ", r"\begin{equation} "]),
+        *product(["md"], ["<!-- ", "<pre> ", "$1 and "]),
+        *product(["tex"], [r"\iffalse ", r"\url{", r"\input{", r"\newcommand\a[", r"\usepackage["]),
+        *product(["rst"], ["*a\n", "**a "]),
+    ],
+)
+def test_many_unclosed_delimiters(format, opener):
+    """In quadratic time these would not end."""
+    slip = ":math:`2 + 3 = 6`" if format == "rst" else "$2 + 3 = 6$"
+    assert len(assert_survives(f"{slip}\n\n" + opener * (200_000 // len(opener)), format).wrong) == 1

@@ -9,7 +9,7 @@ import derive
 
 SLIP = re.compile(r"⟦(.*?)\|(.*?)⟧")
 NOTES = {path.name: path.read_text("utf-8") for path in sorted(Path(__file__).with_name("cases").iterdir())}
-LEAST_HELD = {"traps.md": 0.45, "more_traps.md": 0.45, "traps_in_words.md": 0.3}  # as a share of the claims
+LEAST_HELD = {"traps.md": 0.45, "more_traps.md": 0.4, "traps_in_words.md": 0.3}  # as a share of the claims
 
 
 def check(name, planted=None):

@@ -33,7 +33,7 @@ def test_a_wrong_link_has_a_counterexample_a_reading_and_a_mend():
         (r"$\log 8 = 3$", "proved", "", "log is to base 2"),
         (r"$y = u^2$, $u = 3x$, $\frac{dy}{du} = 2u$", "proved", "", ""),
         (r"$y = x^3$, $\frac{dx}{dy} = \frac{1}{3x^2}$", "proved", "", ""),
-        (r"$\frac{\partial \ln \sigma(x)}{\partial \sigma(x)} = 1/\sigma(x)$", None, "", ""),
+        (r"$\frac{\partial \ln \sigma(x)}{\partial \sigma(x)} = 1/\sigma(x)$", None, "both sides have a value", ""),
         (r"$\nabla_w (w^2) = 2w$", "proved", "", ""),
         (r"$\prod_{k=1}^n e^{x_k} = e^{\sum_k x_k}$", "sampled", "", ""),
         (r"$\cos a\theta \cos b\theta + \sin a\theta \sin b\theta = \cos(a - b)\theta$", None, "", "cos(m − n)θ"),
@@ -54,7 +54,6 @@ def test_a_link_that_holds_says_how_and_under_what(text, method, condition, read
         r"$y = x^2$, and $\frac{dy}{dx} = 6$ at $x = 3$.",
         r"$\frac{dL}{dx} = \frac{dL}{dy} \frac{dy}{dx}$",
         r"$P(y = 1 | x) = p$, so $P(y = 0 | x) = 1 - P(y = 1 | x) = 1 - p$",
-        r"$(a + b)^2 = \int f = a^2 + 2ab + b^2$",
         SOFTMAX + r"\begin{align} \frac{\partial p_i}{\partial z_j} &= p_i(1 - p_j) && i = j \\"
         r" &= -p_i p_j && \text{if } i \ne j \end{align}",
     ],

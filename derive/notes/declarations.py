@@ -1,0 +1,99 @@
+r"""What a note says of a name outside any equation: `A \in \mathbb{R}^{m \times n}`, “a vector x”, “for all i”."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from derive.notes import cues
+from derive.notes.spans import Span
+
+Kind = Literal["scalar", "vector", "matrix", "arbitrary", "positive", "negative"]
+MAX_LIST = 6  # spans of one list, as in “A, B and C”
+
+_GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_FONT = r"\\(?:math\w\w|mathcal|boldsymbol|bm|vec|hat|tilde|bar)\b"
+_NAME = (
+    rf"(?:{_FONT}\s*(?:{_GROUP}|\\[a-zA-Z]+|\w)|\\[a-zA-Z]++|[^\W\d_]\d?)(?:[_^](?:{_GROUP}|\\[a-zA-Z]+|\w)){{0,2}}'?"
+)
+_NAMES = rf"(?P<names>{_NAME}(?:\s*,(?:\s|\\[,; ])*{_NAME}){{0,12}})"
+_OPENING = re.compile(rf"\s*{_NAMES}\s*(?P<rest>[.,]?\s*$|:?=|\\in\b|∈)")
+_FOR_ALL = re.compile(rf"(?:\\forall|∀|for (?:all|every|any|each)[ }}]+)(?:\s|\\[,; ])*{_NAMES}")
+_REALS = r"(?:\\math\w\w\s*\{?\s*[RCF]\s*\}?|\\(?:RR?|[rR]eals?|CC?)\b|[Rℝℂ])"
+_MEMBER = re.compile(
+    rf"""(?<![\w\\^_]){_NAMES} \s* (?:
+        (?P<matrix> \\(?:succ|prec)(?:eq)?\b | [≻⪰] | :?= \s* (?:\\left\s*\S\s*)? \\begin\{{(?:[bpB]?matrix|array)\}}
+            (?=[^&]{{0,200}}&) | (?:\\in\b|∈) \s* (?:\\\w+\s*\{{)? (?:S[OU]?|[OU]|GL|M|Mat|Sym) \}}? \s* [_^(] )
+        | (?:\\in\b|∈|:) \s* (?:{_REALS} | \\\{{[^{{}}]*\\\}} | \[[^][]*\]) (?:_(?:{_GROUP}|\+))?
+            \s* \^ \s* (?P<axes>{_GROUP}|\\[a-zA-Z]+|\w) (?!\s*(?:\\to|\\rightarrow|\\mapsto|→))
+        | (?:\\in\b|∈) \s* (?P<real>{_REALS}) (?!\s*[_^}}]|\s*\\(?:setminus|backslash)) )""",
+    re.X,
+)
+_TIMES = re.compile(r"\\times|×|\\cross|(?<=\w)\s*[x*,]\s*(?=\w)")
+_AND = re.compile(r"[\s,、]*(?:and|und|et|y|e|и|[와과と和与])?\s*")
+_SIZE = re.compile(r"[ijkmnd]")
+
+
+class Declaration(NamedTuple):
+    name: str  # as typed
+    kind: Kind
+    span: Span
+    axes: tuple[str, ...] = ()  # their lengths, where they are given
+
+
+def find_declarations(spans: Sequence[Span]) -> Iterator[Declaration]:
+    for span in spans:
+        if not span.problem:
+            yield from _in_symbols(span)
+            yield from _in_words(span, spans)
+
+
+def _in_symbols(span: Span) -> Iterator[Declaration]:
+    for found in _FOR_ALL.finditer(span.text):
+        yield from (Declaration(name, "arbitrary", span) for name in _listed(found))
+    for found in _MEMBER.finditer(span.text):
+        axes = tuple(axis.strip("{} ") for axis in _TIMES.split(found["axes"])) if found["axes"] else ()
+        kinds: list[Kind] = ["scalar", "arbitrary"]
+        if not found["real"]:
+            kinds = ["vector" if len(axes) == 1 or "1" in axes else "matrix"]
+        yield from (Declaration(name, kind, span, axes) for name in _listed(found) for kind in kinds)
+
+
+def _in_words(span: Span, spans: Sequence[Span]) -> Iterator[Declaration]:
+    """The words on either side of the whole list that `span` belongs to."""
+    if not (found := _OPENING.match(span.text)):
+        return
+    first = last = span.number
+    while first > max(0, span.number - MAX_LIST) and _are_listed(spans[first - 1], spans[first]):
+        first -= 1
+    while last < min(len(spans) - 1, span.number + MAX_LIST) and _are_listed(spans[last], spans[last + 1]):
+        last += 1
+    before, after = spans[first].lead[-60:], spans[last].tail[:80]
+    for other in spans[last + 1 : last + 2]:  # be n × n matrices
+        if other.sentence == span.sentence and not _OPENING.match(other.text) and _TIMES.search(other.text):
+            after += other.tail[:40]
+    is_bare = not found["rest"].strip(" .,")
+    for name in _listed(found):
+        if kind := _kind(name, before, after if is_bare or found["rest"] != "=" else ""):
+            yield Declaration(name, kind, span)
+        if is_bare and cues.FOR_ALL_NEXT.search(before):
+            yield Declaration(name, "arbitrary", span)
+        if is_bare and (sign := cues.SIGN_NEXT.search(before) or cues.SIGN_SAID.match(after)):
+            yield Declaration(name, "negative" if sign["negative"] else "positive", span)
+
+
+def _are_listed(one: Span, other: Span) -> bool:
+    both_names = all((found := _OPENING.match(span.text)) and "=" not in found["rest"] for span in (one, other))
+    return bool(_AND.fullmatch(other.before[:20])) and both_names
+
+
+def _kind(name: str, before: str, after: str) -> Kind | None:
+    found = cues.KIND_NEXT.search(before) or (None if _SIZE.fullmatch(name) else cues.KIND_SAID.match(after))
+    if not found:
+        return None
+    if found["property"]:  # “symmetric” is also said of functions
+        return "matrix" if re.search(r"[A-ZΑ-Ω]", name) else None
+    return "matrix" if found["matrix"] else "vector" if found["vector"] else "scalar"
+
+
+def _listed(found: re.Match[str]) -> list[str]:
+    return re.findall(_NAME, re.sub(r"\\[,; ]", " ", found["names"]))

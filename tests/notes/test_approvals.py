@@ -1,0 +1,131 @@
+"""Only a true link holds. In each note, ⟦right|wrong⟧ marks what turns its last link from true to false."""
+
+import re
+
+import pytest
+
+import derive
+
+MARK = re.compile(r"⟦(.*?)\|(.*?)⟧")
+SOFTMAX = r"Let $s_i = e^{a_i} / \sum_k e^{a_k}$. "
+JACOBIAN = r"\frac{\partial s_i}{\partial a_j}"
+SQUARE = r"Let $P, Q \in \mathbb{R}^{d \times d}$. "
+
+SIZES = [
+    r"$\sum_{k=1}^m k = ⟦m(m+1)/2|2m⟧$",
+    r"$\prod_{k=1}^m 2 = ⟦2^m|m^2 - 1⟧$",
+    r"$\sum_{i=1}^p \sum_{j=1}^q c = ⟦pq|p^2⟧ c$",
+    r"$\sum_{i=1}^n x_i = \sum_{j=⟦1|0⟧}^n x_j$",
+    r"$\sum_{i=1}^n x_i = \sum_{j=1}^⟦n|m⟧ x_j$",
+    r"$\sum_{i=1}^{⟦n|n-1⟧} x_i = \sum_i x_i$",
+    r"$\sum_{i=1}^⟦2|n⟧ x_i = x_1 + x_2$",
+    r"$\frac{\partial}{\partial x_j} \sum_{i=1}^{⟦n|n-1⟧} x_i = 1$",
+    r"Let $W \in \mathbb{R}^{m \times n}$. Then $\sum_j (W_{ij} + 1) = \sum_j W_{ij} + ⟦n|m⟧$.",
+    r"$z_i = \sum_{j=1}^n W_{ij} x_j$, $\frac{\partial}{\partial W_{kl}} \sum_{i=1}^m z_i^2 = 2 ⟦z_k x_l|z_l x_k⟧$",
+]
+MATRICES = [
+    SQUARE + r"$(PQ)^{-1} = ⟦Q^{-1}P^{-1}|P^{-1}Q^{-1}⟧$",
+    SQUARE + r"$(P + Q)^2 = P^2 + ⟦PQ + QP|2PQ⟧ + Q^2$",
+    SQUARE + r"With $R = PQ$, $R^2 = ⟦P Q P Q|P^2Q^2⟧$",
+    SQUARE + r"$P ⟦\cdot|\odot⟧ Q + Q = PQ + Q$",
+    r"Let $a, b \in ⟦\R|\R^{3 \times 3}⟧$. $ab = ba$",
+    r"Let $p$ and $q$ be ⟦numbers|$n \times n$ matrices⟧. $pq = qp$",
+    r"For ⟦numbers|matrices⟧ $M$ and $N$, $MN = NM$",
+    r"$MN = NM$. Here $M$ and $N$ are ⟦numbers|matrices⟧.",
+    r"⟦스칼라|행렬⟧ $M$, $N$ 에 대해 $MN = NM$",
+    r"Let $\Sigma, \Lambda ⟦>|\succ⟧ 0$. $\Sigma \Lambda = \Lambda \Sigma$",
+    r"Let $u, v \in ⟦\mathbb{R}|\mathbb{R}^n⟧$. $\lvert u \cdot v \rvert = \lvert u \rvert \lvert v \rvert$",
+    r"$\mathbf{a} ⟦\cdot|\times⟧ \mathbf{b} = \mathbf{b} ⟦\cdot|\times⟧ \mathbf{a}$",
+    r"$\mathbf{W}_1 ⟦+|⟧ \mathbf{W}_2 = \mathbf{W}_2 ⟦+|⟧ \mathbf{W}_1$",
+]
+CONDITIONS = [
+    r"Let $u ⟦>|<⟧ 0$. Then $\ln u^4 = 4 \ln u$.",
+    r"Let $u ⟦>|\neq⟧ 0$. Then $\ln u^4 = 4 \ln u$.",
+    r"Let $u = ⟦|-⟧2$. Then $\ln u^4 = 4 \ln u$.",
+    r"For ⟦positive|all real⟧ $u$, $e^{\ln u} = u$.",
+    r"Let $u$ be ⟦positive|negative⟧. Then $(\sqrt{u})^2 = u$.",
+    r"Let $a, b ⟦>|<⟧ 0$. Then $\sqrt{ab} = \sqrt{a}\sqrt{b}$.",
+    r"$\ln u^4 = 4 \ln u$. Here $u ⟦>|<⟧ 0$.",
+    r"Let $u ⟦>|<⟧ 0$. Then $\sqrt{u^2} = u$. Next let $u > 0$.",
+    r"If $u ⟦>|<⟧ 0$ then $\sqrt{u^2} = u$, and if $u > 0$ then $v = u^3$.",
+    r"$\sqrt{u^2} = u$ if $u > 0$, and $\sqrt{u^2} = ⟦-|⟧u$ if $u < 0$.",
+    r"⟦If|Unless⟧ $u > 0$, $\sqrt{u^2} = u$.",
+    r"Suppose $u > 0$. ⟦Then|Otherwise⟧ $\sqrt{u^2} = u$.",
+    r"Let $u > 0$. ⟦Then|Now for all real $u$,⟧ $\sqrt{u^2} = u$.",
+    r"Let $u ⟦<|>⟧ 5000$. Then $\sqrt{(u - 5000)^2} = 5000 - u$.",
+    r"$\sum_i t_i = ⟦1|2⟧$, so $\sum_i t_i c = c$",
+    r"$\sum_i ⟦p|a⟧_i c = c$",
+    r"We take ⟦binary|natural⟧ logarithms. $\log 16 = 4$",
+    r"Let $u = x^2$ and $y = xu$. $\frac{⟦\partial|d⟧ y}{⟦\partial|d⟧ x} = u$",
+    SOFTMAX + rf"⟦Off the diagonal|For all $i$ and $j$⟧, ${JACOBIAN} = -s_i s_j$.",
+    SOFTMAX + rf"⟦Off|On⟧ the diagonal, ${JACOBIAN} = -s_i s_j$.",
+    SOFTMAX + rf"Take $i \ne j$. ⟦Then|In general⟧ ${JACOBIAN} = -s_i s_j$.",
+    SOFTMAX + rf"\begin{{align}} {JACOBIAN} &= s_i(1 - s_j) && i = j \\ &= ⟦|s_i⟧ - s_i s_j && i \ne j \end{{align}}",
+    SOFTMAX + rf"$${JACOBIAN} = s_i(1 - s_j) \quad i = j \\ = ⟦|s_i⟧ - s_i s_j \quad \text{{otherwise}}$$",
+    r"$xy = 0$, so $(x + y)^3 = x^3⟦ + y^3|⟧$",
+]
+NUMBERS = [
+    "$3^{50} = 71789798769185258877024⟦9|8⟧$",
+    "$2^{400} + ⟦0|1⟧ = 4^{200}$",
+    "$1 + ⟦0|1⟧ \\cdot 10^{-120} = 1$",
+    "$10^{30} x + 1 = 10^{30} x + ⟦1|2⟧$",
+    r"$1.5 \times 10^{-40} \cdot 2 = ⟦3|5⟧ \times 10^{-40}$",
+    "$0.13 + 0.21 = 0.3⟦4|5⟧$",
+    r"$y = (x - 3)^2 ⟦\geq|>⟧ 0$",
+    r"$y = x^2 - x + 0.2⟦5|4⟧ \geq 0$",
+    r"$\arcsin(\sin x) = ⟦\arcsin(\sin(\pi - x))|x⟧$",
+]
+PIECES = [
+    r"$2 + 2 = 4$⟦| + 1⟧",
+    r"$$(a + b)^2 = a^2 + 2ab + b^2 ⟦|\quad c⟧$$",
+    r"$$⟦|1 + \text{ the cost of }⟧ 2 + 2 = 4$$",
+    r"$(a + b)^2 = ⟦(b + a)^2|\int f⟧ = a^2 + 2ab + b^2$",
+    r"$\sum_i x_i y_i = ⟦\sum_i y_i x_i|y_i \sum_i x_i⟧$",
+    r"$\log xy = ⟦\log y + \log x|y \log x⟧$",
+    r"$f(x) = x e^x$. $f'(x) = \frac{d}{dx} x e^x = ⟦(1 + x)|⟧ e^x$",
+    r"$f(x) = x^2$⟦| if $x > 0$⟧. So $f(-2) = 4$",
+]
+
+
+def claims(text):
+    return [finding for finding in derive.check(text=text) if finding.verdict != "definition"]
+
+
+@pytest.mark.parametrize("note", [*SIZES, *MATRICES, *CONDITIONS, *NUMBERS, *PIECES])
+def test_the_true_link_holds_and_the_false_one_does_not(note):
+    assert claims(MARK.sub(r"\1", note))[-1].verdict == "holds"
+    assert claims(MARK.sub(r"\2", note))[-1].verdict != "holds"
+
+
+@pytest.mark.parametrize(
+    "claim", [r"\sin(x + y) = \sin x + \sqrt{y}", r"\frac{\partial L}{\partial y} = y - t", r"\sum_i x_i^2 = 2c"]
+)
+def test_to_repeat_a_claim_does_not_bear_it_out(claim):
+    assert "holds" not in [finding.verdict for finding in claims(f"${claim}$. Again, ${claim}$.")]
+
+
+def test_what_the_note_calls_a_mistake_is_not_assumed():
+    assert claims(r"A common mistake is $(a+b)^2 = a^2 + b^2$. Then $(a+b)^2 - a^2 = b^2$")[-1].verdict != "holds"
+
+
+def test_the_link_shown_is_the_link_checked():
+    slip, step = claims(r"$(a + 1)^2 = a^2 + a + 1 = a(a + 2) + 1$")
+    assert (slip.verdict, step.verdict, step.link) == ("wrong", "holds", "(a + 1)^2 = a(a + 2) + 1")
+
+
+@pytest.mark.parametrize(
+    ("text", "condition"),
+    [
+        (r"$\ln u^4 = 4 \ln u$", "both sides have a value"),
+        (r"For $u > 0$, $\ln u^4 = 4 \ln u$", "u > 0"),
+        (r"$XY + YX = 2XY$", "X and Y are numbers"),
+        (r"$\frac{d}{dx}(cu) = c \frac{du}{dx}$", "c is constant"),
+    ],
+)
+def test_what_a_link_needs_is_shown(text, condition):
+    assert [(finding.verdict, finding.condition) for finding in claims(text)] == [("holds", condition)]
+
+
+def test_a_counterexample_shows_sizes_and_the_digits_that_differ():
+    assert claims(r"$\sum_{k=1}^m k = 2m$")[0].reason == "at m = 2 the left is 3 and the right is 4"
+    assert claims("$2^{70} = 1180591620717411303425$")[0].reason.startswith(f"the left is {2**70} and")

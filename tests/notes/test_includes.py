@@ -1,0 +1,109 @@
+"""A note in several files."""
+
+import io
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import derive
+from derive.cli import main
+from derive.notes import files
+
+SLIP = "$2 + 3 = 6$"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(texts):
+        for name, text in texts.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text)
+        return tmp_path / next(iter(texts))
+
+    return write
+
+
+def places(findings):
+    return [(Path(finding.file).name, finding.line) for finding in findings]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        r"\input{ch/one}",
+        r"\include{ch/one}",
+        r"\input{ch/one.tex}",
+        r"\input ch/one",
+        r"\subfile{ch/one}",
+        r"\import{ch/}{one}",
+    ],
+)
+def test_an_included_file_is_checked_in_its_place(write, command):
+    note = write({"main.tex": f"{SLIP}\n{command}\n{SLIP}", "ch/one.tex": f"\n\n\n\n{SLIP}"})
+    assert places(derive.check(note).wrong) == [("main.tex", 1), ("one.tex", 5), ("main.tex", 3)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "directive", "slip"),
+    [
+        (".md", "```{include} part.md\n```", SLIP),
+        (".qmd", "{{< include part.qmd >}}", SLIP),
+        (".rst", ".. include:: part.rst", ":math:`2 + 3 = 6`"),
+    ],
+)
+def test_other_formats_include_too(write, suffix, directive, slip):
+    note = write({"main" + suffix: directive, "part" + suffix: "\n" + slip})
+    assert places(derive.check(note).wrong) == [("part" + suffix, 2)]
+
+
+def test_macros_and_definitions_are_carried_across_files(write):
+    note = write(
+        {
+            "main.tex": r"\usepackage[a]{amsmath, own} \input{first} \input{second}",
+            "own.sty": r"\RequirePackage{more} \newcommand{\cube}[1]{#1^\three} % \def\three{4}",
+            "more.sty": r"\RequirePackage{own} \def\three{3}",
+            "first.tex": r"\def\slope{\frac{dy}{dx}} Let $y = \cube{x}$.",
+            "second.tex": r"Then $\slope = 3x^2$ and $\slope = 2x^2$.",
+        }
+    )
+    for path in note, note.parent:  # in a folder, a part is not checked a second time on its own
+        assert [finding.verdict for finding in derive.check(path)] == ["definition", "holds", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "place", "cause"),
+    [
+        ({}, ("main.tex", 2), "no such file"),
+        ({"one.tex": "\n\n\\input{main}"}, ("one.tex", 3), "includes itself"),
+    ],
+)
+def test_a_file_that_is_left_out_is_reported(write, capsys, texts, place, cause):
+    note = write({"main.tex": f"% \\input{{gone}}\n\\input{{one}} {SLIP}", **texts})
+    report = derive.check(note)
+    assert (places(report.gaps), len(report.wrong)) == ([place], 1)
+    assert main(["check", str(note)]) == 2
+    assert cause in capsys.readouterr().out
+
+
+def test_a_text_reads_no_file(write, monkeypatch):
+    monkeypatch.chdir(write({"one.tex": SLIP}).parent)
+    assert [finding.verdict for finding in derive.check(text=r"\input{one}", format="tex")] == ["unread"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_a_file_name_that_is_not_utf_8(tmp_path, capsys, format):
+    (tmp_path / os.fsdecode(b"r\xe9sum\xe9.md")).write_text(SLIP)
+    assert main(["check", "--format", format, str(tmp_path)]) == 1
+    assert "xe9sum" in capsys.readouterr().out
+
+
+def test_a_terminal_shows_progress(write, monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setattr(files, "PATIENCE", 0)
+    assert main(["check", str(write({"main.md": SLIP}))]) == 1
+    assert "checking" in terminal.getvalue()
