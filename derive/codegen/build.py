@@ -15,8 +15,9 @@ from derive.codegen.exact import Exact
 from derive.codegen.floats import has_code, raises_flags
 from derive.codegen.goal import Goal
 from derive.codegen.points import REACH
-from derive.codegen.program import Builder, Program, in_order, is_opaque
+from derive.codegen.program import Builder, Program, is_opaque
 from derive.codegen.stable import Stable, find_all, passes_on_nan
+from derive.codegen.walks import in_order
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Node

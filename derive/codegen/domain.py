@@ -2,9 +2,9 @@
 
 import math
 from fractions import Fraction
-from functools import cache
 
 from derive.codegen.forms import record
+from derive.codegen.walks import inside_out
 from derive.core.functions import absolute, sqrt
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, apply, both, branches, free_names, negation, rational
@@ -19,7 +19,7 @@ def either(*conditions: Node) -> Node | None:
 def faults(formula: Node) -> list[Node]:
     """Conditions under each of which `formula` has no real value."""
 
-    @cache
+    @inside_out
     def found(node: Node) -> tuple[Node, ...]:
         own: list[Node] = []
         if node.op == "cases":

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from derive.codegen.program import TESTS, cost, in_order, is_opaque
+from derive.codegen.program import TESTS, cost, is_opaque
+from derive.codegen.walks import in_order
 from derive.core.effort import spend
 from derive.core.tree import Node
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from flint import arb
 
+from derive.codegen.walks import inside_out
 from derive.core.effort import spend
 from derive.core.functions import POSITIVE, Op, exp, log, op_of, sqrt
 from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, mul
@@ -52,7 +53,7 @@ class Form:
 def rewrite(node: Node, rule: Callable[[Node], Node | None]) -> Node:
     """Apply `rule` once at each node, innermost first. None leaves a node as it is."""
 
-    @cache
+    @inside_out
     def visit(part: Node) -> Node:
         spend(0.8)
         part = part.map(visit)

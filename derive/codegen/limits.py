@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -50,7 +51,7 @@ def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilis
     # An infinity can be wrong too: it takes the sign of a zero, which the algebra does not keep track of.
     symptoms = [builder.make("!=", code, code)]
     symptoms += [builder.make("==", code, builder.const(side * math.inf)) for side in (1, -1)]
-    with allowance(EFFORT):
+    with allowance(EFFORT), suppress(RecursionError):
         for k, symptom in product(np.unique(which[lost]), symptoms):
             patcher.mend(faces[k], symptom, np.unique(table[:, lost & (which == k) & floats(symptom)], axis=1))
     return patcher.code

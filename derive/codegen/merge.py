@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from itertools import product
 
-from derive.codegen.program import UNARY, Builder, in_order, is_opaque
+from derive.codegen.program import UNARY, Builder, is_opaque
+from derive.codegen.walks import in_order
 from derive.core.tree import Node
 
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from derive.codegen.floats import Array, Floats, can_underflow
-from derive.codegen.program import in_order
+from derive.codegen.walks import in_order
 from derive.core.scope import Range
 from derive.core.tree import COMPARISONS, Node
 

@@ -18,12 +18,12 @@ from __future__ import annotations
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 
 from derive.codegen.forms import FLOATING, defined, plain, record
+from derive.codegen.walks import SHALLOW, in_order
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import OPS
@@ -47,19 +47,6 @@ class Program:
 
     inputs: tuple[Node, ...]
     outputs: tuple[Node, ...]
-
-
-def in_order(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
-    """Each distinct node that is not `known` already, after its arguments."""
-    seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, ready = stack.pop()
-        if ready:
-            yield node
-        elif node not in seen and node not in known:
-            seen.add(node)
-            stack += [(node, True), *((arg, False) for arg in reversed(node.args))]
 
 
 class Builder:
@@ -151,8 +138,13 @@ class Builder:
 
     def lower(self, formula: Node) -> Node:
         """The machine's way to work out `formula`, from left to right as it is written."""
-        if id(formula) not in self._lowered:
-            self._lowered[id(formula)] = formula, self._lower(formula)
+        pending = [formula]
+        while id(formula) not in self._lowered:  # large arguments first, so that `_lower` never recurses far
+            part = pending[-1]
+            if large := [arg for arg in part.args if arg.size > SHALLOW and id(arg) not in self._lowered]:
+                pending.append(large[0])
+            else:
+                self._lowered[id(pending.pop())] = part, self._lower(part)
         return self._lowered[id(formula)][1]
 
     def adopt(self, formula: Node, code: Node) -> None:

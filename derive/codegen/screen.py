@@ -7,8 +7,8 @@ import numpy as np
 from derive.codegen.floats import STEP, Array, Floats
 from derive.codegen.judge import HEADROOM, ULPS, Sample, measure
 from derive.codegen.points import DTYPES, Drawing, Space
-from derive.codegen.program import in_order
 from derive.codegen.truth import Truth
+from derive.codegen.walks import in_order
 from derive.core.tree import Node
 
 DRAWS, SUSPECTS = 100, 48

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
@@ -18,10 +19,11 @@ from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
 from derive.codegen.points import Space
 from derive.codegen.pool import Budget, Solution, bits
-from derive.codegen.program import Builder, Program, in_order, is_opaque
+from derive.codegen.program import Builder, Program, is_opaque
 from derive.codegen.progress import progress
 from derive.codegen.screen import draw
 from derive.codegen.search import FORMS, Search
+from derive.codegen.walks import in_order
 from derive.core.effort import allowance
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
@@ -105,7 +107,7 @@ def _find(goal: Goal, builder: Builder, earlier: Sequence[Stable]) -> Stable:
     found = replace(found, single=False, missed=everywhere, foreseen=not any(map(is_opaque, in_order([naive]))))
     if has_code(naive):
         space = Space(ranges, [*map(builder.lower, assumed(goal.scope, goal.names))], could_be_labels(goal.formula))
-        with allowance(EFFORT) as effort:
+        with allowance(EFFORT) as effort, suppress(RecursionError):
             for better in _rounds(goal, space, builder, earlier, Budget(FORMS, effort)):
                 found = better
     return found

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from itertools import islice, product
 
 import numpy as np
@@ -13,6 +13,7 @@ from derive.codegen.domain import undefined
 from derive.codegen.floats import Array
 from derive.codegen.forms import record
 from derive.codegen.program import OPAQUE_COST
+from derive.codegen.walks import inside_out
 from derive.core.effort import spend
 from derive.core.tree import COMPARISONS, Node, branches, rational
 from derive.core.values import UNDEFINED, Point, precision, sign_of, true_value
@@ -28,7 +29,7 @@ Columns = Mapping[Node, Balls]
 def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
     """`Point`, a column at a time. A condition is 1 or 0, or 1/2 where it cannot be decided."""
 
-    @cache
+    @inside_out
     def values(node: Node) -> list:
         spend(size * _effort(node))
         match node.op, node.args:

@@ -129,3 +129,10 @@ def test_a_long_build_shows_progress_on_a_terminal_only(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     numeric.lambdify("x", ["2x", "3x"])
     assert "0/2" in capsys.readouterr().err
+
+
+def test_hundreds_of_definitions():
+    function, h = numeric.lambdify("x", "h0 = x; " + "; ".join(f"h{k + 1} = cos(h{k})/2" for k in range(250))), 0.25
+    for _ in range(250):
+        h = np.cos(h) / 2
+    assert function(0.25) == pytest.approx(h, rel=1e-15)
