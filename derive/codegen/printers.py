@@ -5,7 +5,6 @@ A SymPy class of our own needs no change here if it has the methods `_numpycode`
 
 from __future__ import annotations
 
-import re
 from typing import Any, ClassVar, NoReturn
 
 import sympy as sp
@@ -16,8 +15,6 @@ from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.expressions import erfcx, full_like
 from derive.core.errors import DeriveError
-from derive.core.functions import Op
-from derive.core.symbolic import op_for
 
 # SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
 _import_module, sp.external.import_module = sp.external.import_module, lambda name: None
@@ -54,7 +51,6 @@ class Printer(CodePrinter):
         super().__init__({"order": "none", "strict": True, "user_functions": self.functions})
         self.imports: set[str] = set()
         self.helpers: set[str] = set()
-        self.borrowed: dict[str, Op] = {}  # functions that the code calls by these names, and does not define
 
     def call(self, function: str, *args: Any, **options: Any) -> str:
         """`function` has its module's full name before it, or is a helper."""
@@ -77,14 +73,11 @@ class Printer(CodePrinter):
         # SymPy goes by the name of a class, and would take a user's own `gamma` for its own.
         is_users = isinstance(expr, sp.Function) and not str(type(expr).__module__).startswith(("sympy.", "derive."))
         if is_users and not hasattr(expr, self.printmethod):
-            return self.unknown(expr)
+            self._refuse(type(expr).__name__)
         try:
             return super()._print(expr, **options)
         except NotImplementedError:
-            return self.unknown(expr)
-
-    def unknown(self, expr: sp.Basic) -> str:
-        self._refuse(type(expr).__name__)
+            self._refuse(type(expr).__name__)
 
     def _print_Function(self, expr: sp.Basic) -> str:
         known = self.functions.get(type(expr).__name__)
@@ -161,19 +154,6 @@ class NumPy(Printer, SciPyPrinter):
         """SciPy's is complex."""
         self.helpers.add(_REAL)
         return self.call("_real", super()._print_LambertW(expr))
-
-
-class InProcess(NumPy):
-    """For code that is run here and now, which can therefore call on us for a function that SciPy lacks."""
-
-    def unknown(self, expr: sp.Basic) -> str:
-        if not isinstance(expr, sp.Function):
-            return super().unknown(expr)
-        op = op_for(type(expr), len(expr.args))
-        name = "_slow_" + re.sub(r"\W", "_", op.name, flags=re.ASCII)
-        if self.borrowed.setdefault(name, op).sympy != op.sympy:
-            raise DeriveError(f"two different functions are called {op.name}; rename one")
-        return self.call(name, *expr.args)
 
 
 class Jax(Printer, JaxPrinter):

@@ -22,16 +22,11 @@ class Target:
     imports: tuple[str, ...]  # that every module has
     printer: type[printers.Printer]
 
-    def used(self, *bodies: Program | Routine) -> printers.Printer:
-        """A printer that has seen all of `bodies`, and so knows what they need."""
+    def preamble(self, *bodies: Program | Routine) -> list[str]:
+        """The imports, then the helper functions, that `bodies` need."""
         printer = self.printer()
         for body in bodies:
             _printed(routine(body, identifiers(body.inputs)) if isinstance(body, Program) else body, printer)
-        return printer
-
-    def preamble(self, *bodies: Program | Routine) -> list[str]:
-        """The imports, then the helper functions, that `bodies` need."""
-        printer = self.used(*bodies)
         return [*self.imports, *sorted(printer.imports - {*self.imports}), *sorted(printer.helpers)]
 
     def statements(

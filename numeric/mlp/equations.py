@@ -14,7 +14,7 @@ from numeric import generated as catalog
 from numeric.function import Function, Kernel
 from numeric.generated_vectors import softmax
 from numeric.mlp import classes, generated, passes
-from numeric.mlp.fuse import Fused
+from numeric.mlp.fuse import Fused, Unfused
 from numeric.mlp.optimizers import Optimizer
 
 SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_cross_entropy"
@@ -100,8 +100,15 @@ def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
     return value, getattr(catalog, f"{source}_grad")
 
 
+def _is_opaque(source: str, names: tuple[str, ...] = ()) -> bool:
+    """Whether a function in it has no traceable code. A kernel for one that has no code at all is a constant NaN."""
+    return any(function.opaque for function in _pair(source, names))
+
+
 def _functions(source: str, names: tuple[str, ...] = ()) -> tuple[Kernel, Kernel]:
     value, slope = _pair(source, names)
+    if _is_opaque(source, names):
+        return value, slope
     return partial(value.kernel, **value.defaults), partial(slope.kernel, **slope.defaults)
 
 
@@ -109,7 +116,7 @@ def _check_accuracy(source: str, names: tuple[str, ...], dtype: np.dtype) -> Non
     """Training has no slow path. A kernel may miss the last digits somewhere, but must not be far off."""
     x = np.concatenate([np.linspace(-8.1, 7.9, 61), np.geomspace(1e-3, 0.1, 6)]).astype(dtype)
     inputs = (x, np.resize(np.array([1, 0, -1, 0.5], dtype), len(x)))[: len(names) or 1]
-    for function in _pair(source, names):
+    for function in () if _is_opaque(source, names) else _pair(source, names):
         if function.doubtful or (dtype == np.float32 and not function.single):
             with np.errstate(all="ignore"):
                 true = function(*inputs)
@@ -124,7 +131,8 @@ def _check_accuracy(source: str, names: tuple[str, ...], dtype: np.dtype) -> Non
 @lru_cache(maxsize=128)
 def _activation_kernels(source: str) -> tuple[Fused, Fused]:
     value, slope = _functions(source)
-    return Fused(lambda z: value(z), "a"), Fused(lambda delta, z: delta * slope(z), "delta")
+    kind = Unfused if _is_opaque(source) else Fused
+    return kind(lambda z: value(z), "a"), kind(lambda delta, z: delta * slope(z), "delta")
 
 
 @lru_cache(maxsize=128)
@@ -132,7 +140,8 @@ def _loss_kernel(source: str) -> Loss:
     if source == SOFTMAX:
         return SoftmaxLoss()
     value, slope = _functions(source, _LOSS_NAMES)
-    return Fused(lambda x, z: (value(x, z), slope(x, z)), "losses", "delta")
+    kind = Unfused if _is_opaque(source, _LOSS_NAMES) else Fused
+    return kind(lambda x, z: (value(x, z), slope(x, z)), "losses", "delta")
 
 
 @lru_cache(maxsize=128)

@@ -84,6 +84,21 @@ class Fused:
         return "\n    ".join([f"def {name}({', '.join([*self.parameters, *more])}):", *body])
 
 
+class Unfused(Fused):
+    """For a formula with a function that cannot be traced, as some of SciPy's cannot. It is called as it is."""
+
+    def numpy(self, dtype: np.dtype) -> Kernel:
+        def kernel(*arrays: np.ndarray) -> None:
+            named, results = dict(zip(self.parameters, arrays)), self.formula(*arrays[: len(self.inputs)])
+            for output, values in zip(self.outputs, results if isinstance(results, tuple) else [results]):
+                named[output][...] = values
+
+        return kernel
+
+    def loop(self, dtype: np.dtype, name: str = "kernel") -> str:
+        raise ValueError('Numba cannot compile a special function of this formula; use the backend "auto" or "numpy"')
+
+
 def _is_read_after(parameter: str, result: str, trace: Trace) -> bool:
     return result != next(name for step, name in reversed(trace.steps.items()) if name == result or parameter in step)
 

@@ -14,7 +14,7 @@ from scipy import special
 
 from derive import DeriveError
 from derive.codegen.expressions import routine
-from derive.codegen.kernels import kernel, namespace
+from derive.codegen.kernels import kernel
 from derive.codegen.program import UNARY, Program, in_order
 from derive.codegen.targets import JAX, NUMPY, TORCH
 from derive.core.symbolic import op_for
@@ -153,15 +153,10 @@ def test_a_function_that_only_scipy_has(node, true):
 class gamma(sp.Function):
     """A user's own, under a name that SymPy's printers know."""
 
-    def _eval_evalf(self, prec):
-        return (self.args[0] ** 3)._eval_evalf(prec)
 
-
-@pytest.mark.parametrize(("kind", "true"), [(gamma, lambda x: x**3), (sp.Shi, lambda x: special.shichi(x)[0])])
-def test_a_function_with_no_code_is_worked_out_here_and_never_exported(kind, true):
-    x, program = np.array([-2, 0.3, np.nan], np.float32), Program(INPUTS, (op_for(kind, 1)(X),))
-    exec(kernel(program, "f", ["x", "y"]), names := namespace(program))
-    np.testing.assert_allclose(names["f"](x, x), true(x), rtol=1e-6, strict=True)
+@pytest.mark.parametrize("kind", [gamma, sp.Shi])
+def test_a_function_with_no_code_is_refused(kind):
+    program = Program(INPUTS, (op_for(kind, 1)(X),))
     with pytest.raises(DeriveError, match=f"{kind.__name__} has no code in NumPy"):
         NUMPY.function(program, "f")
 

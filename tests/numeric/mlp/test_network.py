@@ -74,6 +74,7 @@ def test_all_47_gradients_agree_three_ways():
         *((name, "softmax_cross_entropy") for name in ACTIVATIONS if name != "logit"),
         *(("tanh", name) for name in LOSSES),
         ("identity", "x"),
+        ("loggamma(2 + x^2)", "e^x - x z + loggamma(1 + z)"),
         ("u + sin(u)^2", "(x - z)^4"),
     ],
 )
