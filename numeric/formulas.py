@@ -88,16 +88,15 @@ def catalogued(**options: Any) -> Callable[[Kernel], Function]:
 
 def as_text(source: Any) -> str:
     """The catalog's name for `source`, or else any kind of formula as text that reads back to the same meaning."""
-    from derive import parse
-    from derive.catalog.functions import catalog_name
+    from derive.catalog.custom import function_text
 
-    return (catalog_name(source) or source) if isinstance(source, str) else parse(source).latex()
+    return function_text(source)
 
 
 def with_gradient(source: str, names: tuple[str, ...] = ()) -> tuple[Function, Function]:
     """A formula in `names`, or else in any one variable, and its derivative by the first."""
     from derive import diff
-    from derive.catalog.network import read_function
+    from derive.catalog.custom import read_function
 
     formula, arguments = read_function(source, names)
     with warnings.catch_warnings(action="ignore", category=SlowPathWarning):  # a network takes no slow path

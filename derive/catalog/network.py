@@ -1,6 +1,5 @@
 """The multi-layer perceptron: its forward pass, its backward pass, and the equations that `numeric.MLP` runs."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,15 +11,15 @@ from derive.calculus import sums
 from derive.calculus.naming import with_names
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
+from derive.catalog.custom import read_function
 from derive.catalog.functions import ACTIVATIONS, LOSSES, SOFTMAX_LOSS, catalog_name
 from derive.catalog.layers import by_each
-from derive.core.errors import DeriveError, did_you_mean
+from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
 from derive.core.scope import Scope
 from derive.core.tree import Node, apply, number, symbol
 from derive.read.source import read
 from derive.records import Derivation, Formula, Page, Parts
-from derive.tensor.indexing import has_tensors
 from derive.write.blocks import Phrase, Table
 
 SIZES, SIGMOID_LOSS = (4, 4, 3, 3), "sigmoid_cross_entropy"
@@ -51,23 +50,6 @@ def _checked(sizes: Sequence[int]) -> tuple[int, ...]:
             f"a network needs from 2 to {MAX_LAYERS + 1} sizes, each a whole number above 0, such as 4 4 3 3"
         )
     return tuple(map(int, sizes))
-
-
-def read_function(given: Any, names: tuple[str, ...] = ()) -> tuple[Formula, list[Node]]:
-    """A user's activation in any one variable, or with `names` a loss in those; and its arguments."""
-    if isinstance(given, str) and re.fullmatch(r"[A-Za-z]\w+(-[A-Za-z]\w+)*", word := given.strip()):
-        hint = did_you_mean(word.lower(), [*LOSSES, SOFTMAX_LOSS] if names else ACTIVATIONS)
-        raise DeriveError(f"the catalog has no {'loss' if names else 'activation'} called {word}{hint}")
-    formula = parse(given, variables=names)
-    if has_tensors(formula, []):
-        kind = "a loss is summed over the outputs" if names else "an activation acts on each node alone"
-        raise DeriveError(f"{kind}, so its formula is in plain numbers; {given!r} has a vector or a sum")
-    inputs = formula.scope.inputs(formula.subject)
-    found = [str(name.value) for name in inputs]
-    if not (names[0] in found and set(found) <= set(names) if names else len(found) == 1):
-        wanted = " and ".join(names) or "one variable"
-        raise DeriveError(f"expected a formula in {wanted}, but {given!r} has {', '.join(found) or 'no variable'}")
-    return formula, [*map(symbol, names)] or inputs
 
 
 def _function(given: Any, *arguments: Node) -> Node:

@@ -101,7 +101,7 @@ def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
 
 
 def _is_opaque(source: str, names: tuple[str, ...] = ()) -> bool:
-    """Whether a function in it has no traceable code. A kernel for one that has no code at all is a constant NaN."""
+    """Whether a function in it has no traceable code."""
     return any(function.opaque for function in _pair(source, names))
 
 
@@ -120,11 +120,13 @@ def _check_accuracy(source: str, names: tuple[str, ...], dtype: np.dtype) -> Non
         if function.doubtful or (dtype == np.float32 and not function.single):
             with np.errstate(all="ignore"):
                 true = function(*inputs)
-                wrong = abs(function.kernel(*inputs) - true) > TOLERANCE * (abs(true) + np.nanmedian(abs(true)))
+                error = np.nan_to_num(abs(function.kernel(*inputs) - true), nan=np.inf)
+                wrong = error > TOLERANCE * (abs(true) + np.nanmedian(abs(true)))
             if wrong.any():
                 raise ValueError(
-                    f"{source} or its derivative loses its digits in {dtype}, as at {x[wrong][0]:.3g}; "
-                    "write it so that no large terms cancel" + (", or train in float64" if dtype == np.float32 else "")
+                    f"{source} or its derivative has no fast form that is right in {dtype}, as at {x[wrong][0]:.3g}; "
+                    "write it in common functions, with no large terms that cancel"
+                    + (", or train in float64" if dtype == np.float32 else "")
                 )
 
 

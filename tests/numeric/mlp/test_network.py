@@ -74,7 +74,7 @@ def test_all_47_gradients_agree_three_ways():
         *((name, "softmax_cross_entropy") for name in ACTIVATIONS if name != "logit"),
         *(("tanh", name) for name in LOSSES),
         ("identity", "x"),
-        ("loggamma(2 + x^2)", "e^x - x z + loggamma(1 + z)"),
+        ("atan2(x, 2)", "atan2(x, 2 + z)"),
         ("u + sin(u)^2", "(x - z)^4"),
     ],
 )
@@ -107,6 +107,15 @@ def leaky(v):
 def test_an_activation_may_be_any_kind_of_formula(form):
     mlp, x, _ = network(form)
     assert_allclose(mlp.forward(x), network("leaky_relu")[0].forward(x))
+
+
+def test_a_special_function_keeps_its_meaning_as_text():
+    t = sp.Symbol("t")
+    mlp = numeric.MLP((1, 1, 1), sp.besselj(0, t), "squared_error")
+    mlp.parameters = [1, 1, 0, 0]
+    assert_allclose(mlp.predict([[2]]), float(sp.besselj(0, 2)))
+    with pytest.raises(ValueError, match="holds its formulas as text, and Si has none"):
+        numeric.MLP((1, 1, 2), sp.Si(t))
 
 
 def test_gradients_change_nothing_and_a_step_goes_down_them():
@@ -148,7 +157,7 @@ def test_a_kernel_that_has_lost_its_digits_does_not_train(monkeypatch):
     spoilt = replace(value, kernel=lambda x: (value.kernel(x) + 1e6) - 1e6, quick=None, single=False)
     monkeypatch.setattr(formulas, "with_gradient", lambda *_: (spoilt, slope))
     numeric.MLP((1, 2, 2), "x^3/7").step([[1]], [0], 0.1)
-    with pytest.raises(ValueError, match="loses its digits in float32"):
+    with pytest.raises(ValueError, match="no fast form that is right in float32"):
         numeric.MLP((1, 2, 2), "x^3/7", dtype="float32").step([[1]], [0], 0.1)
 
 
