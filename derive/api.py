@@ -5,15 +5,18 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from derive.calculus.equations import with_equations
 from derive.calculus.scalar import differentiate
 from derive.calculus.worked import worked
 from derive.catalog.functions import VOCABULARY
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, which_variable
 from derive.core.tree import Node, symbol
+from derive.read import stored
+from derive.read.dependence import check_dependence
 from derive.read.source import read, variable_name
 from derive.records import Derivation, Formula
-from derive.tensor.indexing import has_tensors, indexed, is_restated
+from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -64,17 +67,33 @@ def diff(
     if not hasattr(order, "__index__") or not 1 <= order * max(len(wanted), 1) <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order!r}")
     formula = parse(source, assume, variables=tuple(wanted))
+    check_dependence(formula, [variable_name(name) for name in wanted])
     if has_tensors(formula, [variable_name(name) for name in wanted]):
         from derive.tensor.backprop import gradient  # it loads NumPy
 
         if at:
             raise DeriveError("worked numbers are for formulas in scalars; for a network, see backprop's example")
+        check_equations(formula)
         return gradient(formula, [name and variable_name(name) for name in wanted or [None]] * order)
     variables = [_variable(formula, name) for name in wanted] or [_only_variable(formula)]
+    if not wanted:
+        check_dependence(formula, [variables[0].value])
     with allowance(MAX_EFFORT * (1 + len(formula.scope.definitions) / 100)):
-        derivation = differentiate(formula, variables * order)
+        derivation = with_equations(differentiate(formula, variables * order))
         return worked(derivation, at) if at else derivation
     raise DeriveError("the derivation is too long to work out; give names to the formula's parts, or lower the order")
+
+
+@guarded
+def as_text(source: Any) -> str:
+    """Any kind of scalar formula as text that reads back to the same meaning."""
+    return stored.as_text(parse(source), VOCABULARY)
+
+
+@guarded
+def upgraded(text: str, variables: tuple[str, ...] = ()) -> str:
+    """A formula from a model file of version 1, as text that means today what it meant then."""
+    return stored.upgraded(text, variables, VOCABULARY)
 
 
 def _variable(formula: Formula, wrt: Any) -> Node:

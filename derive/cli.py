@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     backprop = command("backprop", _backprop, "derive the forward and backward pass of an MLP")
     backprop.add_argument("sizes", nargs="*", type=int, default=[4, 4, 3, 3], help="of the input and of each layer")
     backprop.add_argument("--activation", default="relu", metavar="FORMULA", help="a catalog name or a formula")
-    backprop.add_argument("--loss", default="softmax_cross_entropy", help="a catalog name, or a formula in x and z")
+    backprop.add_argument("--loss", help="a catalog name, or a formula in x and z; by default, the cross entropy")
     backprop.add_argument("--example", action="store_true", help="add one step of training in numbers")
     _output_options(backprop)
 
@@ -142,7 +142,7 @@ def _entropy(args: Arguments) -> None:
 
 
 def _backprop(args: Arguments) -> None:
-    _emit(derive.backprop(args.sizes, args.activation.strip(), args.loss.strip(), example=args.example), args)
+    _emit(derive.backprop(args.sizes, args.activation, args.loss, example=args.example), args)
 
 
 def _code(args: Arguments) -> None:

@@ -10,13 +10,15 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import Node, free_indices, tensor_of
+from derive.core.tree import Node, free_indices, is_letter, symbol, tensor_of
 from derive.verify.prover import Verdict
 from derive.write import terminal
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
 from derive.write.document import Document
 from derive.write.plain import RELATIONS, Speller
 from derive.write.tex import Typesetter
+
+OF_ARRAYS = "of arrays"  # the value of a ⊙ that the author wrote, whose operands are therefore not scalars
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,6 +30,8 @@ class Formula(Document):
     log: str = "log"
     symbols: Mapping[Node, Any] = field(default_factory=dict)  # the user's own SymPy symbols
     listing: str | None = None
+    functions: tuple[Node, ...] = ()  # the names that were taken for unspecified functions
+    is_code: bool = False  # written for an array library, where every function acts on each entry
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
     origin: Node | None = None  # the left side of the derivation that this is the result of
 
@@ -48,6 +52,7 @@ class Formula(Document):
                 self.components or any(self.scope.shapes.values()) or free_indices(self.body) or self.body.find("sum")
             )
             or len(self.scope.inputs(self.subject)) > 1,
+            exp=symbol("e") in self.scope.names(self.subject),
         )
 
     def sympy(self, node: Node) -> Any:
@@ -81,7 +86,20 @@ class Formula(Document):
             known = {**self.scope.shapes, **{name: shape for name, shape in scope.shapes.items() if name not in told}}
         shapes = [Node("in", (name, Node("shape", shape))) for name, shape in known.items() if shape]
         conditions = [*shapes, *self.scope.conditions]
-        return [Prose(Phrase("Assuming {}.", listed(conditions)), self.notation)] if conditions else []
+        sentences = [Phrase("Assuming {}.", listed(conditions))] if conditions else []
+        if kinds := self._kinds():
+            sentences.append(Phrase("Taking {}.", listed(kinds)))
+        return [Prose(sentence, self.notation) for sentence in sentences]
+
+    def _kinds(self) -> list[Phrase]:
+        """What was inferred and does not show in the formula or its shapes."""
+        kinds = [Phrase("{} as a function", name) for name in self.functions]
+        if self.components and (scope := self.components.scope).shapes:
+            sizes = {size for shape in scope.shapes.values() for size in shape}
+            inputs = (name for name in self.scope.inputs(self.subject) if scope.shapes.get(name) == ())
+            scalars = [name for name in inputs if is_letter(name) and name not in (*sizes, *self.scope.shapes)]
+            kinds += [Phrase("{} as a scalar", name) for name in scalars]
+        return kinds
 
     def blocks(self) -> list[Block]:
         return list(dict.fromkeys([*self.definitions(), *self._unnamed(), *self.assumptions()]))
@@ -189,10 +207,12 @@ class Derivation(Document):
         return [*map(_block, self.opening), *definitions, *body]
 
     def data(self) -> dict[str, Any]:
+        return {"formula": self.formula.data(), **self._working()}
+
+    def _working(self) -> dict[str, Any]:
         spelled = self.formula.spelled
         return {
-            "formula": self.formula.data(),
-            "lemmas": [{k: v for k, v in lemma.data().items() if k != "formula"} for lemma in self.lemmas],
+            "lemmas": [lemma._working() for lemma in self.lemmas],
             "left": spelled(self.left),
             "steps": [
                 {"relation": RELATIONS[step.relation], **spelled(step.node), "rule": step.rule, "verdict": step.verdict}

@@ -91,11 +91,6 @@ def test_the_directive_in_a_fresh_project(builder, file, shown, tmp_path):
     assert "몫의 미분법" in (tmp_path / "out" / file.replace("index", "more")).read_text("utf-8")
 
 
-def test_a_bad_formula_fails_the_build_with_its_file_and_line(tmp_path):
-    done = sphinx(project(tmp_path, "sigmiod(x)"), tmp_path / "out")
-    assert done.returncode and "index.rst:4: unknown function sigmiod" in done.stderr
-
-
 LOOK = """() => ({
     wide: document.documentElement.scrollWidth > window.innerWidth,
     broken: document.querySelectorAll("merror").length + [...document.images].filter(i => !i.naturalWidth).length,

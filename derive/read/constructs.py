@@ -22,13 +22,13 @@ from derive.core.tree import (
     reindex,
     scripts,
 )
+from derive.read.calls import FunctionParser
 from derive.read.names import read_name, with_scripts
-from derive.read.operands import OperandParser
 from derive.read.tokens import Token
 from derive.read.vocabulary import Misuse, as_value
 
 
-class ConstructParser(OperandParser):
+class ConstructParser(FunctionParser):
     def _series(self, token: Token) -> Node:
         bounds: list[Node] = []
         last = self._argument() if self.take("^") else None
@@ -97,7 +97,7 @@ class ConstructParser(OperandParser):
         inner, self.in_bars = as_value(self.sum()), outer
         self.expect("|" if token.kind == "|" else "|)", token)
         nested = inner.op in ("abs", "bars")
-        double = bool(re.search(r"\\\||Vert|‖", token.text)) or nested
+        double = bool(re.search(r"\\\||Vert|[‖∥]", token.text)) or nested
         self.context.met_matrices |= double
         if not self.context.matrices:
             return absolute(inner)

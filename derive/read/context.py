@@ -18,9 +18,18 @@ class Context:
     definitions: dict[Node, Node] = field(default_factory=dict)
     conditions: list[Node] = field(default_factory=list)
     shapes: dict[Node, tuple[Node, ...]] = field(default_factory=dict)
+    unspecified: set[Name] = field(default_factory=set)  # functions for certain, by the assumptions
+    called: set[Node] = field(default_factory=set)  # the defined functions that have been used
     log: str = "log"
+    is_code: bool = False  # whether * and ** act on each entry
+    strict: bool = False  # whether to refuse what can be read in two ways; if not, adjacent letters are scalar factors
     matrices: bool = False  # whether the source is read as matrix notation
     met_matrices: bool = False  # whether it has shown that it should be
+
+    def fork(self) -> "Context":
+        """A context for one more reading, which knows what this one was told."""
+        declared, shapes = set(self.declared), dict(self.shapes)
+        return replace(self, declared=declared, shapes=shapes, names={}, definitions={}, conditions=[], called=set())
 
     def node(self, name: Name) -> Node:
         """The first spelling of a name serves for all the others."""
@@ -33,7 +42,7 @@ class Context:
 
     def call(self, name: Name, args: list[Node]) -> Node:
         """The use of a function that the source defines."""
-        head = self.names[name]
+        self.called.add(head := self.names[name])
         if tuple(args) == head.value.parameters:
             return head
         return self.scope().inline(self.definitions[head]).replace(dict(zip(head.value.parameters, args)))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 
-from derive.core.errors import MAX_DEPTH, MAX_DIGITS, DeriveError
+from derive.core.errors import MAX_DEPTH, MAX_DIGITS, MAX_ORDER, DeriveError
 from derive.core.tree import Node, number
-from derive.read.tokens import Token
+from derive.read.tokens import CLOSERS, OPENERS, Token
 from derive.read.vocabulary import Misuse
 
 
@@ -61,6 +61,28 @@ class Cursor:
             raise self.error(str(misuse), token) from None
         finally:
             self.depth -= 1
+
+    def bracketed(self) -> list[Token]:
+        """What the next token opens, up to its closing bracket or the end."""
+        depth = 0
+        for end in range(self.index, len(self.tokens)):
+            depth += (self.tokens[end].kind in OPENERS) - (self.tokens[end].kind in CLOSERS)
+            if depth > MAX_DEPTH:
+                raise self.error(f"the formula is nested more than {MAX_DEPTH} deep", self.tokens[end])
+            if depth == 0:
+                break
+        return self.tokens[self.index + 1 : end]
+
+    def primes(self) -> int:
+        """Take any primes, and count them."""
+        count = 0
+        while self.take("'") or self.take_all("^", "'"):
+            count += 1
+        for length in 1, 2, 3:
+            count += length * self.take_all("^", "{", *"'" * length, "}")
+        if count > MAX_ORDER:
+            raise self.error(f"the order of a derivative is at most {MAX_ORDER}", self.peek(-1))
+        return count
 
     def number(self) -> Node:
         token = self.expect("number")

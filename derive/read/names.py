@@ -6,8 +6,9 @@ from dataclasses import replace
 from derive.core.alphabet import ACCENTS, FONTS, LETTERS, MARKS
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, add, number, symbol
+from derive.read.conventions import ROLES
 from derive.read.cursor import Cursor
-from derive.read.habits import ROLES, with_changes, with_layers
+from derive.read.habits import with_changes, with_layers
 from derive.read.tokens import tokenize
 
 _COUNTERS = "ijkltL"  # letters that number layers, samples and steps

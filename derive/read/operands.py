@@ -1,35 +1,37 @@
-"""The grammar of an operand: brackets, fractions, names and functions."""
+"""The grammar of an operand: brackets, fractions and names."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from derive.core.alphabet import LETTERS
-from derive.core.errors import MAX_ORDER, DeriveError, did_you_mean
-from derive.core.functions import MATRIX_OPS, E, sqrt
-from derive.core.scope import INDEX_LETTERS
-from derive.core.tree import PI, TRUE, Name, Node, apply, derivative, mul, number, rational, symbol
+from derive.core.alphabet import ITALIC, LETTERS
+from derive.core.errors import did_you_mean
+from derive.core.functions import E, sqrt
+from derive.core.tree import COMPARISONS, PI, TRUE, Name, Node, apply, derivative, number, symbol
 from derive.read.context import Context
+from derive.read.conventions import is_bold
 from derive.read.cursor import Cursor
-from derive.read.leibniz import MARKERS, PARTIAL, quotient
+from derive.read.leibniz import PARTIAL, quotient
 from derive.read.names import read_name, squared
+from derive.read.roles import Role, role_of
 from derive.read.tokens import Token
-from derive.read.vocabulary import INVERSES, Misuse, as_condition, as_value
+from derive.read.usage import Usage
+from derive.read.vocabulary import Misuse, as_condition, as_value
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", "<(": ")>"}
-_OPENS_ARGUMENT = ("name", "accent", "number", "frac", "root", "function", "sum", "prod", "{", "|", "|(", "<(", "-")
 _CODE = re.compile(r"@|\b(np|numpy|torch|jnp)\.|\.\w+\(\)")
 _CONSTANTS = {Name("e"): E, Name("pi"): PI}
 
 
 class OperandParser(Cursor, ABC):
+    usage: Usage
+
     def __init__(self, source: str, tokens: list[Token], context: Context) -> None:
         super().__init__(source, tokens)
         self.context = context
-        self.is_code = bool(_CODE.search(source))  # then * and ** act on each entry
+        context.is_code = bool(_CODE.search(source))
         self.in_bars = False  # the next | closes
         self.keywords: dict[str, Node] | None = None  # those given to the function that is being read
         self.equals_compares = False  # in a condition, = is ==
@@ -50,6 +52,9 @@ class OperandParser(Cursor, ABC):
     def power(self) -> Node: ...
 
     @abstractmethod
+    def _function(self, token: Token, name: Name | None = None) -> Node: ...
+
+    @abstractmethod
     def _series(self, token: Token) -> Node: ...
 
     @abstractmethod
@@ -61,6 +66,11 @@ class OperandParser(Cursor, ABC):
     @abstractmethod
     def _entry_of(self, node: Node) -> Node: ...
 
+    def doubt(self, message: str, token: Token | None = None) -> None:
+        """Refuse what can be read in two ways, if the reading is strict."""
+        if self.context.strict:
+            raise self.error(message, token)
+
     def operand(self) -> Node:
         token = self.peek()
         with self.inside(token):
@@ -69,7 +79,10 @@ class OperandParser(Cursor, ABC):
                 node = apply("relu", as_value(node))
             if self.at("_") and self.peek(-1).kind in (")", "]"):
                 node = self._entry_of(node)
-            primes = self._primes()
+            primes = self.primes()
+            is_factor = self.peek().kind in ("name", "accent", "(") or self.peek().text == "*"
+            if primes and is_factor and len(self.context.names) > 1:
+                self.doubt("this prime may be a transpose or a derivative; write ^T or d/dx", self.peek(-1))
             return derivative(node, self._only_variable(node, token), primes) if primes else node
 
     def _plain_operand(self, token: Token) -> Node:
@@ -107,13 +120,20 @@ class OperandParser(Cursor, ABC):
             case "root":
                 degree = as_value(self.items(opener)[0]) if (opener := self.take("[")) else None
                 radicand = self._argument() if token.text != "√" else as_value(self.operand())
+                if token.text == "√" and self.at("name") and not self.peek().spaced and self.peek(-1).kind != ")":
+                    self.doubt("it is unclear how far this root reaches; use brackets, as in √(2π) or (√2)π", token)
                 return radicand ** (1 / degree) if degree else sqrt(radicand)
             case "sum" | "prod":
                 return self._series(token)
             case "begin cases":
                 return self._cases(token, "end cases")
+            case "indicator" if "bf" in token.text and not self.context.matrices and not self._opens_test(token):
+                self.context.met_matrices = True
+                raise Misuse("this is a vector or a matrix")
             case "indicator" if self.context.matrices and not self._opens_test(token):
-                return Node("ones")
+                if self.take("_"):  # its size, which follows from its place
+                    self._argument()
+                return Node("identity" if "I" in token.text else "ones")
             case "indicator":
                 self.take("_")
                 return as_value(as_condition(self.condition(self.operand)))
@@ -124,7 +144,11 @@ class OperandParser(Cursor, ABC):
 
     def _opens_test(self, one: Token) -> bool:
         r"""Tells the indicator \mathbb{1}(x > 0) from the ones of \mathbf{1}(a + b)^T."""
-        return self.peek().kind in ("_", "[", r"\{") or (self.at("(") and "bf" not in one.text)
+        if "bf" not in one.text:
+            return self.peek().kind in ("_", "[", r"\{", "(")
+        start = Cursor(self.source, self.tokens)
+        start.index = self.index + self.at("_")
+        return any(token.kind in ("=", "in", *COMPARISONS) for token in start.bracketed())
 
     def _holds_equation(self) -> bool:
         signs = (token.kind for token in self.tokens[self.index :] if token.kind in ("=", "]", r"\}", "sum", "prod"))
@@ -160,15 +184,7 @@ class OperandParser(Cursor, ABC):
         with self.inside(token):
             return as_value(self._plain_operand(token))
 
-    def _primes(self) -> int:
-        count = 0
-        while self.take("'") or self.take_all("^", "'"):
-            count += 1
-        for length in 1, 2, 3:
-            count += length * self.take_all("^", "{", *"'" * length, "}")
-        if count > MAX_ORDER:
-            raise self.error(f"the order of a derivative is at most {MAX_ORDER}", self.peek(-1))
-        return count
+    _primes = Cursor.primes
 
     def _only_variable(self, node: Node, token: Token) -> Node:
         inputs = self.context.scope().inputs(node)
@@ -188,16 +204,29 @@ class OperandParser(Cursor, ABC):
         return kinds[:1] == ["("]
 
     def _variable(self, name: Name) -> Node:
-        if name in _CONSTANTS and (name not in self.context.declared or self._is_plainly_constant(name)):
+        if name in _CONSTANTS and (not self._is_variable(name) or self._is_plainly_constant(name)):
             return _CONSTANTS[name]
         if squared(name).stem in self.variables:
             return sqrt(self.context.node(squared(name)))
         if name == Name("I") and self.context.matrices and name not in self.context.declared:
             return Node("identity")
         node = self.context.node(name)
+        two_fonts = f"{name} is written in two fonts, but a font does not make a new name"
         if node.value.font != name.font and "mathcal" in (node.value.font, name.font) and not self.equals_compares:
-            raise self.error(f"{name} is written in two fonts, but a font does not make a new name", self.peek(-1))
+            raise self.error(two_fonts, self.peek(-1))
+        if is_bold(node.value) != is_bold(name) and not self.equals_compares:
+            self.doubt(two_fonts, self.peek(-1))
         return node
+
+    def _is_variable(self, constant: Name) -> bool:
+        """A bold e is a vector, and the π of (1 - π) is a probability."""
+        if constant in self.context.declared:
+            return True
+        if not self.context.strict:
+            return False
+        uses = self.usage.of_stem("pi") if constant.stem == "pi" else []
+        is_chance = any(self.usage.before(use, 3) == "(1-" and use.following.kind == ")" for use in uses)
+        return is_chance or is_bold(constant)
 
     def _is_plainly_constant(self, name: Name) -> bool:
         """Beside the entries e_i or π_k of a variable, e^u and 2π are still the constants."""
@@ -213,20 +242,25 @@ class OperandParser(Cursor, ABC):
         called, known = self._is_called(self.index), self.context.names.get(name)
         if called and (self.defines(name) or (known and known.value.parameters)):
             return self._function(token, name)
-        if self.index == start + 1 and name.stem not in self.variables and name not in self.context.declared:
-            if token.text.lower() in self.context.functions:
+        if token.kind == "name" and token.text.lower() in self.context.functions:
+            is_free = self.index == start + 1 and name.stem not in self.variables and name not in self.context.declared
+            if is_free or self._word_argument(token):
                 return self._function(token._replace(text=token.text.lower()))
-            if token.text == "sigma":
+        use = self.usage.uses.get(token.position)
+        match role_of(use, self.usage) if use else Role.FACTOR:
+            case Role.SIGMOID:
                 return self._function(token._replace(text="sigmoid"))
-        elif called and name == Name("sigma") and self.at("(", "name", ")"):
-            raise self.error("σ is used both as a variable and as the sigmoid; write sigmoid(...) or σ*(...)", token)
-        if token.kind == "name" and token.text.lower() in self.context.functions and self._word_argument(token):
-            return self._function(token._replace(text=token.text.lower()))
-        if called and self._is_unspecified(name):
-            is_word = len(name.stem) > 3 and name.stem not in LETTERS
-            if is_word and (hint := did_you_mean(name.stem.lower(), self.context.functions)):
-                raise self.error(f"unknown function {name}{hint}", token)
-            return self._function(token, name)
+            case Role.GAMMA:
+                return self._function(token._replace(text="Gamma"))
+            case Role.INDICATOR:
+                return as_value(self.condition(self.operand))
+            case Role.FUNCTION:
+                is_word = len(name.stem) > 3 and name.stem not in LETTERS
+                if is_word and (hint := did_you_mean(name.stem.lower(), self.context.functions)):
+                    raise self.error(f"unknown function {name}{hint}", token)
+                return self._function(token, name)
+        if name in _CONSTANTS and self.source.startswith(rf"\{ITALIC}", token.position):
+            return self.context.node(replace(name, font=ITALIC))
         is_own = replace(name, accent="prime") in self.context.declared  # h' = ... is no derivative of h
         if self.at("'") and not name.accent and (is_own or known not in self.context.definitions):
             self.next()
@@ -236,105 +270,3 @@ class OperandParser(Cursor, ABC):
     def _word_argument(self, token: Token) -> bool:
         r"""\operatorname{erf} x, where no bracket shows that the word is a function."""
         return self.source[token.position] == "\\" and self.peek().kind in ("name", "accent", "frac", "{", "[", "^")
-
-    def _is_unspecified(self, name: Name) -> bool:
-        """Whether name(...) is a function, as in f(x), rather than a product, as in y(1 - y)."""
-        if (
-            (name.stem in self.variables and not name.below)
-            or name in _CONSTANTS
-            or Node("name", value=name) in MARKERS
-        ):
-            return False
-        if self.context.names.get(name) in self.context.definitions or self.at("^"):
-            return False
-        lone = not self.peek().spaced and self._brackets_a_name()
-        counters = *INDEX_LETTERS, "n", *"t" * (name.stem == "g")
-        if not (lone or self.at("'")) and any(str(k) in counters for k in name.below):
-            return False  # g_j (y_j - t_j), and the gradient g_t (1 - β)
-        return lone or self.at("'") or name.stem in ("f", "g") or self._is_operator_name() or " " in name.stem
-
-    def _is_operator_name(self) -> bool:
-        r"""\operatorname{Var}(...), or \text{LayerNorm}(...) with nothing before its bracket."""
-        word = self.peek(-1)
-        upright = word.kind == "name" and len(word.text) > 1 and word.text not in LETTERS
-        if not upright or self.source[word.position] != "\\" or self.peek().spaced:
-            return False
-        if word.text.islower() and not self.source.startswith(r"\operatorname", word.position):
-            raise self.error(rf"{word.text} may be a function or a factor; write \operatorname or \cdot", word)
-        return True
-
-    def _brackets_a_name(self) -> bool:
-        ahead = Cursor(self.source, self.tokens[self.index : self.index + 40] + self.tokens[-1:])
-        with suppress(DeriveError):
-            return bool(ahead.take("(") and read_name(ahead) and ahead.at(")"))
-        return False
-
-    def _function(self, token: Token, name: Name | None = None) -> Node:
-        """A known function, or with `name` one that the source defines or leaves unspecified."""
-        word, base, power, primes = token.text, None, None, self._primes()
-        self.context.log = "ln" if word == "ln" else self.context.log
-        for _ in range(2):
-            if word == "log" and self.take("_"):
-                base = self.number() if self.at("number") else self._argument()
-            elif self.take("^"):
-                power = -self.number() if self.take("-") else self._argument()
-        if power and rational(power) == -1:
-            if word not in INVERSES:
-                raise self.error(f"the inverse of {word} is not known", token)
-            word, power = INVERSES[word], None
-        outer, self.keywords = self.keywords, {}
-        args, keywords, self.keywords = self._arguments(token), self.keywords, outer
-        if keywords and (name or not args):
-            raise self.error(f"give the arguments of {word} by position", token)
-        if name and not (name in self.context.names and self.context.names[name].value.parameters):
-            if len(args) > 1:
-                raise self.error(f"{name} is not defined, and only a function of one variable may be left so", token)
-            node = Node("call", (as_value(args[0]),), (name, primes))
-            return node**power if power else node
-        if name and len(args) != len(self.context.names[name].value.parameters):
-            raise self.error(f"{name} is defined with another number of arguments", token)
-        if primes and args[0].op != "name":
-            args[0] = self.context.define(self.context.fresh().value, as_value(args[0]))
-        if name:
-            node = self.context.call(name, [as_value(arg) for arg in args])
-        else:
-            node = self._known(word, [*args, *filter(None, [base if base != E else None])], keywords)
-        node = derivative(node, args[0], primes)
-        return node**power if power else node
-
-    def _known(self, word: str, args: list[Node], keywords: dict[str, Node]) -> Node:
-        if word in ("max", "min") and len(args) == 1 and self.context.matrices and not keywords:
-            return Node(word, (as_value(args[0]),))
-        function = self.context.functions[word]
-        self.context.met_matrices |= word in ("inv", "dot") or word.endswith("softmax")
-        node = (function.entrywise if self.context.matrices else function)(word, *args, **keywords)
-        self.context.met_matrices |= bool(node.find(*MATRIX_OPS))
-        return node
-
-    def method(self, owner: Node) -> Node:
-        """x.clamp(min=0) is clamp(x, min=0)."""
-        _, token, opener = self.next(), self.next(), self.next()
-        outer, self.keywords = self.keywords, {}
-        with self.inside(token):
-            args, keywords, self.keywords = [] if self.take(")") else self.items(opener), self.keywords, outer
-            if args and token.text in ("max", "min", "log"):
-                raise Misuse(f"the argument of .{token.text} may be an axis; write it with indices")
-            return self._known(token.text, [owner, *args], keywords)
-
-    def _arguments(self, function: Token) -> list[Node]:
-        r"""Without brackets, the plain factors that follow: \log 2x, but \log x \log y and \log y (1 - y)."""
-        is_log = function.text in ("log", "ln")
-        scripted = self.at("{", "name", "}") and self.peek(3).kind in "^_"
-        if not scripted and (opener := self.take("(", "[", "{", r"\{")):
-            args = self.items(opener)
-            if is_log and "\\" in self.source and (self.at("^", "{", "-") or self.at("^", "-")):
-                raise self.error("it is unclear whether this power is inside the logarithm; add brackets")
-            return args
-        if self.peek().kind not in _OPENS_ARGUMENT:
-            raise self.error(f"{function.text} needs an argument", function)
-        negative, parts = self.take("-"), [as_value(self.power())]
-        while self.peek().kind in ("name", "accent") and not self._is_called(self.index + 1):
-            parts.append(as_value(self.power()))
-        if is_log and self.at("(") and not self.peek().spaced and self.peek(-1).kind == "name":
-            raise self.error("it is unclear whether this bracket is inside the logarithm; add brackets")
-        return [-mul(*parts) if negative else mul(*parts)]

@@ -6,13 +6,11 @@ from itertools import pairwise, takewhile
 from derive.core.functions import E, exp
 from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul, negation, rational
 from derive.read.constructs import ConstructParser
+from derive.read.conventions import DECAYS, DENOMINATORS
 from derive.read.leibniz import MARKERS, applied, quotient
+from derive.read.tokens import OPERANDS
 from derive.read.vocabulary import CONDITIONS, as_condition, as_value, choice
-
-_OPENS_OPERAND = (
-    *("number", "name", "function", "accent", "frac", "root", "sum", "prod", "indicator", "begin cases"),
-    *("(", "[", "{", r"\{", "|(", "<("),
-)
+from derive.records import OF_ARRAYS
 
 
 class Parser(ConstructParser):
@@ -103,7 +101,7 @@ class Parser(ConstructParser):
         while True:
             if self.context.matrices and (self.at("hadamard") or self.peek().text == ".*"):
                 with self.inside(self.next()):
-                    return Node("hadamard", (as_value(node), as_value(self.term())))
+                    return Node("hadamard", (as_value(node), as_value(self.term())), OF_ARRAYS)
             if times := self.take("*", "hadamard"):
                 pair = as_value(node), as_value(self._signed(self._factor))
                 node = self._times(times.text, *pair)
@@ -112,6 +110,8 @@ class Parser(ConstructParser):
             elif self.operand_follows():
                 if self.at("number") and self.peek(-1).kind == "number" and self.peek(-2).kind not in ("^", "_"):
                     raise self.error("two numbers in a row; an operator is missing")
+                if self.at("number") and not self.peek().spaced and self.peek(-1).kind in ("name", ")", "|"):
+                    self.doubt("a caret or an operator may be missing before this number; write ^ or *")
                 node = mul(as_value(node), as_value(self._factor()))
             else:
                 return node
@@ -122,12 +122,12 @@ class Parser(ConstructParser):
             side.op == "name" and side.value.font in ("mathbf", "boldsymbol") for side in (factors(left)[-1], right)
         )
         self.context.met_matrices |= dotted and all(bold)
-        if self.context.matrices and (dotted or (sign == "*" and self.is_code)):
+        if self.context.matrices and (dotted or (sign == "*" and self.context.is_code)):
             return Node("dot" if dotted else "hadamard", (left, right))
         return mul(left, right)
 
     def operand_follows(self) -> bool:
-        return self.peek().kind in _OPENS_OPERAND or (self.at("|") and not self.in_bars)
+        return self.peek().kind in OPERANDS or (self.at("|") and not self.in_bars)
 
     def _division(self, top: Node) -> Node:
         slash, bottom = self.peek(-1), as_value(self._signed(self._factor))
@@ -137,6 +137,9 @@ class Parser(ConstructParser):
             return mul(*before, self._operated(quotient(mul(*after), bottom * self.power())))
         if self.at("name") and not self.peek().spaced and self.peek(-1).kind != ")" and rational(top / bottom) is None:
             raise self.error("it is unclear how far this division reaches; use brackets, as in a/(2b) or (a/2)b", slash)
+        is_whole = self.source[slash.position] == "/" and self.peek(-1).kind == "number"  # not so for ½
+        if is_whole and self.at("name") and not self.peek().spaced and self.peek().text in DENOMINATORS:
+            self.doubt("it is unclear how far this division reaches; use brackets, as in 1/(2m) or (1/2)m", slash)
         return top / bottom
 
     def _signed(self, operand: Callable[[], Node]) -> Node:
@@ -164,6 +167,10 @@ class Parser(ConstructParser):
         base = self.operand()
         while (transposed := self._takes_transpose()) or (self.at(".", "function", "(") and not self.peek().spaced):
             base = Node("transpose", (as_value(base),)) if transposed else self.method(as_value(base))
+        if self.context.strict and self.at("^", "{", "-") and self.peek(4).kind == "}" and self._is_inverse_transpose():
+            self.index += 5
+            self.context.met_matrices = True
+            return Node("transpose", (as_value(base) ** -1,))
         if not (caret := self.take("^")):
             return base
         with self.inside(caret):
@@ -172,17 +179,33 @@ class Parser(ConstructParser):
         plain = "\\" not in self.source or exponent.op == "neg"
         if base == E and plain and not braced and self._name_touches():
             raise self.error("it is unclear where this exponent ends; use brackets, as in e^(2x) or (e^2)x", caret)
+        if (
+            not braced
+            and self._slash_touches()
+            and (rational(exponent) in (1, -1) or (base == E and exponent.op == "neg"))
+        ):
+            self.doubt("it is unclear where this exponent ends; use brackets, as in e^(-x/2) or (e^-x)/2", caret)
         if base == ZERO and exponent == ZERO:
             raise self.error("0^0 has no value", caret)
         if base.op == "sqrt" and str(base.args[0].value).partition("_")[0].endswith("²") and rational(exponent) == 2:
             return base.args[0]
-        if self.context.matrices and self.is_code and caret.text == "**" and base != E:
+        if self.context.matrices and self.context.is_code and caret.text == "**" and base != E:
             return Node("entrywise", (as_value(base), exponent))
         return exp(exponent) if base == E else as_value(base) ** exponent
+
+    def _is_inverse_transpose(self) -> bool:
+        mark = self.peek(3)
+        return mark.kind == "transpose" or (
+            mark.text == "T" and self.peek(-1).text != "e" and not self.usage.is_number("T")
+        )
 
     def _name_touches(self) -> bool:
         touches = self.at("name") and not self.peek().spaced and self.peek(-1).kind in ("name", "number")
         return touches and self.peek().text != "e"
+
+    def _slash_touches(self) -> bool:
+        touches = self.at("/") and not self.peek().spaced and self.peek(-1).kind in ("name", "number")
+        return touches and self.peek(1).kind in ("name", "number") and self.peek(1).text != "e"
 
     def _takes_transpose(self) -> bool:
         r"""^T, ^{\top} or .T. Among scalars, p^T is a power, but w^T x shows matrix notation."""
@@ -191,8 +214,18 @@ class Parser(ConstructParser):
         if self.peek().kind not in "^." or not (mark.kind == "transpose" or mark.text == "T"):
             return False
         multiplies = self.peek(length).kind in ("name", "accent", "(", "function", "indicator")
-        if not (self.context.matrices or mark.kind == "transpose" or self.at(".") or multiplies):
+        if mark.kind != "transpose" and not self.at(".") and not self._is_transpose(multiplies):
             return False
         self.context.met_matrices = True
         self.index += length
         return True
+
+    def _is_transpose(self, multiplies: bool) -> bool:
+        """Of a raised T, which may also be the number of steps."""
+        if not self.context.strict:
+            return self.context.matrices or multiplies
+        base, is_count = self.peek(-1), self.usage.is_number("T")
+        if base.text == "gamma" and is_count:
+            return False
+        is_power = is_count or base.text in ("e", *DECAYS) or (base.kind == "number" and self.peek(-2).kind != "_")
+        return self.context.matrices or multiplies or not is_power

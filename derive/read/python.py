@@ -14,8 +14,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from derive.core.errors import MAX_DEPTH, DeriveError
-from derive.core.functions import E, exp
-from derive.core.tree import ONE, PI, TRUE, ZERO, Node, apply, both, negation, number
+from derive.core.functions import MATRIX_OPS, E, exp
+from derive.core.tree import ONE, PI, TRUE, ZERO, Name, Node, apply, both, negation, number, rational
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
 from derive.read.names import name_of
@@ -59,20 +59,27 @@ def _covers(part: ast.expr, line: int, column: int) -> bool:
     return (part.lineno, part.col_offset) <= (line, column) <= (part.end_lineno or line, part.end_col_offset or column)
 
 
+def _is_axis(args: list[Node]) -> bool:
+    return any(rational(arg) is not None for arg in args)
+
+
 def read_function(function: FunctionType, context: Context) -> Node:
     """The subject. A parameter with a default is defined as that number; a variable assigned once keeps its name."""
     reader = _Reader(function, context, depth=0)
-    values = {
-        name: context.node(name_of(name)) for name in inspect.signature(function, follow_wrapped=False).parameters
-    }
+    context.is_code = True
+    values: Values = {}
+    for name in inspect.signature(function, follow_wrapped=False).parameters:
+        is_twin = Node("name", value=name_of(name)) in values.values()  # w1 beside w_1
+        values[name] = context.node(Name(name) if is_twin else name_of(name))
     for name, default in reader.defaults().items():
         if values[name].value not in context.declared:
             context.define(values[name].value, default)
+    parameters = tuple(node for node in values.values() if node not in context.definitions)
     body = reader.result(values)
     own = name_of(function.__name__)
     if function.__name__ == "<lambda>" or own in context.names:
         return body
-    return context.define(own, body, tuple(node for node in values.values() if node not in context.definitions))
+    return context.define(own, body, parameters)
 
 
 class _Reader:
@@ -161,7 +168,7 @@ class _Reader:
             case ast.UnaryOp(operand=operand):
                 return negation(as_condition(read(operand)))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](as_value(read(left)), as_value(read(right)))
+                return self._arithmetic(op, as_value(read(left)), as_value(read(right)))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _LOGIC:
                 return Node(_LOGIC[type(op)], (as_condition(read(left)), as_condition(read(right))))
             case ast.BoolOp(op=logic, values=operands):
@@ -176,6 +183,14 @@ class _Reader:
                 return self._call(self._lookup(func, values), ast.unparse(func), [read(arg) for arg in args], named)
         raise Misuse(f"{ast.unparse(part)} cannot be read as a formula")
 
+    def _arithmetic(self, op: ast.operator, left: Node, right: Node) -> Node:
+        """On arrays, * and ** act on each entry."""
+        if self.context.matrices and isinstance(op, ast.Mult) and left.find("name") and right.find("name"):
+            return Node("hadamard", (left, right))
+        if self.context.matrices and isinstance(op, ast.Pow) and left != E:
+            return Node("entrywise", (left, right))
+        return _ARITHMETIC[type(op)](left, right)
+
     def _call(self, callee: Any, text: str, args: list[Node], named: Values) -> Node:
         name = str(getattr(callee, "__name__", "")).lower()
         module = getattr(callee, "__module__", None) or type(callee).__module__
@@ -184,12 +199,20 @@ class _Reader:
                 raise Misuse(f"give the arguments of {text} by position")
             if name in _CASTS and len(args) == 1:
                 return _CASTS[name] or as_value(args[0])
+            takes_axis = module.startswith(("numpy", "jax")) or (module.startswith("torch") and _is_axis(args[-1:]))
             if (name in ("maximum", "minimum") and len(args) > 2) or (
-                name in ("log", "max", "min") and len(args) > 1 and module.startswith("numpy")
+                name in ("log", "max", "min") and len(args) > 1 and takes_axis
             ):
                 raise Misuse(f"the last argument of {text} is not a value; for the larger of two, use maximum")
             if name in BUILT_IN and name not in ("diff", "piecewise"):  # libraries differ on gelu and the like
-                return BUILT_IN[name](text, *args, **named)
+                function = BUILT_IN[name]
+                node = (
+                    function.entrywise(name, *args, **named)
+                    if self.context.matrices
+                    else function(text, *args, **named)
+                )
+                self.context.met_matrices |= bool(node.find(*MATRIX_OPS))
+                return node
         elif isinstance(callee, FunctionType) and self.depth < MAX_DEPTH // 6:
             helper = _Reader(callee, self.context, self.depth + 1)
             try:

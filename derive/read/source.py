@@ -12,7 +12,7 @@ from typing import Any
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.scope import Scope
-from derive.core.tree import Name, Node, free_names
+from derive.core.tree import Name, Node
 from derive.read.context import Context
 from derive.read.listing import listing
 from derive.read.names import name_of
@@ -27,23 +27,27 @@ def read(
     assume: str | None = None,
     variables: Iterable[Any] = (),
     functions: Mapping[str, Function] = BUILT_IN,
+    strict: bool = True,
 ) -> Formula:
     """`variables` are names that the caller knows of, such as `wrt`; they settle what `rate` or `e` means."""
     functions = {**{name.replace("_", ""): function for name, function in functions.items()}, **functions}  # LeakyReLU
-    declared, shapes = {variable_name(variable) for variable in variables}, {}
     if not isinstance(assume, str | None):
         raise DeriveError(f"assumptions are text, such as '0 < p < 1', not {type(assume).__name__}")
-    if assume and re.search(r":|R\b", assume):  # shapes change how the formula is read
-        read_conditions(assume, early := Context(functions, matrices=True))
-        shapes = {name: shape for name, shape in early.shapes.items() if shape}
-        declared.update(name.value for name in shapes)
-    formula = source if isinstance(source, Formula) else _either_way(source, functions, declared, shapes)
+    early = Context(functions, matrices=True)
+    if assume and re.search(r":|R\b", assume):  # shapes and kinds change how the formula is read
+        read_conditions(assume, early)
+    declared = {*map(variable_name, variables), *(name.value for name in early.shapes)}
+    given = Context(functions, declared, shapes=early.shapes, unspecified=early.unspecified, strict=strict)
+    given.matrices = any(early.shapes.values())
+    formula = source if isinstance(source, Formula) else _either_way(source, given)
     if not assume:
         return formula
-    names = [name for node in (formula.subject, *formula.scope.definitions.values()) for name in node.find("name")]
-    context = Context(functions, {name.value for name in names}, {name.value: name for name in names})
     parts = (formula.subject, *formula.scope.definitions.values())
-    context.matrices = bool(shapes) or any(part.find(*MATRIX_OPS) for part in parts)
+    names = [name for node in parts for name in node.find("name")]
+    context = Context(functions, {name.value for name in names}, {name.value: name for name in names})
+    context.matrices = (
+        given.matrices or any(formula.scope.shapes.values()) or any(part.find(*MATRIX_OPS) for part in parts)
+    )
     read_conditions(assume, context)
     shapes = {**formula.scope.shapes, **context.shapes}
     return replace(formula, scope=replace(formula.scope.assuming(*context.conditions), shapes=shapes))
@@ -58,23 +62,22 @@ def variable_name(variable: Any) -> Name:
     return name_of(str(variable).strip())
 
 
-def _either_way(
-    source: Any, functions: Mapping[str, Function], declared: set[Name], shapes: dict[Node, tuple[Node, ...]]
-) -> Formula:
+def _either_way(source: Any, given: Context) -> Formula:
     """A transpose or a norm changes what came before it too, so such a source is read again."""
-    context = Context(functions, set(declared), shapes=shapes, matrices=bool(shapes))
+    context = given.fork()
     try:
         formula = _read(source, context)
-        if shapes or not context.met_matrices:
+        if context.matrices or not context.met_matrices:
             return formula
     except DeriveError:
-        if shapes or not context.met_matrices:
+        if context.matrices or not context.met_matrices:
             raise
-    return _read(source, Context(functions, declared, matrices=True))
+    return _read(source, replace(given.fork(), matrices=True))
 
 
 def _read(source: Any, context: Context) -> Formula:
     symbols: dict[Node, Any] = {}
+    assumed = set(context.shapes)
     if isinstance(source, Real) and not hasattr(source, "free_symbols"):
         source = str(source)
     if isinstance(source, str | Decimal):
@@ -89,21 +92,21 @@ def _read(source: Any, context: Context) -> Formula:
         raise DeriveError(
             f"a formula is text, LaTeX, a SymPy expression or a Python function, not {type(source).__name__}"
         )
-    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)))
+    shapes = {name: shape for name, shape in context.shapes.items() if name not in assumed}
+    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), shapes)
+    functions = _taken_for_functions(subject, context)
     typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
-    return Formula(subject, scope, context.log, symbols, typeset)
+    return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code)
+
+
+def _taken_for_functions(subject: Node, context: Context) -> tuple[Node, ...]:
+    names = (call.value[0] for part in (*context.definitions.values(), subject) for call in part.find("call"))
+    return tuple(Node("name", value=name) for name in dict.fromkeys(names) if name not in context.unspecified)
 
 
 def _in_order(definitions: Mapping[Node, Node]) -> dict[Node, Node]:
     """Each definition after those that it uses, and otherwise as written."""
-    ordered: dict[Node, Node] = {}
-
-    def place(name: Node) -> None:
-        if name in definitions and name not in ordered:
-            for used in free_names(definitions[name]):
-                place(used)
-            ordered[name] = definitions[name]
-
+    scope, ordered = Scope(definitions), dict[Node, None]()
     for name in definitions:
-        place(name)
-    return ordered
+        ordered.update(dict.fromkeys(scope.in_order(name, ordered)))
+    return {name: definitions[name] for name in ordered if name in definitions}

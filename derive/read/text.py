@@ -5,23 +5,27 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from itertools import pairwise
 
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, free_names
 from derive.read.context import Context, check_size
-from derive.read.habits import with_changes, with_layers
+from derive.read.conventions import is_bold
+from derive.read.doubts import check_scalars, check_spelling
+from derive.read.habits import with_bold_letters, with_changes, with_indices, with_layers
+from derive.read.layout import with_breaks, without_layout, without_numbers
 from derive.read.leibniz import PARTIAL
 from derive.read.names import read_name, squared
 from derive.read.parser import Parser
-from derive.read.tokens import Token, tokenize
+from derive.read.primes import with_transposes
+from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
+from derive.read.usage import Usage
 from derive.read.vocabulary import CONDITIONS, as_condition, as_value
 from derive.read.words import split_words
 
 Head = tuple[Name, tuple[Name, ...]]  # what is defined, and its parameters
 
-_OPENERS, _CLOSERS = ("(", "[", "{", r"\{", "begin cases"), (")", "]", "}", r"\}", "end cases")
-_JOINS = ("+", "-", "*", "/", "^", "=", "over")
+_STRUCTURE = re.compile(r"\b(?:symmetric|(?:positive )?(?:semi-?)?definite|diagonal|orthogonal|invertible)\b")
+_LEFT_SIDE = "the left of = must be a name, as in y = ... or f(x) = ...; give the last side alone"
 _BREAKS = (";", "\n", "\\\\", ",", "where", "if", "and", ".")
 
 
@@ -29,7 +33,14 @@ def read_text(source: str, context: Context) -> Node:
     """The subject of `source`. Its definitions and conditions go into `context`."""
     parser = _parser(source, context)
     statements = _Statements(parser)
-    subject, settled, loose = None, False, None
+    parser.usage.declared.update(name.stem for name in context.declared)  # now with what the source defines
+    if context.strict:
+        statements.check_left_sides()
+        context.met_matrices |= any(is_bold(use.name) for use in parser.usage.uses.values())
+        context.met_matrices |= any(token.kind == "hadamard" for token in parser.tokens)
+        check_spelling(parser.usage)
+    subject: Node | None = None
+    settled, loose = False, None
     while not _at_end(parser):
         settled |= subject is not None and parser.peek(-1).kind == "where"
         start = parser.peek()
@@ -39,9 +50,16 @@ def read_text(source: str, context: Context) -> Node:
         elif not settled:
             if loose:
                 raise parser.error("this formula has no name, and another follows it; write name = formula", loose)
-            subject, loose = node, None if head else start
+            is_used = subject and head and (node in context.called or _reaches(subject, node, context))
+            if not (context.strict and is_used):  # in L = y^2, y = 2x, the subject is L
+                subject = node
+            if context.strict and not head and node.op == "number" and context.definitions:
+                raise parser.error("this number stands apart from the formula before it; leave it out", start)
+            loose = None if head else start
     if subject is None:
         raise DeriveError("there is no formula here" + (", only a condition" if context.conditions else ""), source)
+    if context.strict and not context.matrices and not context.met_matrices:
+        check_scalars(parser.usage)
     return subject
 
 
@@ -57,6 +75,20 @@ class _Statements:
         parser.context.declared.update(name for head, parameters in heads.values() for name in parameters or [head])
         parser.variables.update(name.stem for name in parser.context.declared)
         parser.defines = self.defines
+
+    def check_left_sides(self) -> None:
+        """An equation is the first thing to speak of, whatever else is wrong with its left side."""
+        parser, depth, is_free = copy(self.parser), 0, True
+        while not parser.at("end"):
+            if depth == 0 and is_free and _head(parser):
+                continue
+            token = parser.next()
+            if depth == 0 and token.kind == "=":
+                raise parser.error(_LEFT_SIDE, token)
+            if token.kind == "if":  # a condition may be an equation
+                return
+            depth += (token.kind in OPENERS) - (token.kind in CLOSERS)
+            is_free = token.kind in _BREAKS
 
     def at(self, index: int) -> tuple[Head | None, Node, int]:
         """The statement at this token, and where it ends."""
@@ -85,10 +117,17 @@ class _Statements:
 
 def read_conditions(source: str, context: Context) -> None:
     """Assumptions such as `0 < p < 1, z in {0, 1}`. `a, b > 0` is said of both."""
+    if structure := _STRUCTURE.search(source):
+        message = (
+            f"no use is made of a matrix being {structure[0]}; leave it out, or build it in, as in S = (A + A^T)/2"
+        )
+        raise DeriveError(message, source, structure.start())
     parser = _parser(re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source), context)  # W: mxn
     parser.equals_compares = True
     waiting: list[Node] = []
     while not _at_end(parser):
+        if _takes_function(parser):
+            continue
         if shaped := _shape(parser):
             context.shapes.update(dict.fromkeys([*waiting, shaped[0]], shaped[1]))
             waiting = []
@@ -106,6 +145,18 @@ def read_conditions(source: str, context: Context) -> None:
         _end_statement(parser)
     if waiting:
         raise parser.unexpected("a condition such as x > 0")
+
+
+def _takes_function(parser: Parser) -> bool:
+    """Take `h: function`, or nothing."""
+    start = parser.index
+    with suppress(DeriveError):
+        name = read_name(parser)
+        if parser.take(":") and parser.next().text == "function":
+            parser.context.unspecified.add(name)
+            return True
+    parser.index = start
+    return False
 
 
 def _shape(parser: Parser) -> tuple[Node, tuple[Node, ...]] | None:
@@ -130,45 +181,18 @@ def _shape(parser: Parser) -> tuple[Node, tuple[Node, ...]] | None:
 
 def _parser(source: str, context: Context) -> Parser:
     known = {name.stem for name in (*context.declared, *context.names)}
-    tokens = split_words(source, list(_without_layout(tokenize(source))), context.functions, known)
-    return Parser(source, with_changes(with_layers(tokens)), context)
-
-
-def _without_layout(tokens: list[Token]) -> Iterator[Token]:
-    """Drop alignment marks, and the line ends that fall inside a formula."""
-    stack: list[str] = []
-    kept: list[Token] = []
-    for k, token in enumerate(tokens):
-        if token.kind == "begin array" and stack[-1:] == [r"\{"]:
-            stack[-1] = "begin cases"
-        elif token.kind in _OPENERS:
-            stack.append(token.kind)
-        elif token.kind in _CLOSERS or (token.kind == "end array" and stack):
-            stack[-1:] = []
-        elif token.kind in ("begin array", "end array"):
-            continue
-        elif token.kind == "&" and stack[-1:] != ["begin cases"]:
-            if not (kept and kept[-1].kind == ")" and tokens[k + 1].kind == "("):
-                continue
-            token = token._replace(kind="and")
-        elif (token.kind == "\n" and stack) or (
-            token.kind in ("\n", "\\\\") and "begin cases" not in stack and (stack or _continues(kept, tokens[k + 1 :]))
-        ):
-            continue
-        kept.append(token)
-    return iter(kept)
-
-
-def _continues(before: list[Token], after: list[Token]) -> bool:
-    """A line goes on where an operator ends it or opens the next, unless the next uses the name just defined."""
-    after = [token for token in after[:200] if token.kind != "&"]
-    while len(after) > 1 and after[0].kind in ("\n", "\\\\"):
-        after.pop(0)
-    if not before or before[-1].kind in _JOINS or after[0].kind not in _JOINS:
-        return not before or before[-1].kind in _JOINS
-    heads = [name.text for name, sign in pairwise(before) if sign.kind == "=" and name.kind in ("word", "name")]
-    line = after[: next((k for k, token in enumerate(after) if token.kind in ("\n", "\\\\", ";")), len(after))]
-    return after[0].kind != "-" or not any(token.text in heads[-1:] for token in line)
+    tokens = without_layout(tokenize(source))
+    if context.strict:
+        tokens = without_numbers(source, tokens)
+    tokens = with_changes(with_layers(split_words(source, tokens, context.functions, known, context.strict)))
+    if context.strict:
+        tokens = with_bold_letters(source, with_indices(source, with_breaks(source, tokens), known))
+    usage = Usage(source, tokens, context)
+    if context.strict and (transposed := with_transposes(usage)):
+        usage = Usage(source, tokens := transposed, context)
+    parser = Parser(source, tokens, context)
+    parser.usage = usage
+    return parser
 
 
 def _at_end(parser: Parser) -> bool:
@@ -179,10 +203,10 @@ def _at_end(parser: Parser) -> bool:
 
 def _end_statement(parser: Parser) -> None:
     token = parser.peek()
-    if token.kind in _CLOSERS:
+    if token.kind in CLOSERS:
         raise parser.error(f"this {token.text} closes nothing")
     if token.kind == "=":
-        raise parser.error("the left of = must be a name, as in y = ... or f(x) = ...")
+        raise parser.error(_LEFT_SIDE)
     if token.kind == "." and parser.peek(1).kind not in ("end", "\n", "\\\\"):
         raise parser.error("unexpected character '.'")
     if token.kind not in (*_BREAKS, "end"):
@@ -202,8 +226,9 @@ def _head(parser: Parser) -> Head | None:
             return squared(name), ()
         parameters: list[Name] = []
         if parser.take("("):
-            while not parameters or parser.take(",", ";"):
-                parameters.append(read_name(parser))
+            while not parameters or parser.take(",", ";", "|"):
+                parameter = read_name(parser)
+                parameters.append(replace(parameter, accent="prime", spelling="") if parser.take("'") else parameter)
             parser.expect(")")
         parser.expect("=")
         return name, tuple(parameters)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from derive.core.alphabet import ACCENTS, FONTS, LETTERS
 from derive.core.errors import MAX_LENGTH, DeriveError, did_you_mean
+from derive.read.unsupported import ADVICE, refusal
 from derive.read.vocabulary import BUILT_IN, KEYWORDS
 
 
@@ -20,6 +21,10 @@ class Token(NamedTuple):
     spaced: bool = False  # space comes before it
 
 
+OPENERS, CLOSERS = ("(", "[", "{", r"\{", "begin cases"), (")", "]", "}", r"\}", "end cases")
+OPERANDS = ("number", "name", "function", "accent", "frac", "root", "sum", "prod", "indicator", "|(", "<(", *OPENERS)
+
+
 _SIGNS = {
     "*": r"\cdot \times \ast \* × · ⋅ ∙ • ∗ .* @",
     "/": r"\div ÷ ∕ ⁄ ./",
@@ -30,14 +35,14 @@ _SIGNS = {
     "<=": r"\le \leq \leqslant ≤ ⩽",
     ">=": r"\ge \geq \geqslant ≥ ⩾",
     "!=": r"\ne \neq ≠",
-    "=": r":= \coloneqq \triangleq \equiv ≔ ≡",
+    "=": r":= \doteq ≐ \coloneqq \triangleq \equiv ≔ ≡",
     "'": r"\prime ′ ’",
     "(": r"\lparen",
     "[": r"\lbrack",
     "]": r"\rbrack",
     r"\{": r"\lbrace",
     r"\}": r"\rbrace",
-    "|": r"\vert \| \Vert \mid ∣ ‖",
+    "|": r"\vert \| \Vert \mid ∣ ‖ ∥",
     "|(": r"\lvert \lVert",
     "|)": r"\rvert \rVert",
     "<(": r"\langle ⟨",
@@ -59,6 +64,7 @@ _KINDS = {spelling: kind for kind, spellings in _SIGNS.items() for spelling in s
 _KINDS |= {sign: sign for sign in (*"+-*/^_()[]{}|,;:&=<>'.", r"\{", r"\}", "==", "<=", ">=", "!=", "\\\\")}
 _ACCENTS = {"\\" + command: accent for accent, (command, _) in ACCENTS.items()}
 _ACCENTS |= {r"\widehat": "hat", r"\overline": "bar", r"\widetilde": "tilde", r"\bm": "boldsymbol"}
+_ACCENTS |= {r"\textbf": "mathbf", r"\bf": "mathbf", r"\pmb": "boldsymbol"}
 _ACCENTS |= {"\\" + font: font for font in FONTS}
 _COMBINING = {mark: accent for accent, (_, mark) in ACCENTS.items()}
 _LETTERS = {"\\" + name: name for name in LETTERS} | {letter: name for name, letter in LETTERS.items()}
@@ -70,6 +76,7 @@ _PATTERN = re.compile(
         | \\(?:q?quad|(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|small|footnotesize)(?![a-zA-Z])
         | \\(?:tag\*?|label|hspace|(?:text)?color|math(?:open|close))\s*
           \{{(?:[^{{}}]|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}})*\}}
+        | \\eqno\s*\([^()]*\)
         | \\(?:begin|end)\s*\{{(?:equation|align|aligned|gather|gathered|split|multline|displaymath)\*?\}}
         | (?:(?:np|numpy|math|torch|jnp|jax|sp|sympy|scipy|special|linalg|nn|functional|F|tf)\.)+(?=[a-zA-Z]))
     | (?P<sized>\\(?P<side>{_SIZE})(?![a-zA-Z])\s*(?P<bar>\\?\||\\[vV]ert)?)
@@ -77,6 +84,7 @@ _PATTERN = re.compile(
     | (?P<indicator>\\math(?:bb|bf|bbm|ds)\s*(?:\{{[1I]\}}|1) | 𝟙)
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
+    | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
     | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -122,9 +130,17 @@ def _plain_characters(source: str) -> Iterator[tuple[str, int]]:
         for position, character in characters:
             if character in "ℓ𝟙≠":
                 yield character, position
+            elif character == "𝟏":
+                yield r"\mathbf{1}", position
+            elif _is_bold(character) and not re.match("[0-9]", source[position + 1 : position + 2]):
+                yield rf"\boldsymbol{{{unicodedata.normalize('NFKC', character)}}}", position
             elif unicodedata.category(character) != "Cf":
                 decomposed = unicodedata.normalize("NFKD", character)
                 yield decomposed if decomposed[-1] in _COMBINING else unicodedata.normalize("NFKC", character), position
+
+
+def _is_bold(character: str) -> bool:
+    return character.isalpha() and unicodedata.name(character, "").startswith("MATHEMATICAL BOLD")
 
 
 def _scan(text: str, places: list[int], source: str, start: int, end: int) -> Iterator[Token]:
@@ -150,6 +166,8 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             if not words or words[0].startswith("(") or remark or words in ([","], ["."]):
                 continue
             kind, found = "name", " ".join(words)
+        elif kind == "upright":
+            kind, found = "name", match["word_inside"] or match["letter"]
         elif kind == "other":
             kind, found = _classify(found, source, position)
         yield Token(kind, found, position, spaced)
@@ -164,8 +182,13 @@ def _classify(found: str, source: str, position: int) -> tuple[str, str]:
             return kind, table[found]
     if found[0] == "\\" and found[1:].lower() in BUILT_IN:
         return "function", found[1:].lower()
+    with_letter = re.sub(r"\s*\{?(\w)\}?.*", r"{\1}", source[position + len(found) :][:4], flags=re.DOTALL)
+    for spelling in found + with_letter, found:  # \mathbb{E}
+        if spelling in ADVICE:
+            raise DeriveError(refusal(spelling), source, position)
     if found[1:].isalpha():
         known = [*_KINDS, *_LETTERS, *_ACCENTS, *("\\" + name for name in BUILT_IN)]
-        raise DeriveError(f"unknown command {found}{did_you_mean(found, known)}", source, position)
+        hint = did_you_mean(found, known) if len(found) > 4 else ""  # any short command is close to some other
+        raise DeriveError(f"unknown command {found}{hint}", source, position)
     hint = "; in Python, write LaTeX as a raw string, r'...'" if not found.isprintable() else ""
     raise DeriveError(f"unexpected character {found!r}{hint}", source, position)

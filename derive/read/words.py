@@ -8,8 +8,10 @@ from string import ascii_lowercase
 
 from derive.core.alphabet import ACCENTS, LETTERS
 from derive.core.errors import DeriveError, did_you_mean
-from derive.read.tokens import Token
-from derive.read.vocabulary import ABBREVIATIONS, KEYWORDS
+from derive.read.conventions import ABBREVIATIONS
+from derive.read.tokens import OPERANDS, Token
+from derive.read.unsupported import ADVICE
+from derive.read.vocabulary import KEYWORDS
 
 _SPELLED = {name: name for name in LETTERS} | {"lamda": "lambda"}
 _GLUED = "log2|log10|log|ln|exp|sqrt|sinh|cosh|tanh|sin|cos|tan|relu|sigmoid|softplus|erf|abs|max|min|sigma"
@@ -25,6 +27,7 @@ class Splitter:
     names: Collection[str]  # words that are known to be names
     alone: Collection[str]  # letters that stand on their own somewhere
     summed: set[str]  # letters that a sum runs over
+    strict: bool
 
     def split(self) -> Iterator[Token]:
         depth = 0
@@ -71,6 +74,8 @@ class Splitter:
             return [(KEYWORDS[word], word)]
         if word in self.names or len(word) == 1:
             return [("name", _SPELLED.get(word, word))]
+        if self.strict and re.fullmatch(r"\D\d+", word) and self._is_argument(k):
+            return [("name", word[0]), ("number", word[1:])]
         if word.lower() in self.functions and not is_label and self._has_argument(k):
             return [("function", word.lower())]
         if word in ("inf", "oo"):
@@ -90,12 +95,19 @@ class Splitter:
             and bool(glued[3]) != self._bracket_follows(k)
         ):
             return self._glued(glued)
+        if self.strict and word in ADVICE and len(word) > 1 and self._kind(k + 1) in (*OPERANDS, "word", "_"):
+            return [("name", word)]  # it is refused by name, unless it is used as a variable too
         if self._is_product(k):
             return _letters(word)
         if called and not self.tokens[k + 1].spaced:
             hint = did_you_mean(word.lower(), self.functions) or f"; write {word}*(...) for a product"
             raise DeriveError(f"unknown function {word}{hint}", self.source, self.tokens[k].position)
         return [("name", word)]
+
+    def _is_argument(self, k: int) -> bool:
+        r"""Whether TeX takes one character of this word for an argument, as in \frac N2."""
+        is_second = self._kind(k - 2) == "frac" and len(self.tokens[k - 1].text) == 1 and self._kind(k - 1) != "{"
+        return is_second or self._kind(k - 1) == "frac" or (k > 0 and self.tokens[k - 1].text == r"\sqrt")
 
     def _bracket_follows(self, k: int) -> bool:
         kind = self._kind(k + 1)
@@ -131,15 +143,21 @@ class Splitter:
             return False
         if self._is_differential(k) or known == len(letters) or (len(letters) > 1 and all(len(x) > 1 for x in letters)):
             return True
-        if token.text in ABBREVIATIONS or len(letters) > 3:
+        if (
+            self.strict
+            and re.fullmatch(r"[a-z]?[A-Z]{2,3}[a-z]|[a-z][A-Z][a-z]", token.text)
+            and not self._is_starred(k)
+        ):
+            return True  # BAx
+        if token.text in ABBREVIATIONS or len(letters) > 4:
+            return False
+        if len(letters) == 4:
+            self._check_name(k, known)
+            return False
             return False
         if "\\" in self.source and len(letters) == 2:
             return True
-        starred = any(
-            self.tokens[k + step].text == "*" and self._kind(k + 2 * step) != "number"
-            for step in (-1, 1)
-            if self._kind(k + step) == "*"
-        )
+        starred = self._is_starred(k)
         if (
             token.text.endswith("e")
             and self._kind(k + 1) == "^"
@@ -147,15 +165,36 @@ class Splitter:
         ):
             return True
         if starred and known and len(letters) == 2:
-            product = "*".join(letters)
-            message = (
-                f"{token.text} may be one name or a product; write {product}, or a name such as {'_'.join(letters)}"
-            )
-            raise DeriveError(message, self.source, token.position)
+            raise self._name_or_product(token)
         if starred:
             return False
         word = token.text.lower()
-        return len(letters) == 2 or word in ascii_lowercase or not set(word) & set("aeiou") or known == 2
+        if len(letters) == 2 or word in ascii_lowercase or not set(word) & set("aeiou") or known == 2:
+            return True
+        self._check_name(k, known)
+        return False
+
+    def _is_starred(self, k: int) -> bool:
+        """Whether the author writes out the sign of a product here."""
+        return any(
+            self.tokens[k + step].text == "*" and self._kind(k + 2 * step) != "number"
+            for step in (-1, 1)
+            if self._kind(k + step) == "*"
+        )
+
+    def _check_name(self, k: int, known: int) -> None:
+        """A short word with the letter of a variable in it, as the axy of x + 2axy, may be a product."""
+        token = self.tokens[k]
+        is_script = "_" in (self._kind(k - 1), self._kind(k + 1)) or self._kind(k - 2) + self._kind(k - 1) == "^{"
+        is_plain = not self._is_starred(k) and not is_script
+        is_likely = set(token.text) & set("xyzXW") or self._kind(k - 1) == "number" or "\\" in self.source
+        if self.strict and known and is_plain and is_likely and token.text not in ADVICE:
+            raise self._name_or_product(token)
+
+    def _name_or_product(self, token: Token) -> DeriveError:
+        letters = [text for _, text in _letters(token.text)]
+        ways = f"write {'*'.join(letters)}, or a name such as {letters[0]}_{''.join(letters[1:])}"
+        return DeriveError(f"{token.text} may be one name or a product; {ways}", self.source, token.position)
 
     def _is_differential(self, k: int) -> bool:
         r"""One of the words of dy/dx or \frac{dy}{dt}."""
@@ -176,13 +215,17 @@ def _letters(word: str) -> list[tuple[str, str]]:
     return [("number" if piece.isdigit() else "name", piece) for piece in re.findall(r"\d+|\D\d*", word)]
 
 
-def split_words(source: str, tokens: list[Token], functions: Collection[str], names: Collection[str]) -> list[Token]:
+def split_words(
+    source: str, tokens: list[Token], functions: Collection[str], names: Collection[str], strict: bool = False
+) -> list[Token]:
     """Turn every word into names, functions and keywords. `names` are known from elsewhere, such as `wrt`."""
     tokens = _join_underscores(tokens, functions)
     words = [token.text for token in tokens if token.kind == "word"]
     known = {*names, *_defined(tokens)}
     alone = {word for word in (*words, *known) if re.fullmatch(r"\D\d*", word)}
-    return _join_primes(list(Splitter(source, tokens, functions, known, alone, set(_summed(tokens))).split()))
+    return _join_primes(
+        list(Splitter(source, tokens, functions, known, alone, set(summed_letters(tokens)), strict).split())
+    )
 
 
 def _join_primes(tokens: list[Token]) -> list[Token]:
@@ -198,12 +241,13 @@ def _join_primes(tokens: list[Token]) -> list[Token]:
     return joined
 
 
-def _summed(tokens: list[Token]) -> Iterator[str]:
+def summed_letters(tokens: list[Token]) -> Iterator[str]:
     for k, token in enumerate(tokens[:-2]):
         if token.kind in ("sum", "prod") or (token.text in ("sum", "prod", "max", "min") and tokens[k + 1].kind == "_"):
             under = tokens[k + 3 :] if tokens[k + 2].kind == "{" else tokens[k + 2 : k + 3]
-            for letters in takewhile(lambda part: part.kind in ("word", ",", "!=", "<"), under):
-                yield from letters.text.strip(",") * (letters.kind == "word")
+            for letters in takewhile(lambda part: part.kind in ("word", "name", ",", "!=", "<"), under):
+                if letters.kind == "word" or (letters.kind == "name" and len(letters.text) == 1):
+                    yield from letters.text
 
 
 def _defined(tokens: list[Token]) -> Iterator[str]:

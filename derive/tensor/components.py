@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from derive.core.alphabet import LETTERS
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
 from derive.core.tree import BINDERS, ONE, Node, apply, derivative, free_indices, indices_of, mul, rational, tensor_of
@@ -35,16 +34,9 @@ class Matrix:
         return self.at(indices[0], indices[-1]) if indices else self.at(None, None)
 
 
-def read_bars(node: Node, sense: str | None = None) -> Node:
-    """Of a square matrix, |A| is the determinant in log|A| or √(c|A|), and acts on each entry in sum(|A|)."""
-    if node.op == "bars":
-        inner = (read_bars(node.args[0], "abs" if sense == "abs" else None),)
-        return Node("abs", inner) if sense == "abs" else Node("bars", inner, sense or node.value)
-    if sense == "abs" or node.op in ("total", "mean", "norm", "hadamard"):
-        sense = "abs"
-    elif node.op not in ("mul", "div"):
-        sense = "det" if node.op in ("log", "sqrt", "pow") else None
-    return node.map(lambda arg: read_bars(arg, sense))
+def _linear_in(node: Node) -> list[Node]:
+    """The operands of the sums and products that `node` is made of."""
+    return [part for arg in node.args for part in _linear_in(arg)] if node.op in ("add", "neg", "mul") else [node]
 
 
 def _scalar(node: Node) -> Matrix:
@@ -62,11 +54,9 @@ class Translator:
 
     def __call__(self, node: Node) -> Matrix:
         value = self._translated(node)
-        if (
-            value.shape
-            and node.op != "div"
-            and (unknown := [arg for arg in node.args[: 1 if node.op == "pow" else None] if arg in self.doubtful])
-        ):
+        operands = () if node.op == "div" else node.args[: 1 if node.op == "pow" else None]
+        inner = filter(is_capital, (name for arg in operands for name in _linear_in(arg)))
+        if value.shape and (unknown := [name for name in (*operands, *inner) if name in self.doubtful]):
             name = unknown[0].value
             raise DeriveError(
                 f'in {Speller()(node)}, the shape of {name} is unclear; assume "{name}: m x n" or "{name} in R"'
@@ -112,11 +102,13 @@ class Translator:
                     raise DeriveError(f"{Speller()(node)} is an operator norm; only the Frobenius norm is supported")
                 return self(apply("total", absolute(u) ** power) ** (1 / power))
             case "bars", (u,):
-                if self.is_square(self(u)) and not node.value:
+                if len(self(u).shape) == 1:
+                    raise DeriveError(rf"{Speller()(node)} may be a norm or act on each entry; write \|...\| or abs")
+                if self.may_be_square(self(u)) and not node.value:
                     raise DeriveError(f"{Speller()(node)} may be a determinant or act on each entry; write det or abs")
-                return self(apply("det" if self.is_square(self(u)) else "abs", u))
-            case "call", (u,) if len(word := node.value[0].stem) > 1 and word not in LETTERS and self(u).shape:
-                raise DeriveError(f"{word} is not known, and may not act on each entry alone; write out its formula")
+                return self(apply("det" if self.may_be_square(self(u)) else "abs", u))
+            case "trace", (u,) if u.op in ("mul", "dot") and u.find("transpose") and not self(u).shape:
+                return self(u)  # the trace of the number xᵀw
             case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min"):
                 return self._function(node, self(u))
             case op, (u, *rest) if op in BINDERS:
@@ -127,10 +119,13 @@ class Translator:
     def is_square(self, u: Matrix) -> bool:
         return len(u.shape) == 2 and self.sizes(u.shape[0]) == self.sizes(u.shape[1])
 
+    def may_be_square(self, u: Matrix) -> bool:
+        return len(u.shape) == 2 and self.sizes.may_match(*u.shape)
+
     def _make_square(self, node: Node, u: Matrix) -> None:
-        if len(u.shape) != 2 or not self.sizes.may_match(*u.shape):
+        if not self.may_be_square(u):
             raise DeriveError(f"{Speller()(node)} needs a square matrix, not {self._said(u)}")
-        self.sizes.match(*u.shape, "")
+        self.sizes.match(u.shape[0], u.shape[1], "")
 
     def _tensor(self, name: Node, element: Callable[[tuple[Node, ...]], Node]) -> Matrix:
         shape = self.shapes.get(tensor_of(name), ())[len(indices_of(name)) :]

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.scope import INDEX_LETTERS
-from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, indices_of, written_out
+from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, indices_of, written_out
 from derive.records import Formula
 from derive.tensor.inference import ShapeInference
+from derive.tensor.ranks import is_bold
 from derive.tensor.shorthand import spelled_out
 
 
@@ -18,7 +20,7 @@ def _parts(formula: Formula) -> list[Node]:
 def _has_matrices(formula: Formula) -> bool:
     """Whether some name stands for many entries: by its shape, by an operator, or as a defined z beside z_i."""
     parts, scope = _parts(formula), formula.scope
-    if any(part.op in MATRIX_OPS or scope.shapes.get(part) for part in parts):
+    if any(part.op in MATRIX_OPS or scope.shapes.get(part) or is_bold(part) for part in parts):
         return True
     summed = {part.args[1] for part in parts if part.op in BINDERS and not written_out(part)}
     entries = [name for name in parts if name.op == "name" and name.value.below and summed >= set(name.value.below)]
@@ -41,7 +43,8 @@ def has_tensors(formula: Formula, variables: Sequence[Name] = ()) -> bool:
     """Whether the formula has shapes or sums of unknown length, or one of `variables` is the z of its z_i."""
     parts = _parts(formula)
     if any(formula.scope.shapes.values()) or any(
-        part.op in (*MATRIX_OPS, *OPERATORS) or (part.op == "sum" and not written_out(part)) for part in parts
+        part.op in (*MATRIX_OPS, *OPERATORS) or is_bold(part) or (part.op == "sum" and not written_out(part))
+        for part in parts
     ):
         return True
     names = [part.value for part in parts if part.op == "name"]
@@ -53,6 +56,21 @@ def has_tensors(formula: Formula, variables: Sequence[Name] = ()) -> bool:
         if wrt not in names and all(script.op == "name" for script in wrt.below)
         for name in lettered
     )
+
+
+def check_equations(formula: Formula) -> None:
+    """A gradient makes use of one kind of equation, and is not to state any other as if it did."""
+    if not any(condition.op == "==" for condition in formula.scope.conditions):
+        return
+    for condition, typed in zip(formula.scope.conditions, indexed(formula).scope.conditions):
+        match typed:
+            case Node("==", (Node("sum", (Node("name"), *_)), total)) if not free_indices(total):
+                pass
+            case Node("=="):
+                raise DeriveError(
+                    f"no use is made of the assumption {formula.spelled(condition)['text']}; among equations, only "
+                    r"a sum such as \sum_i t_i = 1 is used. Leave it out, or build it in with a definition"
+                )
 
 
 def indexed(formula: Formula) -> Formula:

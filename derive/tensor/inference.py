@@ -18,20 +18,24 @@ from derive.core.tree import (
     Name,
     Node,
     family,
+    first_index,
     free_indices,
     free_names,
     indices_of,
     is_index,
     is_letter,
+    number,
     rational,
     scripts,
     symbol,
     tensor_of,
 )
+from derive.read.conventions import ACTIVATIONS, is_bold
 from derive.records import Formula
 from derive.tensor.axes import Letters, Sizes, entry, index, places, size_of
-from derive.tensor.components import Translator, read_bars
+from derive.tensor.components import Translator
 from derive.tensor.ranks import Ranks
+from derive.tensor.senses import matrix_functions, read_bars
 from derive.tensor.system import entries
 from derive.write.plain import Speller
 
@@ -67,6 +71,7 @@ class ShapeInference:
             row = self._entry(name, self._unknown(k for k in scripts(name) if k in self.summed))
             self.shapes[tensor_of(row)] = (*map(size_of, indices_of(row)), *map(self._size, shape))
         self.definitions: dict[Node, Node] = {}
+        self.firsts: dict[Node, int] = {}  # for the axes that are counted from 0
         self.doubtful: set[Node] = set()
         self.names: dict[Node, Node] = {}  # for parts that the author left without one
 
@@ -89,7 +94,8 @@ class ShapeInference:
         if both := next((size for shape in shapes.values() for size in shape if shapes.get(size)), None):
             raise DeriveError(f"{both.value} names both a size and a tensor")
         scope = Scope(definitions, tuple(map(self._final, conditions)), shapes)
-        return replace(self.source, subject=self._final(subject), scope=scope, listing=None)
+        symbols = {**self.firsts, **self.source.symbols}
+        return replace(self.source, subject=self._final(subject), scope=scope, symbols=symbols, listing=None)
 
     def _check(self, typed: dict[Node, Node]) -> None:
         """Refuse what would be taken for something else: y_1 for a new input, or a subset for a whole axis."""
@@ -160,12 +166,11 @@ class ShapeInference:
         return any(letter in scripts(name) and name not in self.source.scope.shapes for name in body.find("name"))
 
     def _take_ranks(self, definitions: dict[Node, Node]) -> None:
-        ranks, is_told = Ranks(definitions, dict(self.shapes)), any(self.shapes.values())
+        ranks = Ranks({name: read_bars(body) for name, body in definitions.items()}, dict(self.shapes))
         for tensor, rank in ranks.found.items():
             shape = [self.sizes.unknown() for _ in range(rank)]
             self.shapes.setdefault(tensor, (*shape[:-1], shape[-2 if tensor in ranks.squares else -1]))
-        ends = {end for body in definitions.values() for total in body.find("sum") for end in total.args[2:]}
-        self.doubtful = set() if is_told else ranks.doubtful - ends
+        self.doubtful = ranks.doubtful
 
     def _translator(self, node: Node, *indices: Node) -> Translator:
         own = (k for name in node.find("name") for k in (name, *scripts(name)) if is_index(k))
@@ -188,10 +193,37 @@ class ShapeInference:
         return node, indices
 
     def _define(self, name: Node, body: Node) -> Node:
+        self._check_senses(body)
         body, indices = self._in_components(self._with_names(read_bars(body), is_whole=True), *indices_of(name))
         self.definitions[element := entry(name, indices) if indices else name] = body
         self._record(tensor_of(element), indices_of(element))
         return element
+
+    def _check_senses(self, body: Node) -> None:
+        """Refuse a function that may act on a whole vector or matrix."""
+        if not self._is_matrix(body):
+            return
+        translator = self._translator(body)
+        for part in () if self.source.is_code else matrix_functions(body):
+            value = translator(read_bars(part).args[0])
+            is_softmax = part.args[0] in self.given and self.given[part.args[0]].op == "softmax"
+            if not is_softmax and (translator.is_square if part.op == "log" else translator.may_be_square)(value):
+                raise DeriveError(
+                    f"{Speller()(part)} may be a function of the whole matrix or of each entry; only the second is "
+                    f"supported, written with indices or as np.{part.op}(...)"
+                )
+        for call in body.find("call"):
+            name, argument = call.value[0], self.given.get(call.args[0], call.args[0])
+            is_activation = (
+                name.stem in ACTIVATIONS
+                and not is_bold(name)
+                and any(weights.value.stem == "W" for weights in argument.find("name"))
+            )
+            if translator(read_bars(call.args[0])).shape and not is_activation:
+                raise DeriveError(
+                    f"{Speller()(Node('name', value=name))} is not known, and may not act on each entry alone; write "
+                    "out its formula, or apply it to one entry, as in f(x_i)"
+                )
 
     def _with_names(self, node: Node, is_whole: bool = False) -> Node:
         """A softmax gets a name, as a writer would give it. So does whatever an operator must see all of."""
@@ -202,7 +234,7 @@ class ShapeInference:
             return node
         value = (translator := self._translator(node))(node.args[0])
         wide = len(value.shape) > 1
-        if (inverts and not wide) or (node.op == "bars" and not translator.is_square(value)):
+        if (inverts and not wide) or (node.op == "bars" and not (translator.may_be_square(value) and node.value)):
             return node
         if node.args[0].op != "name":
             stem = ("S" if wide else "z") if node.op == "softmax" else "M" if wide else "u"
@@ -235,8 +267,9 @@ class ShapeInference:
         if node.op not in BINDERS:
             return node.map(lambda arg: self._typed(arg, bound))
         body, letter, *ends = node.args
-        if ends and ends[0] == ZERO and ends[1].op == "add" and ends[1].args[1:] == (-ONE,):
-            ends = [ONE, ends[1].args[0]]  # from 0 to n - 1
+        if ends and ends[0] == ZERO and (size := _successor(ends[1])):
+            ends = [ONE, size]
+            self.firsts[first_index(self._size(size))] = 0
         if ends and (ends[0] != ONE or any(map(ends[1].has, bound))):
             raise DeriveError(f"the sum over {letter} must run from 1 to n, or from 0 to n - 1")
         k = index(letter.value.stem, self._size(ends[1]) if ends else self.sizes.unknown())
@@ -327,6 +360,13 @@ def _in_order(definitions: list[tuple[Node, Node]]) -> Iterator[tuple[Node, Node
         if ready is None:
             raise DeriveError(f"{next(iter(waiting)).value} is defined in terms of itself")
         yield waiting.pop(ready)
+
+
+def _successor(last: Node) -> Node | None:
+    """The n of n - 1, or the 5 of 4."""
+    if last.op == "add" and last.args[1:] == (-ONE,):
+        return last.args[0]
+    return number(last.value + 1) if last.op == "number" else None
 
 
 def _without_roots(node: Node) -> Node:

@@ -1,25 +1,31 @@
 """How many axes an input has, where no shape says so: `w^T x_n` and `‖W x - y‖` make their operands tensors.
 
-In such a place a capital is a matrix and any other name is a vector. The output states every shape so taken.
+So does a bold font. A capital is then a matrix and any other name is a vector. The output states every shape so taken.
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 
+from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
-from derive.core.tree import Node, indices_of, is_index, is_letter, rational, tensor_of
+from derive.core.tree import Node, factors, indices_of, is_index, is_letter, rational, tensor_of
+from derive.read import conventions
+from derive.records import OF_ARRAYS
 from derive.tensor.system import entries
+from derive.write.plain import Speller
 
 _OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner"), ("det", "trace")
 _OF_ROWS = ("softmax", "logsumexp")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
 _ENTRYWISE = (*FUNCTIONS, "add", "neg", "hadamard", "call", "transpose", "softmax")
+_OF_FIRST = ("div", "pow", "entrywise", "sum")  # these have the shape of their first argument
 
 
 def is_capital(name: Node) -> bool:
-    return name.op == "name" and name.value.stem[0].isupper()
+    return name.op == "name" and conventions.is_capital(name.value)
 
 
-def _inverts(node: Node) -> bool:
-    return node.op == "pow" and rational(node.args[1]) == -1 and is_capital(node.args[0])
+def is_bold(name: Node) -> bool:
+    return name.op == "name" and conventions.is_bold(name.value)
 
 
 class Ranks:
@@ -30,29 +36,68 @@ class Ranks:
         self.declared, self.seen = declared, set[Node]()
         self.found: dict[Node, int] = {}
         self.squares: set[Node] = set()
-        self.names = names = [name for body in definitions.values() for name in entries(body)]
-        self.whole = {name for name in names if not indices_of(name)}
-        for name in names:
+        self.names = [name for body in definitions.values() for name in entries(body)]
+        self.whole = {name for name in self.names if not indices_of(name)}
+        self.has_bold = any(map(is_bold, self.names))
+        self._ranks: dict[Node, int] = {}  # of defined names, until more is found
+        for name in self.names:
             if (tensor := tensor_of(name)) not in self.defined and indices_of(name):
                 self.found[tensor] = max(self.found.get(tensor, 0), len(indices_of(name)))
         parts = [part for body in definitions.values() for part in body.walk()]
+        self.counts = {end for part in parts if part.op == "sum" for end in part.args[2:]}
         for part in parts:
-            self._visit(part)
-        for part in parts:
-            if part.op == "dot":
-                self._beside_a_vector(*part.args)
+            self._by_operator(part)
+        for name in filter(is_bold, [*self.names, *definitions]):
+            self._by_font(name)
+        for body in definitions.values():
+            for part in sorted(body.walk(), key=lambda part: part.size):
+                self._by_neighbours(part)
 
     @property
     def doubtful(self) -> set[Node]:
         """The inputs that were left as scalars, although their letters suggest more: b and W_k, but not λ or y_i."""
-        scalars = (name for name in self.names if self.found.get(tensor_of(name), 0) == len(indices_of(name)))
-        suggestive = (name for name in scalars if is_capital(name) or is_letter(name))
-        return {name for name in suggestive if tensor_of(name) not in (*self.defined, *self.declared)}
+        scalars = set(filter(self._is_open, self.names)) - self.counts
+        if self.has_bold or any(self.declared.values()):  # the author has marked the vectors
+            return {name for name in scalars if is_capital(name) and name.value.stem not in conventions.COUNTS}
+        return {name for name in scalars if is_capital(name) or is_letter(name)}
 
-    def _visit(self, node: Node) -> None:
+    def _is_open(self, name: Node) -> bool:
+        """Whether it is an input of which nothing has said that it is more than a scalar."""
+        if name.op != "name" or (tensor := tensor_of(name)) in self.defined or tensor in self.declared:
+            return False
+        return not is_index(name) and self.found.get(tensor, 0) == len(indices_of(name))
+
+    def _rank(self, node: Node) -> int:
+        """As far as it is known yet."""
+        tensor = tensor_of(node) if node.op == "name" else node
+        match node.op, node.args:
+            case "name", _ if tensor in self.defined:
+                own, body = self.defined[tensor]
+                if tensor not in self._ranks:
+                    self._ranks[tensor] = self._rank(body)
+                return self._ranks[tensor] + len(indices_of(own)) - len(indices_of(node))
+            case "name", _:
+                return (len(self.declared.get(tensor, ())) or self.found.get(tensor, 0)) - len(indices_of(node))
+            case "mul" | "dot", args:
+                arrays = [(arg.op == "transpose", rank) for arg in args if (rank := self._rank(arg))]
+                has_rows = arrays[:1] not in ([], [(True, 1)]) and not (node.op == "dot" and arrays[0][1] == 1)
+                return has_rows + (arrays[-1:] not in ([], [(False, 1)]))
+            case op, args if op in _ENTRYWISE:
+                return max(map(self._rank, args))
+            case op, args if op in _OF_FIRST:
+                return self._rank(args[0])
+        return 2 if node.op == "identity" else 0
+
+    def _by_operator(self, node: Node) -> None:
         if node.op in (*_OF_VECTORS, *_OF_SQUARES):
             for arg in node.args[: 2 if node.op == "inner" else 1]:
                 self._operand(arg, square=node.op in _OF_SQUARES)
+        elif node.op == "hadamard" and node.value == OF_ARRAYS:
+            for arg in node.args:
+                if not any(is_bold(name) or indices_of(name) for name in entries(arg)):
+                    self._operand(arg)
+        elif node.op == "bars" and node.value == "det" and self._are_matrices(entries(node)):
+            self._operand(node.args[0], square=True)
         elif node.op in _OF_ROWS and not any(map(indices_of, entries(node))):
             self._operand(node.args[0])
         elif node.op == "name" and tensor_of(node) in self.defined:
@@ -62,24 +107,84 @@ class Ranks:
         elif node.op == "dot" and node.args[0].op == "transpose":
             self._operand(node.args[1])
         elif node.op == "mul":
-            is_open = False  # a transpose waits for the vector that closes it, as in xᵀ A x
-            for factor in node.args:
-                base = factor.args[0] if factor.op == "pow" else factor
-                is_matrix = is_capital(base) and (factor is not node.args[-1] or not indices_of(base))
-                is_scale = factor is not node.args[-1] and not is_matrix and _is_greek(base) and not base.value.font
-                if is_open and not is_scale and rational(factor) is None:
-                    self._operand(factor, square=is_matrix and (factor.op == "pow" or bool(indices_of(base))))
-                    is_open = is_matrix
-                is_open |= factor.op == "transpose"
+            self._after_a_transpose(node.args)
+
+    def _after_a_transpose(self, parts: tuple[Node, ...]) -> None:
+        is_open = False  # a transpose waits for the vector that closes it, as in xᵀ A x
+        for factor in parts:
+            base, is_last = factor.args[0] if factor.op == "pow" else factor, factor is parts[-1]
+            is_matrix = is_capital(base) and (not is_last or not indices_of(base))
+            is_scale = not is_last and not is_matrix and _is_greek(base) and not base.value.font
+            if is_open and not is_scale and rational(factor) is None:
+                self._operand(factor, square=is_matrix and (factor.op == "pow" or bool(indices_of(base))))
+                is_open = is_matrix
+            is_open |= factor.op == "transpose"
+
+    def _are_matrices(self, names: list[Node]) -> bool:
+        """Whether these are capitals and Greek scales, as in log |K + σ²I|, and no set or count."""
+        capitals = list(filter(is_capital, names))
+        if any(name in self.counts or name.value.font == "mathcal" or len(indices_of(name)) > 1 for name in capitals):
+            return False
+        return bool(capitals) and all(is_capital(name) or _is_greek(name) for name in names)
+
+    def _by_font(self, name: Node) -> None:
+        tensor, given, stem = tensor_of(name), len(indices_of(name)), name.value.stem
+        if tensor in self.defined:
+            if not any(map(is_bold, entries(self.defined[tensor][1]))):
+                self._name(name)
+        elif not (is_capital(name) and given):
+            self._name(name)
+        elif given == 1 and self._is_open(name):  # with two indices it is an entry
+            if stem not in ("X", "Sigma", "Lambda") and tensor not in self.whole:
+                raise DeriveError(f'{Speller()(name)} may be a row or a matrix; assume a shape, as in "{name}: m x n"')
+            self._name(name, square=stem != "X" and tensor not in self.whole)
+
+    def _by_neighbours(self, node: Node) -> None:
+        if node.op == "dot":
+            self._beside_a_vector(*node.args)
+        if node.op in ("mul", "dot"):
+            self._in_a_product(node.args)
+        elif node.op == "add" and not self.has_bold:
+            self._in_a_sum(node.args)
 
     def _beside_a_vector(self, left: Node, right: Node) -> None:
-        """w · x_i, where w is a vector or both are bold."""
+        """w · x_i and w · x, where w is a vector."""
         pair = left.args[-1] if left.op == "mul" else left, right
-        if all(side.op == "name" for side in pair):
-            for known, other in pair, pair[::-1]:
-                is_vector = known in self.whole and (len(self.declared.get(known, ())) or self.found.get(known)) == 1
-                if (is_vector and indices_of(other)) or (known.value.font and other.value.font):
-                    self._operand(other)
+        for known, other in pair, pair[::-1]:
+            if known in self.whole and self._rank(known) == 1 and other.op == "name" and indices_of(other):
+                self._operand(other)
+        if self._rank(left) and self._is_likely(right, conventions.VECTORS) and not self.has_bold:
+            self._name(right)
+
+    def _in_a_product(self, parts: tuple[Node, ...]) -> None:
+        """The W before a vector is a matrix, and so is the V after a matrix. The x after a matrix is a vector."""
+        for left, right in reversed(list(pairwise(parts))):
+            stems = conventions.LIKELY_MATRICES if self._rank(right) else conventions.MATRICES
+            if self._is_likely(left, stems) and (self._rank(right) or self._is_likely(right, conventions.VECTORS)):
+                self._name(left)
+        for left, right in pairwise(parts):
+            is_vector = self._is_likely(right, conventions.VECTORS) and (_is_greek(right) or not self.has_bold)
+            if self._rank(left) == 2 and (is_vector or self._is_likely(right, conventions.LIKELY_MATRICES)):
+                self._name(right)
+        if parts[-1].op == "transpose" and self._is_likely(parts[-2], conventions.VECTORS) and not self.has_bold:
+            self._name(parts[-2])  # the column of an outer product
+
+    def _in_a_sum(self, terms: tuple[Node, ...]) -> None:
+        """The y of y - Xw is a vector. So are the b of Wx + b and the β of γ ⊙ x + β, unless all else is declared."""
+        if not (arrays := [term.args[0] if term.op == "neg" else term for term in terms if self._rank(term) == 1]):
+            return
+        is_layer = any(term.op == "hadamard" or self._is_weight(factors(term)[0]) for term in arrays)
+        is_declared = all(tensor_of(name) in self.declared for term in arrays for name in entries(term))
+        for term in (term.args[0] if term.op == "neg" else term for term in terms):
+            is_bias = is_layer and not is_declared and self._is_likely(term, conventions.BIASES)
+            if is_bias or (self._is_likely(term, conventions.VECTORS) and not _is_greek(term)):
+                self._name(term)
+
+    def _is_weight(self, node: Node) -> bool:
+        return is_capital(node) and node.value.stem != "X" and self._rank(node) == 2
+
+    def _is_likely(self, name: Node, stems: frozenset[str]) -> bool:
+        return self._is_open(name) and not indices_of(name) and name.value.stem in stems
 
     def _operand(self, node: Node, square: bool = False) -> None:
         # Beside a declared shape, a name without one is a scalar, as the μ of ‖x - μ‖ may be.
@@ -92,33 +197,62 @@ class Ranks:
         return any(map(self.declared.get, fresh)) or any(self._reaches_declared(body, seen) for body in bodies)
 
     def _mark(self, node: Node, freely: bool, square: bool) -> None:
-        if node.op == "name":
-            self._name(node, freely, square)
-        elif node.op in ("mul", "dot"):
-            parts = [part for part in node.args if entries(part)]
-            outer = parts[-2:-1] if parts and parts[-1].op == "transpose" else []
-            matrices = (part for part in parts if _inverts(part) or (is_capital(part) and not indices_of(part)))
-            for part in (*matrices, *outer, *parts[-1:]):
-                self._mark(part, freely, square=_inverts(part))
-        elif node.op in (*_ENTRYWISE, "div", "pow", "entrywise", "sum"):
-            for arg in node.args if node.op in _ENTRYWISE else node.args[:1]:
-                self._mark(arg, freely, square)
+        match node.op, node.args:
+            case "name", _:
+                self._name(node, freely, square)
+            case "add", terms if any(map(_is_inner_product, terms)):  # ‖y - wᵀx‖ is the size of a number
+                pass
+            case "div", (top, bottom) if _is_greek(top) and not is_bold(top):  # η/√v ⊙ g
+                self._mark(bottom, freely, square)
+            case "sqrt", (Node("add", (first, *_)),):  # √(v + ε)
+                self._mark(first, freely, square)
+            case "mul" | "dot", args:
+                self._mark_product([part for part in args if entries(part) or part.op in ("identity", "ones")], freely)
+            case op, args if op in (*_ENTRYWISE, *_OF_FIRST):
+                for arg in args if op in _ENTRYWISE else args[:1]:
+                    self._mark(arg, freely, square)
 
-    def _name(self, name: Node, freely: bool, square: bool) -> None:
+    def _mark_product(self, parts: list[Node], freely: bool) -> None:
+        """Its last factor, the column of an outer product, and its matrices."""
+        outer = parts[-2:-1] if parts and parts[-1].op == "transpose" else []
+        for part in (*filter(_is_matrix_factor, parts), *outer, *parts[-1:]):
+            self._mark(part, freely, square=_inverts(part))
+
+    def _name(self, name: Node, freely: bool = True, square: bool = False) -> None:
         tensor, given = tensor_of(name), len(indices_of(name))
         if tensor in self.defined:
             own, body = self.defined[tensor]
             if given == len(indices_of(own)) and tensor not in self.seen:
                 self.seen.add(tensor)
                 self._mark(body, freely, square)
-        elif (
-            not is_index(name)
-            and tensor not in self.declared
-            and (tensor not in self.whole or is_capital(name) if given else freely)
-        ):
+        elif given and tensor in self.whole and not is_capital(name):
+            whole, part = map(Speller(), (tensor, name))
+            raise DeriveError(
+                f"{part} may be an entry of {whole} or another vector; give one of the two another letter"
+            )
+        elif not is_index(name) and tensor not in self.declared and (given or freely):
             if self.found.get(tensor, 0) <= given:
                 self.found[tensor] = given + (2 if square or (is_capital(name) and not given) else 1)
-            self.squares |= {tensor} if square and self.found[tensor] > 1 else set()
+                self._ranks.clear()
+            if square and self.found[tensor] > 1:
+                self.squares.add(tensor)
+
+
+def _inverts(node: Node) -> bool:
+    return node.op == "pow" and rational(node.args[1]) == -1 and is_capital(node.args[0])
+
+
+def _is_matrix_factor(node: Node) -> bool:
+    """A, A⁻¹ or (W + BA)"""
+    if node.op == "add":
+        return any(name.value.stem in conventions.LIKELY_MATRICES and not indices_of(name) for name in entries(node))
+    return _inverts(node) or (is_capital(node) and not indices_of(node))
+
+
+def _is_inner_product(term: Node) -> bool:
+    first, *others = factors(term.args[0] if term.op == "neg" else term)
+    is_row = first.op == "transpose" and first.args[0].op == "name" and not is_capital(first.args[0])
+    return first.op == "inner" or (is_row and bool(others) and others[-1].op == "name" and not is_capital(others[-1]))
 
 
 def _is_greek(name: Node) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from derive.calculus.tidy import unsigned
 from derive.core.alphabet import unused_stem
+from derive.core.errors import DeriveError
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
     BINDERS,
@@ -83,6 +84,9 @@ class _Shorthand:
         self.taken = {
             part.value.stem for name in names for node in (name, *scripts(name)) for part in node.find("name")
         }
+        choices = (part.args[0] for part in parts if part.op == "sum" and part.find("exp", "cases"))
+        self.normalised = {name.value.stem for body in choices for name in formula.scope.names(body)}
+        self.normalised |= {name.value.stem for name in self.defined}
         self.hot: dict[Node, tuple[Node, Node]] = {}  # a label: its one-hot tensor, and the letter of the classes
         # L = Σ L_i has two tensors of one name.
         totals = {name.value.stem for name in self.defined if not scripts(name) and not name.value.accent}
@@ -144,6 +148,9 @@ class _Shorthand:
             return True
         # In y_a = W_ab x_b a sum is missing, and b is no label.
         indexes = is_letter(script) and places(holder, [script]) <= self.places
+        is_class = str(script) in ("y", "c") or holder.value.stem in self.normalised
+        if indexes and not scripts(defining) and not is_class:  # the u_o beside Σ_k log σ(u_k)
+            raise DeriveError(f"{holder} may be one of the terms of the sum, or apart; give it another letter")
         return indexes and (str(script) == "y" or not scripts(defining))
 
     def _one_hot(self, label: Node, k: Node | None = None) -> Node:

@@ -11,6 +11,9 @@ KOREAN = {
     "Some lines are proved, and the others are checked at sample points.": (
         "일부 줄은 증명했고, 나머지는 표본 점에서 검사했다."
     ),
+    "Taking {}.": "다음과 같이 읽었다: {}.",
+    "{} as a function": "함수 {}",
+    "{} as a scalar": "스칼라 {}",
     "Assuming {}.": "가정: {}.",
     "In components:": "성분으로 쓰면:",
     "At {}:": "{}에서:",
@@ -72,8 +75,8 @@ KOREAN = {
     ),
     "At {} the slope can be infinite.": "{}에서는 기울기가 무한대일 수 있다.",
     "At {} the slope is infinite.": "{}에서는 기울기가 무한대이다.",
-    "Where the formula switches between cases, the result is a one-sided slope.": (
-        "식의 경우가 바뀌는 점에서는 결과가 한쪽 기울기이다."
+    "At a breakpoint, each switch takes its own slope, as in backpropagation.": (
+        "경계점에서는 역전파에서처럼 각 분기 함수가 자신의 기울기를 취한다."
     ),
     # Algebra
     "simplify": "정리",
@@ -234,6 +237,9 @@ KOREAN = {
     ),
     "Every node of every layer does the same, and then applies the activation {}:": (
         "모든 층의 모든 노드가 같은 계산을 한 뒤 활성화 함수 {}에 넣는다:"
+    ),
+    "The hidden layers use ReLU, and the one output uses the sigmoid:": (
+        "은닉층은 ReLU를, 하나뿐인 출력은 시그모이드를 쓴다:"
     ),
     "The hidden layers use ReLU, and the last uses softmax:": "은닉층은 ReLU를, 마지막 층은 소프트맥스를 쓴다:",
     "Softmax acts on the whole output layer, not on one node, and so the outputs sum to 1:": (

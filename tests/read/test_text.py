@@ -29,7 +29,7 @@ MEANINGS = {
     "y(1-y)": "y*(1 - y)",
     "cost*x": "cost*x",
     r"-ylog\hat{y}": "-y*log(y_hat)",
-    r"\mathbf{w} \varepsilon + \varphi - \phi": "w*epsilon + varphi - phi",
+    r"w \varepsilon + \varphi - \phi": "w*epsilon + varphi - phi",
     r"x^2_1 \log{p}^2": "x_1**2*log(p**2)",
     r"\mathrm{rate} \cdot t": "rate*t",
     r"4axe^{-x}\,\pi": "4*a*x*exp(-x)*pi",
@@ -92,7 +92,7 @@ def test_a_formula_means_what_was_typed(source):
     assert agree(derive.parse(source).expr, expression(MEANINGS[source]))
 
 
-@pytest.mark.parametrize("source", [r"\phi(z)", r"\phi(\mathbf{z})", r"\phi(z_1^{(2)})", r"\sigma_1(z)"])
+@pytest.mark.parametrize("source", [r"\phi(z)", r"h(2z)", r"\phi(z_1^{(2)})", r"\sigma_1(z)"])
 def test_a_letter_applied_to_one_name_is_a_function(source):
     assert derive.parse(source).subject.op == "call"
 

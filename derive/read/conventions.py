@@ -1,0 +1,52 @@
+"""What the spelling of a name suggests, by the habits of books on machine learning.
+
+A convention never overrides what a formula or its assumptions show. Where conventions differ, the reader refuses.
+"""
+
+from derive.core.tree import Name
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Before a bracket
+FUNCTIONS = _words("f g")  # always applied: f(x + 1)
+LIKELY_FUNCTIONS = FUNCTIONS | _words(
+    "h phi varphi psi Gamma Phi Psi zeta ell D F G H J L"
+)  # h(2x), but h(x + 1) is unclear
+BASIS_FUNCTIONS = _words("f phi varphi psi")  # also with an index
+COEFFICIENTS = _words("a b c d k m n t w x y z M N pi") | _words(
+    "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi tau omega"
+)  # α(x + 1) is a product
+ACTIVATIONS = _words("a f g h phi varphi psi rho sigma")  # f(Wx + b) acts on each entry
+INDICATORS = _words("I chi delta")  # I(x > 0)
+
+# Scripts
+COUNTERS = _words("i j k l n t")
+LAYERS = _words("l L ell")
+ROLES = _words("Q K V O")  # of the weights of attention
+PARAMETERS = _words("theta phi varphi psi omega Theta")  # what the subscript of μ_θ says that μ depends on
+DECAYS = _words("alpha beta gamma lambda rho")  # γ^T is a power
+
+# Shapes
+BOLD = _words("mathbf boldsymbol")
+MATRICES = _words("W X Sigma Lambda Theta")  # W x is not read as a product of numbers
+LIKELY_MATRICES = MATRICES | _words("A U V Phi")  # before a vector
+VECTORS = _words("a h p q u v w x y z beta theta")  # after a matrix, or added to a vector
+BIASES = _words("b c beta")
+COUNTS = _words("B C D L M N T Z")  # capitals that may well scale a vector
+WEIGHTS = _words("w theta beta")  # w · x_i is an inner product
+DENOMINATORS = _words("sigma pi m n N")  # 1/2σ² is printed for 1/(2σ²)
+
+# Names although their letters could be a product, or hold a function's name
+ABBREVIATIONS = _words("lr wd dt bs lo hi std tmp cst cnt fps snr rms nll cost logs sine sink")
+PROSE = frozenset(["s.t.", "subject to", "such that", "w.r.t.", "i.e.", "so", "then", "is", "as", "given"])
+
+
+def is_bold(name: Name) -> bool:
+    return name.font in BOLD or name.accent == "vec"
+
+
+def is_capital(name: Name) -> bool:
+    return name.stem[0].isupper()
