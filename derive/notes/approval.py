@@ -31,9 +31,9 @@ def _objections(link: Link, trial: Trial) -> Iterator[str]:
     for side in link.left.side, link.right.side, *(definition.body.side for definition in trial.world.used):
         if side.is_cut:
             yield side.doubt if side in (link.left.side, link.right.side) else f"on line {side.line}, {side.doubt}"
-    yield from (
-        definition.doubt for definition in trial.world.used if definition.doubt and not _applies(definition, trial)
-    )
+    for definition in trial.world.used:
+        if definition.doubt not in ("", definition.body.side.doubt) and not _applies(definition, trial):
+            yield definition.doubt
     claim = set(map(shape, link.nodes))
     assumed = [*(given.node.args for given in reading.conditions), *((a, b.node) for a, b in reading.facts.items())]
     if any(set(map(shape, sides)) == claim for sides in assumed):
@@ -81,6 +81,8 @@ def _under_what_stands(link: Link, passed: list[Trial], budget: Budget) -> list[
     bounded = {kind for given in standing for kind in _subjects(given)} | set(map(family, link.arbitrary))
     if sides and trial.world.kinds(trial.left + trial.right) <= bounded:
         raise Objection(f"the {min(sides)} side has no value at some points that the note allows")
+    if "right" in sides and link.right.node.find("cases"):
+        raise Objection("its cases leave out some points at which the left side has a value")
     return fuller if partial and not values and not any(other.valueless for other in fuller) else passed
 
 

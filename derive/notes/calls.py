@@ -14,6 +14,7 @@ from derive.read.vocabulary import BUILT_IN, as_value
 
 OPENERS, CLOSERS = ("(", "[", "{", r"\{"), (")", "]", "}", r"\}")
 _FUNCTION_LETTERS = ("f", "g", "h", "sigma", "phi", "psi")
+_ORDERS = ("O", "o", "Theta", "Omega")
 _INDICES = tuple(map(symbol, "ijk"))
 
 
@@ -78,6 +79,8 @@ class CallParser(Parser):
         return inside[1:]
 
     def _call(self, name: Name) -> Node:
+        if name.stem in _ORDERS and name not in self.functions:
+            raise self.error(f"{name}(…) may be an order of growth, which is no value")
         primes = self._primes()
         power = self._argument() if self.take("^") else None
         if self.peek().kind not in OPENERS or (power and power.op != "number"):

@@ -78,7 +78,7 @@ class Side:
         return max((line for start, line in self.breaks if start <= position), default=self.line)
 
 
-@dataclass
+@dataclass(eq=False)
 class Chain:
     span: Span
     sides: list[Side] = field(default_factory=lambda: [Side()])

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 from derive.core.tree import COMPARISONS, Node, family
@@ -81,6 +81,7 @@ class ChainCheck:
         self.links = [k for k, sign in enumerate(chain.relations, 1) if sign in (*EQUALS, *COMPARISONS)]
         self.links = [] if chain.in_words else self.links
         self.ahead, self.trailing = cache(self._ahead), cache(self._trailing)
+        self.preview = cache(lambda later: Learner(later, book).preview())
         self.read_as: dict[int, Node] = {}  # how each side was taken in a link that holds
         self.meant: set[int] = set()  # the sides that a link has borne out, or reached by something unsaid
         self.blamed: set[int] = set()  # the sides that alone are out of line
@@ -200,31 +201,35 @@ class ChainCheck:
         return wording.accusation(Finding(self.file, line, "wrong", text), trial, mend)
 
     def _ahead(self, k: int) -> list[Given]:
-        """Of “if z = 0, ... If z = 1, ...”, only the first can be about this chain."""
-        span, side = self.chain.span, self.chain.sides[k]
+        """What the rest of the sentence and the next one say."""
+        span = self.chain.span
+        near = (c for c in self.following if c.span.sentence <= span.sentence + 1 and c.span.section == span.section)
+        return self._said_in(near, self.chain.sides[k])
+
+    def _trailing(self, k: int) -> list[Given]:
+        """A sentence puts its conditions after its claims if it ends with one, as “... if x > 0, ... if x < 0” does."""
+        span = self.chain.span
+        if not (rest := [chain for chain in self.following if _reaches(chain.span, span)]):
+            return []
+        last = self.preview(rest[-1])
+        ends_with_one = isinstance(last, Condition) or (last and last.is_value)
+        is_beside = rest[0].span is span and rest[0].aside
+        return self._said_in(rest, self.chain.sides[k]) if ends_with_one or is_beside else []
+
+    def _said_in(self, chains: Iterable[Chain], side: Side) -> list[Given]:
+        """Of “if z = 0, ... If z = 1, ...”, only the first can be about `side`."""
+        span = self.chain.span
         found: dict[object, Given] = {}
-        for chain in self.following:
-            if chain.span.sentence > span.sentence + 1 or chain.span.section != span.section:
-                break
-            given = Learner(chain, self.book).preview()
+        for chain in chains:
+            given = self.preview(chain)
             if side.is_case and chain.case_of and chain.case_of is not side:  # it is of another row
                 given = given.negated() if side.is_otherwise and isinstance(given, Condition) else None
             sequel = chain.span is span and not (chain.aside or chain.lead)  # a later row of the same display
             if isinstance(given, Definition) and (given.is_value or not sequel):
                 found.setdefault(given.name, given)
-            elif given and not isinstance(given, Definition):
+            elif isinstance(given, Condition):
                 found.setdefault(given.node if chain.span is span else given.subject, given)
         return list(found.values())
-
-    def _trailing(self, k: int) -> list[Given]:
-        """A sentence puts its conditions after its claims if it ends with one, as “... if x > 0, ... if x < 0” does."""
-        span = self.chain.span
-        rest = [chain for chain in self.following if _reaches(chain.span, span)]
-        last = Learner(rest[-1], self.book).preview() if rest else None
-        ends_with_one = last and (not isinstance(last, Definition) or last.is_value)
-        if not (ends_with_one or (rest and rest[0].span is span and rest[0].aside)):
-            return []
-        return [given for given in self.ahead(k) if given.span and _reaches(given.span, span)]
 
     def finding(self, k: int, verdict: Verdict, reason: str, left: Side | None = None) -> Finding:
         """`left` is the side that side `k` was compared with, if that is not the one before it."""

@@ -36,8 +36,16 @@ HEDGING = _cue(
     r"instead(?!.of) (?:by|in).contrast had.we if.we.(?:had|used?|were) "
     r"(?:with|at|for|has|have).(?:unit|zero) without.(?:an?|the|any) special.case "
     r"(?:as|held|kept|treated).(?:an?.)?(?:constants?|fixed) stop.grad\w* semi.gradient detach\w* "
-    r"pretend\w* surrogate straight.through odes? differential.equations?",
+    r"float(?:s|ing|\d+) pretend\w* surrogate straight.through odes? differential.equations?",
     f"{_DENIAL_STEMS} 대신 무시 생략 忽略 省略 無視",
+)
+THAT_IS_WRONG = re.compile(
+    rf"(?i)(?:\b(?:this|that|which|it|das|cela|esto)\b|이것|이는|这|これ)[^.]{{0,40}}?{DENYING.pattern[4:]}"
+)
+VARYING = _cue(  # a definition, as a slip would
+    r"(?:some(?:times)?|many|others?|often)\W(?:\w+\W){0,2}(?:put|use|write|include|add|define|divide|prefer)\w* "
+    r"convention\w* in.front halv\w+ rescal\w+ (?:extra|additional).(?:factor|minus) (?:opposite|flip\w*.the).sign",
+    "관례 惯例 慣例",
 )
 LOOSELY = _cue(
     r"(?:first|second|leading).order for.(?:small|large|tiny|huge) in.the.limit approximat\w+ roughly lineari[sz]\w+ "
@@ -76,6 +84,9 @@ KIND_NEXT = re.compile(rf"(?i){_KINDS}[\s:]*$")
 SIGN_NEXT = re.compile(rf"(?i)\b(?:for|any|all|a|with) {_SIGNS}(?: reals?)?(?: numbers?)?\s*$")
 FOR_ALL_NEXT = re.compile(
     r"(?i)(?:\b(?:all|every|any|each|arbitrary|alle|tout|todo)|모든|임의의|任意)(?: reals?)?(?: numbers?)?\s*$"
+)
+QUOTING = re.compile(
+    r"""(?i)(?:[“„«「‘]|(?:^|\s)(?:"|``|~~)|\b(?:wrote|claimed|thought|believed?|answered)(?: that)?[:\s]*)$"""
 )
 UNLESS = _cue(r"unless except(?:.(?:when|if|for|where|at))?", "", r"\s*$")
 HERE = _cue("here assuming provided where", "여기서 其中")

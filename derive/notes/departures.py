@@ -25,7 +25,7 @@ def departures(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
     """Each with whether it is so customary that a slip may be sought under it."""
     of_notation = _styles, _bases, _sizes, _identity, _means
     of_probability = _labels, _true_class, _totals, _complements
-    for generate in *of_notation, *of_probability, _held, _rivals, _facts, _other_cases, _slopes:
+    for generate in *of_notation, *of_probability, _held, _reused, _rivals, _facts, _other_cases, _slopes:
         yield from ((other, generate in (_bases, _means, _totals, _facts)) for other in generate(link, reading))
 
 
@@ -219,6 +219,14 @@ def _held(link: Link, reading: Reading) -> Iterator[Reading]:
         kept = tuple(definition for definition in reading.definitions if definition not in held)
         words = f"{', '.join(spell(d.name) for d in held)} held fixed"
         yield replace(reading, definitions=kept, words=words, excuse=reading.excuse or is_total)
+
+
+def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
+    """A function's letter, used as a plain factor, may have a new meaning."""
+    plain = {factor for product in link.find("mul") for factor in product.args}
+    for function in (known for known in reading.definitions if known.parameters and known.name in plain):
+        kept = tuple(known for known in reading.definitions if known is not function)
+        yield replace(reading, definitions=kept, words=f"{spell(function.name)} is a new name", excuse=True)
 
 
 def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:

@@ -6,7 +6,6 @@ empty if there is none.
 """
 
 import math
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -24,6 +23,7 @@ from derive.notes.reading import spell
 from derive.notes.trial import Exhausted, Trial
 
 UNITS = (60, 100, 1e3, 2**10, 3600, 1e6, 2**20, 1e9, 2**30)  # minutes, per cent, kilo, hours, mega, giga
+NEARBY = 160  # characters of prose
 EQUATION = "it may be an equation to solve"
 UNSAID = "it may be an equation, or rest on something said in words"
 FLOATS = "the gap may come from floating-point arithmetic"
@@ -59,6 +59,9 @@ def _doubts_from_words(link: Link) -> Iterator[str]:
     if link.relation in COMPARISONS:
         yield "an inequality may rest on something said in words"
     yield cues.quoted(cues.HEDGING, span.context)
+    yield cues.quoted(cues.DENYING, span.before[-NEARBY:]) or cues.quoted(cues.THAT_IS_WRONG, span.after[:NEARBY])
+    if cues.QUOTING.search(span.lead[-NEARBY:]):
+        yield "it may be quoted"
     if span.after.lstrip().startswith(("?", "？")):
         yield "it is a question"
     if link.right.node.find("name"):
@@ -72,6 +75,8 @@ def _doubts_from_notation(hearing: Hearing) -> Iterator[str]:
     said = (condition.node for condition in link.book.conditions if condition.span is not link.chain.span)
     if link.is_alone and not link.find("diff") and any(c.op == "==" and c.args[0] == link.left.node for c in said):
         yield NEW_MEANING  # as with a second formula for σ²
+    if any(definition.span for trial in hearing.failed for definition in trial.world.used):
+        yield cues.quoted(cues.VARYING, f"{link.chain.span.before[-NEARBY:]} {link.chain.span.context}")
     free = set(reading.free(*link.nodes))
     if free and link.book.sums_implied:
         yield "a repeated index may imply a sum"
@@ -178,13 +183,15 @@ class Case:
             return FLOATS
         if self.neighbours.bridged:
             return ""
+        if (counts := self.trial.world.sizes.counts) and rational(link.right.node) is not None:
+            return f"words may have given {spell(next(iter(counts)))} a value"
         if math.isclose(left, right, rel_tol=0.1) and (cue := cues.quoted(cues.LOOSELY, link.chain.span.wording)):
             return cue
         if not self.trial.world.used:
             return _of_arithmetic(link, left, right)
         near = all(map(link.is_near, self.values))
         if link.is_restatement and link.right.node.find("name"):
-            return self._unless_mended(NEW_MEANING)
+            return NEW_MEANING  # whether it is a slip shows without the values
         if link.is_supposed or (link.is_restatement and not (self.values and near and right % 1)):
             return "it may be a condition"
         if self.values:
@@ -272,8 +279,6 @@ def _of_arithmetic(link: Link, left: float, right: float) -> str:
         return FLOATS
     if any((angle := rational(part.args[0])) and angle % 15 == 0 for part in link.find("sin", "cos", "tan")):
         return "an angle may be in degrees"
-    if any(re.match(r"-?\d+\s*\\[dt]?frac\W*\d\W*\d+\W*$", term.side.text) for term in (link.left, link.right)):
-        return "this may be a mixed number"
     whole = [all(part.op == "number" and isinstance(part.value, int) for part in factors(node)) for node in link.nodes]
     crossed = all(r"\times" in term.side.text or "×" in term.side.text for term in (link.left, link.right))
     if all(whole) and crossed:

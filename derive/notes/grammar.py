@@ -99,10 +99,11 @@ class NoteParser(CallParser):
 
     def operand(self) -> Node:
         position, node = self.peek().position, super().operand()
-        if node.op == "diff" and node.args[0].op == "name" and self.at("(") and self.peek(-1).kind == "}":
+        subject = next((part for part in node.walk() if part.op != "diff"), node)
+        if node.op == "diff" and subject.op == "name" and self.at("(") and self.peek(-1).kind == "}":
             if self.at("(", "name", ")") and symbol(self.peek(1).text) == node.args[1]:
                 self.index += 3
-            elif self.peek(2).kind == ")" or (node.args[0].value in self.functions and not self.at("(", "number", "-")):
+            elif self.peek(2).kind == ")" or (subject.value in self.functions and not self.at("(", "number", "-")):
                 raise self.error("this bracket may be a factor, or the point at which the derivative is taken")
         self.operands.append((node := Node(node.op, node.args, node.value), position))
         return node

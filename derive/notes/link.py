@@ -65,7 +65,11 @@ class Link:
     @property
     def is_restatement(self) -> bool:
         """Whether it opens with a name that has a meaning, and so may be meant to give it a new one."""
-        return self.left.side is self.chain.sides[0] and not self.chain.resumed and bool(head_of(self.left.node))
+        if self.chain.resumed or not head_of(self.left.node):
+            return False
+        if self.left.node.op == "call" and self.left.side is self.chain.sides[1]:  # as in z = f(a, b) = ...
+            return any(node.op == "name" for node in self.book.read(self.chain.sides[0]).nodes.values())
+        return self.left.side is self.chain.sides[0]
 
     @property
     def has_cases(self) -> bool:
@@ -116,7 +120,7 @@ def _under(link: Link, plain: Reading, known: list[Definition], conditions: list
     # A name may have both a formula and a rounded value, and the author may go on with either.
     of_inputs = [value for value in values if not plain.meaning(value.name)]
     names = (name for node in plain.given(*values).nodes for name in names_in(node))
-    kinds = {family(name) for name in names if name not in plain.indices}
+    kinds = {family(name) for name in names if name not in plain.indices_in_use}
     conditions = [condition for condition in conditions if _bears_on(link, plain, condition, kinds)]
     equations = [c for c in conditions if c.node.op == "==" and not plain.is_on_indices(c)]
     bounds = tuple(c for c in conditions if c not in equations)

@@ -93,6 +93,12 @@ class Reading:
         letters |= {index for name in self.names if is_delta(name) for index in name.value.below}
         return {letter for letter in letters if letter.op == "name" and len(letter.value.stem) == 1} | self.counters
 
+    @cached_property
+    def indices_in_use(self) -> set[Node]:
+        """Without a k that is only a coefficient."""
+        in_scripts = {part for name in self.names for script in scripts(name) for part in script.walk()}
+        return self.indices & in_scripts.union(total.args[1] for total in self.sums)
+
     def free(self, *nodes: Node) -> list[Node]:
         found = []
         for node in nodes:
@@ -101,7 +107,8 @@ class Reading:
         return [index for index in dict.fromkeys(found) if index in self.indices]
 
     def is_on_indices(self, condition: Condition) -> bool:
-        return set(condition.node.find("name")) <= self.indices
+        names = set(condition.node.find("name"))
+        return names <= self.indices and (len(names) > 1 or names <= self.indices_in_use)
 
     def meaning(self, name: Node, arity: int | None = None) -> tuple[Definition, dict[Node, Node]] | None:
         """The definition of `name`, and the values that the name gives to that definition's indices."""

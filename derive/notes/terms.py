@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,13 @@ from derive.notes.chains import Side
 from derive.notes.grammar import NoteParser, Style
 
 MAX_SIDE = 3_000
+_AMBIGUITIES = [
+    (re.compile(r"(?<![\w^_.}])\d+\s*\\[dt]?frac\s*(?:\{\d+\}|\d)\s*(?:\{\d+\}|\d)"), "this may be a mixed number"),
+    (
+        re.compile(r"(?:(?<![a-zA-Z])|(?<=\\left)|(?<=\\cdot))[(\[]-?\d+,\d+(?:\\right)?[)\]]"),
+        "this may be a pair of numbers",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ def read_term(side: Side, variables: Collection[Name], functions: Collection[Nam
     """`variables` and `functions` are the names that the note has defined."""
     if len(side.text) > MAX_SIDE:
         return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
+    side.doubt = side.doubt or next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), "")
     nodes: dict[Style, Node] = {}
     styles, problems, operands = [Style.USUAL], [], []
     for style in styles:  # which the parser adds to

@@ -17,7 +17,7 @@ from derive.core.functions import SWITCHES
 from derive.core.tree import COMPARISONS, ONE, Node, add, number
 from derive.core.values import Point, ball, precision, sign_of
 from derive.notes.reading import NoPoint, Reading, Unknown
-from derive.notes.sizes import Sizes, each_size
+from derive.notes.sizes import ROWS, Sizes, each_size
 from derive.notes.world import TOO_LARGE, World
 from derive.verify import sampling
 
@@ -135,6 +135,8 @@ class Trial:
         kinks = len(self.whole.find(*SWITCHES))
         affordable = max(ENOUGH, 12_000 // self.cost) if self.names else 1
         wanted = sampling.DRAWS if thorough and not self.is_analytic else POINTS
+        if self.world.sizes.row in ROWS[1:] and not kinks:
+            wanted = ENOUGH  # the first size has had its many points
         with precision(self.bits):
             points = sampling.points(ONE, self.scope, self.names)
             self._sample(points, min(wanted, affordable), past_a_miss=kinks > 0)

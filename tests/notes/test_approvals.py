@@ -76,6 +76,7 @@ NUMBERS = [
     r"$\arcsin(\sin x) = ⟦\arcsin(\sin(\pi - x))|x⟧$",
 ]
 PIECES = [
+    r"$\sqrt{u^2} = \begin{cases} u & u > 1 \\ \sqrt{u^2} & u < ⟦2|0⟧ \end{cases}$",
     r"$2 + 2 = 4$⟦| + 1⟧",
     r"$$(a + b)^2 = a^2 + 2ab + b^2 ⟦|\quad c⟧$$",
     r"$$⟦|1 + \text{ the cost of }⟧ 2 + 2 = 4$$",

@@ -44,3 +44,26 @@ def test_a_planted_slip_is_blamed_on_its_line(name, start):
 )
 def test_what_may_rest_on_words_is_undecided(text):
     assert derive.check(text=text, format="md")[-1].verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Take $u = g(s,t) = s - t$.\n\n# Ratios\n\nNow $u = g(s,t) = s/t$, so $\\partial u / \\partial s = 1/t$.",
+        r"Let $g(s,t) = st$. With $s = 3, t = 4$, $g(s,t) = 12$. Next, $g(s,t) = s + t$.",
+        r"Let $c(t) = t^2$. Later, $\frac{d}{dt}(ct^3) = 3ct^2$.",
+        r"Let $h(t) = t^4$. Then $\frac{d^3h}{dt^3}(t) = 24t$.",
+        r"$r(x) = \min(x, kx)$, with $k > 1$. For $x > 0$, $r(x) = x$.",
+        r"$(2,3) \cdot (1,4) = 14$",
+        r"Let $v = (6,8)$. Then $|v| + 1 = 11$.",
+        r"$1 + 2\frac{3}{4} = 3.75$",
+        r"$\Theta(n) + \Theta(n) = \Theta(n)$",
+        r"Let $L = (y - t)^2$. Some put a half in front. Then $\frac{\partial L}{\partial y} = y - t$.",
+        r"A student wrote $(a + b)^2 = a^2 + ab + b^2$.",
+        r"The slide had “$(a + b)^2 = a^2 + ab + b^2$”.",
+        r"Take $(a + b)^2 = a^2 + ab + b^2$. This is wrong.",
+        r"Spot the mistake below. $$(a + b)^2 = a^2 + ab + b^2$$",
+    ],
+)
+def test_what_is_no_slip_raises_no_alarm(text):
+    assert derive.check(text=text).wrong == []
