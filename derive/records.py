@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import Node, free_indices, is_letter, symbol, tensor_of
+from derive.core.tree import Node, free_indices, symbol, tensor_of
 from derive.verify.prover import Verdict
 from derive.write import terminal
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
@@ -18,7 +18,7 @@ from derive.write.document import Document
 from derive.write.plain import RELATIONS, Speller
 from derive.write.tex import Typesetter
 
-OF_ARRAYS = "of arrays"  # the value of a ⊙ that the author wrote, whose operands are therefore not scalars
+OF_ARRAYS = "of arrays"  # the value of a ⊙ or an @ that the author wrote, whose operands are not scalars
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,19 +87,20 @@ class Formula(Document):
         shapes = [Node("in", (name, Node("shape", shape))) for name, shape in known.items() if shape]
         conditions = [*shapes, *self.scope.conditions]
         sentences = [Phrase("Assuming {}.", listed(conditions))] if conditions else []
-        if kinds := self._kinds():
-            sentences.append(Phrase("Taking {}.", listed(kinds)))
+        if functions := self.functions:
+            words = "Taking {} as functions." if functions[1:] else "Taking {} as a function."
+            sentences.append(Phrase(words, listed(functions)))
+        if scalars := self._scalars():
+            words = "Taking {} as scalars." if scalars[1:] else "Taking {} as a scalar."
+            sentences.append(Phrase(words, listed(scalars)))
         return [Prose(sentence, self.notation) for sentence in sentences]
 
-    def _kinds(self) -> list[Phrase]:
-        """What was inferred and does not show in the formula or its shapes."""
-        kinds = [Phrase("{} as a function", name) for name in self.functions]
-        if self.components and (scope := self.components.scope).shapes:
-            sizes = {size for shape in scope.shapes.values() for size in shape}
-            inputs = (name for name in self.scope.inputs(self.subject) if scope.shapes.get(name) == ())
-            scalars = [name for name in inputs if is_letter(name) and name not in (*sizes, *self.scope.shapes)]
-            kinds += [Phrase("{} as a scalar", name) for name in scalars]
-        return kinds
+    def _scalars(self) -> list[Node]:
+        """The Latin letters among vectors that were left without a shape, and are not sizes."""
+        shapes = self.components.scope.shapes if self.components else {}
+        told = {*self.scope.shapes, *(size for shape in shapes.values() for size in shape)}
+        inputs = (name for name in self.scope.inputs(self.subject) if shapes.get(name) == () and name not in told)
+        return [name for name in inputs if len(name.value.stem) == 1]
 
     def blocks(self) -> list[Block]:
         return list(dict.fromkeys([*self.definitions(), *self._unnamed(), *self.assumptions()]))

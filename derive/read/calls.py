@@ -5,6 +5,7 @@ from derive.core.tree import Name, Node, apply, derivative, mul, rational
 from derive.read.operands import OperandParser
 from derive.read.tokens import Token
 from derive.read.vocabulary import INVERSES, Function, Misuse, as_value
+from derive.records import OF_ARRAYS
 
 _OPENS_ARGUMENT = ("name", "accent", "number", "frac", "root", "function", "sum", "prod", "{", "|", "|(", "<(", "-")
 _GAMMA = Function(lambda u: apply("gamma", u))
@@ -51,7 +52,7 @@ class FunctionParser(OperandParser):
         self.context.met_matrices |= word in ("inv", "dot") or word.endswith("softmax")
         node = (function.entrywise if self.context.matrices else function)(word, *args, **keywords)
         self.context.met_matrices |= bool(node.find(*MATRIX_OPS))
-        return node
+        return Node("dot", node.args, OF_ARRAYS) if node.op == "dot" else node
 
     def method(self, owner: Node) -> Node:
         """x.clamp(min=0) is clamp(x, min=0)."""

@@ -134,8 +134,7 @@ def _sum_signs(usage: Usage) -> Doubts:
             continue
         for use in uses:
             is_pasted = not usage.is_written(use, "\\") and not usage.stands_alone(use.name)
-            is_inside = re.search(r"(T|top|')}?$", usage.before(use, 2))  # xᵀ Σ x
-            if (use.is_entry or is_pasted) and use.following.kind in OPERANDS and not is_inside:
+            if (use.is_entry or is_pasted) and use.following.kind in OPERANDS and not usage.follows_transpose(use):
                 yield use.token, f"{usage.typed(use)} may be a matrix or the sign {sign}; write that, or give a shape"
 
 

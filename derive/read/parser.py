@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from derive.core.functions import E, exp
 from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul, negation, rational
 from derive.read.constructs import ConstructParser
-from derive.read.conventions import DECAYS, DENOMINATORS
+from derive.read.conventions import DECAYS, DENOMINATORS, is_capital
 from derive.read.leibniz import MARKERS, applied, quotient
 from derive.read.tokens import OPERANDS
 from derive.read.vocabulary import CONDITIONS, as_condition, as_value, choice
@@ -118,10 +118,9 @@ class Parser(ConstructParser):
 
     def _times(self, sign: str, left: Node, right: Node) -> Node:
         dotted = sign in (r"\cdot", "·", "⋅", "@")
-        bold = (
-            side.op == "name" and side.value.font in ("mathbf", "boldsymbol") for side in (factors(left)[-1], right)
-        )
-        self.context.met_matrices |= dotted and all(bold)
+        self.context.met_matrices |= sign == "@" and self.context.strict
+        if sign == "@" and self.context.matrices:
+            return Node("dot", (left, right), OF_ARRAYS)
         if self.context.matrices and (dotted or (sign == "*" and self.context.is_code)):
             return Node("dot" if dotted else "hadamard", (left, right))
         return mul(left, right)
@@ -168,6 +167,8 @@ class Parser(ConstructParser):
         while (transposed := self._takes_transpose()) or (self.at(".", "function", "(") and not self.peek().spaced):
             base = Node("transpose", (as_value(base),)) if transposed else self.method(as_value(base))
         if self.context.strict and self.at("^", "{", "-") and self.peek(4).kind == "}" and self._is_inverse_transpose():
+            if base.op == "name" and not is_capital(base.value):
+                raise self.error("this minus may be a label or an inverse; write a label as a subscript")
             self.index += 5
             self.context.met_matrices = True
             return Node("transpose", (as_value(base) ** -1,))

@@ -125,7 +125,8 @@ def _by_convention(use: Use, usage: Usage) -> Role:
     is_inverse = [token.kind for token in use.exponent] == ["-", "number"] and use.bracket is Bracket.SUM  # Ω⁻¹(y - μ)
     if is_bold_matrix or (is_inverse and not is_likely):
         return Role.FACTOR
-    if usage.context.matrices and stem in conventions.LIKELY_MATRICES:
+    is_enclosed = conventions.is_capital(name) and usage.follows_transpose(use)  # (x - μ)ᵀ P (x - μ)
+    if is_enclosed or (usage.context.matrices and stem in conventions.LIKELY_MATRICES):
         return Role.FACTOR
     is_word = len(stem) > 1 and stem not in LETTERS
     if is_word and usage.is_written(use, "\\"):  # \text{LayerNorm}(x + y), or \text{lr}(g + 1)

@@ -21,7 +21,7 @@ _ADVICE = {
     "leave it out, and give ranges as assumptions": r"\forall \exists ∀",
     "leave it out, with its note": r"\underbrace \overbrace \underset \overset \stackrel",
     r"write a vector in bold, as in \mathbf{x}": r"\underline \overrightarrow",
-    "factorials and binomials are not supported; give the number a name": r"\binom \choose !",
+    "write factorial(n) or binomial(n, k)": r"\binom \choose !",
     "matrices are not written out; give each a name and a shape": r"\begin \end",
     "of its letters, only R, I and 1 are known": r"\mathbb",
 }

@@ -98,6 +98,9 @@ class Usage:
         text = self.source[use.token.position : self.tokens[use.end].position]
         return re.sub(r"(\\(left|right|[bB]igg?[lr]?|[,;:! ])|\s)+$", "", text) or str(use.name)
 
+    def follows_transpose(self, use: Use) -> bool:
+        return bool(re.search(r"(\^\{?(T|\\top|\\intercal|⊤)\}?|['′])$", self.before(use, 4)))
+
     def is_written(self, use: Use, start: str) -> bool:
         return self.source.startswith(start, use.token.position)
 

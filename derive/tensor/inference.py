@@ -56,6 +56,9 @@ class ShapeInference:
         self.summed = {total.args[1] for node in nodes for total in node.find(*BINDERS)}
         self.stems = {name.value.stem for name in names if name not in self.summed}
         labels = {part.value.stem for name in names for script in name.value.above for part in script.find("name")}
+        if has_matrices:  # the i of a vector q_i is no letter for its entries
+            below = {part for name in names for script in name.value.below for part in script.find("name")}
+            labels |= {part.value.stem for part in below - self.summed}
         self.letters = Letters(
             {*self.stems, *labels, *(str(size.value) for shape in source.scope.shapes.values() for size in shape)}
         )

@@ -18,6 +18,7 @@ _OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner"), ("det", "trace")
 _OF_ROWS = ("softmax", "logsumexp")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
 _ENTRYWISE = (*FUNCTIONS, "add", "neg", "hadamard", "call", "transpose", "softmax")
 _OF_FIRST = ("div", "pow", "entrywise", "sum")  # these have the shape of their first argument
+_LATIN = frozenset(stem for stem in conventions.VECTORS | conventions.BIASES if len(stem) == 1)
 
 
 def is_capital(name: Node) -> bool:
@@ -59,7 +60,7 @@ class Ranks:
         scalars = set(filter(self._is_open, self.names)) - self.counts
         if self.has_bold or any(self.declared.values()):  # the author has marked the vectors
             return {name for name in scalars if is_capital(name) and name.value.stem not in conventions.COUNTS}
-        return {name for name in scalars if is_capital(name) or is_letter(name)}
+        return {name for name in scalars if is_capital(name) or is_letter(name) or self._is_likely(name, _LATIN)}
 
     def _is_open(self, name: Node) -> bool:
         """Whether it is an input of which nothing has said that it is more than a scalar."""
@@ -92,7 +93,7 @@ class Ranks:
         if node.op in (*_OF_VECTORS, *_OF_SQUARES):
             for arg in node.args[: 2 if node.op == "inner" else 1]:
                 self._operand(arg, square=node.op in _OF_SQUARES)
-        elif node.op == "hadamard" and node.value == OF_ARRAYS:
+        elif node.op in ("hadamard", "dot") and node.value == OF_ARRAYS:
             for arg in node.args:
                 if not any(is_bold(name) or indices_of(name) for name in entries(arg)):
                     self._operand(arg)
@@ -155,12 +156,14 @@ class Ranks:
                 self._operand(other)
         if self._rank(left) and self._is_likely(right, conventions.VECTORS) and not self.has_bold:
             self._name(right)
+        if self._rank(right) and self._is_likely(left, conventions.WEIGHTS - {"beta"}) and not self.has_bold:
+            self._name(left)
 
     def _in_a_product(self, parts: tuple[Node, ...]) -> None:
         """The W before a vector is a matrix, and so is the V after a matrix. The x after a matrix is a vector."""
         for left, right in reversed(list(pairwise(parts))):
-            stems = conventions.LIKELY_MATRICES if self._rank(right) else conventions.MATRICES
-            if self._is_likely(left, stems) and (self._rank(right) or self._is_likely(right, conventions.VECTORS)):
+            is_operand = self._rank(right) or self._is_likely(right, conventions.VECTORS)
+            if is_operand and self._is_likely(left, conventions.LIKELY_MATRICES):
                 self._name(left)
         for left, right in pairwise(parts):
             is_vector = self._is_likely(right, conventions.VECTORS) and (_is_greek(right) or not self.has_bold)
@@ -173,7 +176,7 @@ class Ranks:
         """The y of y - Xw is a vector. So are the b of Wx + b and the β of γ ⊙ x + β, unless all else is declared."""
         if not (arrays := [term.args[0] if term.op == "neg" else term for term in terms if self._rank(term) == 1]):
             return
-        is_layer = any(term.op == "hadamard" or self._is_weight(factors(term)[0]) for term in arrays)
+        is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0] if term.args else term) for term in arrays)
         is_declared = all(tensor_of(name) in self.declared for term in arrays for name in entries(term))
         for term in (term.args[0] if term.op == "neg" else term for term in terms):
             is_bias = is_layer and not is_declared and self._is_likely(term, conventions.BIASES)

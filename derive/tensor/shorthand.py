@@ -149,6 +149,8 @@ class _Shorthand:
         # In y_a = W_ab x_b a sum is missing, and b is no label.
         indexes = is_letter(script) and places(holder, [script]) <= self.places
         is_class = str(script) in ("y", "c") or holder.value.stem in self.normalised
+        if not self.summed and not is_class:
+            return False
         if indexes and not scripts(defining) and not is_class:  # the u_o beside Σ_k log σ(u_k)
             raise DeriveError(f"{holder} may be one of the terms of the sum, or apart; give it another letter")
         return indexes and (str(script) == "y" or not scripts(defining))

@@ -11,9 +11,10 @@ KOREAN = {
     "Some lines are proved, and the others are checked at sample points.": (
         "일부 줄은 증명했고, 나머지는 표본 점에서 검사했다."
     ),
-    "Taking {}.": "다음과 같이 읽었다: {}.",
-    "{} as a function": "함수 {}",
-    "{} as a scalar": "스칼라 {}",
+    "Taking {} as a function.": "함수로 본 이름: {}.",
+    "Taking {} as functions.": "함수로 본 이름: {}.",
+    "Taking {} as a scalar.": "스칼라로 본 이름: {}.",
+    "Taking {} as scalars.": "스칼라로 본 이름: {}.",
     "Assuming {}.": "가정: {}.",
     "In components:": "성분으로 쓰면:",
     "At {}:": "{}에서:",

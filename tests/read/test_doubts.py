@@ -51,6 +51,7 @@ REFUSALS = {
         r"f(\mathbf{x})": "may not act on each entry",
         r"x \operatorname{tr}(e^A)": "the whole matrix",
         r"\sum_i \|x - x_i\|^2": "an entry of x or another vector",
+        r"\mathbf{w}^{-\top} \mathbf{x}": "a label or an inverse",
         r"\mathbf{x}^T x": "two fonts",
         "Σ_i x_i^2": r"the sign \sum_i",
     },
@@ -133,7 +134,7 @@ def test_the_pi_of_one_minus_pi_is_a_probability():
 def test_a_function_is_known_by_its_use_and_said_to_be_one(source, name):
     found = derive.diff(source, "x")
     assert found.result.free_symbols == {sp.Symbol("x", real=True)}
-    assert f"{name} as a function" in found.text()
+    assert f"Taking {name} " in found.text()
 
 
 def test_an_assumption_makes_a_function():
@@ -163,6 +164,11 @@ A, X, Y = np.array([[2.0, 0.3, 0], [-0.4, 1, 0.2], [0.1, 0.5, 3]]), np.array([0.
 )
 def test_vectors_are_known_by_font_and_operator(source, assume, value):
     np.testing.assert_allclose(numeric.lambdify("A x y", source, assume=assume)(A, X, Y), value)
+
+
+def test_the_operands_of_dot_are_vectors():
+    f = numeric.lambdify("A x b w", "w.dot(np.tanh(A.dot(x) + b))")
+    assert f(A, X, Y, Y) == pytest.approx(Y @ np.tanh(A @ X + Y))
 
 
 def test_a_scalar_among_vectors_is_said_to_be_one():
