@@ -1,8 +1,9 @@
 """A linter for the maths in people's notes. Its modules, in the order in which a note passes through them:
 
-text to trees    files, formats, macros, spans, chains, terms (with grammar and calls)
-what was said    checker walks the chains; learning adds their definitions and conditions to the book
-one link         hearing tries each reading, from link, departures and matrices, as a trial in a small world
+text to trees    files, includes, formats (with rest), macros, spans, chains, terms (with grammar and calls)
+what was said    checker walks the chains; learning and declarations add what they say to the environment
+one link         search tries each reading, from link, alternatives and matrices; a trial grounds one at small sizes
+a passed link    approval holds it to what the note allows
 a failed link    evidence, with mends, tells a slip from what was never meant as an identity
 the result       wording, findings
 """

@@ -3,15 +3,17 @@
 It must be the very link that is shown, under conditions that are shown and that the note does not deny.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from derive.core.tree import COMPARISONS, Node, apply, family
-from derive.notes.book import SIGMA, Condition, Definition, Given, names_in
+from derive.notes.environment import SIGMA, Condition, Definition, Given, names_in
+from derive.notes.grounding import MAY_BE_PRODUCT
 from derive.notes.link import Link
 from derive.notes.mends import shape
 from derive.notes.reading import NoPoint, Reading, Unknown
-from derive.notes.trial import Budget, Trial, trials
+from derive.notes.trial import Quota, Trial, trials
 from derive.verify.prover import Prover
 
 
@@ -19,47 +21,58 @@ class Objection(Exception):
     """Why a link is not approved."""
 
 
-def approve(link: Link, passed: list[Trial], budget: Budget) -> list[Trial]:
+def approve(link: Link, passed: list[Trial], quota: Quota) -> list[Trial]:
     """The trials that the approval rests on. Raises an Objection."""
-    for objection in _objections(link, passed[0]):
+    for objection in *_pieces_left_out(link, passed[0]), *_weak_grounds(link, passed[0]):
         raise Objection(objection)
-    return _under_what_stands(link, passed, budget)
+    return _under_what_stands(link, passed, quota)
 
 
-def _objections(link: Link, trial: Trial) -> Iterator[str]:
-    reading = trial.reading
-    for side in link.left.side, link.right.side, *(definition.body.side for definition in trial.world.used):
-        if side.is_cut:
-            yield side.doubt if side in (link.left.side, link.right.side) else f"on line {side.line}, {side.doubt}"
-    for definition in trial.world.used:
+def _pieces_left_out(link: Link, trial: Trial) -> Iterator[str]:
+    yield from (term.side.doubt for term in (link.left, link.right) if term.side.is_cut)
+    for definition in trial.grounding.used:
+        if definition.body.side.is_cut:
+            yield f"on line {definition.line}, {definition.body.side.doubt}"
+    yield from (guess for guess in trial.grounding.guesses if guess.endswith(MAY_BE_PRODUCT))
+    calls = Counter(stem for stem, _ in {*link.left.implied, *link.right.implied})
+    yield from (f"{stem} is taken at two different points" for stem, count in calls.items() if count > 1)
+
+
+def _weak_grounds(link: Link, trial: Trial) -> Iterator[str]:
+    reading, grounding = trial.reading, trial.grounding
+    for definition in grounding.used:
         if definition.doubt not in ("", definition.body.side.doubt) and not _applies(definition, trial):
             yield definition.doubt
-    claim = set(map(shape, link.nodes))
-    assumed = [*(given.node.args for given in reading.conditions), *((a, b.node) for a, b in reading.facts.items())]
-    if any(set(map(shape, sides)) == claim for sides in assumed):
-        yield "it repeats a claim that could not be checked"
-    if link.relation in COMPARISONS and trial.world.guesses:
-        yield next(iter(trial.world.guesses))
-    is_strict = 0 not in COMPARISONS.get(link.relation, [0])
-    if is_strict and trial.names and not Prover(trial.scope).holds(apply(link.relation, trial.left, trial.right)):
-        yield "the sides may be equal at a point that was not tried"
-    if link.book.sigmoid in trial.world.used and any(link.is_near(other, 1) for other in link.book.about(SIGMA)):
+    if link.env.sigmoid in grounding.used and any(link.is_near(other, 1) for other in link.env.about(SIGMA)):
         yield "σ has another meaning here"
+    givens: list[Given] = [*reading.conditions, *(definition for definition in grounding.used if definition.is_value)]
+    for given in givens:
+        if given.span and not given.span.speaks_of(link.chain.span):
+            yield f"it holds only if {given.text}, which comes later"
+    assumed = [given.node.args for given in reading.conditions]
+    assumed += [(subject, fact.node) for subject, fact in reading.facts.items()]
+    if any(set(map(shape, sides)) == set(map(shape, link.nodes)) for sides in assumed):
+        yield "it repeats a claim that could not be checked"
+    if link.relation in COMPARISONS:
+        yield from grounding.guesses  # one made-up function says nothing of a bound on all
+        is_strict = 0 not in COMPARISONS[link.relation]
+        if is_strict and trial.names and not Prover(trial.scope).holds(apply(link.relation, trial.left, trial.right)):
+            yield "the sides may be equal at a point that was not tried"
 
 
 def _applies(definition: Definition, trial: Trial) -> bool:
     """A formula that was given for one case serves where that case is assumed."""
-    span, names = definition.span, {trial.world.families.get(name) for name in trial.world.inputs(trial.left)}
+    span, names = definition.span, {trial.grounding.families.get(name) for name in trial.grounding.inputs(trial.left)}
     own = [given for given in trial.reading.conditions if span and given.span.sentence == span.sentence]
     return any(_subjects(given) & names for given in own)
 
 
-def _under_what_stands(link: Link, passed: list[Trial], budget: Budget) -> list[Trial]:
+def _under_what_stands(link: Link, passed: list[Trial], quota: Quota) -> list[Trial]:
     """The link is tried again together with the note's last word on each of its names."""
     trial, reading = passed[0], passed[0].reading
-    assumes = bool(reading.conditions or any(definition.is_value for definition in trial.world.used))
+    assumes = bool(reading.conditions or any(definition.is_value for definition in trial.grounding.used))
     partial = any(other.valueless for other in passed)
-    standing = list(_standing(link, trial, with_equations=bool(reading.conditions or reading.words)))
+    standing = list(_standing(link, trial))
     known = {condition.node for condition in reading.conditions}
     conditions = [given for given in standing if isinstance(given, Condition) and given.node not in known]
     values = [given for given in standing if isinstance(given, Definition) and given not in reading.definitions]
@@ -68,7 +81,7 @@ def _under_what_stands(link: Link, passed: list[Trial], budget: Budget) -> list[
         said = ", ".join([*(condition.text for condition in conditions), *(value.text for value in values)])
         try:
             under = replace(reading.given(*values), conditions=(*reading.conditions, *conditions))
-            fuller = trials(under, link.relation, budget, thorough=True)
+            fuller = trials(under, link.relation, quota, thorough=True)
         except NoPoint:
             if assumes or partial or values:
                 raise Objection(f"the note says {said}, and no such point was found at which it holds") from None
@@ -76,40 +89,53 @@ def _under_what_stands(link: Link, passed: list[Trial], budget: Budget) -> list[
             pass  # a condition in notation that cannot be tried
         if fuller[-1].miss is not None:
             raise Objection(f"it fails where {said}")
-    # Under a derivative, the left side may have no value just because the function has none.
-    sides = {side for other in fuller for side in other.valueless if side == "right" or not link.find("diff")}
-    bounded = {kind for given in standing for kind in _subjects(given)} | set(map(family, link.arbitrary))
-    if sides and trial.world.kinds(trial.left + trial.right) <= bounded:
-        raise Objection(f"the {min(sides)} side has no value at some points that the note allows")
-    if "right" in sides and link.right.node.find("cases"):
-        raise Objection("its cases leave out some points at which the left side has a value")
+    _check_domain(link, fuller, standing)
+    # If the note's conditions are what gives both sides a value, they are the ones to show.
     return fuller if partial and not values and not any(other.valueless for other in fuller) else passed
 
 
-def _standing(link: Link, trial: Trial, with_equations: bool) -> Iterator[Given]:
+def _check_domain(link: Link, passed: list[Trial], standing: list[Given]) -> None:
+    """A link may hold just where both sides have a value, unless the note says where it is meant."""
+    sides = {side for trial in passed for side in trial.valueless}
+    if link.find("diff"):
+        sides.discard("left")  # the function itself has none there
+    trial = passed[0]
+    ranged = set(map(family, link.arbitrary)).union(*map(_subjects, standing))
+    if sides and trial.grounding.kinds(trial.left + trial.right) <= ranged:
+        raise Objection(f"the {min(sides)} side has no value at some points that the note allows")
+    if "right" in sides and link.right.node.find("cases"):
+        raise Objection("its cases leave out some points at which the left side has a value")
+
+
+def _standing(link: Link, trial: Trial) -> Iterator[Given]:
     """For each name, the condition or the value that is closest to the link."""
     reading, span = trial.reading, link.chain.span
-    counts = set(map(family, trial.world.sizes.counts))
-    kinds = {*trial.world.families.values(), *(family(index) for index, _ in trial.world.places)} - counts
-    values = [value for value in link.book.behind(link.nodes) if value.is_value and link.is_near(value, 1)]
-    earlier: list[Given] = [*values, *(c for c in link.book.conditions if c.span.section == span.section)]
-    earlier.sort(key=lambda given: given.span.number if given.span else 0)
-    settled: set[Hashable] = set(map(family, link.arbitrary))
-    for given in *link.trailing(), *reversed(earlier):
-        subjects = _subjects(given)
-        is_equation = isinstance(given, Condition) and given.node.op == "==" and not reading.is_on_indices(given)
-        overruled = subjects <= settled and not (link.is_near(given) and subjects <= set(map(family, link.arbitrary)))
-        if overruled or not subjects & kinds or subjects & counts or (is_equation and not with_equations):
+    earlier: list[Given] = [value for value in link.env.behind(link.nodes) if link.is_near(value, 1)]
+    earlier += [condition for condition in link.env.conditions if condition.span.section == span.section]
+    earlier.sort(key=lambda given: given.span.number if given.span else 0, reverse=True)
+    settled: set[Hashable] = set()
+    for given in *link.trailing(), *earlier:
+        if _subjects(given) <= settled or link.is_lifted(given) or not _is_about(link, trial, given):
             continue
-        if isinstance(given, Definition):
-            if not given.is_value or given.body.node.op == "name" or _has_formula(reading, given.name):
-                continue
-        elif reading.is_on_indices(given) and not link.is_near(given, 2):
+        if isinstance(given, Condition) and given.node.op == "==" and not reading.is_on_indices(given):
+            if reading.conditions or reading.words:  # what it assumes may contradict this equation
+                yield given
             continue
-        elif link.is_otherwise and not is_equation and given.span.number <= span.number:
+        settled |= _subjects(given)
+        if isinstance(given, Condition) and link.is_otherwise and given.span.number <= span.number:
             given = given.negated()
-        settled |= set() if is_equation else subjects
         yield given
+
+
+def _is_about(link: Link, trial: Trial, given: Given) -> bool:
+    """Whether it bounds an input or a free index of the trial."""
+    grounding, subjects = trial.grounding, _subjects(given)
+    kinds = {*grounding.families.values(), *(family(index) for index, _ in grounding.places)}
+    if not subjects & kinds or subjects & set(map(family, grounding.sizes.counts)):
+        return False
+    if isinstance(given, Definition):
+        return given.is_value and given.body.node.op != "name" and not _has_formula(trial.reading, given.name)
+    return link.is_near(given, 2) or not trial.reading.is_on_indices(given)
 
 
 def _has_formula(reading: Reading, name: Node) -> bool:

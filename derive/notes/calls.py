@@ -2,20 +2,22 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, symbol
+from derive.read.cursor import Cursor
 from derive.read.leibniz import MARKERS, PARTIAL
 from derive.read.names import read_name
 from derive.read.parser import Parser
-from derive.read.tokens import Token
+from derive.read.tokens import CLOSERS, OPENERS, Token
 from derive.read.vocabulary import BUILT_IN, as_value
 
-OPENERS, CLOSERS = ("(", "[", "{", r"\{"), (")", "]", "}", r"\}")
 _FUNCTION_LETTERS = ("f", "g", "h", "sigma", "phi", "psi")
 _ORDERS = ("O", "o", "Theta", "Omega")
 _INDICES = tuple(map(symbol, "ijk"))
+
+Arguments = tuple[str, tuple[Node, ...]]  # the p and the z of p_i(z)
 
 
 def entry(vector: Node, *indices: Node) -> Node:
@@ -28,6 +30,7 @@ def entry(vector: Node, *indices: Node) -> Node:
 class CallParser(Parser):
     defined: Collection[Name]  # the names that the note has given a meaning
     functions: Collection[Name]  # those of them that have parameters
+    implied: set[Arguments]  # that the tree leaves out
 
     def _named(self, token: Token) -> Node:
         if token.text == PARTIAL.value.stem:
@@ -55,8 +58,9 @@ class CallParser(Parser):
         if raised or not self._is_called(self.index):
             return False
         start = next(k for k in range(self.index, len(self.tokens)) if self.tokens[k].kind == "(")
-        inside = self._bracketed(start)
-        if any(token.kind in (",", ";", "=") for token in self._bracketed(start, nested=False)):
+        inside = Cursor(self.source, self.tokens[start:]).bracketed()
+        depths = accumulate((token.kind in OPENERS) - (token.kind in CLOSERS) for token in inside)
+        if any(token.kind in (",", ";", "=") and not depth for token, depth in zip(inside, depths)):
             return True
         itself = (a.text == name.stem and b.kind not in ("(", "_") for a, b in pairwise([*inside, self.tokens[-1]]))
         if not name.below and any(itself):
@@ -67,25 +71,14 @@ class CallParser(Parser):
         capital = name.stem[0].isupper() and not (name.below or name.above)
         return name not in self.defined and (capital or name.stem in _FUNCTION_LETTERS)
 
-    def _bracketed(self, start: int, nested: bool = True) -> list[Token]:
-        """The tokens inside the bracket that opens at `start`."""
-        depth, inside = 0, []
-        for k in range(start, len(self.tokens)):
-            depth += (self.tokens[k].kind in OPENERS) - (self.tokens[k].kind in CLOSERS)
-            if not depth:
-                break
-            if nested or depth == 1:
-                inside.append(self.tokens[k])
-        return inside[1:]
-
     def _call(self, name: Name) -> Node:
         if name.stem in _ORDERS and name not in self.functions:
             raise self.error(f"{name}(…) may be an order of growth, which is no value")
-        primes = self._primes()
+        primes = self.primes()
         power = self._argument() if self.take("^") else None
         if self.peek().kind not in OPENERS or (power and power.op != "number"):
             raise self.unexpected("the argument of a function")
-        start, inside = self.index, self._bracketed(self.index)
+        start, inside = self.index, self.bracketed()
         for k, token in enumerate(inside, start + 1):
             self.tokens[k] = token._replace(kind=",") if token.kind == ";" else token
         try:
@@ -101,6 +94,7 @@ class CallParser(Parser):
         is_entry = bool(set(name.below[:1]) & set(_INDICES)) and name not in self.functions and not primes
         if is_entry and all(arg.op == "name" and not arg.value.below for arg in args):
             node = Node("name", value=name)
+            self.implied.add((name.stem, args))
         else:
             node = Node("call", args, (name, primes))
         return node**power if power else node
@@ -108,7 +102,8 @@ class CallParser(Parser):
 
 def _opaque(name: Name, inside: list[Token]) -> Node:
     """P(y = 1 | x) is one quantity, known by its spelling."""
-    marks = {"|": "|", "{": "", "}": ""}
+    grouped = any(token.kind in ("frac", "root") for token in inside)
+    marks = {"|": "|"} if grouped else {"|": "|", "{": "", "}": ""}
     spelled = "".join(
         marks.get(token.kind, token.text) for token in inside if token.text not in ("mathbf", "boldsymbol")
     )

@@ -79,7 +79,7 @@ class Side:
 
 
 @dataclass(eq=False)
-class Chain:
+class RelationChain:
     span: Span
     sides: list[Side] = field(default_factory=lambda: [Side()])
     relations: list[str] = field(default_factory=list)
@@ -92,7 +92,7 @@ class Chain:
     in_words: bool = False  # a condition such as “x is negative”
 
 
-def find_chains(spans: Iterable[Span]) -> list[Chain]:
+def find_chains(spans: Iterable[Span]) -> list[RelationChain]:
     cutter = _Cutter()
     for span in spans:
         cutter.add(span)
@@ -130,15 +130,15 @@ def _unwrapped(text: str) -> str:
 
 class _Cutter:
     def __init__(self) -> None:
-        self.chains: list[Chain] = []
-        self.main: Chain | None = None  # what a row that opens with = goes on from
-        self.last: Chain | None = None  # what a span that opens with = goes on from, after prose
+        self.chains: list[RelationChain] = []
+        self.main: RelationChain | None = None  # what a row that opens with = goes on from
+        self.last: RelationChain | None = None  # what a span that opens with = goes on from, after prose
         self.depth = 0
 
     def add(self, span: Span) -> None:
         self.span = span
         if span.problem:
-            self.chains.append(Chain(span, [Side(span.text[:40] + "…", span.lines[0]), Side()], ["="]))
+            self.chains.append(RelationChain(span, [Side(span.text[:40] + "…", span.lines[0]), Side()], ["="]))
             self.main = self.last = None
             return
         rows: list[list[Lexeme]] = [[]]
@@ -170,14 +170,16 @@ class _Cutter:
             self.current = main
         elif opening.kind == "relation" and self.last:
             head, end = self.last.sides[0], self.last.sides[-1]
-            self._start(Chain(self.span, [replace(end, origin=head.origin or head, is_case=False)], resumed=True))
+            self._start(
+                RelationChain(self.span, [replace(end, origin=head.origin or head, is_case=False)], resumed=True)
+            )
         else:
             if main and not first and opening.kind not in ("words", "implies") and (not related or indented):
                 main.sides[-1].cut("the next row may be a part of this line")
-            self._start(Chain(self.span, lead=self.span.lead if first else ""))
+            self._start(RelationChain(self.span, lead=self.span.lead if first else ""))
         self.main = self.current
 
-    def _start(self, chain: Chain) -> None:
+    def _start(self, chain: RelationChain) -> None:
         self.current, self.depth = chain, 0
         self.chains.append(chain)
 
@@ -199,7 +201,7 @@ class _Cutter:
                     self._break(row, k, aside=chain.aside)
             elif lexeme.kind == "implies":
                 chain.implied = True
-                self._start(Chain(self.span, implied=True))
+                self._start(RelationChain(self.span, implied=True))
                 self.main = self.current
             elif lexeme.kind == "words" and not _is_name(lexeme, side, following):
                 words = re.sub(r"^\s*\\\w+\s*\{|\}$", "", lexeme.text)
@@ -222,7 +224,7 @@ class _Cutter:
             chain.sides[-1].is_case, chain.sides[-1].origin = True, chain.sides[0]
             chain.sides[-1].is_otherwise = bool(cues.OTHERWISE.search(remark))
         lead = lead or ("" if chain.relations else chain.lead)
-        self._start(Chain(self.span, aside=aside or chain.sides[-1].is_case, lead=lead))
+        self._start(RelationChain(self.span, aside=aside or chain.sides[-1].is_case, lead=lead))
         self.current.case_of = chain.case_of or (chain.sides[-1] if chain.sides[-1].is_case else None)
         if mark.kind == "stop" and chain.sides[0].text and not chain.relations:
             self.current.sides[0].doubt = "it is one of a list"

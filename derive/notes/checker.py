@@ -7,15 +7,15 @@ from functools import cache, partial
 
 from derive.core.tree import COMPARISONS, Node, family
 from derive.notes import cues, wording
-from derive.notes.book import Book, Condition, Definition, Given, head_of
-from derive.notes.chains import EQUALS, Chain, Side, find_chains
+from derive.notes.chains import EQUALS, RelationChain, Side, find_chains
 from derive.notes.declarations import Declaration, find_declarations
-from derive.notes.evidence import UNSAID, Neighbours, conviction
+from derive.notes.environment import Condition, Definition, Environment, Given, head_of
+from derive.notes.evidence import UNSAID, Neighbours, diagnose
 from derive.notes.findings import Finding, Verdict
-from derive.notes.hearing import Hearing
 from derive.notes.learning import Learner
 from derive.notes.link import Link
 from derive.notes.mends import GENTLE, Change
+from derive.notes.search import Search
 from derive.notes.spans import Span
 from derive.notes.terms import Term
 from derive.notes.trial import Trial
@@ -27,22 +27,22 @@ _RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
 
 
 def check_spans(spans: list[Span], advance: Callable[[], object]) -> Iterator[Finding]:
-    book, declarations = _book_of(spans), list(find_declarations(spans))
+    env, declarations = _environment_of(spans), list(find_declarations(spans))
     signs = [_in_symbols(said) for said in declarations if said.kind in _SIGNS]
     pending = deque(said for said in declarations if said.kind not in _SIGNS)
     chains = sorted([*signs, *find_chains(spans)], key=lambda chain: chain.span.number)
     k = 0
     for span in spans:
-        while pending and _reaches(pending[0].span, span):
-            book.declare(pending.popleft())
+        while pending and pending[0].span.speaks_of(span):
+            env.declare(pending.popleft())
         while k < len(chains) and chains[k].span is span:
-            yield from _check_chain(chains[k], book, chains[k + 1 : k + 1 + LOOKAHEAD])
+            yield from _check_chain(chains[k], env, chains[k + 1 : k + 1 + LOOKAHEAD])
             k += 1
         advance()
 
 
-def _check_chain(chain: Chain, book: Book, following: list[Chain]) -> list[Finding]:
-    check = ChainCheck(chain, book, following)
+def _check_chain(chain: RelationChain, env: Environment, following: list[RelationChain]) -> list[Finding]:
+    check = ChainCheck(chain, env, following)
     try:
         return check.findings()
     except Exception as error:  # one chain must not cost the author the rest of the report
@@ -50,10 +50,10 @@ def _check_chain(chain: Chain, book: Book, following: list[Chain]) -> list[Findi
         return [check.finding(link, "undecided", reason) for link in check.links]
 
 
-def _book_of(spans: list[Span]) -> Book:
+def _environment_of(spans: list[Span]) -> Environment:
     text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
     bases = [base for base, cue in (("e", cues.NATURAL_LOG), ("2", cues.BINARY_LOG)) if cue.search(text)]
-    return Book(
+    return Environment(
         names_sigmoid=bool(cues.SIGMOID.search(text)),
         sums_implied=bool(cues.EINSTEIN.search(text)),
         names_matrices=bool(cues.MATRICES.search(text)),
@@ -61,27 +61,21 @@ def _book_of(spans: list[Span]) -> Book:
     )
 
 
-def _in_symbols(sign: Declaration) -> Chain:
+def _in_symbols(sign: Declaration) -> RelationChain:
     sides = [Side(sign.name), Side("0")]
-    return Chain(sign.span, sides, [_SIGNS[sign.kind]], lead=sign.span.lead, in_words=True)
-
-
-def _reaches(later: Span, span: Span) -> bool:
-    """Whether `later` can still speak of `span`: it is in the same sentence, or in a “Here ...” just after."""
-    gap = later.sentence - span.sentence
-    return gap <= 0 or (gap == 1 and bool(cues.HERE.search(later.context[:40])))
+    return RelationChain(sign.span, sides, [_SIGNS[sign.kind]], lead=sign.span.lead, in_words=True)
 
 
 class ChainCheck:
     """Link k joins side k to an earlier one, which is side k - 1 unless that is unread or to blame."""
 
-    def __init__(self, chain: Chain, book: Book, following: list[Chain]) -> None:
-        self.file, self.chain, self.book, self.following = chain.span.file, chain, book, following
-        self.learner = Learner(chain, book)
+    def __init__(self, chain: RelationChain, env: Environment, following: list[RelationChain]) -> None:
+        self.file, self.chain, self.env, self.following = chain.span.file, chain, env, following
+        self.learner = Learner(chain, env)
         self.links = [k for k, sign in enumerate(chain.relations, 1) if sign in (*EQUALS, *COMPARISONS)]
         self.links = [] if chain.in_words else self.links
         self.ahead, self.trailing = cache(self._ahead), cache(self._trailing)
-        self.preview = cache(lambda later: Learner(later, book).preview())
+        self.preview = cache(lambda later: Learner(later, env).preview())
         self.read_as: dict[int, Node] = {}  # how each side was taken in a link that holds
         self.meant: set[int] = set()  # the sides that a link has borne out, or reached by something unsaid
         self.blamed: set[int] = set()  # the sides that alone are out of line
@@ -93,7 +87,7 @@ class ChainCheck:
         if _RANGE.fullmatch(" = ".join(side.text for side in chain.sides)):
             return [self.finding(1, "definition", "the range of an index")]
         if not chain.span.skipped and (condition := self.learner.condition()):
-            self.book.suppose(condition)
+            self.env.suppose(condition)
             return [self.finding(k, "definition", "a condition") for k in self.links]
         if chain.in_words:
             return []
@@ -101,14 +95,14 @@ class ChainCheck:
         first, second = self.terms[:2]
         assigned = chain.relations[0] in EQUALS and (chain.span.skipped or not second.nodes)
         if first.nodes and (head := head_of(first.node)) and (assigned or chain.relations[0] == "←"):
-            self.book.forget(head[0], only_value=not assigned)
+            self.env.forget(head[0])
         if chain.span.skipped:
             return [self.finding(k, "undecided", "skipped by a comment") for k in self.links]
         found = list(self._walk())
         if len(found) > 1 and first.nodes and self.terms[-1].nodes and set(chain.relations) <= set(EQUALS):
             self.learner.conclude(first, self.terms[-1], any(finding.verdict == "wrong" for finding in found))
         for name in (name for term in self.terms if term.nodes for name in term.node.find("name")):
-            self.book.last_used[family(name)] = chain.span
+            self.env.last_used[family(name)] = chain.span
         return found
 
     def _walk(self) -> Iterator[Finding]:
@@ -129,36 +123,32 @@ class ChainCheck:
         left, relation, right = self.terms[first], self.chain.relations[k - 1], self.terms[k]
         if relation in EQUALS and (meaning := self.learner.name(left, relation, right)):
             return self.finding(k, "definition", meaning)
-        hearing = self._hear(left, k)
+        search = self._search(left, k)
         are_cases = left.side.is_case and self.terms[k].side.is_case
-        if (
-            (are_cases or not hearing.passed)
-            and left.side.origin
-            and (origin := self.book.read(left.side.origin)).nodes
-        ):
+        if (are_cases or not search.passed) and left.side.origin and (origin := self.env.read(left.side.origin)).nodes:
             # The row may be another case of the chain's first side, rather than a step from the row above.
-            other = self._hear(origin, k)
-            hearing = other if other.passed or left.side.is_case else hearing
+            other = self._search(origin, k)
+            search = other if other.passed or left.side.is_case else search
             if left.side.is_case and not other.passed and head_of(origin.node):
                 return self.finding(k, "definition", "another case")
-        if hearing.passed:
-            return self._approval(hearing, first, k)
+        if search.passed:
+            return self._approval(search, first, k)
         bridged = self._is_bridged(left, k)
-        verdict = conviction(hearing, Neighbours(bridged, left_is_meant=first in self.meant))
-        may_rename = hearing.link.is_restatement and relation in EQUALS and not bridged
-        if may_rename and (isinstance(verdict, str) or self.learner.is_announced) and self.learner.rename(hearing):
+        verdict = diagnose(search, Neighbours(bridged, left_is_meant=first in self.meant))
+        may_rename = search.link.is_restatement and relation in EQUALS and not bridged
+        if may_rename and (isinstance(verdict, str) or self.learner.is_announced) and self.learner.rename(search):
             return self.finding(k, "definition", "it replaces an earlier one")
         if isinstance(verdict, str):
-            self.learner.remember(hearing)
-            if verdict in (UNSAID, hearing.excuse):
+            self.learner.remember(search)
+            if verdict in (UNSAID, search.doubt):
                 self.meant.add(k)
-            return self.finding(k, "undecided", verdict, hearing.link.left.side)
+            return self.finding(k, "undecided", verdict, search.link.left.side)
         if bridged:
             self.blamed.add(k)
-        return self._accusation(hearing, verdict, k, doubt_left=not bridged and first not in self.meant)
+        return self._alarm(search, verdict, k, doubt_left=not bridged and first not in self.meant)
 
-    def _approval(self, hearing: Hearing, first: int, k: int) -> Finding:
-        link, trial = hearing.link, hearing.passed[0]
+    def _approval(self, search: Search, first: int, k: int) -> Finding:
+        link, trial = search.link, search.passed[0]
         self.meant |= {first, k}
         if not trial.reading.on_entries:
             self.read_as[k] = trial.reading.right
@@ -166,39 +156,41 @@ class ChainCheck:
                 return self.finding(
                     k, "undecided", "it holds only if its left side means other than in the link before"
                 )
-        for definition in trial.world.used:
+        for definition in trial.grounding.used:
             definition.confirm(self.chain.span)
-        finding = self.finding(k, "holds", hearing.method, link.left.side)
-        return wording.approval(finding, hearing.passed, hearing.capitals)
+        finding = self.finding(k, "holds", search.method, link.left.side)
+        return wording.approval(finding, search.passed, search.capitals)
 
-    def _hear(self, left: Term, k: int) -> Hearing:
+    def _search(self, left: Term, k: int) -> Search:
         relation = self.chain.relations[k - 1]
         ahead, trailing = partial(self.ahead, k), partial(self.trailing, k)
-        return Hearing(Link(left, relation, self.terms[k], self.chain, self.book, ahead, trailing))
+        return Search(Link(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
 
     def _is_bridged(self, left: Term, k: int) -> bool:
         """Whether the sides before and after side `k` agree, so that it alone is out of line."""
         if self.chain.relations[k - 1 : k + 1] not in (["=", "="], ["=", "≈"]) or not self.terms[k + 1].nodes:
             return False
-        around = self._hear(left, k + 1).passed
+        around = self._search(left, k + 1).passed
         assumed = any(trial.zeros and trial.trivial for trial in around)  # as when a slope was set to zero
-        return bool(around) and not assumed and not self._hear(self.terms[k], k + 1).passed
+        return bool(around) and not assumed and not self._search(self.terms[k], k + 1).passed
 
-    def _accusation(self, hearing: Hearing, trial: Trial, k: int, doubt_left: bool) -> Finding:
+    def _alarm(self, search: Search, trial: Trial, k: int, doubt_left: bool) -> Finding:
         """The later side is blamed, unless the earlier is easier to mend and nothing has borne it out."""
-        link = hearing.link
-        mended = ((other, mend) for other in [trial, *hearing.suspects] if (mend := hearing.mend(other, later=True)))
+        link = search.link
+        mended = (
+            (other, mend) for other in [trial, *search.likeliest_failures] if (mend := search.mend(other, later=True))
+        )
         trial, mend = next(mended, (trial, None))
         blamed = link.right
         symbolic = bool(trial.counterexample.inputs)
         if doubt_left and symbolic and not link.is_restatement and link.left.node.op != "diff":
-            earlier = hearing.mend(trial, later=False)
+            earlier = search.mend(trial, later=False)
             if earlier and (not mend or (earlier.change in GENTLE and mend.change not in GENTLE)):
                 mend, blamed = earlier, link.left
         mend = mend if mend and (symbolic or mend.change is Change.SIGN) else None  # any number can be mended
         text = f"{link.left.side.text} {link.relation} {link.right.side.text}"
         line = blamed.line_of(mend.part) if mend else blamed.side.line
-        return wording.accusation(Finding(self.file, line, "wrong", text), trial, mend)
+        return wording.alarm(Finding(self.file, line, "wrong", text), trial, mend)
 
     def _ahead(self, k: int) -> list[Given]:
         """What the rest of the sentence and the next one say."""
@@ -209,14 +201,14 @@ class ChainCheck:
     def _trailing(self, k: int) -> list[Given]:
         """A sentence puts its conditions after its claims if it ends with one, as “... if x > 0, ... if x < 0” does."""
         span = self.chain.span
-        if not (rest := [chain for chain in self.following if _reaches(chain.span, span)]):
+        if not (rest := [chain for chain in self.following if chain.span.speaks_of(span)]):
             return []
         last = self.preview(rest[-1])
         ends_with_one = isinstance(last, Condition) or (last and last.is_value)
         is_beside = rest[0].span is span and rest[0].aside
         return self._said_in(rest, self.chain.sides[k]) if ends_with_one or is_beside else []
 
-    def _said_in(self, chains: Iterable[Chain], side: Side) -> list[Given]:
+    def _said_in(self, chains: Iterable[RelationChain], side: Side) -> list[Given]:
         """Of “if z = 0, ... If z = 1, ...”, only the first can be about `side`."""
         span = self.chain.span
         found: dict[object, Given] = {}

@@ -74,9 +74,10 @@ TOGETHER = _cue(
 _KINDS = (
     r"(?:(?P<matrix>\b(?:matri[xcz]\w*|матриц\w+)|행렬|矩阵|行列)|(?P<vector>\b(?:\w*ve[ck]t(?:o|eu)r\w*|вектор\w*)|벡터|向量|ベクトル)"
     r"|(?P<property>\b(?:symmetric|invertible|orthogonal|(?:semi-?)?definite|non-?singular|square)\b(?![\w -]*vector))"
+    r"|(?P<other>\b(?:complex(?: numbers?)?|quaternions?|operators?)\b)"
     r"|\b(?:scalars?|numbers?|constants?|integers?|reals)\b|스칼라|标量)"
 )
-MATRICES = _cue(r"matri[xcz]\w* матриц\w+", r"행렬 矩阵 行列 matrix\}")
+MATRICES = _cue(r"matri[xcz]\w* матриц\w+", r"행렬 矩阵 行列 matrix\} \b(?P<side>\w)\s*(?:\\times|×)\s*(?P=side)\b")
 _SIGNS = r"(?:strictly )?(?:(?P<negative>negative)|positive)\b(?![ -]*(?:semi|defin|example|class|label|or\b))"
 
 # Just before a formula
@@ -89,7 +90,10 @@ QUOTING = re.compile(
     r"""(?i)(?:[“„«「‘]|(?:^|\s)(?:"|``|~~)|\b(?:wrote|claimed|thought|believed?|answered)(?: that)?[:\s]*)$"""
 )
 UNLESS = _cue(r"unless except(?:.(?:when|if|for|where|at))?", "", r"\s*$")
-HERE = _cue("here assuming provided where", "여기서 其中")
+NOT_ASSUMED = _cue("false.that or.not (?:not|never).(?:have|assume|need|require)(?:.that)?", "", r"\s*$")
+OR = re.compile(r"[\s,]*(?:or(?: (?:for|if|when))?|and (?:for|if|when)|oder|ou|또는|或)\s*")
+AND = re.compile(r"\s*,?\s*(?:and|und|et)\s*")
+HERE = _cue(r"here assuming provided where this.(?:holds|needs|requires)", "여기서 단, 其中")
 SUPPOSING = _cue(
     r"if when whenever where unless iff suppose assume assuming given set setting put require want need that.makes "
     r"(?:such|suppose|assume|require).that (?:for|on|at).which wenn falls si quand cuando se quando если когда пусть",

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from derive.notes import cues
 from derive.notes.spans import Span
 
-Kind = Literal["scalar", "vector", "matrix", "arbitrary", "positive", "negative"]
+Kind = Literal["scalar", "vector", "matrix", "other", "arbitrary", "positive", "negative"]
 MAX_LIST = 6  # spans of one list, as in “A, B and C”
 
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -53,7 +53,9 @@ def _in_symbols(span: Span) -> Iterator[Declaration]:
     for found in _MEMBER.finditer(span.text):
         axes = tuple(axis.strip("{} ") for axis in _TIMES.split(found["axes"])) if found["axes"] else ()
         kinds: list[Kind] = ["scalar", "arbitrary"]
-        if not found["real"]:
+        if found["real"] and re.search("[Cℂ]", found["real"]):
+            kinds = ["other"]
+        elif not found["real"]:
             kinds = ["vector" if len(axes) == 1 or "1" in axes else "matrix"]
         yield from (Declaration(name, kind, span, axes) for name in _listed(found) for kind in kinds)
 
@@ -92,6 +94,8 @@ def _kind(name: str, before: str, after: str) -> Kind | None:
         return None
     if found["property"]:  # “symmetric” is also said of functions
         return "matrix" if re.search(r"[A-ZΑ-Ω]", name) else None
+    if found["other"]:
+        return "other"
     return "matrix" if found["matrix"] else "vector" if found["vector"] else "scalar"
 
 

@@ -1,8 +1,8 @@
 """Whether a link that fails under every reading is a slip.
 
 Most false equations in notes are not: they are being solved, or rest on something said in words. So a counterexample
-convicts only with evidence that the link was meant to hold everywhere. A `doubt` is why it may not have been, and is
-empty if there is none.
+shows a slip only with evidence that the link was meant to hold everywhere. A `doubt` is why it may not have been,
+and is empty if there is none.
 """
 
 import math
@@ -14,12 +14,12 @@ from functools import cached_property
 from derive.core.functions import SWITCHES
 from derive.core.tree import COMPARISONS, Node, factors, rational, symbol
 from derive.notes import cues
-from derive.notes.book import SIGMA, Definition, head_of, names_in
-from derive.notes.departures import special_cases, vanished
-from derive.notes.hearing import ROUNDING, Hearing
+from derive.notes.alternatives import special_cases, vanished
+from derive.notes.environment import SIGMA, Definition, head_of, names_in
 from derive.notes.link import Link
 from derive.notes.mends import ANY, GENTLE, Change, Mend, shape
 from derive.notes.reading import spell
+from derive.notes.search import ROUNDING, Search
 from derive.notes.trial import Exhausted, Trial
 
 UNITS = (60, 100, 1e3, 2**10, 3600, 1e6, 2**20, 1e9, 2**30)  # minutes, per cent, kilo, hours, mega, giga
@@ -38,17 +38,17 @@ class Neighbours:
     left_is_meant: bool  # the link before has accounted for its left side
 
 
-def conviction(hearing: Hearing, neighbours: Neighbours) -> Trial | str:
+def diagnose(search: Search, neighbours: Neighbours) -> Trial | str:
     """The trial that shows the link wrong, or why it is left undecided."""
-    if hearing.excuse or not hearing.failed:
-        return hearing.excuse or hearing.obstacle
-    for doubt in *_doubts_from_words(hearing.link), *_doubts_from_notation(hearing):
+    if search.doubt or not search.failed:
+        return search.doubt or search.obstacle
+    for doubt in *_doubts_from_words(search.link), *_doubts_from_notation(search):
         if doubt:
             return doubt
-    cases = [Case(hearing, hearing.link, trial, neighbours) for trial in hearing.suspects]
+    failures = [Failure(search, search.link, trial, neighbours) for trial in search.likeliest_failures]
     try:
-        proven = next((case for case in cases if not case.doubt), None)
-        return (proven.special_case() or proven.trial) if proven else cases[0].doubt
+        proven = next((failure for failure in failures if not failure.doubt), None)
+        return (proven.special_case() or proven.trial) if proven else failures[0].doubt
     except Exhausted as exhausted:
         return str(exhausted)
 
@@ -68,22 +68,22 @@ def _doubts_from_words(link: Link) -> Iterator[str]:
         yield cues.quoted(cues.LOOSELY, span.context)
 
 
-def _doubts_from_notation(hearing: Hearing) -> Iterator[str]:
-    link, reading = hearing.link, hearing.failed[0].reading
+def _doubts_from_notation(search: Search) -> Iterator[str]:
+    link, reading = search.link, search.failed[0].reading
     if any(symbol("d") in product.args[:-1] for product in link.find("mul")) and not reading.meaning(symbol("d")):
         yield "d may mark a differential"
-    said = (condition.node for condition in link.book.conditions if condition.span is not link.chain.span)
+    said = (condition.node for condition in link.env.conditions if condition.span is not link.chain.span)
     if link.is_alone and not link.find("diff") and any(c.op == "==" and c.args[0] == link.left.node for c in said):
         yield NEW_MEANING  # as with a second formula for σ²
-    if any(definition.span for trial in hearing.failed for definition in trial.world.used):
+    if any(definition.span for trial in search.failed for definition in trial.grounding.used):
         yield cues.quoted(cues.VARYING, f"{link.chain.span.before[-NEARBY:]} {link.chain.span.context}")
     free = set(reading.free(*link.nodes))
-    if free and link.book.sums_implied:
+    if free and link.env.sums_implied:
         yield "a repeated index may imply a sum"
-    if _holds_in_part(link, hearing.failed):
+    if _holds_in_part(link, search.failed):
         yield "it holds on a part of the domain"
     bound = {total.args[1] for total in link.find("sum")}
-    for condition in filter(link.is_near, link.book.conditions):
+    for condition in filter(link.is_near, link.env.conditions):
         if (about := set(condition.node.find("name"))) <= bound | free and about - free:
             yield f"{condition.text} is said of the index of a sum"
 
@@ -99,18 +99,18 @@ def _holds_in_part(link: Link, failed: list[Trial]) -> bool:
 
 
 @dataclass
-class Case:
-    """The case against a link under one reading."""
+class Failure:
+    """A link that fails under one reading, and whether that shows a slip."""
 
-    hearing: Hearing
+    search: Search
     link: Link
     trial: Trial
     neighbours: Neighbours
 
     @cached_property
     def doubt(self) -> str:
-        link, trial, world = self.link, self.trial, self.trial.world
-        before, after = world.kinds(trial.left), world.kinds(trial.right)
+        link, trial, grounding = self.link, self.trial, self.trial.grounding
+        before, after = grounding.kinds(trial.left), grounding.kinds(trial.right)
         if link.relation == "≈" and (before or not _is_figure(link.right.node)):
             return "an approximation is checked only against digits"
         if not before and not after:
@@ -118,7 +118,9 @@ class Case:
         if any(value.body.node.op != "name" and not link.is_near(value) for value in self.values):
             return "a value given earlier may no longer apply"
         if after - before or self.guess:
-            new = [str(name.value) for name in world.inputs(trial.right) if world.families.get(name) not in before]
+            new = [
+                str(name.value) for name in grounding.inputs(trial.right) if grounding.families.get(name) not in before
+            ]
             return self._unless_mended(self.guess or f"nothing relates {min(new)} to the other side", GENTLE)
         if self.neighbours.bridged:
             return ""
@@ -133,11 +135,11 @@ class Case:
 
         No list of such words can be complete, so a link is spared if it looks like the result of one.
         """
-        if self.neighbours.bridged or not self.trial.world.inputs(self.trial.right):
+        if self.neighbours.bridged or not self.trial.grounding.inputs(self.trial.right):
             return ""
         if not self.trial.reading.words and not self._unless_mended(UNSAID, GENTLE):
             return ""  # the names are gone because they cancel
-        held = filter(self.hearing.holds, special_cases(self.link, self.trial))
+        held = filter(self.search.holds, special_cases(self.link, self.trial))
         return next((f"it holds only if {reading.words}" for reading in held), "")
 
     def _of_a_restatement(self) -> str:
@@ -155,11 +157,11 @@ class Case:
 
     def _of_a_step(self) -> str:
         """A step that no small change mends may use a fact about its names, such as y² = 1."""
-        link, inputs = self.link, self.trial.world.inputs(self.trial.left + self.trial.right)
+        link, inputs = self.link, self.trial.grounding.inputs(self.trial.left + self.trial.right)
         if link.is_supposed or (link.is_alone and len(inputs) == 1 and all(map(_is_linear, link.nodes))):
             return EQUATION
         # Such a fact would fix a lone variable, and leave nothing to calculate.
-        lone = len(inputs) == 1 and not link.is_alone and not self.hearing.mend(self.trial, later=True)
+        lone = len(inputs) == 1 and not link.is_alone and not self.search.mend(self.trial, later=True)
         if (lone or self.trial.reading.left.find("diff")) and self._is_self_contained():
             return ""
         return self._unless_mended(self.stale or UNSAID, self.telling_changes)
@@ -173,7 +175,7 @@ class Case:
         doubt = "it may be an equation to solve, or hold at one point"
         if self.trial.reading.left.size < 6 or rational(self.trial.right) == 0:
             return doubt
-        mend = self.hearing.mend(self.trial, later=False)
+        mend = self.search.mend(self.trial, later=False)
         return "" if mend and mend.change is Change.SIGN else doubt
 
     def _of_numbers(self) -> str:
@@ -183,11 +185,11 @@ class Case:
             return FLOATS
         if self.neighbours.bridged:
             return ""
-        if (counts := self.trial.world.sizes.counts) and rational(link.right.node) is not None:
+        if (counts := self.trial.grounding.sizes.counts) and rational(link.right.node) is not None:
             return f"words may have given {spell(next(iter(counts)))} a value"
         if math.isclose(left, right, rel_tol=0.1) and (cue := cues.quoted(cues.LOOSELY, link.chain.span.wording)):
             return cue
-        if not self.trial.world.used:
+        if not self.trial.grounding.used:
             return _of_arithmetic(link, left, right)
         near = all(map(link.is_near, self.values))
         if link.is_restatement and link.right.node.find("name"):
@@ -214,7 +216,7 @@ class Case:
         if any(body.size > 2 and reading.right.has(body) for body in self.old_formulas):
             return doubt  # a variant that builds on the old formula
         for later in (True,) if link.is_restatement or self.neighbours.left_is_meant else (True, False):
-            mend = self.hearing.mend(self.trial, later=later)
+            mend = self.search.mend(self.trial, later=later)
             if mend and mend.change in changes and not self._undoes(mend, reading.left if later else reading.right):
                 return ""
         return doubt
@@ -227,9 +229,9 @@ class Case:
 
     def _is_self_contained(self) -> bool:
         """Whether both sides are in the same names. One that is gone may have been put in from some equation."""
-        trial, world, reading = self.trial, self.trial.world, self.trial.reading
+        trial, grounding, reading = self.trial, self.trial.grounding, self.trial.reading
         gone = [name for name in vanished(self.link, trial) if not reading.meaning(name)]
-        new_inputs = world.inputs(trial.right) - world.inputs(trial.left)
+        new_inputs = grounding.inputs(trial.right) - grounding.inputs(trial.left)
         new_indices = set(reading.free(reading.right)) - set(reading.free(reading.left))
         return not (gone or new_inputs or new_indices or self.stale or _is_chain_rule(reading.right))
 
@@ -242,17 +244,17 @@ class Case:
     def old_formulas(self) -> list[Node]:
         """Those that the left side has been given, if it is a name."""
         head = head_of(self.trial.reading.left)
-        return [definition.body.node for definition in self.trial.world.used if head and definition.name == head[0]]
+        return [definition.body.node for definition in self.trial.grounding.used if head and definition.name == head[0]]
 
     @cached_property
     def values(self) -> list[Definition]:
-        return [definition for definition in self.trial.world.used if definition.is_value]
+        return [definition for definition in self.trial.grounding.used if definition.is_value]
 
     @cached_property
     def guess(self) -> str:
         """What the reading had to make up."""
-        link, world = self.link, self.trial.world
-        guesses = [*world.guesses, *(definition.doubt for definition in world.used)]
+        link, grounding = self.link, self.trial.grounding
+        guesses = [*grounding.guesses, *(definition.doubt for definition in grounding.used)]
         if link.chain.resumed and link.left.side is link.chain.sides[0]:
             guesses.append("it is unclear what it goes on from")
         return next(filter(None, guesses), "")
@@ -260,8 +262,8 @@ class Case:
     @cached_property
     def stale(self) -> str:
         """Why a definition that it rests on may no longer be meant."""
-        for definition in self.trial.world.used:
-            if definition.span is None and not (self.link.book.names_sigmoid or definition.confirmed):
+        for definition in self.trial.grounding.used:
+            if definition.span is None and not (self.link.env.names_sigmoid or definition.confirmed):
                 return "σ is not defined, and may not be the sigmoid"
             elsewhere = definition.section != self.link.chain.span.section
             if elsewhere and definition.name != SIGMA and not definition.is_value:

@@ -8,10 +8,10 @@ from enum import StrEnum
 
 from derive.core.functions import exp
 from derive.core.tree import ONE, TRUE, ZERO, Name, Node, add, apply, cases, factors, free_indices, mul, symbol
-from derive.notes.calls import OPENERS, CallParser, entry
+from derive.notes.calls import CallParser, entry
 from derive.read.context import Context, check_size
 from derive.read.leibniz import MARKERS, PARTIAL, applied, quotient
-from derive.read.tokens import Token, tokenize
+from derive.read.tokens import OPENERS, Token, tokenize
 from derive.read.vocabulary import BUILT_IN, as_value
 from derive.read.words import split_words
 
@@ -20,7 +20,7 @@ ANY_BASE = "any base"  # the value of a log node that was not written ln
 _CALLED_WORD = re.compile(r"\b(?![a-z]{0,2}(?:log|ln|exp|sin|cos|tan|sigma))([A-Za-z]{3,}|[A-Z]{2})\s*\(")
 
 
-class Style(StrEnum):
+class Parse(StrEnum):
     USUAL = ""
     WIDE_SUM = "a sum reaches over the terms after it"
     TIGHT_SUM = "a sum takes one factor"
@@ -39,8 +39,8 @@ class Style(StrEnum):
 
 # 0,1 and 1,2 are more often lists.
 _COMMAS = {
-    Style.THOUSANDS: (r"(?<=\d)(?<!\b0),(?=\d{3}\b)", ""),
-    Style.DECIMAL_COMMA: (r"(?<![\d,.])(?!^[01],[012]$|1,1$)(\d+),(\d+)(?![,\d])", r"\1.\2"),
+    Parse.THOUSANDS: (r"(?<=\d)(?<!\b0),(?=\d{3}\b)", ""),
+    Parse.DECIMAL_COMMA: (r"(?<![\d,.])(?!^[01],[012]$|1,1$)(\d+),(\d+)(?![,\d])", r"\1.\2"),
 }
 
 
@@ -53,7 +53,7 @@ class NoteParser(CallParser):
     """Reads in one `style`, and adds to `styles` each that would make a difference to this text."""
 
     def __init__(
-        self, text: str, variables: Collection[Name], functions: Collection[Name], style: Style, styles: list[Style]
+        self, text: str, variables: Collection[Name], functions: Collection[Name], style: Parse, styles: list[Parse]
     ) -> None:
         self.defined, self.functions, self.style, self.styles = variables, functions, style, styles
         for comma, (pattern, meaning) in _COMMAS.items():
@@ -63,6 +63,7 @@ class NoteParser(CallParser):
         words = {word for word in re.findall(r"[A-Za-z]{2,}", text) if word in called or Name(word) in variables}
         tokens = split_words(text, tokenize(text), BUILT_IN, {word for word in words if word.lower() not in BUILT_IN})
         super().__init__(text, tokens, Context())
+        self.implied = set()
         self.operands: list[tuple[Node, int]] = []  # each with its position
 
     def whole(self, condition: bool) -> Node:
@@ -74,7 +75,7 @@ class NoteParser(CallParser):
             raise self.error("this derivative is incomplete")
         return node
 
-    def _reads(self, style: Style) -> bool:
+    def _reads(self, style: Parse) -> bool:
         if style not in self.styles:
             self.styles.append(style)
         return self.style is style
@@ -110,7 +111,7 @@ class NoteParser(CallParser):
 
     def _is_call(self, name: Name) -> bool:
         doubtful = name == Name("sigma") and name.stem in self.variables
-        return super()._is_call(name) and not (doubtful and self._reads(Style.SPREAD))
+        return super()._is_call(name) and not (doubtful and self._reads(Parse.SPREAD))
 
     def _only_variable(self, node: Node, token: Token) -> Node:
         return SOLE_INPUT
@@ -127,13 +128,13 @@ class NoteParser(CallParser):
         if token.text == "softmax":
             return self._softmax(token)
         if self.at("'") and token.text in BUILT_IN:
-            primes = self._primes()
+            primes = self.primes()
             return Node("call", tuple(map(as_value, self._arguments(token))), (Name(token.text), primes))
         node = super()._function(token, name)
         if token.text == "log":
             inner = node.args[0] if node.op == "pow" else node
             node = node.replace({inner: Node("log", inner.args, ANY_BASE)}) if inner.op == "log" else node
-        if self.at("^") and node.op in ("log", "exp") and self._reads(Style.INNER_POWER) and self.next():
+        if self.at("^") and node.op in ("log", "exp") and self._reads(Parse.INNER_POWER) and self.next():
             return node.with_args([node.args[0] ** self._argument()])
         return node
 
@@ -151,21 +152,21 @@ class NoteParser(CallParser):
             args = super()._arguments(function)
             is_angle = function.text in ("sin", "cos", "tan") and len(args) == 1 and args[0].op == "add"
             goes_on = is_angle and self.at("name") and not self._is_called(self.index + 1)
-            return [as_value(args[0]) * self.power()] if goes_on and self._reads(Style.LONG_ARGUMENT) else args
-        if self._reads(Style.WIDE_ARGUMENT):
+            return [as_value(args[0]) * self.power()] if goes_on and self._reads(Parse.LONG_ARGUMENT) else args
+        if self._reads(Parse.WIDE_ARGUMENT):
             return [as_value(self.term())]
-        return [as_value(self.power())] if self._reads(Style.TIGHT_ARGUMENT) else super()._arguments(function)
+        return [as_value(self.power())] if self._reads(Parse.TIGHT_ARGUMENT) else super()._arguments(function)
 
     def _operated(self, node: Node) -> Node:
         if node.op == "operator":
-            for style, body in (Style.WIDE_DERIVATIVE, self.sum), (Style.TIGHT_DERIVATIVE, self._factor):
+            for style, body in (Parse.WIDE_DERIVATIVE, self.sum), (Parse.TIGHT_DERIVATIVE, self._factor):
                 if self._reads(style):
                     with self.inside(self.peek()):
                         return applied(node, as_value(body()))
         return super()._operated(node)
 
     def _division(self, top: Node) -> Node:
-        if not self._reads(Style.WIDE_DIVISION) or factors(top)[0] in MARKERS:
+        if not self._reads(Parse.WIDE_DIVISION) or factors(top)[0] in MARKERS:
             return super()._division(top)
         if self.at("number", "+") and self.peek().text == "1":
             return top / self.sum()
@@ -190,7 +191,7 @@ class NoteParser(CallParser):
                     skipped = apply("==", indices[-1], self.sum())
             if opener:
                 self.expect("}", opener)
-        if skipped and not first and skipped.args[1].op == "name" and self._reads(Style.OTHER_INDEX):
+        if skipped and not first and skipped.args[1].op == "name" and self._reads(Parse.OTHER_INDEX):
             indices = [skipped.args[1]]
         body = as_value(self._summand(indices))
         if not (indices := list(dict.fromkeys(indices or free_indices(body)[:1]))):
@@ -205,10 +206,10 @@ class NoteParser(CallParser):
         return body
 
     def _summand(self, indices: list[Node]) -> Node:
-        if self._reads(Style.TIGHT_SUM):
+        if self._reads(Parse.TIGHT_SUM):
             return self._signed(self._factor)
         parts = [(self.term(), self.index)]
-        while self.peek().kind in ("+", "-") and self._reads(Style.WIDE_SUM):
+        while self.peek().kind in ("+", "-") and self._reads(Parse.WIDE_SUM):
             parts.append((self.term(), self.index))
         # As far as the last term that has the index, if any later one has it.
         running = set(indices or free_indices(parts[0][0]))

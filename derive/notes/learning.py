@@ -1,13 +1,13 @@
-"""What a chain adds to the book: definitions, values and conditions."""
+"""What a chain adds to the environment: definitions, values and conditions."""
 
 from dataclasses import dataclass, replace
 
-from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, rational, scripts, symbol
+from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, negation, rational, scripts, symbol
 from derive.notes import cues
-from derive.notes.book import IDENTITY, SIGMA, Book, Condition, Definition, Given, Head, head_of, names_in
-from derive.notes.chains import EQUALS, Chain, Side
-from derive.notes.hearing import Hearing
+from derive.notes.chains import EQUALS, RelationChain, Side
+from derive.notes.environment import IDENTITY, SIGMA, Condition, Definition, Environment, Given, Head, head_of, names_in
 from derive.notes.reading import spell
+from derive.notes.search import Search
 from derive.notes.terms import Term
 
 _CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}
@@ -15,11 +15,11 @@ _CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}
 
 @dataclass
 class Learner:
-    chain: Chain
-    book: Book
+    chain: RelationChain
+    env: Environment
 
     def terms(self) -> list[Term]:
-        first, second, *others = map(self.book.read, self.chain.sides)
+        first, second, *others = map(self.env.read, self.chain.sides)
         # The e of e = y - t is a name, not Euler's number.
         name, value = _CONSTANTS.get(first.side.text), rational(second.node) if second.nodes else None
         if name and self.chain.relations[0] != "≈" and not 2.7 <= (value or 0) < 3.2:
@@ -30,17 +30,19 @@ class Learner:
         """The chain as a condition, if it is one such as x > 0, 0 < p < 1, z ∈ {0, 1} or i = j."""
         chain, texts = self.chain, [side.text for side in self.chain.sides]
         of_letters = all(len(text) == 1 and text.isalpha() for text in texts)
-        of_indices = of_letters and set(map(symbol, texts)) & self.book.counters
+        of_indices = of_letters and set(map(symbol, texts)) & self.env.counters
         if not of_indices and not set(chain.relations) <= {*COMPARISONS, "∈"}:
             return None
         text = "".join(f"{text} {sign} " for text, sign in zip(texts, chain.relations)) + texts[-1]
-        term = self.book.read(Side(text), condition=True)
+        term = self.env.read(Side(text), condition=True)
         if not term.nodes or not term.node.find("name"):
             return None
         if cues.UNLESS.search(chain.lead):
             return Condition(term.node, text, chain.span).negated()
+        if cues.NOT_ASSUMED.search(chain.lead) or chain.span.after.lstrip().startswith("fails"):
+            return Condition(Node("or", (term.node, negation(term.node))), f"{text} or not", chain.span)
         listed = [name for name in chain.listed if len(texts) == 2 and not of_indices]
-        others = [self.book.read(Side(name + text.removeprefix(texts[0])), condition=True) for name in listed]
+        others = [self.env.read(Side(name + text.removeprefix(texts[0])), condition=True) for name in listed]
         if not all(other.nodes for other in others):
             return Condition(term.node, text, chain.span)
         return Condition(both(*(other.node for other in others), term.node), ", ".join([*listed, text]), chain.span)
@@ -63,22 +65,22 @@ class Learner:
         opens = left.side is self.chain.sides[0]
         if opens and not self.chain.resumed and left.node.op == "name" and left.node in names_in(right.node):
             if len(self.chain.sides) == 2:  # a longer chain goes on to put in the old value
-                self.book.forget(left.node, only_value=True)
+                self.env.forget(left.node, only_value=True)
             return "an update rule, or an equation"
         weights = head_of(left.node.args[0]) if left.node.op == "sum" and right.node == ONE else None
-        if weights and not self.book.formula_for(weights):
-            self.book.suppose(self._equation(left, right))
+        if weights and not self.env.formula_for(weights):
+            self.env.suppose(self._equation(left, right))
             return "a condition"
         for named, body in [(right, left)] if opens and self.chain.resumed else [(left, right), (right, left)]:
             if not (head := head_of(named.node)) or self._is_circular(head, body):
                 continue
             if head[0] == SIGMA and head[1] and not body.node.find("name"):
                 continue  # σ(z) = 0.73 is a value of the sigmoid
-            if self.book.formula_for(head) and (relation != ":=" or named is right):
+            if self.env.formula_for(head) and (relation != ":=" or named is right):
                 continue
             definition = self._definition(head, body)
-            has_value = any(d.name == head[0] for d in self.book.about(head[0]))
-            is_new = not (head[1] or has_value or family(head[0]) in self.book.in_use)
+            has_value = any(d.name == head[0] for d in self.env.about(head[0]))
+            is_new = not (head[1] or has_value or family(head[0]) in self.env.in_use)
             is_new &= head[0] != IDENTITY and family(head[0]) not in map(family, names_in(body.node))
             if named is right and not (is_new and body.node.find("name", "call")):
                 continue  # only a new name is defined from the right, as in ... = δ
@@ -91,64 +93,68 @@ class Learner:
     def is_announced(self) -> bool:
         """Whether the prose says that a name gets a new meaning, or speaks of a case that no formula states."""
         span = self.chain.span
-        words, stated = f"{self.chain.lead} {span.wording}", self.book.last_value == span.sentence
+        words, stated = f"{self.chain.lead} {span.wording}", self.env.last_value == span.sentence
         return bool(cues.DEFINING.search(words) or (cues.CASE.search(words) and not stated))
 
-    def rename(self, hearing: Hearing) -> bool:
+    def rename(self, search: Search) -> bool:
         """A later definition replaces an earlier one, which stays as a rival unless the note has plainly moved on."""
-        head, body = head_of(hearing.link.left.node), hearing.link.right
+        head, body = head_of(search.link.left.node), search.link.right
         if not head or (head[1] and not body.node.find("name")) or head[0] in names_in(body.node):
             return False
-        new, old = self._definition(head, body), self.book.formula_for(head)
+        new, old = self._definition(head, body), self.env.formula_for(head)
         if not old and self._is_circular(head, body):
             return False  # x in terms of y = σ(x) is a claim about an inverse
         announced = cues.DEFINING.search(self.chain.span.wording)
         if old and old.section == new.section and not (new.is_value or announced):
             deeper = not set(names_in(body.node)) <= {*names_in(old.body.node), *head[1]}
-            alike = any(trial.world.kinds(trial.right) <= trial.world.kinds(trial.left) for trial in hearing.failed)
+            alike = any(
+                trial.grounding.kinds(trial.right) <= trial.grounding.kinds(trial.left) for trial in search.failed
+            )
             new.rival = old if not old.confirmed or (deeper and alike) else None
         self._define(new)
         return True
 
-    def remember(self, hearing: Hearing) -> None:
+    def remember(self, search: Search) -> None:
         """A link that could not be decided may still explain a later one."""
-        left, right = hearing.link.left, hearing.link.right
-        if hearing.link.relation != "=" or right.side.doubt or cues.DENYING.search(self.chain.span.context):
+        left, right = search.link.left, search.link.right
+        if search.link.relation != "=" or right.side.doubt or cues.DENYING.search(self.chain.span.context):
             return
-        if left.node.op in ("diff", "call") and (not hearing.failed or hearing.failed[0].world.guesses):
+        if left.node.op in ("diff", "call") and (not search.failed or search.failed[0].grounding.guesses):
             self._fact(left.node, right)
-        elif hearing.failed and (hearing.link.is_alone or rational(right.node) is not None):
-            self.book.suppose(self._equation(left, right))
+        elif search.failed and (search.link.is_alone or rational(right.node) is not None):
+            self.env.suppose(self._equation(left, right))
 
-    def conclude(self, first: Term, last: Term, convicted: bool) -> None:
+    def conclude(self, first: Term, last: Term, is_wrong: bool) -> None:
         """Of a = σ(z) = 0.73 the note goes on to use 0.73, and of ∂L/∂y = ... = y - t the last form."""
         if first.node.op == "name" and rational(last.node) is not None:
             value = self._definition((first.node, ()), last)
-            self._define(replace(value, doubt="it rests on a line that is wrong") if convicted else value)
-        elif first.node in self.book.facts:
+            self._define(replace(value, doubt="it rests on a line that is wrong") if is_wrong else value)
+        elif first.node in self.env.facts:
             self._fact(first.node, last)
 
     def _fact(self, subject: Node, value: Term) -> None:
         if not value.node.has(subject) and rational(value.node) != 0:
-            self.book.note(subject, value)
+            self.env.note(subject, value)
 
     def _equation(self, left: Term, right: Term) -> Condition:
         return Condition(apply("==", left.node, right.node), f"{left.side.text} = {right.side.text}", self.chain.span)
 
     def _is_circular(self, head: Head, body: Term) -> bool:
-        behind = [d.body.node for d in self.book.behind([body.node]) if not d.is_value and not d.parameters]
+        behind = [d.body.node for d in self.env.behind([body.node]) if not d.is_value and not d.parameters]
         direct = any(head_of(part) == head for part in body.node.find("name", "call"))
-        return direct or (not head[1] and any(self.book.mentions(node, head[0]) for node in behind))
+        return direct or (not head[1] and any(self.env.mentions(node, head[0]) for node in behind))
 
     def _definition(self, head: Head, body: Term) -> Definition:
         chain, (name, parameters) = self.chain, head
         is_value = not parameters and (body.node.op == "name" or not body.node.find("name", "call"))
         doubt = chain.sides[0].doubt or body.side.doubt
-        here = [c.node for c in self.book.conditions if c.span.sentence == chain.span.sentence and c.node.op != "=="]
+        here = [c.node for c in self.env.conditions if c.span.sentence == chain.span.sentence and c.node.op != "=="]
         partial = body.side.is_case or bool(cues.ONLY_IF.fullmatch(chain.span.after))
         partial |= any(node.has(parameter) for node in here for parameter in parameters)
         if partial and not is_value:
             doubt = f"{spell(name)} is defined for one case only"
+        if is_value and cues.OR.fullmatch(chain.span.before) and self.env.last_value == chain.span.sentence:
+            doubt = f"{spell(name)} is given several values"
         if not is_value and chain.relations[0] == "≈":
             doubt = f"{spell(name)} is defined only approximately"
         return Definition(name, body, chain.span, parameters, is_value, doubt, section=chain.span.section)
@@ -156,9 +162,9 @@ class Learner:
     def _define(self, definition: Definition) -> None:
         name = definition.name
         if definition.is_value and (scripts(name) or name.value.accent in ("prime", "star")):
-            self.book.forget(symbol(name.value.stem), only_value=True)  # w′ or w₁ is the next w
-        for other in self.book.behind([definition.body.node]) if not definition.is_value else ():
-            circular = not other.parameters and self.book.mentions(other.body.node, name)
+            self.env.forget(symbol(name.value.stem), only_value=True)  # w′ or w₁ is the next w
+        for other in self.env.behind([definition.body.node]) if not definition.is_value else ():
+            circular = not other.parameters and self.env.mentions(other.body.node, name)
             if circular and family(other.name) != family(name):
-                self.book.forget(other.name)
-        self.book.define(definition)
+                self.env.forget(other.name)
+        self.env.define(definition)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from derive.core.tree import ONE, Node, family, rational
 from derive.notes import cues
-from derive.notes.book import Book, Condition, Definition, Given, head_of, names_in
-from derive.notes.chains import Chain
+from derive.notes.chains import RelationChain
+from derive.notes.environment import Condition, Definition, Environment, Given, head_of, names_in
 from derive.notes.reading import Reading, is_delta
 from derive.notes.terms import Term
 
@@ -19,8 +19,8 @@ class Link:
     left: Term
     relation: str
     right: Term
-    chain: Chain
-    book: Book
+    chain: RelationChain
+    env: Environment
     ahead: Callable[[], list[Given]]  # what the rest of the sentence and the next one say
     trailing: Callable[[], list[Given]]  # those of them that are said of this link, and not of a later one
 
@@ -36,20 +36,20 @@ class Link:
 
     def may_describe(self, name: Node) -> bool:
         """Whether words could have given `name` a value: there are some since its last use, and no formula does."""
-        if any(definition.is_value and self.is_near(definition) for definition in self.book.about(name)):
+        if any(definition.is_value and self.is_near(definition) for definition in self.env.about(name)):
             return False
-        last = self.book.last_used.get(family(name))
+        last = self.env.last_used.get(family(name))
         return not last or self.chain.span.words_since(last) > 1
 
     @property
     def arbitrary(self) -> set[Node]:
         """The names for all of whose values its sentence claims it."""
-        return self.book.arbitrary.get(self.chain.span.sentence, set())
+        return self.env.arbitrary.get(self.chain.span.sentence, set())
 
     def is_lifted(self, given: Given) -> bool:
         """Whether its “for all” ends what another sentence assumed."""
         names = set(given.node.find("name")) if isinstance(given, Condition) else {given.name}
-        any_index = names <= self.book.counters and cues.FOR_ALL.search(self.chain.span.context)
+        any_index = names <= self.env.counters and cues.FOR_ALL.search(self.chain.span.context)
         return not self.is_near(given) and bool(names <= self.arbitrary or any_index)
 
     @property
@@ -68,7 +68,7 @@ class Link:
         if self.chain.resumed or not head_of(self.left.node):
             return False
         if self.left.node.op == "call" and self.left.side is self.chain.sides[1]:  # as in z = f(a, b) = ...
-            return any(node.op == "name" for node in self.book.read(self.chain.sides[0]).nodes.values())
+            return any(node.op == "name" for node in self.env.read(self.chain.sides[0]).nodes.values())
         return self.left.side is self.chain.sides[0]
 
     @property
@@ -88,23 +88,25 @@ class Link:
 
 def stated(link: Link) -> Iterator[Reading]:
     """The link alone, then under what the note says before it, then under what it says just after it too."""
-    book, known = link.book, link.book.behind(link.nodes)
-    plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(book.counters))
-    plain = replace(plain, declared=book.lengths, base=2 if book.log_base == "2" else None)
-    yield from _under(link, plain, known, list(book.conditions))
-    current = (d for d in plain.definitions if d.parameters or d.section == link.chain.span.section)
-    yield replace(plain, definitions=tuple(current))
+    env, known = link.env, link.env.behind(link.nodes)
+    plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(env.counters))
+    plain = replace(plain, declared=env.lengths, base=2 if env.log_base == "2" else None)
+    yield from _under(link, plain, known, list(env.conditions))
+    current = tuple(d for d in plain.definitions if d.parameters or d.section == link.chain.span.section)
+    # Under a derivative, a name without its formula is a constant.
+    is_stronger = current != plain.definitions and link.find("diff")
+    yield replace(plain, definitions=current, words="definitions of other sections are left out" if is_stronger else "")
     if later := [given for given in link.ahead() if not _is_overruled(link, given, known)]:
-        known = book.behind(link.nodes, [given for given in later if isinstance(given, Definition)])
+        known = env.behind(link.nodes, [given for given in later if isinstance(given, Definition)])
         conditions = [given for given in later if isinstance(given, Condition)]
         plain = replace(plain, definitions=tuple(d for d in known if not d.is_value))
-        yield from _under(link, plain, known, [*(c for c in book.conditions if c.node.op == "=="), *conditions])
+        yield from _under(link, plain, known, [*(c for c in env.conditions if c.node.op == "=="), *conditions])
 
 
 def _is_overruled(link: Link, later: Given, known: list[Definition]) -> bool:
     """The next sentence does not change what this one says, and nothing later defines what a link is about."""
     if isinstance(later, Condition):
-        subjects = [condition.subject for condition in link.book.conditions if link.is_near(condition)]
+        subjects = [condition.subject for condition in link.env.conditions if link.is_near(condition)]
         return not link.is_near(later) and later.subject in subjects
     if any((head := head_of(node)) and head[0] == later.name for node in link.nodes):
         return True
@@ -128,7 +130,7 @@ def _under(link: Link, plain: Reading, known: list[Definition], conditions: list
     choices = [(), bounds, bounds + totals, *((*bounds, c) for c in equations[-3:]), *zip(bounds[-MAX_ALONE:])]
     for reading in plain, plain.given(*values), plain.given(*of_inputs):
         for chosen in dict.fromkeys(choices):
-            yield replace(reading.reaching(link.book, (c.node for c in chosen)), conditions=chosen)
+            yield replace(reading.reaching(link.env, (c.node for c in chosen)), conditions=chosen)
     # The other values may be left over from an earlier example.
     yield replace(plain.given(*filter(link.is_near, values)), conditions=bounds)
     yield from (replace(plain.given(value), conditions=bounds) for value in values[-MAX_ALONE:])

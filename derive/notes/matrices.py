@@ -11,8 +11,8 @@ import numpy as np
 
 from derive.core.functions import sqrt
 from derive.core.tree import ONE, ZERO, Node, add, derivative, family, number, rational, symbol
-from derive.notes.book import IDENTITY, is_bold
 from derive.notes.calls import entry
+from derive.notes.environment import IDENTITY, is_bold
 from derive.notes.link import Link
 from derive.notes.reading import Reading, spell
 
@@ -40,7 +40,7 @@ class Shapes:
 
     def kind(self, name: Node) -> str | None:
         """As the note declares it, or as its font shows."""
-        if declaration := self.link.book.declaration(name):
+        if declaration := self.link.env.declaration(name):
             return declaration.kind
         if is_bold(name) or name.value.accent == "vec":
             return "matrix" if _is_capital(name) else "vector"
@@ -86,7 +86,7 @@ class Shapes:
         """Whether to take every name for a number could make a false link hold. Sums of vectors are safe, say."""
         kinds = [self.kind(name) for name in self.names]
         inverted = any(rational(power.args[1]) == -1 for power in self.sides.find("pow"))
-        if "matrix" in kinds or (self.capitals and (inverted or self.link.book.names_matrices)):
+        if "matrix" in kinds or "other" in kinds or (self.capitals and (inverted or self.link.env.names_matrices)):
             return True
         measured = any(map(self._has_vector, self.sides.find("abs")))
         multiplied = any(sum(map(self._has_vector, product.args)) > 1 for product in self.sides.find("mul"))
@@ -98,7 +98,7 @@ class Shapes:
 
     def on_entries(self) -> Reading | None:
         """Each side as a weighted sum of its entries, with the fewest scalars that let the shapes fit."""
-        if self.sides.size > MAX_SIZE:
+        if self.sides.size > MAX_SIZE or "other" in map(self.kind, self.names):
             return None
         transposed = [part.args[0] for part in self.sides.find("transpose")]
         arrays = [name for name in self.names if self.kind(name) in ("vector", "matrix") or name in transposed]
@@ -148,7 +148,7 @@ class Shapes:
                 return np.vectorize(lambda part: derivative(body.item(), part))(variable)
             case "pow", [np.ndarray(shape=(2, 2)) as base, _]:
                 return self._power(base, *node.args)
-            case "sum", [body, *_]:
+            case "sum", [body, *_] if node.value != "prod" or body.size == 1:
                 return np.vectorize(lambda part: node.with_args([part, *node.args[1:]]))(body)
             case op, parts if _acts_on_entries(op, parts):
                 return np.vectorize(lambda *args: node.with_args(args))(*parts)
@@ -163,7 +163,7 @@ class Shapes:
         return reduce(lambda a, b: a * b if 1 in (a.size, b.size) else a @ b, parts)
 
     def _power(self, matrix: np.ndarray, base: Node, exponent: Node) -> np.ndarray:
-        declaration = self.link.book.declaration(base) if base.op == "name" else None
+        declaration = self.link.env.declaration(base) if base.op == "name" else None
         is_oblong = declaration and len(set(declaration.axes)) > 1
         if (power := rational(exponent)) is None or power not in range(-MAX_POWER, MAX_POWER + 1) or is_oblong:
             raise ValueError
@@ -173,6 +173,8 @@ class Shapes:
 
 
 def _acts_on_entries(op: str, parts: list[np.ndarray]) -> bool:
+    if op == "sum":
+        return False
     if op in ("pow", "div"):
         return parts[1].size == 1 and (op == "div" or parts[0].size == 1)
     if op in ("exp", "log", "sqrt", "call") and any(part.size > 2 for part in parts):

@@ -11,7 +11,7 @@ from itertools import chain
 from derive.core.tree import ONE, Node, add, mul, number, rational, terms
 from derive.core.values import precision
 from derive.notes.reading import Unknown
-from derive.notes.trial import BITS, Budget, Exhausted, Trial, compare, is_borne_out, trials
+from derive.notes.trial import BITS, Exhausted, Quota, Trial, compare, is_borne_out, trials
 
 MAX_SIDE = 150  # nodes of a side in which a mend is sought
 MAX_NAMES = 8  # that a mend may bring in
@@ -48,31 +48,33 @@ class Mend:
     node: Node  # the mended side
 
 
-def find_mend(failed: Trial, later: bool, budget: Budget) -> Mend | None:
+def find_mend(failed: Trial, later: bool, quota: Quota) -> Mend | None:
     """A mend of the later side, or of the earlier one. Each is first tried at the counterexample alone."""
-    world, reading = failed.world, failed.reading
+    grounding, reading = failed.grounding, failed.reading
     side, target = (reading.right, failed.left) if later else (reading.left, failed.right)
     if side.size > MAX_SIDE or failed.miss is None:
         return None
-    bodies = [definition.body.node for definition in world.used if not definition.parameters]
+    bodies = [definition.body.node for definition in grounding.used if not definition.parameters]
     names = [name for name in add(reading.right, reading.left, *bodies).find("name") if name not in reading.indices]
-    known, guesses = dict(world.known), dict(world.guesses)
+    known, guesses = dict(grounding.known), dict(grounding.guesses)
     with precision(BITS), suppress(Exhausted):
         point = failed.point(failed.miss)
-        ratio = 1 if world.sized else float(point(target) / point(world(side)))  # a size would pass for a factor
-        candidates = _candidates(side, names[:MAX_NAMES], [index for index, _ in world.places], ratio)
+        ratio = (
+            1 if grounding.sized else float(point(target) / point(grounding(side)))
+        )  # a size would pass for a factor
+        candidates = _candidates(side, names[:MAX_NAMES], [index for index, _ in grounding.places], ratio)
         for mend in chain(candidates, _cross_terms(side, reading.left if later else reading.right)):
             if reading.words and mend.change not in GENTLE:
                 continue  # such a reading is a guess already
-            world.known = dict(known) if len(world.known) > len(known) + 1_000 else world.known
-            before = len(world.known)
+            grounding.known = dict(known) if len(grounding.known) > len(known) + 1_000 else grounding.known
+            before = len(grounding.known)
             with suppress(Unknown):
-                fits = compare(point(world(mend.node)), point(target)) == 0
-                world.guesses = dict(guesses)
-                budget.spend(8 * (len(world.known) - before) + (failed.cost if mend.node.find("diff") else 0))
+                fits = compare(point(grounding(mend.node)), point(target)) == 0
+                grounding.guesses = dict(guesses)
+                quota.spend(8 * (len(grounding.known) - before) + (failed.cost if mend.node.find("diff") else 0))
                 if fits:
                     mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)
-                    if is_borne_out(trials(mended, "=", budget)):
+                    if is_borne_out(trials(mended, "=", quota)):
                         return mend
     return None
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from derive.core.tree import Node, family, free_indices, reindex, scripts
-from derive.notes.book import Book, Condition, Definition
 from derive.notes.calls import entry
-from derive.notes.grammar import Style
+from derive.notes.environment import Condition, Definition, Environment
+from derive.notes.grammar import Parse
 from derive.notes.terms import Term
 from derive.write.plain import Speller
 
@@ -41,7 +41,7 @@ class Reading:
     definitions: tuple[Definition, ...]  # of two for one name, the later counts
     counters: frozenset[Node]  # letters that some sum runs over
     conditions: tuple[Condition, ...] = ()
-    style: Style | None = None  # of the definitions
+    style: Parse | None = None  # of the definitions
     facts: Mapping[Node, Term] = field(default_factory=dict)
     declared: Mapping[Hashable, Node] = field(default_factory=dict, compare=False)  # the lengths of axes
     size: int | None = None  # of every sum whose bounds are not numbers; None for any
@@ -52,14 +52,14 @@ class Reading:
     independent: bool = False  # a name that is not defined in terms of x does not depend on it
     direct: bool = False  # within a chain rule, ∂y/∂x counts only the x in y's own formula
     words: str = ""  # how it departs from the plain reading
-    excuse: bool = False  # too far-fetched to approve a link, but enough not to accuse it
+    tentative: bool = False  # too far-fetched to approve a link, but enough not to call it wrong
 
     def given(self, *definitions: Definition) -> Reading:
         return replace(self, definitions=(*self.definitions, *definitions))
 
-    def reaching(self, book: Book, nodes: Iterable[Node]) -> Reading:
+    def reaching(self, env: Environment, nodes: Iterable[Node]) -> Reading:
         """With the definitions that `nodes` need too."""
-        more = [found for found in book.behind(nodes) if not found.is_value and found not in self.definitions]
+        more = [found for found in env.behind(nodes) if not found.is_value and found not in self.definitions]
         return replace(self, definitions=(*more, *self.definitions))
 
     @cached_property

@@ -12,14 +12,14 @@ from derive.core.values import Point
 from derive.notes.reading import Reading, Unknown
 
 # A row gives the counts their values in turn. What holds in one row alone may be a coincidence.
-ROWS = ((3,), (2, 4, 3), (5, 2, 4))
+ROWS = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
 MAX_INDICES = 4
 
 Places = tuple[tuple[Node, Node], ...]  # the value of each index
 
 
 @dataclass(frozen=True)
-class Sizes:
+class Sizing:
     reading: Reading
     row: tuple[int, ...]
 
@@ -71,7 +71,7 @@ class Sizes:
                 yield tuple(zip(free, map(number, values)))
 
 
-def each_size(reading: Reading) -> list[Sizes]:
+def each_size(reading: Reading) -> list[Sizing]:
     if reading.size:
-        return [Sizes(reading, (reading.size,))]
-    return [Sizes(reading, row[:1] if reading.same_range else row) for row in ROWS]
+        return [Sizing(reading, (reading.size,))]
+    return [Sizing(reading, row[:1] if reading.same_range else row) for row in ROWS]

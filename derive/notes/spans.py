@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Self
 
 from derive.core.errors import DeriveError
+from derive.notes import cues
 from derive.notes.formats import Piece
 from derive.notes.macros import Macros
 
@@ -48,6 +49,11 @@ class Span:
     @property
     def wording(self) -> str:
         return f"{self.lead} {self.tail}"
+
+    def speaks_of(self, earlier: Self) -> bool:
+        """Whether it is no later than the sentence of `earlier`, or is in a “Here ...” just after that."""
+        gap = self.sentence - earlier.sentence
+        return gap <= 0 or (gap == 1 and bool(cues.HERE.search(f"{self.context[:40]} {self.text[:20]}")))
 
     def words_since(self, earlier: Self) -> int:
         return self.words - earlier.words + len(_WORD.findall(self.tail))

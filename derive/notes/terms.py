@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, free_indices
+from derive.notes.calls import Arguments
 from derive.notes.chains import Side
-from derive.notes.grammar import NoteParser, Style
+from derive.notes.grammar import NoteParser, Parse
 
 MAX_SIDE = 3_000
 _AMBIGUITIES = [
@@ -24,19 +25,20 @@ _AMBIGUITIES = [
 @dataclass(frozen=True)
 class Term:
     side: Side
-    nodes: Mapping[Style, Node] = field(default_factory=dict)  # the likeliest first; none if it is unread
+    nodes: Mapping[Parse, Node] = field(default_factory=dict)  # the likeliest first; none if it is unread
     problem: str = ""
     operands: Sequence[tuple[Node, int]] = ()  # each with its position in the text
+    implied: Collection[Arguments] = ()
 
     @classmethod
     def of(cls, node: Node, side: Side | None = None) -> Term:
-        return cls(side or Side(), {Style.USUAL: node})
+        return cls(side or Side(), {Parse.USUAL: node})
 
     @property
     def node(self) -> Node:
         return next(iter(self.nodes.values()))
 
-    def styled(self, style: Style | None) -> Node:
+    def styled(self, style: Parse | None) -> Node:
         return self.node if style is None else self.nodes.get(style, self.node)
 
     def line_of(self, part: Node) -> int:
@@ -54,20 +56,22 @@ def read_term(side: Side, variables: Collection[Name], functions: Collection[Nam
     if len(side.text) > MAX_SIDE:
         return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
     side.doubt = side.doubt or next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), "")
-    nodes: dict[Style, Node] = {}
-    styles, problems, operands = [Style.USUAL], [], []
+    nodes: dict[Parse, Node] = {}
+    styles, problems, operands = [Parse.USUAL], [], []
+    implied: set[Arguments] = set()
     for style in styles:  # which the parser adds to
         try:
             parser = NoteParser(side.text, variables, functions, style, styles)
             if (node := parser.whole(condition)) not in nodes.values():
                 nodes[style] = node
                 operands += parser.operands
+                implied |= parser.implied
         except DeriveError as error:
             problems.append(error.message.partition("; did you mean")[0])
         except RecursionError:
             problems.append("the formula is nested too deeply")
     ranked = dict(sorted(nodes.items(), key=lambda item: escaped_indices(item[1])))
-    return Term(side, ranked, "" if nodes else problems[0], operands)
+    return Term(side, ranked, "" if nodes else problems[0], operands, implied)
 
 
 def escaped_indices(node: Node) -> int:

@@ -16,9 +16,9 @@ from flint import arb
 from derive.core.functions import SWITCHES
 from derive.core.tree import COMPARISONS, ONE, Node, add, number
 from derive.core.values import Point, ball, precision, sign_of
+from derive.notes.grounding import TOO_LARGE, Grounding
 from derive.notes.reading import NoPoint, Reading, Unknown
-from derive.notes.sizes import ROWS, Sizes, each_size
-from derive.notes.world import TOO_LARGE, World
+from derive.notes.sizes import ROWS, Sizing, each_size
 from derive.verify import sampling
 
 BITS, BITS_OF_NUMBERS = 256, 8_192
@@ -31,7 +31,7 @@ ROUND = Fraction(1, 40)  # a multiple of this, such as 0.5 or 0.125, is taken to
 Inputs = dict[Node, arb]
 
 
-class Counterexample(NamedTuple):
+class Miss(NamedTuple):
     inputs: dict[Node, float]
     left: arb
     right: arb
@@ -42,7 +42,7 @@ class Exhausted(Exception):
 
 
 @dataclass
-class Budget:
+class Quota:
     """Counted in nodes evaluated rather than in seconds, so that a verdict is the same on every machine."""
 
     left: int = 1_200_000
@@ -53,16 +53,16 @@ class Budget:
             raise Exhausted(TOO_LARGE)
 
 
-def trials(reading: Reading, relation: str, budget: Budget, thorough: bool = False) -> list[Trial]:
+def trials(reading: Reading, relation: str, quota: Quota, thorough: bool = False) -> list[Trial]:
     """A trial for each size and each way in which the free indices can coincide, up to the first that fails."""
     first, *others = each_size(reading)
-    done = _trials_at(first, relation, budget, thorough)
-    if done[-1].miss is not None or not others or not any(trial.world.sized for trial in done):
+    done = _trials_at(first, relation, quota, thorough)
+    if done[-1].miss is not None or not others or not any(trial.grounding.sized for trial in done):
         return done
     count = len(done)
     for sizes in others:
         with suppress(Unknown):  # the conditions may rule this size out, or it may be too large
-            done += _trials_at(sizes, relation, budget, thorough=False)
+            done += _trials_at(sizes, relation, quota, thorough=False)
         if done[-1].miss is not None:
             break
     if len(done) == count:
@@ -70,14 +70,14 @@ def trials(reading: Reading, relation: str, budget: Budget, thorough: bool = Fal
     return done
 
 
-def _trials_at(sizes: Sizes, relation: str, budget: Budget, thorough: bool) -> list[Trial]:
+def _trials_at(sizes: Sizing, relation: str, quota: Quota, thorough: bool) -> list[Trial]:
     done: list[Trial] = []
     for places in sizes.placements():
-        world = World(sizes, places)
+        grounding = Grounding(sizes, places)
         try:
-            done.append(Trial(world, relation, budget))
+            done.append(Trial(grounding, relation, quota))
         finally:
-            budget.spend(8 * len(world.known))
+            quota.spend(8 * len(grounding.known))
         done[-1].run(thorough)
         if done[-1].miss is not None:
             break
@@ -92,11 +92,11 @@ def is_borne_out(done: list[Trial]) -> bool:
 
 
 class Trial:
-    def __init__(self, world: World, relation: str, budget: Budget) -> None:
-        self.world, self.reading, self.relation, self.budget = world, world.reading, relation, budget
-        self.left, self.right = world(self.reading.left), world(self.reading.right)
-        given = list(_conditions(world))
-        self.scope = world.scope().assuming(*(node for node in given if node.op != "=="))
+    def __init__(self, grounding: Grounding, relation: str, quota: Quota) -> None:
+        self.grounding, self.reading, self.relation, self.quota = grounding, grounding.reading, relation, quota
+        self.left, self.right = grounding(self.reading.left), grounding(self.reading.right)
+        given = list(_conditions(grounding))
+        self.scope = grounding.scope().assuming(*(node for node in given if node.op != "=="))
         self.zeros = [node.args[0] - node.args[1] for node in given if node.op == "=="]
         self.miss: Inputs | None = None  # a counterexample
         self.agreed = 0
@@ -112,8 +112,8 @@ class Trial:
     @cached_property
     def cost(self) -> int:
         """Of one point. A derivative evaluates its body twice."""
-        _, depth = self.world.reach(self.left + self.right)
-        return len(self.world.known) * 2**depth + sum(len(list(part.walk())) for part in self.whole.find("diff"))
+        _, depth = self.grounding.reach(self.left + self.right)
+        return len(self.grounding.known) * 2**depth + sum(len(list(part.walk())) for part in self.whole.find("diff"))
 
     @cached_property
     def names(self) -> list[Node]:
@@ -135,7 +135,7 @@ class Trial:
         kinks = len(self.whole.find(*SWITCHES))
         affordable = max(ENOUGH, 12_000 // self.cost) if self.names else 1
         wanted = sampling.DRAWS if thorough and not self.is_analytic else POINTS
-        if self.world.sizes.row in ROWS[1:] and not kinks:
+        if self.grounding.sizes.row in ROWS[1:] and not kinks:
             wanted = ENOUGH  # the first size has had its many points
         with precision(self.bits):
             points = sampling.points(ONE, self.scope, self.names)
@@ -143,7 +143,7 @@ class Trial:
             if self.miss is None and self.agreed < min(affordable, ENOUGH):
                 raise NoPoint("no point was found at which both sides have a value")
             if self.miss is None and 0 < kinks <= MAX_KINKS and affordable > POINTS_AT_KINKS:
-                self.budget.spend(100 * kinks * self.cost)
+                self.quota.spend(100 * kinks * self.cost)
                 self._sample(sampling.points(self.left + self.right, self.scope, self.names), POINTS_AT_KINKS)
             if self.miss is None and self.relation in COMPARISONS:
                 valueless = set(self.valueless)  # a pole on an edge does not count
@@ -166,7 +166,7 @@ class Trial:
                 break
 
     def point(self, inputs: Inputs) -> Point:
-        self.budget.spend(self.cost)
+        self.quota.spend(self.cost)
         return Point(inputs, self.scope)
 
     def _holds(self, inputs: Inputs) -> bool | None:
@@ -241,15 +241,15 @@ class Trial:
         return inputs if met else None
 
     @cached_property
-    def counterexample(self) -> Counterexample:
+    def counterexample(self) -> Miss:
         """In short numbers, where those will do."""
-        self.budget = Budget(10 * Budget.left)
+        self.quota = Quota(10 * Quota.left)
         with precision(self.bits):
             inputs = self.miss or {}
             short = self._solved({name: arb(f"{float(value):.2g}").mid() for name, value in inputs.items()})
             inputs = short if short and self._holds(short) is False else inputs
             point, shown = self.point(inputs), self.scope.inputs(add(self.left, self.right))
-            return Counterexample({name: float(inputs[name]) for name in shown}, point(self.left), point(self.right))
+            return Miss({name: float(inputs[name]) for name in shown}, point(self.left), point(self.right))
 
     def is_constant(self) -> bool:
         """Whether the gap between the sides is the same everywhere."""
@@ -274,11 +274,11 @@ def _compare_exactly(left: arb, right: arb, relative: bool) -> int | None:
     return compare(left, right) if relative else compare(left - right, arb(0))
 
 
-def _conditions(world: World) -> Iterator[Node]:
+def _conditions(grounding: Grounding) -> Iterator[Node]:
     """p_i > 0 is said of every index."""
-    reading = world.reading
+    reading = grounding.reading
     for condition in reading.conditions:
         if not reading.is_on_indices(condition):
             free = reading.free(condition.node)[:2]
-            for values in product(*(range(1, world.sizes.of(index) + 1) for index in free)):
-                yield world(condition.node, tuple(zip(free, map(number, values))))
+            for values in product(*(range(1, grounding.sizes.of(index) + 1) for index in free)):
+                yield grounding(condition.node, tuple(zip(free, map(number, values))))

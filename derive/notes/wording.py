@@ -23,10 +23,10 @@ def approval(finding: Finding, passed: list[Trial], capitals: list[Node]) -> Fin
     if capitals:
         conditions.append(f"{' and '.join(map(spell, capitals))} are numbers")
     notes = [trial.reading.words]
-    if trial.world.unlinked:
+    if trial.grounding.unlinked:
         notes.append("each name under a derivative is an unspecified function")
         conditions += [f"{name.value} is constant" for name in _constants(trial)]
-    if any(definition.span is None for definition in trial.world.used):
+    if any(definition.span is None for definition in trial.grounding.used):
         notes.append("σ the sigmoid")
     return replace(finding, condition=", ".join(filter(None, conditions)), reading="; ".join(filter(None, notes)))
 
@@ -39,16 +39,16 @@ def _constants(trial: Trial) -> list[Node]:
     return [name for name in names if name not in variables and not trial.scope.body(name)]
 
 
-def accusation(finding: Finding, trial: Trial, mend: Mend | None) -> Finding:
+def alarm(finding: Finding, trial: Trial, mend: Mend | None) -> Finding:
     example, reading = trial.counterexample, trial.reading
-    at = [f"{spell(name)} = {size}" for name, size in trial.world.sizes.counts.items() if not reading.meaning(name)]
-    at += [f"{spell(index)} = {spell(value)}" for index, value in trial.world.places]
+    at = [f"{spell(name)} = {size}" for name, size in trial.grounding.sizes.counts.items() if not reading.meaning(name)]
+    at += [f"{spell(index)} = {spell(value)}" for index, value in trial.grounding.places]
     at += [f"{name.value} = {value:.4g}" for name, value in example.inputs.items()]
     shown = at if len(at) <= MAX_INPUTS else [*at[:MAX_INPUTS], "…"]
     place = f"at {', '.join(shown)} " if shown else ""
     sources = [
         f"{spell(definition.name)} from line {definition.line}" if definition.span else "σ the sigmoid"
-        for definition in trial.world.used
+        for definition in trial.grounding.used
         if not definition.is_value
     ]
     notes = [f"{spell(reading.left)} = {spell(reading.right)}", *sources, *filter(None, [reading.words])]
@@ -68,5 +68,5 @@ def _told_apart(left: arb, right: arb) -> tuple[str, str]:
 
 
 def _condition(trial: Trial) -> str:
-    values = [f"{spell(value.name)} = {spell(value.body.node)}" for value in trial.world.used if value.is_value]
+    values = [f"{spell(value.name)} = {spell(value.body.node)}" for value in trial.grounding.used if value.is_value]
     return ", ".join([*values, *(condition.text for condition in trial.reading.conditions)])

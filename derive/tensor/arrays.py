@@ -26,7 +26,7 @@ STEP, JITTER = 1e-120, 1e-14
 ILL_CONDITIONED = 1e6  # such a matrix has no inverse worth comparing
 
 
-class Value(NamedTuple):
+class IndexedArray(NamedTuple):
     array: np.ndarray
     axes: tuple[Node, ...]
 
@@ -38,10 +38,10 @@ class Value(NamedTuple):
         return ordered[tuple(slice(None) if axis in self.axes else None for axis in axes)]
 
 
-def labelled(array: np.ndarray, axes: Sequence[Node]) -> Value:
+def labelled(array: np.ndarray, axes: Sequence[Node]) -> IndexedArray:
     """A repeated index takes the diagonal."""
     distinct = tuple(dict.fromkeys(axes))
-    return Value(
+    return IndexedArray(
         array
         if len(distinct) == len(axes)
         else np.einsum(array, list(map(distinct.index, axes)), range(len(distinct))),
@@ -49,9 +49,9 @@ def labelled(array: np.ndarray, axes: Sequence[Node]) -> Value:
     )
 
 
-def combined(operation: Callable[..., np.ndarray], *values: Value) -> Value:
+def combined(operation: Callable[..., np.ndarray], *values: IndexedArray) -> IndexedArray:
     axes = tuple(dict.fromkeys(axis for value in values for axis in value.axes))
-    return Value(np.asarray(operation(*(value.along(axes) for value in values))), axes)
+    return IndexedArray(np.asarray(operation(*(value.along(axes) for value in values))), axes)
 
 
 def _where_positive(function: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
@@ -115,7 +115,7 @@ _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {
 
 
 class Sample:
-    """Numbers for the sizes and inputs of a system. Call it on a line for its `Value`.
+    """Numbers for the sizes and inputs of a system. Call it on a line for its `IndexedArray`.
 
     The derivative of the subject is the total one. Any other is direct: the other tensors are held still.
     """
@@ -131,18 +131,20 @@ class Sample:
         self.system, self.sizes, self.tensors = system, sizes, dict(inputs)
         self.origin = origin
         self.jitter = None if seed is None else np.random.default_rng(seed)
-        self.known: dict[Node, Value] = {}
-        self.gradients: dict[Node, Value] = {}
+        self.known: dict[Node, IndexedArray] = {}
+        self.gradients: dict[Node, IndexedArray] = {}
         self.stepped: tuple[Node, tuple[Node, ...]] | None = None
         for tensor, (name, body) in system.definitions.items():
             self.tensors[tensor] = self.whole(self(body), indices_of(name)).real
 
-    def __call__(self, node: Node) -> Value:
+    def __call__(self, node: Node) -> IndexedArray:
         if (value := self.known.get(node)) is None:
             with np.errstate(all="ignore"):
                 value = self._compute(node)
                 if self.jitter and value.array.dtype != bool:
-                    value = Value(value.array * (1 + JITTER * self.jitter.normal(size=value.array.shape)), value.axes)
+                    value = IndexedArray(
+                        value.array * (1 + JITTER * self.jitter.normal(size=value.array.shape)), value.axes
+                    )
             self.known[node] = value
         return value
 
@@ -151,13 +153,15 @@ class Sample:
         """The same with every operation slightly off. Their values show how far rounding can move a line."""
         return [Sample(self.system, self.sizes, self.tensors, seed, self) for seed in (1, 2)]
 
-    def whole(self, value: Value, axes: Sequence[Node]) -> np.ndarray:
+    def whole(self, value: IndexedArray, axes: Sequence[Node]) -> np.ndarray:
         return np.broadcast_to(value.along(tuple(axes)), [self.sizes[size_of(axis)] for axis in axes])
 
-    def _compute(self, node: Node) -> Value:
+    def _compute(self, node: Node) -> IndexedArray:
         match node.op, node.args:
             case "number" | "pi" | "true", _:
-                return Value(np.asarray(math.pi if node.op == "pi" else node.op == "true" or float(node.value)), ())
+                return IndexedArray(
+                    np.asarray(math.pi if node.op == "pi" else node.op == "true" or float(node.value)), ()
+                )
             case "name", _:
                 return self._entry(node)
             case "delta", (i, _):
@@ -165,7 +169,7 @@ class Sample:
             case op, (body, k, *_) if op in _REDUCTIONS:
                 value = self(body)
                 others = tuple(axis for axis in value.axes if axis != k)
-                return Value(np.asarray(_REDUCTIONS[op](self.whole(value, (k, *others)), axis=0)), others)
+                return IndexedArray(np.asarray(_REDUCTIONS[op](self.whole(value, (k, *others)), axis=0)), others)
             case "inverse" | "determinant", (name, *_):
                 return self._of_matrix(node.op, name)
             case "mul", args if masks := list(filter(is_mask, args)):  # a term that is left out may have no value
@@ -182,7 +186,7 @@ class Sample:
                     lambda x: np.sin(rate * x + primes * math.pi / 2) * rate**primes + 2 * (not primes), self(u)
                 )
             case "cases", _:
-                result = Value(np.asarray(np.nan), ())
+                result = IndexedArray(np.asarray(np.nan), ())
                 for chosen, condition in reversed(branches(node)):
                     result = combined(np.where, self(condition), self(chosen), result)
                 return result
@@ -200,7 +204,7 @@ class Sample:
             return self(function.definition(*node.args))
         return combined(np.vectorize(partial(_stepped_value, function), otypes=[complex]), *map(self, node.args))
 
-    def _of_matrix(self, op: str, name: Node) -> Value:
+    def _of_matrix(self, op: str, name: Node) -> IndexedArray:
         own = indices_of(name)[-2:]
         square = tuple(index(role, size_of(own[0])) for role in ("row", "column"))
         value = self(with_last(name, *square))
@@ -209,14 +213,14 @@ class Sample:
         sound = (np.linalg.cond(np.nan_to_num(stack.real)) < ILL_CONDITIONED)[..., None, None]
         stack = np.where(sound, stack, np.eye(stack.shape[-1]))
         if op == "determinant":
-            return Value(np.where(sound[..., 0, 0], np.linalg.det(stack), np.nan), others)
+            return IndexedArray(np.where(sound[..., 0, 0], np.linalg.det(stack), np.nan), others)
         return labelled(np.where(sound, np.linalg.inv(stack), np.nan), (*others, *own))
 
-    def _entry(self, name: Node) -> Value:
+    def _entry(self, name: Node) -> IndexedArray:
         if is_index(name):
-            return Value(np.arange(float(self.sizes[size_of(name)])), (name,))
+            return IndexedArray(np.arange(float(self.sizes[size_of(name)])), (name,))
         if name in self.sizes:
-            return Value(np.asarray(float(self.sizes[name])), ())
+            return IndexedArray(np.asarray(float(self.sizes[name])), ())
         array, axes = self.tensors[tensor_of(name)], indices_of(name)
         if self.stepped and self.stepped[0] == tensor_of(name):
             array = np.where((array != 0) & (abs(array) < STEP * 1e20), np.nan, array)  # the step is not small there
@@ -224,7 +228,7 @@ class Sample:
             return labelled(array.reshape(array.shape + (1,) * array.ndim) + nudge, (*axes, *self.stepped[1]))
         return labelled(array, axes)
 
-    def _derivative(self, body: Node, variable: Node) -> Value:
+    def _derivative(self, body: Node, variable: Node) -> IndexedArray:
         tensor = tensor_of(variable)
         if body.op == "name" and tensor_of(body) == tensor_of(self.system.subject):
             own = (*self._axes(tensor_of(body), "subject"), *self._axes(tensor, "by"))
@@ -239,16 +243,16 @@ class Sample:
         """Indices that no line can use."""
         return tuple(index(f"{role} {k}", size) for k, size in enumerate(self.system.shapes.get(tensor, ())))
 
-    def _direct(self, body: Node, tensor: Node) -> Value:
+    def _direct(self, body: Node, tensor: Node) -> IndexedArray:
         outer = self.known, self.stepped
         self.known, self.stepped = {}, (tensor, self._axes(tensor, "by"))
         try:
             value = self(body)
         finally:
             self.known, self.stepped = outer
-        return Value(np.where(np.isfinite(value.array), value.array.imag / STEP, np.nan), value.axes)
+        return IndexedArray(np.where(np.isfinite(value.array), value.array.imag / STEP, np.nan), value.axes)
 
-    def _gradient(self, tensor: Node) -> Value:
+    def _gradient(self, tensor: Node) -> IndexedArray:
         """Of the subject, accumulated in numbers from each direct use of `tensor`."""
         if tensor not in self.gradients:
             system, subject = self.system, tensor_of(self.system.subject)
@@ -259,8 +263,14 @@ class Sample:
                 slope = self._direct(system.body(with_indices(system.written[user], through)), tensor)
                 if user != subject:
                     above = self.whole(self._gradient(user), (*self._axes(subject, "subject"), *self._axes(user, "by")))
-                    slope = combined(np.multiply, Value(above, (*self._axes(subject, "subject"), *through)), slope)
-                    slope = Value(self.whole(slope, (*through, *axes)).sum(axis=tuple(range(len(through)))), axes)
+                    slope = combined(
+                        np.multiply, IndexedArray(above, (*self._axes(subject, "subject"), *through)), slope
+                    )
+                    slope = IndexedArray(
+                        self.whole(slope, (*through, *axes)).sum(axis=tuple(range(len(through)))), axes
+                    )
                 total = total + self.whole(slope, axes)
-            self.gradients[tensor] = Value(np.broadcast_to(total, [self.sizes[size_of(axis)] for axis in axes]), axes)
+            self.gradients[tensor] = IndexedArray(
+                np.broadcast_to(total, [self.sizes[size_of(axis)] for axis in axes]), axes
+            )
         return self.gradients[tensor]

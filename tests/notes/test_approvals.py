@@ -24,6 +24,8 @@ SIZES = [
     r"$z_i = \sum_{j=1}^n W_{ij} x_j$, $\frac{\partial}{\partial W_{kl}} \sum_{i=1}^m z_i^2 = 2 ⟦z_k x_l|z_l x_k⟧$",
 ]
 MATRICES = [
+    r"Let $A_k \in \mathbb{R}^{d \times d}$. $(⟦\sum|\prod⟧_k A_k)^T = ⟦\sum|\prod⟧_k A_k^T$",
+    r"Let $z \in \mathbb{⟦R|C⟧}$. $\lvert z \rvert^2 = z^2$",
     SQUARE + r"$(PQ)^{-1} = ⟦Q^{-1}P^{-1}|P^{-1}Q^{-1}⟧$",
     SQUARE + r"$(P + Q)^2 = P^2 + ⟦PQ + QP|2PQ⟧ + Q^2$",
     SQUARE + r"With $R = PQ$, $R^2 = ⟦P Q P Q|P^2Q^2⟧$",
@@ -39,6 +41,11 @@ MATRICES = [
     r"$\mathbf{W}_1 ⟦+|⟧ \mathbf{W}_2 = \mathbf{W}_2 ⟦+|⟧ \mathbf{W}_1$",
 ]
 CONDITIONS = [
+    r"$(a + b)^2 = a^2 + b^2$. ⟦Here|Now let⟧ $a = 0$.",
+    r"For $u > 0$ ⟦and $u < 5$|or $u < 0$⟧, $\sqrt{u^2} = u$.",
+    r"For ⟦|$u < 0$ and for ⟧$u > 0$, $\sqrt{u^2} = u$.",
+    r"For ⟦|$u = 1$ or ⟧$u = 2$, $u^2 + 1 = 5$.",
+    r"$\sqrt{u^2} = u$ ⟦if|whether or not⟧ $u > 0$.",
     r"Let $u ⟦>|<⟧ 0$. Then $\ln u^4 = 4 \ln u$.",
     r"Let $u ⟦>|\neq⟧ 0$. Then $\ln u^4 = 4 \ln u$.",
     r"Let $u = ⟦|-⟧2$. Then $\ln u^4 = 4 \ln u$.",
@@ -76,6 +83,8 @@ NUMBERS = [
     r"$\arcsin(\sin x) = ⟦\arcsin(\sin(\pi - x))|x⟧$",
 ]
 PIECES = [
+    "$p_i(u) + p_i(⟦u|v⟧) = 2 p_i(u)$",
+    "Let $y = x^2$. Then $2y(x) = y(x) + y(⟦x|t⟧)$.",
     r"$\sqrt{u^2} = \begin{cases} u & u > 1 \\ \sqrt{u^2} & u < ⟦2|0⟧ \end{cases}$",
     r"$2 + 2 = 4$⟦| + 1⟧",
     r"$$(a + b)^2 = a^2 + 2ab + b^2 ⟦|\quad c⟧$$",

@@ -7,8 +7,8 @@ from itertools import combinations, permutations, product
 
 from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, family, negation, scripts, symbol
 from derive.notes import cues
-from derive.notes.book import ANY_INDEX, IDENTITY, Condition, Definition, names_in
-from derive.notes.grammar import ANY_BASE, Style
+from derive.notes.environment import ANY_INDEX, IDENTITY, Condition, Definition, names_in
+from derive.notes.grammar import ANY_BASE, Parse
 from derive.notes.link import MAX_ALONE, Link, labels
 from derive.notes.reading import Reading, spell
 from derive.notes.terms import Term, escaped_indices
@@ -18,10 +18,10 @@ MAX_SIZE = 8  # of a sum without bounds
 COUNTS = tuple(map(symbol, "nNmM"))  # the usual names for the number of terms in a sum
 WEIGHTS = (*"pqtyPQ", "pi", "alpha")  # the usual names for numbers that sum to 1
 # Where these are not the likeliest reading, they would approve common slips.
-_STRAINED = {Style.TIGHT_ARGUMENT, Style.INNER_POWER, Style.TIGHT_SUM, Style.WIDE_SUM}
+_STRAINED = {Parse.TIGHT_ARGUMENT, Parse.INNER_POWER, Parse.TIGHT_SUM, Parse.WIDE_SUM}
 
 
-def departures(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
+def alternatives(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
     """Each with whether it is so customary that a slip may be sought under it."""
     of_notation = _styles, _bases, _sizes, _identity, _means
     of_probability = _labels, _true_class, _totals, _complements
@@ -31,11 +31,11 @@ def departures(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
 
 def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     """Conditions on indices that the prose may give in words, such as “off the diagonal”."""
-    said = list(filter(reading.is_on_indices, link.book.conditions))
+    said = list(filter(reading.is_on_indices, link.env.conditions))
     pairs = list(combinations(reading.free(*link.nodes), 2))
     words = link.chain.span.context
     is_apart, is_together = cues.APART.search(words), cues.TOGETHER.search(words)
-    for_all = cues.FOR_ALL.search(words) or any(set(pair) <= link.arbitrary for pair in pairs)
+    for_all = any(set(pair) <= link.arbitrary for pair in pairs)
     if not pairs or link.has_cases or any(map(link.is_near, said)) or (for_all and not (is_apart or is_together)):
         return
     # i = j hides every swap of the two, so it needs a reason: a Jacobian, or an earlier mention.
@@ -46,17 +46,19 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     apart = [apply("!=", *pair) for pair in pairs]
     together = [apply("==", *pair) for pair in pairs if set(pair) in diagonals]
     others = replace(reading, conditions=tuple(c for c in reading.conditions if not reading.is_on_indices(c)))
+    only_apart = is_apart and not is_together
+    only_together = is_together and not (is_apart or cues.FOR_ALL.search(words))
     for test in dict.fromkeys([*apart, *together, both(*apart)]):
         case = _assuming(link, others, test)
-        is_said = is_together and not is_apart if test.op == "==" else is_apart and not is_together
-        yield case if is_said else replace(case, words=spell(test), excuse=True)
+        is_said = only_together if test.op == "==" else only_apart
+        yield case if is_said else replace(case, words=spell(test), tentative=True)
 
 
 def vanished(link: Link, trial: Trial) -> list[Node]:
     """The names that the left side rests on and the right side does not, where words could have taken them out."""
-    reading, world = trial.reading, trial.world
-    (before, _), (after, _) = world.reach(trial.left), world.reach(trial.right)
-    kinds = set(map(world.families.get, before)) - set(map(world.families.get, after))
+    reading, grounding = trial.reading, trial.grounding
+    (before, _), (after, _) = grounding.reach(trial.left), grounding.reach(trial.right)
+    kinds = set(map(grounding.families.get, before)) - set(map(grounding.families.get, after))
     entries = {name.value.stem for name in before - after}
     gone = [name for name in dict.fromkeys(reading.names) if family(name) in kinds or spell(name) in entries]
     return [name for name in gone if link.may_describe(name) and not (name in COUNTS and reading.right.find("sum"))]
@@ -78,11 +80,11 @@ def special_cases(link: Link, trial: Trial) -> Iterator[Reading]:
             yield replace(_supposing(link, reading, {any_entry: shares}), words=f"{spell(own)} = {spell(value)}")
 
 
-def _supposing(link: Link, reading: Reading, values: dict[Node, Node], excuse: bool = True) -> Reading:
+def _supposing(link: Link, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
     span = link.chain.span
     given = (Definition(name, Term.of(body), span, is_value=not body.args) for name, body in values.items())
     words = " and ".join(f"{spell(name)} = {spell(value)}" for name, value in values.items())
-    return replace(reading.given(*given), words=words, excuse=excuse or reading.excuse)
+    return replace(reading.given(*given), words=words, tentative=tentative or reading.tentative)
 
 
 def _assuming(link: Link, reading: Reading, *nodes: Node) -> Reading:
@@ -92,14 +94,14 @@ def _assuming(link: Link, reading: Reading, *nodes: Node) -> Reading:
 
 def _styles(link: Link, reading: Reading) -> Iterator[Reading]:
     for (first, left), (second, right) in product(link.left.nodes.items(), link.right.nodes.items()):
-        if (left, right) != link.nodes and not (first is Style.TIGHT_DERIVATIVE and _opens_with_one_slope(link)):
+        if (left, right) != link.nodes and not (first is Parse.TIGHT_DERIVATIVE and _opens_with_one_slope(link)):
             words = " and ".join(filter(None, dict.fromkeys([first, second])))
             escapes = escaped_indices(left + right) > escaped_indices(add(*link.nodes))
             changed = {style for style, new, old in zip((first, second), (left, right), link.nodes) if new != old}
             strained = escapes or bool(changed & _STRAINED)
-            yield replace(reading, left=left, right=right, words=words, excuse=strained or reading.excuse)
+            yield replace(reading, left=left, right=right, words=words, tentative=strained or reading.tentative)
     for style in dict.fromkeys(style for d in reading.definitions for style in list(d.body.nodes)[1:]):
-        yield (styled := replace(reading, style=style, words=style, excuse=style in _STRAINED or reading.excuse))
+        yield (styled := replace(reading, style=style, words=style, tentative=style in _STRAINED or reading.tentative))
         yield replace(styled, left=link.left.styled(style), right=link.right.styled(style))
 
 
@@ -112,40 +114,40 @@ def _opens_with_one_slope(link: Link) -> bool:
 
 def _bases(link: Link, reading: Reading) -> Iterator[Reading]:
     if any(log.value == ANY_BASE for log in reading.find("log")):
-        excuse = reading.excuse or bool(link.book.log_base)
+        tentative = reading.tentative or bool(link.env.log_base)
         for base in (base for base in (None, 2, 10) if base != reading.base):
-            yield replace(reading, base=base, words=f"log is to base {base or 'e'}", excuse=excuse)
+            yield replace(reading, base=base, words=f"log is to base {base or 'e'}", tentative=tentative)
 
 
 def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
     before, after = (set(reading.free(node)) for node in link.nodes)
     bound = {total.args[1] for total in link.right.node.find("sum")}
     if after - before or before & bound:  # a sum sign was dropped, or kept for too long
-        yield replace(reading, size=1, same_range=True, words="an index has one value", excuse=True)
+        yield replace(reading, size=1, same_range=True, words="an index has one value", tentative=True)
     if len({total.args[2:] for total in reading.sums}) > 1 or len(set(reading.lengths.values())) > 1:
         written = {total.args[2:] for total in reading.sums if total.args[2:]}
         in_part = any(first != ZERO and (first != ONE or last.args) for first, last in written)
         differ = in_part or len(written) > 1 or len(set(reading.lengths.values())) > 1
-        yield replace(reading, same_range=True, words="all sums have one range", excuse=differ or reading.excuse)
+        yield replace(reading, same_range=True, words="all sums have one range", tentative=differ or reading.tentative)
     figures = [script for name in reading.names for script in name.value.below]
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
     named = bool(reading.lengths) or any(end.find("name") for total in reading.sums for end in total.args[3:])
     for size in sorted(sizes, reverse=True) if reading.find("sum", "transpose") else ():
-        yield replace(reading, size=size, words=f"a sum has {size} terms", excuse=named or reading.excuse)
+        yield replace(reading, size=size, words=f"a sum has {size} terms", tentative=named or reading.tentative)
     if reading.sums and not named:
-        yield replace(reading, size=3, words="a sum has 3 terms", excuse=True)
+        yield replace(reading, size=3, words="a sum has 3 terms", tentative=True)
 
 
 def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
     """A label is a sign, or it is 0 or 1, and “for a positive example” says which."""
     for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
         signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
-        yield replace(_assuming(link, reading, signs), words=f"{spell(name)} is ±1", excuse=True)
+        yield replace(_assuming(link, reading, signs), words=f"{spell(name)} is ±1", tentative=True)
     for label in (label for label in labels(reading) if label not in link.arbitrary):
         if link.right.node.has(label):
             yield _assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
-        elif not any(link.is_near(d) for d in link.book.about(label) if d.name == label):
+        elif not any(link.is_near(d) for d in link.env.about(label) if d.name == label):
             for value in ZERO, ONE:
                 yield _supposing(link, reading, {label: value})
 
@@ -153,9 +155,9 @@ def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
 def _true_class(link: Link, reading: Reading) -> Iterator[Reading]:
     """A chain that ends without its target y_i may be about the class for which that is 1."""
     targets = [name for name in link.left.node.find("name") if name.value.stem in tuple("ytYT") and name.value.below]
-    if targets and (end := link.book.read(link.chain.sides[-1])).nodes:
+    if targets and (end := link.env.read(link.chain.sides[-1])).nodes:
         for target in targets:
-            if not reading.meaning(target) and not link.book.mentions(end.node, target) and reading.free(end.node):
+            if not reading.meaning(target) and not link.env.mentions(end.node, target) and reading.free(end.node):
                 yield _supposing(link, reading, {target: ONE})
 
 
@@ -183,7 +185,7 @@ def _means(link: Link, reading: Reading) -> Iterator[Reading]:
             f"{spell(name)} counts the terms" if name in counts else f"{spell(name)} is a mean" for name in values
         ]
         yield replace(
-            _supposing(link, reading, values, excuse=bool(named and counts - named)), words=" and ".join(counted)
+            _supposing(link, reading, values, tentative=bool(named and counts - named)), words=" and ".join(counted)
         )
 
 
@@ -198,7 +200,7 @@ def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
     for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
         customary = all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
         yield replace(
-            _assuming(link, reading, *chosen), words="weights sum to 1", excuse=reading.excuse or not customary
+            _assuming(link, reading, *chosen), words="weights sum to 1", tentative=reading.tentative or not customary
         )
 
 
@@ -206,7 +208,7 @@ def _complements(link: Link, reading: Reading) -> Iterator[Reading]:
     """Two probabilities, such as p and q, sum to 1."""
     names = [name for name in dict.fromkeys(reading.names) if name.value.stem in ("p", "q")]
     for one, other in permutations(names) if len(names) == 2 and not reading.free(*names) else ():
-        if not any(map(link.is_near, link.book.about(other))):
+        if not any(map(link.is_near, link.env.about(other))):
             yield _supposing(link, reading, {other: 1 - one})
 
 
@@ -218,7 +220,7 @@ def _held(link: Link, reading: Reading) -> Iterator[Reading]:
     for held in dict.fromkeys([*zip(inner[-MAX_ALONE:]), tuple(inner)]) if subjects and inner else ():
         kept = tuple(definition for definition in reading.definitions if definition not in held)
         words = f"{', '.join(spell(d.name) for d in held)} held fixed"
-        yield replace(reading, definitions=kept, words=words, excuse=reading.excuse or is_total)
+        yield replace(reading, definitions=kept, words=words, tentative=reading.tentative or is_total)
 
 
 def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -226,14 +228,14 @@ def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
     plain = {factor for product in link.find("mul") for factor in product.args}
     for function in (known for known in reading.definitions if known.parameters and known.name in plain):
         kept = tuple(known for known in reading.definitions if known is not function)
-        yield replace(reading, definitions=kept, words=f"{spell(function.name)} is a new name", excuse=True)
+        yield replace(reading, definitions=kept, words=f"{spell(function.name)} is a new name", tentative=True)
 
 
 def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:
     if reading.left.op == "call" and reading.left.value[1] == 1 and reading.left.args[0] in map(symbol, "yao"):
         given, output = reading.left.args[0], Node("call", reading.left.args, (reading.left.value[0], 0))
         words = f"{spell(given)} is the function's output on the right"  # as in code for a backward pass
-        yield replace(reading, right=reading.right.replace({given: output}), words=words, excuse=True)
+        yield replace(reading, right=reading.right.replace({given: output}), words=words, tentative=True)
     if len(link.find("diff")) > 1:
         yield replace(reading, direct=True, words="each factor of the chain rule holds the other names fixed")
     if link.find("diff"):
@@ -247,21 +249,21 @@ def _other_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     for condition in reading.conditions[-MAX_ALONE:]:
         if not condition.node.find("sum") and (otherwise or span.number > condition.span.number + 1):
             others = tuple(other for other in reading.conditions if other is not condition)
-            opposite = replace(reading, conditions=others, words=f"{condition.text} no longer applies", excuse=True)
+            opposite = replace(reading, conditions=others, words=f"{condition.text} no longer applies", tentative=True)
             yield _assuming(link, opposite, negation(condition.node))
 
 
 def _rivals(link: Link, reading: Reading) -> Iterator[Reading]:
     for rival in filter(None, (definition.rival for definition in reading.definitions)):
         words = f"{spell(rival.name)} is as on line {rival.line}"
-        yield replace(reading.reaching(link.book, [rival.body.node]).given(rival), words=words, excuse=True)
+        yield replace(reading.reaching(link.env, [rival.body.node]).given(rival), words=words, tentative=True)
 
 
 def _facts(link: Link, reading: Reading) -> Iterator[Reading]:
     """What was said of a derivative, though it could not be checked."""
-    known = link.book.facts
+    known = link.env.facts
     facts = {part: known[part] for part in link.find("diff", "call") if part in known}
     for chosen in filter(None, [facts, {part: fact for part, fact in facts.items() if part != link.left.node}]):
         lines = ", ".join(str(fact.side.line) for fact in chosen.values())
-        reaching = reading.reaching(link.book, (fact.node for fact in chosen.values()))
+        reaching = reading.reaching(link.env, (fact.node for fact in chosen.values()))
         yield replace(reaching, facts=chosen, words=f"line {lines} is right")

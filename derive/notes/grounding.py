@@ -8,29 +8,30 @@ from derive.core import tree
 from derive.core.functions import FUNCTIONS, log_base
 from derive.core.scope import Scope
 from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, derivative, family, number, reindex, symbol
-from derive.notes.book import ANY_INDEX, Definition, is_bold
 from derive.notes.calls import entry
+from derive.notes.environment import ANY_INDEX, Definition, is_bold
 from derive.notes.grammar import ANY_BASE, SOLE_INPUT
 from derive.notes.reading import NOT_SCALAR, Unknown, is_delta, spell
-from derive.notes.sizes import Places, Sizes
+from derive.notes.sizes import Places, Sizing
 from derive.read.vocabulary import BUILT_IN
 
 MAX_NODES = 6_000
 MAX_DERIVATIVES = 6  # inside one another
+MAY_BE_PRODUCT = "may be a product"
 TOO_LARGE = "it is too large to work out"
 _SCALAR = {*FUNCTIONS, *COMPARISONS, "number", "pi", "true", "add", "mul", "neg", "div", "pow", "cases", "and", "or"}
 
 
-class World:
+class Grounding:
     """Call it on a node of the note. Names come back without scripts, so that a Scope takes none for another."""
 
-    def __init__(self, sizes: Sizes, places: Places) -> None:
+    def __init__(self, sizes: Sizing, places: Places) -> None:
         self.reading, self.sizes, self.places = sizes.reading, sizes, places
         self.known: dict[tuple[Node, Places], Node] = {}
         self.definitions: dict[Node, Node] = {}
         self.families: dict[Node, Hashable] = {}
         self.used: dict[Definition, None] = {}
-        self.guesses: dict[str, None] = {}  # what had to be made up, and so cannot convict
+        self.guesses: dict[str, None] = {}  # what had to be made up, and so cannot show a slip
         self.unlinked: dict[tuple[Node, Node], str] = {}  # (y, x) where the note has ∂y/∂x, but no y in terms of x
         self.sized = bool(places)  # whether a small case stands in for the general one
         self._open: dict[Node, Definition] = {}  # names whose definitions are being worked out
@@ -179,7 +180,7 @@ class World:
         grounded = tuple(self(arg, places) for arg in args)
         if self.reading.meaning(name) and all(arg.op == "name" for arg in args):  # y(x), where y = ... was given
             if not set(grounded) <= self.reach(self(name, places))[0]:
-                self._guess(f"{spell(name)}(…) may be a product")
+                self._guess(f"{spell(name)}(…) {MAY_BE_PRODUCT}")
             return derivative(self(name, places), grounded[0], primes)
         self._guess(f"the function {spell(name)} is not defined")
         call = Node("call", grounded, (Name(spell(reindex(name, dict(places)))), primes))

@@ -9,6 +9,7 @@ from itertools import islice
 
 from derive.core.functions import sigmoid
 from derive.core.tree import Name, Node, family, negation, number, scripts, symbol
+from derive.notes import cues
 from derive.notes.calls import entry
 from derive.notes.chains import Side
 from derive.notes.declarations import Declaration
@@ -96,7 +97,7 @@ def head_of(node: Node) -> Head | None:
 
 
 @dataclass
-class Book:
+class Environment:
     names_sigmoid: bool  # the prose mentions the sigmoid
     sums_implied: bool  # the prose mentions Einstein's convention
     names_matrices: bool
@@ -174,6 +175,14 @@ class Book:
             members.pop(key, None)
 
     def suppose(self, condition: Condition) -> None:
+        """It replaces any other on its subject, unless “or” or “and” joins the two."""
+        span, last = condition.span, self.conditions[-1] if self.conditions else None
+        if last and last.subject == condition.subject and last.span.number == span.number - 1:
+            for word, cue in ("or", cues.OR), ("and", cues.AND):
+                if cue.fullmatch(span.before) and "==" not in (last.node.op, condition.node.op):
+                    condition = Condition(
+                        Node(word, (last.node, condition.node)), f"{last.text} {word} {condition.text}", span
+                    )
         kept = [old for old in self.conditions if old.subject != condition.subject]
         self.conditions = deque([*kept, condition], MAX_CONDITIONS)
 

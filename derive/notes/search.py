@@ -5,30 +5,30 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from derive.core.tree import COMPARISONS, Node, add, rational
+from derive.notes.alternatives import alternatives, index_cases
 from derive.notes.approval import Objection, approve
-from derive.notes.book import Given
-from derive.notes.departures import departures, index_cases
+from derive.notes.environment import Given
 from derive.notes.link import Link, stated
 from derive.notes.matrices import Shapes
 from derive.notes.mends import find_mend
 from derive.notes.reading import NOT_SCALAR, Reading, Unknown
-from derive.notes.trial import Budget, Exhausted, Trial, is_borne_out, trials
+from derive.notes.trial import Exhausted, Quota, Trial, is_borne_out, trials
 from derive.verify.prover import Prover, Verdict
 
-MAX_SUSPECTS = 6  # failures in which a mend is sought
+MAX_FAILURES = 6  # failures in which a mend is sought
 MAX_PROOF = 400  # nodes
 ROUNDING = "the gap may come from rounding on the way"
 
 
-class Hearing:
+class Search:
     def __init__(self, link: Link) -> None:
-        self.link, self.budget = link, Budget()
+        self.link, self.quota = link, Quota()
         self.passed: list[Trial] = []
-        self.failed: list[Trial] = []  # under the readings that are likely enough to convict
+        self.failed: list[Trial] = []  # under the readings that are likely enough to show a slip
         self.obstacle = ""  # why the first reading could not be tried
-        self.excuse = ""  # why the link must not be called wrong
+        self.doubt = ""  # why the link must not be called wrong
         self.capitals: list[Node] = []  # that the approval takes for numbers
-        self.mend = cache(partial(find_mend, budget=Budget()))
+        self.mend = cache(partial(find_mend, quota=Quota()))
         tried: list[Reading] = []
         try:
             for reading, likely in self._readings():
@@ -38,7 +38,7 @@ class Hearing:
                 if self.passed:
                     break
         except Exhausted as exhausted:
-            self.excuse = str(exhausted)
+            self.doubt = str(exhausted)
 
     def _readings(self) -> Iterator[tuple[Reading, bool]]:
         said = []
@@ -52,19 +52,19 @@ class Hearing:
             yield from ((other, False) for base in bases if (other := self._shapes(base).on_entries()))
         if has_matrices and not self.failed:
             # What holds for matrices holds for numbers, so those can show a slip, though they cannot approve.
-            bases = [replace(base, scalar=True, words="every matrix is 1 × 1", excuse=True) for base in bases]
+            bases = [replace(base, scalar=True, words="every matrix is 1 × 1", tentative=True) for base in bases]
             yield from ((base, True) for base in bases)
         cases = [case for base in bases for case in index_cases(self.link, base)]
         yield from ((case, True) for case in cases)
         for base in *bases, *cases[:2]:
-            yield from departures(self.link, base)
+            yield from alternatives(self.link, base)
 
     def _shapes(self, reading: Reading) -> Shapes:
         return Shapes(self.link, reading, [definition.body.side.text for definition in reading.definitions])
 
     def _try(self, reading: Reading, likely: bool) -> None:
         try:
-            done = trials(reading, self.link.relation, self.budget, thorough=not reading.excuse)
+            done = trials(reading, self.link.relation, self.quota, thorough=not reading.tentative)
         except Unknown as unknown:
             self.obstacle = self.obstacle or str(unknown)
             return
@@ -73,12 +73,12 @@ class Hearing:
                 self.failed.append(done[-1])
         elif all(trial.trivial for trial in done) and _may_vanish(done[0], self.link):
             self.obstacle = self.obstacle or "both sides may be zero only because nothing relates them"
-        elif reading.excuse:
-            self.excuse = self.excuse or f"it holds only if {reading.words}"
+        elif reading.tentative:
+            self.doubt = self.doubt or f"it holds only if {reading.words}"
         elif any(trial.drifted for trial in done):
-            self.excuse = self.excuse or ROUNDING
+            self.doubt = self.doubt or ROUNDING
         elif not reading.on_entries and (shapes := self._shapes(reading)).matter:
-            self.excuse = self.excuse or NOT_SCALAR
+            self.doubt = self.doubt or NOT_SCALAR
             if on_entries := shapes.on_entries():
                 self._try(on_entries, likely=False)
             # It may hold whatever its names stand for, as σ′(z) = σ(z)(1 − σ(z)) does for z = Wx.
@@ -87,14 +87,14 @@ class Hearing:
                 self._try(replace(reading, definitions=functions), likely=False)
         else:
             try:
-                self.passed = approve(self.link, done, self.budget)
+                self.passed = approve(self.link, done, self.quota)
                 self.capitals = [] if reading.on_entries else shapes.capitals
             except Objection as objection:
-                self.excuse = self.excuse or str(objection)
+                self.doubt = self.doubt or str(objection)
 
     def holds(self, reading: Reading) -> bool:
         try:
-            return is_borne_out(trials(reading, self.link.relation, self.budget))
+            return is_borne_out(trials(reading, self.link.relation, self.quota))
         except Unknown:
             return False
 
@@ -104,7 +104,7 @@ class Hearing:
         trial = self.passed[0]
         if any(other.rounded for other in self.passed):
             return "rounded"
-        small_case = trial.world.sized or trial.reading.size or trial.reading.on_entries or trial.world.guesses
+        small_case = trial.grounding.sized or trial.reading.size or trial.reading.on_entries or trial.grounding.guesses
         if small_case or trial.zeros or self.link.relation in COMPARISONS or trial.whole.size > MAX_PROOF:
             return Verdict.SAMPLED
         moving = tuple(part.args[1] for part in add(trial.left, trial.right).find("diff"))
@@ -112,14 +112,17 @@ class Hearing:
         return Verdict.PROVED if proved else Verdict.SAMPLED
 
     @cached_property
-    def suspects(self) -> list[Trial]:
+    def likeliest_failures(self) -> list[Trial]:
         """The failures, first those under what the link's own sentence says, since the author had that in mind."""
 
         def said_here(trial: Trial) -> int:
-            given: list[Given] = [*trial.reading.conditions, *(value for value in trial.world.used if value.is_value)]
+            given: list[Given] = [
+                *trial.reading.conditions,
+                *(value for value in trial.grounding.used if value.is_value),
+            ]
             return len(given) if all(map(self.link.is_near, given)) and not trial.reading.words else 0
 
-        return sorted(self.failed, key=said_here, reverse=True)[:MAX_SUSPECTS]
+        return sorted(self.failed, key=said_here, reverse=True)[:MAX_FAILURES]
 
 
 def _may_vanish(trial: Trial, link: Link) -> bool:
@@ -129,5 +132,5 @@ def _may_vanish(trial: Trial, link: Link) -> bool:
     if reading.independent:
         slopes = (reading.left + reading.right).find("diff")
         return not zero or any(slope.args[0].op in ("name", "call") for slope in slopes)
-    distant = any(value.is_value and not link.is_near(value) for value in trial.world.used)
+    distant = any(value.is_value and not link.is_near(value) for value in trial.grounding.used)
     return not zero and bool(reading.words or trial.zeros or distant)
