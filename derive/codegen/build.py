@@ -10,7 +10,7 @@ from functools import reduce
 from typing import Any
 
 from derive.api import guarded
-from derive.codegen.domain import assumed, faults
+from derive.codegen.domain import assumed, equations, faults
 from derive.codegen.exact import Exact
 from derive.codegen.floats import has_code, raises_flags
 from derive.codegen.goal import Goal
@@ -35,7 +35,6 @@ class Build:
     found: Sequence[Stable]
     program: Program
     quick: Program | None
-    tests: Sequence[Sequence[Node]]
 
     @property
     def single(self) -> bool:
@@ -44,7 +43,7 @@ class Build:
     @property
     def reach(self) -> tuple[float, float] | None:
         """None if the whole range of each format was checked."""
-        return REACH if any(found.judge and len(found.judge.space.smooth) > 1 for found in self.found) else None
+        return REACH if any(found.judge and found.judge.space.is_limited for found in self.found) else None
 
     @property
     def missed(self) -> str:
@@ -67,9 +66,10 @@ class Build:
         return {key: value for key, value in found.items() if bool(value) != (key == "single")}
 
     def exact(self) -> Exact:
-        goals, lower = [found.goal for found in self.found], Builder().lower
+        goals, builder = [found.goal for found in self.found], Builder()
+        tests, lower = [_tests(builder, formula, self.program.inputs) for formula in self.formulas], builder.lower
         margins = [[lower(f.args[0] - f.args[1]) for f in faults(goal.formula) if f.op == "<"] for goal in goals]
-        return Exact(self.program, goals, self.tests, margins, all(found.foreseen for found in self.found))
+        return Exact(self.program, goals, tests, margins, all(found.foreseen for found in self.found))
 
     def describe(self) -> str:
         return "\n".join(map(describe, self.formulas))
@@ -112,17 +112,22 @@ def build(inputs: tuple[Node, ...], formulas: Sequence[Formula]) -> Build:
         raise DeriveError("there is no formula to make a function of")
     builder = Builder()
     found = find_all([Goal.of(formula) for formula in formulas], inputs, builder)
-    tests = [[builder.lower(test) for test in assumed(formula.scope, inputs)] for formula in formulas]
-    program, quick = (
-        _guarded(builder, inputs, codes, tests) for codes in ([f.code for f in found], [f.quick for f in found])
-    )
-    return Build(formulas, found, program, None if quick == program else quick, tests)
+    program = guarded_program(builder, inputs, [stable.code for stable in found], formulas)
+    quick = guarded_program(builder, inputs, [stable.quick for stable in found], formulas)
+    return Build(formulas, found, program, None if quick == program else quick)
 
 
-def _guarded(builder: Builder, inputs: tuple[Node, ...], codes: list[Node], tests: list[list[Node]]) -> Program:
+def _tests(builder: Builder, formula: Formula, inputs: tuple[Node, ...]) -> list[Node]:
+    return [builder.lower(test) for test in (*assumed(formula.scope, inputs), *equations(formula.scope, inputs))]
+
+
+def guarded_program(
+    builder: Builder, inputs: tuple[Node, ...], codes: Sequence[Node], formulas: Sequence[Formula]
+) -> Program:
     """Each output also depends on every input, so it has their shape, and is an array of its own."""
     outputs: list[Node] = []
-    for code, own in zip(codes, tests):
+    for code, formula in zip(codes, formulas):
+        own = _tests(builder, formula, inputs)
         code = code if has_code(code) else builder.const(math.nan)  # which leaves it all to the slow path
         tested = {name for test in own for name in inputs if test.op != "or" and test.has(name)}
         lost = [builder.lower(name) for name in inputs if name not in tested and not passes_on_nan(code, name)]

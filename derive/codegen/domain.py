@@ -1,15 +1,18 @@
 """Where a formula has no real value, and which assumptions code can test."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import permutations
 
-from derive.codegen.forms import record
+from derive.codegen.forms import record, rewrite
 from derive.codegen.walks import inside_out
 from derive.core.functions import absolute, sqrt
 from derive.core.scope import Scope
-from derive.core.tree import TRUE, Node, apply, both, branches, free_names, negation, rational
+from derive.core.tree import TRUE, Node, add, apply, both, branches, free_names, negation, rational, terms
 
 MAX_TESTS = 12
+SLACK = Fraction(1, 10**5)  # in an assumed equation, relative to its terms
 
 
 def either(*conditions: Node) -> Node | None:
@@ -65,19 +68,40 @@ def is_nonnegative(node: Node) -> bool:
 
 
 def assumed(scope: Scope, inputs: tuple[Node, ...]) -> list[Node]:
-    """The assumptions on `inputs` that floats can meet, with their boundaries: p = 0 has a limit to give."""
+    """The assumptions on `inputs` that floats can meet exactly, with their boundaries: p = 0 has a limit to give."""
+    return [_closed(test) for test in _testable(scope, inputs) if not _is_equation(test)]
 
-    def closed(test: Node) -> Node:
-        if test.op in ("and", "or"):
-            return test.map(closed)
-        return Node({"<": "<=", ">": ">="}.get(test.op, test.op), test.args)
 
-    tests = [scope.inline(part) for test in scope.conditions for part in (test.args if test.op == "and" else [test])]
-    return [
-        closed(test)
-        for test in tests
-        if not test.find("sum", "diff", "call", "!=")
-        and set(names := free_names(test)) <= set(inputs)
-        and names
-        and (len(names) == 1 or not test.find("=="))
-    ]
+def equations(scope: Scope, inputs: tuple[Node, ...]) -> list[Node]:
+    """The others, such as p + q = 1, as nearly as float32 data meets them."""
+
+    def nearly(part: Node) -> Node | None:
+        if part.op != "==":
+            return None
+        left, right = part.args
+        size = add(*(absolute(term) for side in part.args for term in terms(side)))
+        return apply("<=", absolute(left - right), SLACK * size)
+
+    return [rewrite(_closed(test), nearly) for test in _testable(scope, inputs) if _is_equation(test)]
+
+
+def _testable(scope: Scope, inputs: tuple[Node, ...]) -> Iterator[Node]:
+    for condition in scope.conditions:
+        for test in map(scope.inline, condition.args if condition.op == "and" else [condition]):
+            names = free_names(test)
+            if names and set(names) <= set(inputs) and not test.find("sum", "diff", "call", "!="):
+                yield test
+
+
+def _is_equation(test: Node) -> bool:
+    """Other than one that gives an input a value, as z = 1 does."""
+    return any(
+        not any(name.op == "name" and rational(value) is not None for name, value in permutations(part.args))
+        for part in test.find("==")
+    )
+
+
+def _closed(test: Node) -> Node:
+    if test.op in ("and", "or"):
+        return test.map(_closed)
+    return Node({"<": "<=", ">": ">="}.get(test.op, test.op), test.args)

@@ -2,164 +2,202 @@
 
 from __future__ import annotations
 
-import re
+import builtins
+import math
 import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement
 from typing import Any
 
 from derive.api import diff, guarded
-from derive.codegen.build import Build, arguments_of, build
+from derive.codegen import wrappers
+from derive.codegen.build import arguments_of, describe, guarded_program
+from derive.codegen.goal import Goal
 from derive.codegen.judge import ULPS
+from derive.codegen.points import REACH
+from derive.codegen.program import Builder, Program
+from derive.codegen.progress import progress
+from derive.codegen.standalone import Standalone, standalone
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
-from derive.core.errors import DeriveError, did_you_mean
+from derive.core.effort import allowance
+from derive.core.errors import MAX_ORDER, DeriveError, did_you_mean
+from derive.core.tree import ZERO, Node
 from derive.records import Formula
 
-_LOCALS = ("ctx", "grad", "inputs", "output", "dtype", "tangent", "float", "staticmethod", "Function", "_cbrt")
+_TARGETS = {"numpy": (NUMPY, wrappers.NUMPY), "torch": (TORCH, wrappers.TORCH), "jax": (JAX, wrappers.JAX)}
+_RESERVED = ("functools", "SymbolicZero")
+_UNASKED = {2: 400_000, 3: 60_000}  # the effort for the derivatives of each order, where no order is asked for
+MAX_DERIVATIVES = 1000
+
+_ADVICE = "narrow the inputs with --assume, accept the error with --inexact, or use numeric.lambdify"
+_UNDERIVED = """\
+def _underived(*inputs):
+    raise NotImplementedError("this derivative is not in the module; ask `derive code` for its order with --order")"""
+
+By = tuple[int, ...]  # a derivative, by the places of its variables among the inputs, in order
 
 
 @dataclass(frozen=True)
-class _Module:
+class _Kernel:
     name: str
-    arguments: list[str]
-    value: Build
-    slopes: Mapping[str, tuple[str, Build]]  # for an argument, the name of the derivative by it and its code
+    formula: Formula
+    made: Standalone
+    program: Program
+    refused: bool
 
-    @property
-    def listed(self) -> str:
-        return ", ".join(self.arguments)
+    def source(self, target: Target, arguments: Sequence[str]) -> str:
+        if self.refused:
+            message = f"this derivative has no accurate code: {self.made.fault}; {_ADVICE}"
+            return f"def {self.name}(*inputs):\n    raise NotImplementedError({message!r})"
+        return target.function(self.program, self.name, arguments, "\n".join([describe(self.formula), *self._notes()]))
 
-    @property
-    def builds(self) -> dict[str, Build]:
-        return {self.name: self.value, **dict(self.slopes.values())}
+    def _notes(self) -> Iterator[str]:
+        made = self.made
+        if made.fault:
+            yield f"It is not accurate: {made.fault}."
+        elif made.excess > 1:
+            yield f"Its error was up to {ULPS * made.excess:.2g} ulp times its condition number."
+        if made.ceiling < math.inf:
+            yield f"It gives NaN for an input beyond ±{made.ceiling:g}."
+        if made.reach:
+            single, double = (f"{1 / size:g} to {size:g}" for size in REACH)
+            yield f"A step can leave the range of floats for sizes outside {double}, or in float32 {single}."
 
-    def function(self, target: Target, name: str, made: Build, first: str = "") -> str:
-        return target.function(made.program, name, self.arguments, _notes(made), first)
 
-    def derivatives(self, target: Target) -> list[str]:
-        return [self.function(target, name, made) for name, made in self.slopes.values()]
+@dataclass
+class _Kernels:
+    """The code for a formula and for its derivatives. Equal derivatives share theirs."""
 
-    def conversion(self, library: str) -> str:
-        arrays = ", ".join(f"{library}.asarray({argument}, dtype)" for argument in self.arguments)
-        given = self.listed
-        if library == "np":  # lists become arrays; a number stays one, and follows the arrays' precision
-            several = f"*(v if np.isscalar(v) else np.asarray(v) for v in ({given}))"
-            given = several if len(self.arguments) > 1 else f"np.asarray({given})"
-        return f"dtype = {library}.result_type({given}, 1.0)\n{self.listed} = {arrays}"
+    formula: Formula
+    inputs: tuple[Node, ...]
+    moving: list[int]
+    inexact: bool
+    found: dict[By, _Kernel] = field(default_factory=dict)
 
-    def summary(self) -> str:
-        held = [argument for argument in self.arguments if argument not in self.slopes]
-        return self.value.describe() + f"\n\nNo gradient flows to {', '.join(held)}." * bool(held)
+    def add(self, order: int) -> None:
+        """The derivatives of one order; those by one variable first."""
+        if math.comb(len(self.moving) + order, order) > MAX_DERIVATIVES:
+            raise DeriveError(f"there are too many derivatives of order {order}; name one variable with --wrt")
+        wanted = sorted(combinations_with_replacement(self.moving, order), key=lambda by: len(set(by)))
+        for by in progress(wanted, f"derivatives of order {order}"):
+            self.found[by] = self._kernel(by)
+
+    def _kernel(self, by: By) -> _Kernel:
+        variables = [self.inputs[k] for k in by]
+        formula = diff(self.formula, variables).answer if by else self.formula
+        goal, builder = Goal.of(formula), Builder()
+        for kernel in self.found.values():
+            if kernel.made.found.goal.formula == goal.formula == ZERO:
+                return kernel
+        made = standalone(goal, builder)
+        wanted = "_".join(["slope", *(str(name.value) for name in variables)]) if by else "value"
+        (name,) = identifiers([wanted], [kernel.name[1:] for kernel in self.found.values()])
+        program = guarded_program(builder, self.inputs, [made.found.code], [formula])
+        return _Kernel(f"_{name}", formula, made, program, bool(made.fault) and not self.inexact)
+
+    def slopes(self, by: By) -> list[str]:
+        """The name of the kernel for the derivative of `by` by each input."""
+        kernel, names = self.found[by], []
+        for k in range(len(self.inputs)):
+            slope = kernel if kernel.formula.subject == ZERO else self.found.get(tuple(sorted([*by, k])))
+            names.append("None" if k not in self.moving else slope.name if slope else "_underived")
+        return names
 
 
 @guarded
-def module(formula: Formula, target: str = "numpy", wrt: Any = None) -> str:
-    """Source with the function and its derivative by `wrt`; by default, by every input that is not a label."""
-    if target not in _WRITERS:
-        raise DeriveError(f"the target is one of {', '.join(_WRITERS)}, not {target!r}{did_you_mean(target, _WRITERS)}")
+def module(
+    formula: Formula, target: str = "numpy", wrt: Any = None, order: int | None = None, inexact: bool = False
+) -> str:
+    """Source with the function and its derivative by `wrt`; by default, by every input that is not a label.
+
+    Autograd finds derivatives up to `order`; by default, the second and third too where they are quick to make.
+    Code that gives wrong results at ordinary points is refused, unless it may be `inexact`.
+    """
+    if target not in _TARGETS:
+        raise DeriveError(f"the target is one of {', '.join(_TARGETS)}, not {target!r}{did_you_mean(target, _TARGETS)}")
+    if order is not None and not 1 <= order <= MAX_ORDER:
+        raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order}")
+    kernels = _Kernels(formula, *_inputs(formula, wrt), inexact)
+    kernels.add(0)
+    _require_one([kernels.found[()]], "the formula")
+    kernels.add(1)
+    _require_one([kernels.found[k,] for k in kernels.moving], "its derivative")
+    if target != "numpy" and order:
+        for higher in range(2, order + 1):
+            kernels.add(higher)
+    elif target != "numpy":
+        for higher, effort in _UNASKED.items():
+            with allowance(effort), suppress(DeriveError):
+                kernels.add(higher)
+    return _source(kernels, *_TARGETS[target])
+
+
+def _inputs(formula: Formula, wrt: Any) -> tuple[tuple[Node, ...], list[int]]:
+    """The function's arguments, and the places of those that get a gradient."""
     subject, scope = formula.subject, formula.scope
     declared = subject.value.parameters if subject.op == "name" else ()
     inputs = tuple(dict.fromkeys([*declared, *scope.inputs(subject)]))
     if not inputs:
         raise DeriveError("the formula has no variable, so there is no function to write")
-    moving = [name for name in inputs if not scope.range(name).choices] if wrt is None else arguments_of([wrt])
-    derivatives = {variable: diff(formula, variable).answer for variable in moving}
-    if strangers := [str(variable.value) for variable in moving if variable not in inputs]:
-        raise DeriveError(f"{strangers[0]} is defined by the formula, so it is not one of the function's arguments")
-    arguments = identifiers(inputs, _LOCALS)
-    named = subject.op == "name" and subject not in inputs and not re.fullmatch(r"t\d+", str(subject.value))
-    (name,) = identifiers([str(subject.value).partition("(")[0] if named else "f"], [*_LOCALS, *arguments])
-    by = [arguments[inputs.index(variable)] for variable in moving]
-    names = identifiers([f"{name}_grad" + f"_{argument}" * (len(by) > 1) for argument in by], [name, *arguments])
-    slopes = {argument: (own, build(inputs, [derivatives[v]])) for argument, own, v in zip(by, names, moving)}
-    parts = _Module(name, arguments, build(inputs, [formula]), slopes)
-    library, write = _WRITERS[target]
-    preamble = library.preamble(*(made.program for made in parts.builds.values()))
-    imports, helpers = ([part for part in preamble if part.startswith("def") == kind] for kind in (False, True))
-    header = "\n".join([*docstring(_header(parts)), "", *imports])
-    return "\n\n\n".join([header, *helpers, *write(parts)]) + "\n"
+    if wrt is None:
+        return inputs, [k for k, name in enumerate(inputs) if not scope.range(name).choices]
+    (variable,) = arguments_of([wrt])
+    if variable not in inputs:
+        listed = ", ".join(str(name.value) for name in inputs)
+        raise DeriveError(f"{variable.value} is not one of the function's arguments ({listed})")
+    return inputs, [inputs.index(variable)]
 
 
-def _header(parts: _Module) -> str:
-    words = "Generated by derive. Unless its docstring says otherwise, each function was checked in NumPy to be within"
-    words += f" {ULPS} ulp times its condition number."
-    if reach := parts.value.reach:
-        words += " The inputs' sizes were from {:g} to {:g}, and in float32 from {:g} to {:g}.".format(
-            *(size**power for size in reach[::-1] for power in (-1, 1))
-        )
-    return f"{parts.value.describe()}\n\n{textwrap.fill(words, 100)}"
+def _require_one(kernels: Sequence[_Kernel], what: str) -> None:
+    if kernels and all(kernel.refused for kernel in kernels):
+        raise DeriveError(f"{what} has no accurate code without a slow path: {kernels[0].made.fault}; {_ADVICE}")
 
 
-def _notes(made: Build) -> str:
-    if made.missed:
-        return f"{made.describe()}\n\nIt is inaccurate at some points with {made.missed}."
-    return made.describe() + "\n\nIt meets the bound in float64 only." * (not made.single)
-
-
-def _numpy(parts: _Module) -> list[str]:
-    quiet = '@np.errstate(all="ignore")\n'  # both sides of a `where` are computed
-    return [quiet + parts.function(NUMPY, name, made, parts.conversion("np")) for name, made in parts.builds.items()]
-
-
-def _wrapper(parts: _Module, body: str) -> str:
-    lines = "\n".join([*docstring(parts.summary()), body])
-    return f"def {parts.name}({parts.listed}):\n{textwrap.indent(lines, '    ')}"
-
-
-def _torch(parts: _Module) -> list[str]:
-    listed, several = parts.listed, len(parts.arguments) > 1
-    results = [f"grad * {parts.slopes[a][0]}({listed})" if a in parts.slopes else "None" for a in parts.arguments]
-    if len(parts.slopes) > 1:
-        results = [r if r == "None" else f"{r} if ctx.needs_input_grad[{k}] else None" for k, r in enumerate(results)]
-    returned = (
-        "(\n" + "".join(f"            {r},\n" for r in results) + "        )"
-        if len(parts.slopes) > 1
-        else ", ".join(results)
+def _source(kernels: _Kernels, target: Target, wrapper: str) -> str:
+    arguments = identifiers(kernels.inputs, _RESERVED)
+    distinct = {kernel.name: (by, kernel) for by, kernel in kernels.found.items()}
+    preamble = target.preamble(*(kernel.program for _, kernel in distinct.values() if not kernel.refused))
+    helpers = [part for part in preamble if part.startswith("def")]
+    imports = sorted([*wrappers.IMPORTS[wrapper], *(part for part in preamble if part not in helpers)], key=_by_kind)
+    words = (
+        "Generated by derive. Unless its docstring says otherwise, each kernel was checked in NumPy to be within "
+        f"{ULPS} ulp times its condition number."
     )
-    function = f"""\
-class _Function(torch.autograd.Function):
-    generate_vmap_rule = True
-
-    @staticmethod
-{textwrap.indent(parts.function(TORCH, "forward", parts.value), "    ")}
-
-    @staticmethod
-    def setup_context(ctx, inputs, output):
-        ctx.save_for_backward(*inputs)
-
-    @staticmethod
-    def backward(ctx, grad):
-        {listed if several else f"({listed},)"} = ctx.saved_tensors
-        return {returned}"""
-    if not several:
-        return [*parts.derivatives(TORCH), function, _wrapper(parts, f"return _Function.apply({listed})")]
-    body = f"return _Function.apply(*_alike({listed}))"
-    return [_ALIKE, *parts.derivatives(TORCH), function, _wrapper(parts, body)]
-
-
-_ALIKE = '''\
-def _alike(*values):
-    """Numbers and integer tensors follow the floating-point tensor of the highest precision."""
-    tensors = [value for value in values if torch.is_tensor(value)]
-    floats = [value for value in tensors if value.is_floating_point()] or [tensors[0] * 1.0]
-    dtype, device = floats[0].dtype, floats[0].device
-    for value in floats:
-        dtype = torch.promote_types(dtype, value.dtype)
-    return [torch.as_tensor(value, dtype=dtype, device=device) for value in values]'''
-
-
-def _jax(parts: _Module) -> list[str]:
-    listed = parts.listed
-    rules = [
-        f"lambda tangent, output, {listed}: tangent * {parts.slopes[a][0]}({listed})" if a in parts.slopes else "None"
-        for a in parts.arguments
+    header = docstring(f"{describe(kernels.formula)}\n\n{textwrap.fill(words, 100)}")
+    doubles = [name for name, (_, kernel) in distinct.items() if not kernel.made.found.single]
+    tables = [f"_DOUBLE = [{', '.join(doubles)}]"]
+    if target is not NUMPY:
+        rows = [f"    {name}: [{', '.join(kernels.slopes(by))}]," for name, (by, _) in distinct.items()]
+        tables += ["_SLOPES = {", *rows, "}"]
+    parts = [
+        "\n".join([*header, "", *imports]),
+        *_public(kernels, arguments),
+        *(kernel.source(target, arguments) for _, kernel in distinct.values()),
+        *helpers,
+        *([] if target is NUMPY else [_UNDERIVED]),
+        "\n".join(tables),
+        wrapper.replace("{inputs}", ", ".join(f"x{k}" for k in range(len(arguments)))),
     ]
-    return [
-        *parts.derivatives(JAX),
-        "@jax.custom_jvp\n" + parts.function(JAX, "_value", parts.value),
-        "_value.defjvps(\n" + "".join(f"    {rule},\n" for rule in rules) + ")",
-        _wrapper(parts, f"{parts.conversion('jnp')}\nreturn _value({listed})"),
-    ]
+    return "\n\n\n".join(parts) + "\n"
 
 
-_WRITERS = {"numpy": (NUMPY, _numpy), "torch": (TORCH, _torch), "jax": (JAX, _jax)}
+def _by_kind(statement: str) -> tuple[bool, str]:
+    return statement.startswith("from"), statement
+
+
+def _public(kernels: _Kernels, arguments: list[str]) -> Iterator[str]:
+    """The function, which takes the formula's name or else f, and its first derivatives."""
+    subject, listed = kernels.formula.subject, ", ".join(arguments)
+    is_named = subject.op == "name" and subject not in kernels.inputs
+    wanted = str(subject.value).partition("(")[0] if is_named else "f"
+    (name,) = identifiers([wanted], [*_RESERVED, *arguments, *dir(builtins)])
+    suffixes = [f"_grad_{arguments[k]}" for k in kernels.moving] if len(kernels.moving) > 1 else ["_grad"]
+    names = [name, *identifiers([name + suffix for suffix in suffixes], [name, *arguments])]
+    held = [argument for k, argument in enumerate(arguments) if k not in kernels.moving]
+    for own, by in zip(names, [(), *((k,) for k in kernels.moving)]):
+        kernel = kernels.found[by]
+        doc = describe(kernel.formula) + (f"\n\nNo gradient flows to {', '.join(held)}." if held and not by else "")
+        body = "\n".join([*docstring(doc), f"return _call({kernel.name}, {listed})"])
+        yield f"def {own}({listed}):\n{textwrap.indent(body, '    ')}"

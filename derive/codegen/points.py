@@ -25,13 +25,18 @@ class Space:
     ranges: Mapping[Node, Range]
     tests: Sequence[Node]
     labels: Sequence[Node]
+    wide: bool = False  # whether several variables, too, take every size that floats have
 
     @property
     def smooth(self) -> list[Node]:
         return [name for name, allowed in self.ranges.items() if not allowed.choices]
 
+    @property
+    def is_limited(self) -> bool:
+        return len(self.smooth) > 1 and not self.wide
+
     def reach(self, dtype: type) -> float:
-        return REACH[DTYPES.index(dtype)] if len(self.smooth) > 1 else 1 / float(np.finfo(dtype).tiny)
+        return REACH[DTYPES.index(dtype)] if self.is_limited else 1 / float(np.finfo(dtype).tiny)
 
 
 class Drawing:
@@ -50,7 +55,7 @@ class Drawing:
         aimed = [self._edges(count), *self._neighbours(base, count), *self._probes(codes, base, min(count, ROOTS))]
         table = np.hstack([base, *aimed]).astype(self.dtype).astype(float)
         floats, size = Floats(dict(zip(self.names, table))), abs(table)
-        top = self.reach if len(self.moving) > 1 else self.info.max
+        top = self.reach if self.space.is_limited else self.info.max
         keep = ((size <= top) & ((size >= 1 / self.reach) | (size == 0))).all(axis=0)
         return table[:, np.all([keep, *map(floats, self.space.tests)], axis=0)]
 

@@ -24,7 +24,6 @@ from derive.core.effort import Allowance, spend
 from derive.core.tree import TRUE, Node, apply, both, number
 
 MAX_BATCHES, MAX_TESTS = 24, 600
-RESERVE = 130_000  # of the effort, to choose among the forms at hand and to check the result
 THOROUGH, STRICT = STANDARDS[:2]
 
 
@@ -47,9 +46,10 @@ class Budget:
 
     left: float
     effort: Allowance
+    reserve: float  # of the effort, that is not for trying forms
 
     def has_time(self) -> bool:
-        return self.effort.left > RESERVE
+        return self.effort.left > self.reserve
 
     def allows(self, forms: float) -> bool:
         return self.left > forms and self.has_time()

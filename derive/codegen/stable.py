@@ -31,6 +31,7 @@ from derive.core.tree import TRUE, Node, free_names
 
 ROUNDS, FEWEST = 4, 20
 EFFORT = 420_000  # for one formula; see core.effort
+RESERVE = 0.3  # of the effort, to choose among the forms at hand and to check the result
 
 
 @dataclass(frozen=True)
@@ -81,21 +82,21 @@ def find_all(goals: Sequence[Goal], inputs: tuple[Node, ...], builder: Builder) 
             given = ", ".join(str(name.value) for name in inputs) or "none"
             raise DeriveError(f"the formula uses {', '.join(unbound)}, which the arguments ({given}) do not include")
         with np.errstate(all="ignore"):
-            found.append(_finished(_find(goal, builder, found), builder))
+            found.append(finished(find(goal, builder, found), builder))
     return found
 
 
-def _finished(found: Stable, builder: Builder) -> Stable:
+def finished(found: Stable, builder: Builder) -> Stable:
     """With limits where there are any, and NaN where there is no value. Quick code raises a flag at a limit."""
     if not (judge := found.judge):
         return found
     goal = found.goal
-    code = with_limits(found.code, goal, judge, builder, lambda part: _find(Goal(part, goal.scope), builder, []).code)
+    code = with_limits(found.code, goal, judge, builder, lambda part: find(Goal(part, goal.scope), builder).code)
     code, quick = (_undefined_as_nan(goal.formula, node, judge, builder) for node in (code, found.quick))
     return replace(found, code=code, quick=quick)
 
 
-def _find(goal: Goal, builder: Builder, earlier: Sequence[Stable]) -> Stable:
+def find(goal: Goal, builder: Builder, earlier: Sequence[Stable] = (), wide: bool = False, effort: float = 0) -> Stable:
     """The result of the last round that there is time for. Without one, every element is in doubt."""
     naive = builder.lower(goal.formula)
     found = Stable(goal, naive, naive, [(TRUE, Form(goal.formula, "as given"))])
@@ -106,9 +107,10 @@ def _find(goal: Goal, builder: Builder, earlier: Sequence[Stable]) -> Stable:
     # Nothing is known of an opaque function's error until it has been seen.
     found = replace(found, single=False, missed=everywhere, foreseen=not any(map(is_opaque, in_order([naive]))))
     if has_code(naive):
-        space = Space(ranges, [*map(builder.lower, assumed(goal.scope, goal.names))], could_be_labels(goal.formula))
-        with allowance(EFFORT) as effort, suppress(RecursionError):
-            for better in _rounds(goal, space, builder, earlier, Budget(FORMS, effort)):
+        tests = [builder.lower(test) for test in assumed(goal.scope, goal.names)]
+        space = Space(ranges, tests, could_be_labels(goal.formula), wide)
+        with allowance(effort or EFFORT) as allowed, suppress(RecursionError):
+            for better in _rounds(goal, space, builder, earlier, Budget(FORMS, allowed, RESERVE * allowed.left)):
                 found = better
     return found
 

@@ -8,12 +8,14 @@ import textwrap
 from contextlib import ExitStack
 from functools import cache
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
 from codegen.true_values import Case, Reference
 
 import derive
+from derive.codegen import pool
 from derive.codegen.export import module
 
 CASES = [
@@ -27,15 +29,15 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 @cache
-def source(text, target, assume=None):
-    return module(derive.parse(text, assume), target)
+def source(text, target, assume=None, order=1):
+    return module(derive.parse(text, assume), target, order=order)
 
 
 @pytest.fixture
 def load(tmp_path):
-    def loaded(text, target, assume=None):
+    def loaded(text, target, assume=None, order=1):
         path = tmp_path / "exported.py"
-        path.write_text(source(text, target, assume), encoding="utf-8")
+        path.write_text(source(text, target, assume, order), encoding="utf-8")
         spec = importlib.util.spec_from_file_location("exported", path)
         sys.modules["exported"] = made = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(made)
@@ -139,16 +141,100 @@ def test_jax_gradients_by_every_input(load):
         assert jax.grad(f)(0.0, 0) == 0.5
 
 
-def test_a_module_names_the_range_where_it_falls_short():
-    assert "inaccurate at some points with" in source("exp(-log(x)^2/2)/x", "numpy")
+def nested(target, function, places):
+    """The library's own derivative of `function` by the inputs in these places, on NumPy arrays."""
+    library = pytest.importorskip(target)
+    transforms = library.func if target == "torch" else library
+    for place in places:
+        function = transforms.grad(function, place)
+    convert = library.tensor if target == "torch" else library.numpy.asarray
+    return lambda *columns: np.asarray(transforms.vmap(function)(*map(convert, columns)))
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        ("x*tanh(log(1 + exp(x)))", [0, 0]),
+        ("(exp(x) - 1)/x", [0, 0]),
+        ("log(1 + exp(x))", [0, 0, 0]),
+        ("log(exp(x) + exp(y))", [0, 1]),
+        ("log(exp(x) + exp(y))", [1, 1]),
+        ("x**2*y", [0, 0, 1]),
+    ],
+)
+def test_higher_derivatives_at_the_seams(text, places, target, load):
+    symbols = sorted(sp.sympify(text).free_symbols, key=str)
+    true = sp.lambdify(symbols, sp.diff(text, *(symbols[k] for k in places)), "mpmath")
+    points = np.float32([[0, 1, -1, 0.5, 90, -100], [0, 1, 2, 0.5, -100, -100]])[: len(symbols)]
+    with mpmath.workprec(900):
+        expected = [float(true(*(v + mpmath.mpf(1e-50) for v in point))) for point in points.T.tolist()]
+    found = nested(target, load(text, target, order=None).f, places)(*points)
+    np.testing.assert_allclose(found, expected, rtol=2e-5, atol=1e-37)
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+def test_every_order_is_right_or_an_error(target, load):
+    with pytest.raises(NotImplementedError, match="--order"):
+        nested(target, load("log(1 + exp(x))", target, order=None).f, [0] * 4)(np.float32([0]))
+    assert nested(target, load("log(1 + exp(x))", target, order=4).f, [0] * 4)(np.float32([0])) == pytest.approx(-1 / 8)
+    assert nested(target, load("relu(x)", target, order=None).f, [0] * 5)(np.float32([0, 1])).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+def test_a_perfect_prediction(target, load):
+    f, ends = load("-(t log(y) + (1 - t) log(1 - y))", target, order=2).f, np.float32([0, 1])
+    assert [nested(target, f, [1] * order)(ends, ends).tolist() for order in range(3)] == [[0, 0], [1, -1], [1, 1]]
+    if target == "jax":  # the derivative by t is infinite there
+        assert pytest.importorskip("jax").jacfwd(f, 1)(1.0, 1.0) == -1
+
+
+@pytest.mark.parametrize(("target", "half"), [("numpy", "float16"), ("torch", "bfloat16"), ("jax.numpy", "float16")])
+def test_half_precision_is_worked_in_single(target, half, load):
+    library = pytest.importorskip(target)
+    f = load("x^2 - k x", target.partition(".")[0]).f
+    found = f(library.asarray([4096], dtype=getattr(library, half)), library.asarray([4095]))
+    assert float(found[0]) == pytest.approx(4096)
+    assert f(library.asarray([2], dtype=getattr(library, half)), 0.1).dtype == getattr(library, half)
+
+
+@pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
+def test_float32_is_worked_in_float64_where_it_must_be(target, load):
+    made, x = load("exp(-log(x)^2/2)", target), np.float32([1e-5, 3, 2e5])
+    found = made.f(x) if target == "numpy" else nested(target, made.f, [])(x)
+    np.testing.assert_allclose(found, np.float32(np.exp(-(np.log(np.float64(x)) ** 2) / 2)), rtol=2e-7, strict=True)
+    assert "Its error was up to" in made._value.__doc__
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1e200, float), (1e-200, float), (1e25, np.float32), (1e-25, np.float32)])
+def test_several_variables_at_any_size(size, dtype, load):
+    x, y = np.array([3 * size, 4 * size], dtype)
+    norm, mean = load("sqrt(x^2 + y^2)", "numpy"), load("x y/(x + y)", "numpy")
+    np.testing.assert_allclose([norm.f(x, y) / size, norm.f_grad_x(x, y), mean.f(x, y) / size], [5, 0.6, 12 / 7], 1e-6)
+
+
+def test_code_that_is_wrong_is_refused(monkeypatch):
+    monkeypatch.setattr(pool, "suggestions", lambda formula, at: [])
+    formula = derive.parse("x - tanh(x)")
+    with pytest.raises(derive.DeriveError, match=r"at x = .* gives .*--inexact"):
+        module(formula)
+    assert "It is not accurate" in module(formula, inexact=True)
+
+
+def test_numpy_refuses_masks_and_unequal_labels(load):
+    f, series = load("x - y", "numpy").f, pytest.importorskip("pandas").Series({"a": 1.0, "b": 2})
+    assert f(series, series).tolist() == [0, 0]
+    for other in series[::-1], np.ma.array([1, 2], mask=[0, 1]):
+        with pytest.raises(ValueError, match=r"labels|masked"):
+            f(series, other)
 
 
 @pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
 def test_names_stay_text(target):
-    a, b, c = sp.symbols(['a"""\\', "torch", "grad"])
+    a, b, c = sp.symbols(['a"""\\', "torch", "functools"])
     tree = ast.parse(module(derive.parse(a * b + c), target))
     (f,) = [node for node in tree.body if getattr(node, "name", "") == "f"]
-    assert {argument.arg for argument in f.args.args} == {"a", "torch_", "grad_"}
+    assert {argument.arg for argument in f.args.args} == {"a", "torch_", "functools_"}
 
 
 @pytest.mark.parametrize(("text", "options"), [("x", {"target": "tf"}), ("2", {}), ("x", {"wrt": "y"})])

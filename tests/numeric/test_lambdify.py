@@ -91,6 +91,11 @@ def test_outside_the_assumptions_is_nan():
     )
 
 
+def test_an_assumed_equation_is_tested():
+    function = numeric.lambdify("p q", "2p + 2q", assume="p + q = 1")
+    assert_allclose(function(np.float32([0.1, 0.1]), np.float32([0.9, 0.8])), [2, nan], rtol=1e-6)
+
+
 def test_slow_path_warns_and_is_right():
     with pytest.warns(numeric.SlowPathWarning, match="≤ x ≤"):
         function = numeric.lambdify("x", "exp(-log(x)^2/2)")
