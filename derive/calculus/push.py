@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from derive.calculus.product import Product
 from derive.calculus.switches import resolved
@@ -89,7 +89,6 @@ class Pusher:
     def _rule(self, body: Node, x: Node) -> Pushed:
         """With the derivatives that need no further rule worked out."""
         rule, result, inners = self._raw(body, x)
-        rule, inners = Phrase(rule) if isinstance(rule, str) else rule, inners or ()
         easy = {part: self._spread(*part.args) for part in result.find("diff")}
         easy = {part: node for part, node in easy.items() if not list(self._pending(node))}
         return Pushed(rule, trim(result.replace(easy)), tuple(inner for inner in inners if inner != x))
@@ -97,7 +96,7 @@ class Pusher:
     def _off_points(self, condition: Node, x: Node) -> bool | None:
         return condition.op == "!=" if condition.op in ("==", "!=") and self.scope.depends(condition, x) else None
 
-    def _raw(self, body: Node, x: Node) -> tuple[Any, Node, Any]:
+    def _raw(self, body: Node, x: Node) -> Pushed:
         match body.op:
             case "cases" | "max" | "min":
                 # A case that holds at one point says nothing of the slope there; the study of kinks fills it in.

@@ -49,18 +49,19 @@ def spend(units: float) -> None:
 
 
 @contextmanager
-def metered() -> Iterator[None]:
-    """Spend for each call that another library makes in the block. Where a profiler runs, it is left to run."""
+def metered(units: float) -> Iterator[None]:
+    """Spend `units` for each call that another library makes in the block. Where a profiler runs, it is left to run."""
+
+    def on_event(frame: FrameType, event: str, argument: object) -> None:
+        # A generator that is being closed would swallow the exit.
+        if event in ("call", "c_call") and not frame.f_code.co_flags & CO_GENERATOR:
+            spend(units)
+
     if sys.getprofile():
         yield
         return
-    sys.setprofile(_on_call)
+    sys.setprofile(on_event)
     try:
         yield
     finally:
         sys.setprofile(None)
-
-
-def _on_call(frame: FrameType, event: str, argument: object) -> None:
-    if event == "call" and not frame.f_code.co_flags & CO_GENERATOR:  # one that is closing would swallow the exit
-        spend(0.3)

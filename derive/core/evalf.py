@@ -1,18 +1,23 @@
 """Values of a function that Arb does not have, from its class in SymPy. That is mpmath's work, as a rule."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 import sympy as sp
 from flint import arb, ctx
+from mpmath import mp
 from mpmath.libmp import NoConvergence, from_man_exp, prec_to_dps
 
-from derive.core.effort import spend
+from derive.core.effort import allowance, metered, spend
 from derive.core.functions import Op
 from derive.core.symbolic import sympy_class
 
 LARGEST = 2**16  # beyond it, mpmath's series can run for minutes
-MAX_BITS = 1024
+MAX_BITS = 640
+EFFORT = 20_000  # of one value
 GUARD_BITS = 20
+_NO_VALUE = ArithmeticError, NoConvergence, RecursionError, TypeError, ValueError
 
 
 def estimate(op: Op, args: Sequence[arb]) -> arb:
@@ -30,22 +35,31 @@ def estimate(op: Op, args: Sequence[arb]) -> arb:
 
 
 def _evalf(op: Op, args: list[arb], bits: int) -> arb:
-    spend(bits / 4)
-    numbers = [_number(arg, bits + GUARD_BITS) for arg in args]
-    try:
-        value = sympy_class(op)(*numbers, evaluate=False).evalf(prec_to_dps(bits + GUARD_BITS))
-    except (ArithmeticError, NoConvergence, TypeError, ValueError):  # a pole, or an argument that it does not take
-        return arb("nan")
-    if value.is_Rational:
-        return arb(value.p) / value.q
-    if not value.is_Float:
-        return arb("nan")
-    negative, mantissa, exponent, _ = value._mpf_
-    return arb((int(-mantissa if negative else mantissa), int(exponent)))
+    spend(bits / 32)
+    return _of_exact(op, tuple((int(mantissa), int(power)) for mantissa, power in map(arb.man_exp, args)), bits)
 
 
-def _number(exact: arb, bits: int) -> sp.Expr:
+@lru_cache(maxsize=4096)  # each line of a derivation is sampled at the same points
+def _of_exact(op: Op, args: tuple[tuple[int, int], ...], bits: int) -> arb:
+    """Each argument is a mantissa and a power of two."""
+    numbers = [_number(*arg, bits + GUARD_BITS) for arg in args]
+    digits = prec_to_dps(bits + GUARD_BITS)
+    # An exit in the middle of mpmath's work could leave its global precision changed.
+    with mp.workprec(mp.prec), suppress(*_NO_VALUE), allowance(EFFORT):
+        with metered(0.1):
+            value = sympy_class(op)(*numbers, evaluate=False).evalf(digits)
+            if value.has(sp.Function):
+                value = sp.expand_func(value.doit()).evalf(digits)
+        if value.is_zero:
+            return arb(0)
+        if value.is_Float or value.is_Rational:
+            negative, mantissa, power, _ = sp.Float(value, precision=bits + GUARD_BITS)._mpf_
+            return arb((int(-mantissa if negative else mantissa), int(power)))
+    return arb("nan")
+
+
+def _number(mantissa: int, power: int, bits: int) -> sp.Expr:
     """An order or a degree must reach SymPy as an integer."""
-    if exact.is_integer():
-        return sp.Integer(int(exact.unique_fmpz()))
-    return sp.Float(from_man_exp(*map(int, exact.man_exp())), precision=max(bits, exact.bits()))
+    if power >= 0:
+        return sp.Integer(mantissa << power)
+    return sp.Float(from_man_exp(mantissa, power), precision=max(bits, mantissa.bit_length()))

@@ -83,6 +83,20 @@ def _xlogy(p: Node, u: Node, base: Node | None = None) -> Node:
     return cases((ZERO, apply("==", p, 0)), (p * (log_base(u, base) if base else log(u)), TRUE))
 
 
+def _of_order(function: Callable[[arb, arb], arb]) -> Callable[[arb, arb], arb]:
+    """Arb has the order last. Its time grows with the order, without bound."""
+    return lambda order, u: function(u, order) if abs(order) <= 1000 else arb("nan")
+
+
+def _polygamma(u: arb, order: arb) -> arb:
+    return acb(u).polygamma(order).real if order.is_integer() and order >= 0 else arb("nan")
+
+
+def _hurwitz_zeta(u: arb, order: arb) -> arb:
+    value = acb(order).zeta(u) if u > -1000 else acb("nan")  # Arb takes a step for each whole number down to u
+    return value.real if value.imag.contains(0) else arb("nan")
+
+
 # fmt: off
 _RECORDS = (
     # Exponentials and logarithms
@@ -148,14 +162,18 @@ _RECORDS = (
        rising=True, cost=70),
     Op("erfc", "erfc", definition=lambda u: 1 - apply("erf", u), arb=arb.erfc, bounds=(0, 2), cost=70),
     Op("erfinv", "erfinv", arb=arb.erfinv, domain=UNIT, parity="odd", rising=True, inverse=partial(apply, "erf")),
+    Op("erfcinv", "erfcinv", arb=arb.erfcinv, domain=(0, 2), inverse=partial(apply, "erfc")),
     Op("gamma", "gamma", written="Γ", arb=arb.gamma),
     Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
     Op("digamma", "digamma", arb=arb.digamma),
-    Op("polygamma", "polygamma", arity=2, arb=lambda n, u: acb(u).polygamma(n).real),
-    Op("besseli", "besseli", arity=2, arb=lambda order, u: u.bessel_i(order)),
-    Op("besselj", "besselj", arity=2, arb=lambda order, u: u.bessel_j(order)),
-    Op("besselk", "besselk", arity=2, arb=lambda order, u: u.bessel_k(order), domain=POSITIVE),
-    Op("bessely", "bessely", arity=2, arb=lambda order, u: u.bessel_y(order), domain=POSITIVE),
+    Op("polygamma", "polygamma", arity=2, arb=_of_order(_polygamma)),
+    Op("lowergamma", "lowergamma", arity=2, arb=_of_order(arb.gamma_lower)),
+    Op("uppergamma", "uppergamma", arity=2, arb=_of_order(arb.gamma_upper)),
+    Op("hurwitz_zeta", "zeta", arity=2, arb=_of_order(_hurwitz_zeta)),
+    Op("besseli", "besseli", arity=2, arb=_of_order(arb.bessel_i)),
+    Op("besselj", "besselj", arity=2, arb=_of_order(arb.bessel_j)),
+    Op("besselk", "besselk", arity=2, arb=_of_order(arb.bessel_k), domain=POSITIVE),
+    Op("bessely", "bessely", arity=2, arb=_of_order(arb.bessel_y), domain=POSITIVE),
     Op("lambertw", "LambertW", written="LambertW", arb=arb.lambertw, rising=True, inverse=lambda v: v * exp(v)),
 )
 # fmt: on

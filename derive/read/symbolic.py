@@ -72,7 +72,7 @@ def limit(node: Node, variable: Node, point: Node, side: str) -> Node | None:
     """A one-sided limit, if SymPy finds it soon."""
     gives_up = DeriveError, NotImplementedError, RecursionError, sp.PoleError, TypeError, ValueError
     with suppress(*gives_up), allowance(LIMIT_EFFORT):
-        with metered():
+        with metered(0.15):
             found = sp.limit(to_sympy(node).doit(), to_sympy(variable), to_sympy(point), side)
         return read_back(found, node + point)
     return None

@@ -132,8 +132,8 @@ def _wrong_count(name: str, count: int) -> Misuse:
 
 
 # The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
-_SYMPY_WORDS = """acot acoth acsc acsch asec asech sinc erfi erfcinv erf2 expint fresnelc fresnels Shi
-factorial binomial harmonic lowergamma uppergamma betainc polylog lerchphi dirichlet_eta marcumq
+_SYMPY_WORDS = """acot acoth acsc acsch asec asech sinc erfi erf2 expint fresnelc fresnels Shi
+factorial binomial harmonic betainc polylog lerchphi
 airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi
 chebyshevt chebyshevu gegenbauer hermite hermite_prob jacobi laguerre assoc_laguerre legendre assoc_legendre""".split()
 _UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ

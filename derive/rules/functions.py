@@ -26,13 +26,22 @@ def _rule(call: Node, inner: tuple[Node, ...]) -> Rule:
     right = add(*(_as_in_books(_slope(op, call, u), call) * D(u) for u in inner))
     if op.title:
         return Rule(f"derivative of {op.title}", D(call), right, inner=inner)
-    return Rule("derivative of {}", D(call), right, inner=inner, terms=(op.written or op.name,))
+    return Rule(
+        "derivative of {}",
+        D(call),
+        right,
+        inner=inner,
+        terms=(op.written if op.written.isalpha() and op.written.isascii() else op.name,),
+    )
 
 
 def _slope(op: Op, call: Node, u: Node) -> Node:
     place = f" by its argument number {call.args.index(u) + 1}" if call.args[1:] else ""
     unknown = f"SymPy knows no derivative of {op.name}{place}"
-    found = to_sympy(call if op.sympy else as_cases(call)).diff(to_sympy(u))
+    try:
+        found = to_sympy(call if op.sympy else as_cases(call)).diff(to_sympy(u))
+    except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
+        raise DeriveError(f"{unknown}: {error}") from error
     if found.has(sp.Derivative):
         is_own = isinstance(op.sympy, type) and not op.sympy.__module__.startswith("sympy.")
         raise DeriveError(f"{unknown}; give its class an fdiff method" if is_own else unknown)

@@ -9,6 +9,7 @@ import pytest
 import sympy as sp
 
 import derive
+import numeric
 from derive.core.functions import FOREIGN, OPS
 from derive.core.symbolic import to_sympy
 from derive.core.tree import number, symbol
@@ -29,8 +30,13 @@ TRUTH = {
     "max": max,
     "min": min,
     "polygamma": mp.psi,
+    "lowergamma": lambda a, u: mp.gammainc(a, 0, u),
+    "uppergamma": mp.gammainc,
+    "hurwitz_zeta": mp.zeta,
+    "erfcinv": lambda u: mp.erfinv(1 - u),
 }
-NOT_READ_BACK = {"xlogy", "digamma", "polygamma", "lambertw", "besseli", "besselj", "besselk", "bessely"}
+# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions
+LETTERED = [name for name in OPS if name.startswith(("bessel", "lambert", "hurwitz")) or name.endswith("gamma")]
 every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
 
 
@@ -57,7 +63,7 @@ def test_values_agree_with_mpmath(op):
     call, truth, at = call_of(op)
     expected = pytest.approx(float(truth(at)), rel=1e-14)
     assert value_of(call, at) == expected
-    assert float(to_sympy(call).subs(x, at).evalf()) == expected
+    assert float(to_sympy(call).rewrite(sp.erfcinv, sp.erfinv).subs(x, at).evalf()) == expected
     assert float(true_value(op, *(ball(value_of(arg, at)) for arg in call.args))) == expected
     for form in filter(None, [op.definition, op.cases]):
         assert value_of(form(*call.args), at) == expected
@@ -88,7 +94,7 @@ def test_it_is_written_and_read_back(op):
     sources = [formula.expr]
     if op.name != "gamma":
         sources.append(formula.spelled(call)["text"])
-    if op.name not in NOT_READ_BACK | {"gamma", "loggamma"}:  # ψ, W and I₀ may be anyone's functions
+    if op.name not in LETTERED:
         sources.append(formula.latex())
     for source in sources:
         assert value_of(derive.parse(source).subject, at) == pytest.approx(value_of(call, at)), source
@@ -98,8 +104,17 @@ def test_it_is_written_and_read_back(op):
 def test_its_derivative(op):
     call, truth, at = call_of(op)
     found = derive.diff(Formula(call.replace({X: X**2 / number(Fraction(at))})))
-    assert float(found.result.subs(x, at).evalf()) == pytest.approx(float(2 * mp.diff(truth, at)), rel=1e-12)
+    assert float(found.result.rewrite(sp.erfcinv, sp.erfinv).subs(x, at).evalf()) == pytest.approx(
+        float(2 * mp.diff(truth, at)), rel=1e-12
+    )
     assert pickle.loads(pickle.dumps(found)).latex() == found.latex()
+    assert found.latex().isascii()
+
+
+@every_op
+def test_it_reaches_lambdify(op):
+    call, truth, at = call_of(op)
+    assert numeric.lambdify("x", Formula(call))(at) == pytest.approx(float(truth(at)), rel=1e-12)
 
 
 @pytest.mark.parametrize("op", [op for op in OPS.values() if op.name != "sign"], ids=lambda op: op.name)
@@ -140,7 +155,7 @@ class blend(sp.Function):
         sp.asec(x + 2),
         sp.beta(x, 2 * x),
         sp.factorial(x + 1) ** 2,
-        sp.uppergamma(sp.Rational(1, 3), x),
+        sp.harmonic(x),
         sp.airyai(-x),
     ],
     ids=str,
