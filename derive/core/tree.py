@@ -11,6 +11,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     add, mul                  two or more                   a - b is add(a, neg(b))
     neg, div, pow
     exp, sigmoid, max, ...    see core.functions
+    function                  any number                    the Op of one that is not listed there
     call                      argument                      (Name, primes) of an unspecified function
     cases                     value, condition, value, ...  the first condition that holds decides
     < <= > >= == !=           left, right
@@ -71,8 +72,9 @@ def _label(script: Node) -> str:
 class Node:
     """An immutable expression. Arithmetic operators build nodes and simplify nothing."""
 
-    __slots__ = ("_hash", "_twin", "args", "op", "size", "value")
+    __slots__ = ("_hash", "_tensor", "_twin", "args", "op", "size", "value")
     __match_args__ = ("op", "args")
+    _tensor: Node | None  # see `tensor_of`
 
     def __init__(self, op: str, args: tuple[Node, ...] = (), value: Any = None) -> None:
         self.op, self.args, self.value = op, args, value
@@ -281,9 +283,15 @@ def indices_of(name: Node) -> tuple[Node, ...]:
 
 
 def tensor_of(name: Node) -> Node:
-    """W^(2), of W^(2)_ji"""
+    """W^(2), of W^(2)_ji. It is asked for so often that the node keeps it."""
+    if not hasattr(name, "_tensor"):
+        name._tensor = _without_indices(name) if indices_of(name) else None
+    return name._tensor or name
+
+
+def _without_indices(name: Node) -> Node:
     below, above = (tuple(filterfalse(is_index, part)) for part in (name.value.below, name.value.above))
-    return Node("name", value=replace(name.value, below=below, above=above, spelling="")) if indices_of(name) else name
+    return Node("name", value=replace(name.value, below=below, above=above, spelling=""))
 
 
 def matrix_of(name: Node) -> Node:

@@ -53,7 +53,7 @@ class TensorPusher(Pusher):
                     return Pushed(Phrase("Jacobi's formula"), body * apply("sum", apply("sum", term, p), k))
                 term = apply("inverse", with_last(u, i, k)) * change * apply("inverse", with_last(u, p, j))
                 return Pushed(Phrase("derivative of the inverse"), -apply("sum", apply("sum", term, p), k))
-        return Pushed(*super()._raw(body, x))
+        return super()._raw(body, x)
 
     def _can_vanish(self, factor: Node, x: Node) -> bool:
         """Whether dividing by `factor` can leave a 0 in a denominator."""

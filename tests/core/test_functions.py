@@ -11,8 +11,9 @@ import sympy as sp
 import derive
 import numeric
 from derive.core.functions import FOREIGN, OPS
+from derive.core.scope import Scope
 from derive.core.symbolic import to_sympy
-from derive.core.tree import number, symbol
+from derive.core.tree import apply, number, symbol
 from derive.core.values import Point, ball, precision, true_value
 from derive.records import Formula
 from derive.verify.prover import Prover
@@ -112,9 +113,11 @@ def test_its_derivative(op):
 
 
 @every_op
+@pytest.mark.filterwarnings("ignore:no fast form")
 def test_it_reaches_lambdify(op):
     call, truth, at = call_of(op)
-    assert numeric.lambdify("x", Formula(call))(at) == pytest.approx(float(truth(at)), rel=1e-12)
+    function = numeric.lambdify("x", Formula(call, Scope(conditions=(apply(">", X, 0),))))
+    assert function(at) == pytest.approx(float(truth(at)), rel=1e-12)
 
 
 @pytest.mark.parametrize("op", [op for op in OPS.values() if op.name != "sign"], ids=lambda op: op.name)
