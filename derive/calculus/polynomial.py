@@ -55,7 +55,9 @@ class Polynomials:
         whole = [
             part for part in parts if part.op == "add" and not any(inner.op == "div" for inner in arithmetic(part))
         ]
-        self.sums = [part for part in radicands if part.op == "add"] + whole * (not kept)
+        self.sums = [part for part in radicands if part.op == "add"]
+        if not kept:
+            self.sums += whole
         self.ring = polynomials(len(parts) + 1)
         self.one = Ratio.of(self.ring.constant(1))
         self.atoms: dict[Node, Ratio] = {}

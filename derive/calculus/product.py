@@ -130,9 +130,9 @@ class Product:
         if below != ONE and not bottom and not all(map(_is_plain, top + outside)):
             whole = mul(above / below, *top, *outside)
         elif bottom or below != ONE:
-            whole = mul(mul(*[above] * (above != ONE), *top) / mul(*[below] * (below != ONE), *bottom), *outside)
+            whole = mul(_scaled(above, top) / _scaled(below, bottom), *outside)
         else:
-            whole = mul(*[above] * (above != ONE), *top, *outside)
+            whole = _scaled(above, [*top, *outside])
         return -whole if self.coefficient < 0 else whole
 
 
@@ -179,3 +179,7 @@ def _in_order(parts: list[Node]) -> list[Node]:
     if (compound.args[0] if compound.op == "pow" else compound).op != "add":
         others.sort(key=lambda part: not _is_plain(part))
     return constants + sorted(others, key=lambda part: part.op == "exp")
+
+
+def _scaled(coefficient: Node, parts: list[Node]) -> Node:
+    return mul(*parts) if coefficient == ONE else mul(coefficient, *parts)

@@ -26,9 +26,8 @@ def differentiate(formula: Formula, variables: list[Node]) -> Derivation:
     """By each of `variables` in turn. Each order is a lemma of the next."""
     engine = _Engine(formula, tuple(variables))
     if Work(formula, formula.subject, domain=formula.subject).prover.is_empty():
-        raise DeriveError(
-            "the formula has no real value anywhere" + " under these assumptions" * bool(formula.scope.conditions)
-        )
+        where = "anywhere under these assumptions" if formula.scope.conditions else "anywhere"
+        raise DeriveError(f"the formula has no real value {where}")
     left, function = formula.subject, formula.subject
     orders: list[Derivation] = []
     for order, x in enumerate(variables):

@@ -43,9 +43,8 @@ def _search(work: Work) -> None:
 
 def _is_better(route: Route, line: Node, margin: float) -> bool:
     last = route[-1].node
-    if cost(last) >= cost(line) or len(_functions(last)) > len(_functions(line)) - bool(
-        _functions(last) - _functions(line)
-    ):
+    gained, lost = _functions(last) - _functions(line), _functions(line) - _functions(last)
+    if cost(last) >= cost(line) or (gained and len(gained) >= len(lost)):  # a new function must replace two
         return False
     if route[0].reason == MULTIPLY_OUT:
         return ink(last) < ink(line)  # σ(1 - σ) is not improved by becoming σ - σ²
@@ -54,7 +53,6 @@ def _is_better(route: Route, line: Node, margin: float) -> bool:
 
 
 def _functions(line: Node) -> set[str]:
-    """A new one may come in only if it takes the place of two."""
     return {part.op for part in line.find(*TRIGONOMETRIC)}
 
 

@@ -34,13 +34,10 @@ def trim(node: Node, deep: bool = True) -> Node:
             if ZERO in (args if node.op == "mul" else args[:1]):
                 return ZERO
             sizes = [unsigned(arg) for arg in args]
-            size = (
-                mul(*(s for s in sizes if s != ONE))
-                if node.op == "mul"
-                else sizes[0]
-                if sizes[1] == ONE
-                else sizes[0] / sizes[1]
-            )
+            if node.op == "mul":
+                size = mul(*(factor for factor in sizes if factor != ONE))
+            else:
+                size = sizes[0] if sizes[1] == ONE else sizes[0] / sizes[1]
             return -size if sum(arg.op == "neg" for arg in args) % 2 else size
         case Node("sum", (body, *_)) if body == ZERO or body.op == "neg":
             return ZERO if body == ZERO else -node.with_args([body.args[0], *node.args[1:]])

@@ -82,7 +82,8 @@ class Work:
             if self.attempt([Move(tidied, Phrase("simplify"))]):
                 *self.steps, last, step = self.steps
                 verdict = step.verdict if last.verdict is Verdict.PROVED else last.verdict
-                self.steps += [replace(last, node=tidied, verdict=verdict)] * (tidied != self.line)
+                if tidied != self.line:
+                    self.steps.append(replace(last, node=tidied, verdict=verdict))
         else:
             self.attempt([Move(tidied, Phrase("simplify"))])
 

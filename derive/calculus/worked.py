@@ -39,7 +39,7 @@ def worked(derivation: Derivation, at: str) -> Derivation:
 
     def chain(left: Node, shown: Node, meaning: Node) -> Chain:
         if not (value := point(meaning)).is_finite() or meaning.find("call"):
-            raise DeriveError(f"{spell(left)} has no value at {at}")
+            raise DeriveError(f"{spell(left)} has no value at {at}, or one too large to work out")
         plain = _exactly(meaning, exact)
         last = Line(plain) if plain and rational(plain) is not None else Line(_rounded(value), "~")
         filled = shown.replace(values)

@@ -38,10 +38,10 @@ from derive.read.cursor import literal
 from derive.read.names import name_of
 from derive.read.vocabulary import Function, Misuse
 
-LIMIT_EFFORT = 60_000
+LIMIT_EFFORT = 30_000
 MAX_MATRIX_POWER = 6
 _OPS = {build: op for op, build in OPERATIONS.items() if isinstance(build, type)}
-_CONSTANTS = {sp.E: E, sp.pi: PI, sp.true: TRUE, sp.EulerGamma: -apply("digamma", 1)}
+_CONSTANTS = {sp.E: E, sp.pi: PI, sp.true: TRUE, sp.GoldenRatio: (1 + sqrt(5)) / 2, sp.EulerGamma: -apply("digamma", 1)}
 _LOOKALIKES = (Name("e"), Name("pi"))
 _SPELLED_OUT = "Heaviside log1p expm1 exp2 log2 log10 Cbrt hypot logaddexp".split()
 _NOT_REAL = "DiracDelta SingularityFunction hankel1 hankel2 hn1 hn2 Ynm exp_polar polar_lift".split()

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from enum import StrEnum
+from fractions import Fraction
 from functools import partial
 from itertools import islice
 
 from derive.core.effort import allowance
+from derive.core.functions import absolute, op_of
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, apply, both, derivative, factors, free_names, mul, terms, written_out
 from derive.core.values import precision
@@ -22,6 +24,7 @@ MAX_REGIONS = 96
 MAX_BOUNDARY_DEPTH = 4
 PROOF_EFFORT, MAX_FAILURES = 30_000, 3  # after that many proofs have run out, no more are tried
 FEW_TERMS = 4
+USUAL_ARGUMENTS = tuple(Fraction(k, 13) for k in (-4, -1, 3, 10, 22, 43))
 
 Test = Callable[[NormalForm], bool]
 
@@ -56,10 +59,16 @@ class Prover:
         larger, smaller = (after, before) if relation == "<=" else (before, after)
         if self.equal(before, after) if relation == "==" else self.at_least(larger, smaller):
             return Verdict.PROVED
-        for prover in dict.fromkeys([self._near(before - after), self]):
-            if sampling.compare(before, after, prover.scope, relation, prover.domain) is True:
-                return Verdict.SAMPLED
-        return None
+        near = self._near(before - after)
+        if near is not self and near._sampled(before, after, relation):
+            return Verdict.SAMPLED
+        return Verdict.SAMPLED if self._sampled(before, after, relation) else None
+
+    def _sampled(self, before: Node, after: Node, relation: str) -> bool:
+        found = sampling.compare(before, after, self.scope, relation, self.domain)
+        if found is False and (marks := _landmarks(before)):
+            found = sampling.compare(before, after, self.scope, relation, add(self.domain, *marks))
+        return found is True
 
     def _near(self, node: Node) -> Prover:
         """A prover that sees only the definitions near `node`, so that a line costs the same in any chain."""
@@ -211,6 +220,12 @@ class Prover:
         except Undefined:
             return False
         return True
+
+
+def _landmarks(line: Node) -> list[Node]:
+    """Kinks that draw sample points to where special functions have values, such as x = -5 for erfinv(x + 5)."""
+    calls = [part for part in line.walk() if (op := op_of(part)) and op.is_special]
+    return [absolute(u - value) for call in calls for u in call.args if free_names(u) for value in USUAL_ARGUMENTS]
 
 
 def _agree(before: Node, after: Node) -> Test:

@@ -171,7 +171,7 @@ class Speller:
             return self(primed)
         body, variables = shapes.differentiated(node)
         d, order = "∂" if self.notation.partial else "d", sum(count for _, count in variables)
-        top = d + _script("^", str(order)) * (order > 1)
+        top = d + _script("^", str(order)) if order > 1 else d
         bottom = " ".join(d + self(variable**count if count > 1 else variable) for variable, count in variables)
         return f"{top}{self._name(body.value)}/{bottom}" if body.op == "name" else f"{top}/{bottom} [{self(body)}]"
 

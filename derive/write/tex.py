@@ -167,7 +167,8 @@ class Typesetter:
         if name.font == ITALIC:
             box = Box(rf"\mathit{{{name.stem}}}", width_of(name.stem))
         elif name.stem in LETTERS:
-            box = Box("\\" + "var" * (name.font == "var") + name.stem, 8 if name.stem[0].isupper() else 6.4)
+            command = f"var{name.stem}" if name.font == "var" else name.stem
+            box = Box(f"\\{command}", 8 if name.stem[0].isupper() else 6.4)
         elif name.stem.isascii() and (name.stem.isalnum() or re.fullmatch("[a-z]'+", name.stem)):
             box = Box(name.stem if len(name.stem.rstrip("'")) == 1 else rf"\mathrm{{{name.stem}}}", width_of(name.stem))
         elif parts := re.fullmatch(r"(Δ?)(\w+?)(²?)", name.stem) if re.search("^Δ.|.²$", name.stem) else None:
@@ -226,7 +227,10 @@ class Typesetter:
             spaced = before.op not in ("number", "div") and (
                 after.op in ("sigmoid", "sqrt") or before.op in ("sigmoid", "sqrt", "diff")
             )
-            parts.append(row(_DOT, box, lead="{}") if dotted else row(*[_THIN] * spaced, box, lead=r"{} \cdot"))
+            if dotted:
+                parts.append(row(_DOT, box, lead="{}"))
+            else:
+                parts.append(row(row(_THIN, box) if spaced else box, lead=r"{} \cdot"))
         return row(*parts)
 
     @staticmethod

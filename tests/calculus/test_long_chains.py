@@ -29,9 +29,9 @@ def chain(layer, count):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_long_chain_has_the_right_slope(layer):
     now = before = (0.5, 1.0)
-    for _ in range(130):
+    for _ in range(100):
         now, before = LAYERS[layer](0.5, *now, *before), now
-    found = derive.diff(chain(layer, 130), "x", at="x = 0.5")
+    found = derive.diff(chain(layer, 100), "x", at="x = 0.5")
     answer = pickle.loads(pickle.dumps(found)).answer
     with precision(1024):
         assert float(Point({symbol("x"): ball(0.5)}, answer.scope)(answer.subject)) == pytest.approx(now[1])

@@ -172,6 +172,12 @@ def test_a_function_without_a_record(expr):
     assert pickle.loads(pickle.dumps(found)).latex() == found.latex()
 
 
+@pytest.mark.filterwarnings("ignore:no fast form")
+def test_a_class_of_ones_own_reaches_lambdify():
+    slope = numeric.lambdify([x], derive.diff(bump(3 * x), x))
+    assert slope([0.25, -1.0]) == pytest.approx([-4.5 * math.exp(-0.5625), 18 * math.exp(-9)])
+
+
 def test_only_the_line_that_uses_sympys_derivative_is_sampled():
     verdicts = {step.rule: step.verdict for step in derive.diff("x loggamma(x)").steps}
     assert (verdicts["product rule"], verdicts["derivative of loggamma"]) == ("proved", "sampled")
@@ -187,6 +193,30 @@ def test_a_wrong_derivative_in_a_class_is_caught(slip):
 
     with pytest.raises(derive.DeriveError, match=r"derivative of slipped.*could not be verified"):
         derive.diff(slipped(2 * x) + x, x)
+
+
+@pytest.mark.parametrize("expr", [sp.erfinv(x + 5), sp.LambertW(x, -1), sp.factorial(10**6 * x)], ids=str)
+def test_a_narrow_domain_is_found(expr):
+    assert derive.diff(expr, x).result.equals(expr.diff(x))
+
+
+def test_a_wrong_derivative_is_caught_on_a_narrow_domain():
+    class slipped(sp.erfinv):
+        def fdiff(self, argindex=1):
+            return sp.exp(self**2)
+
+        def _eval_evalf(self, prec):
+            return sp.erfinv(*self.args)._eval_evalf(prec)
+
+    with pytest.raises(derive.DeriveError, match="could not be verified"):
+        derive.diff(slipped(x + 5), x)
+
+
+def test_a_symbol_named_like_a_constant_is_printed_and_read_as_a_symbol():
+    e, pi = sp.symbols("e pi", real=True)
+    formula = derive.parse(e**x + 2 * sp.exp(x) + pi * x + sp.pi)
+    assert derive.parse(formula.latex()).expr == formula.expr
+    assert all(part in str(formula) for part in ("e^x", "exp(x)", "pi", "π"))
 
 
 def test_a_class_keeps_its_own_meaning_whatever_its_name():
