@@ -62,28 +62,30 @@ class Backward:
     If the formula is itself the result of a gradient, that is `earlier`.
     """
 
-    def __init__(self, formula: Formula, earlier: Gradient | None = None) -> None:
+    def __init__(self, formula: Formula, earlier: Gradient | None = None, polished: bool = True) -> None:
         self.formula, whole = formula, indexed(formula)
         needed = System(whole).needed(tensor_of(whole.subject))
         definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
         self.system = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
-        self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system)
+        self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, polished)
+        self.polished = polished
         self.local = replace(whole, scope=DirectScope(shapes=whole.scope.shapes))
         self.earlier, self.singularities = earlier, Singularities(self.system)
         self.gradients: dict[Node, Derivation] = {}
         self.names: dict[Node, Node] = {}  # tensor: an entry of the tensor that stands for its gradient
         self.deltas: set[Node] = set()  # the tensors whose gradient is shown as δ
+        self._defined: dict[Node, tuple[Node, Node]] = {}  # tensor: the name of its gradient, and that name's body
         self._unshown: list[Derivation] = []
 
     def by(self, wrt: Name | None) -> Gradient:
         target, system = self._target(wrt), self.system
         reached = {tensor_of(target)}
-        for tensor, (_, body) in system.definitions.items():
-            if reached.intersection(map(tensor_of, entries(body))):
-                reached.add(tensor)
-        for tensor in reversed(system.definitions):
-            if tensor in reached - {tensor_of(self.subject), tensor_of(target), *self.gradients}:
-                self._unshown.append(self._gradient(self._free(system.written[tensor]), is_final=False))
+        for tensor in (tensor_of(target), *system.definitions):
+            if tensor in reached:
+                reached.update(system.users.get(tensor, ()))
+        reached -= {tensor_of(self.subject), tensor_of(target), *self.gradients}
+        for tensor in filter(reached.__contains__, reversed(system.definitions)):
+            self._unshown.append(self._gradient(self._free(system.written[tensor]), is_final=False))
         final = self._gradient(target, is_final=True)
         lemmas, self._unshown = self._unshown, []
         return self._presented(final, lemmas)
@@ -91,7 +93,8 @@ class Backward:
     def _target(self, wrt: Name | None) -> Node:
         """The entry to differentiate by, in the user's letters if they gave any."""
         system = self.system
-        tensors = [t for t in system.written if t not in system.sizes and t != tensor_of(self.subject)]
+        fixed = {*system.sizes, tensor_of(self.subject)}
+        tensors = [t for t in system.written if t not in fixed]
         if wrt is None:
             inputs = [tensor for tensor in tensors if tensor not in system.definitions]
             if len(inputs) == 1:
@@ -243,9 +246,13 @@ class Backward:
         definitions = dict(self.system.formula.scope.definitions)
         for tensor in reversed(self.system.definitions):
             if tensor in cited:
-                definitions[self._name(cited[tensor].left)] = self._meaning(cited[tensor].steps[-1].node)
+                if tensor not in self._defined:
+                    lemma = cited[tensor]
+                    self._defined[tensor] = self._name(lemma.left), self._meaning(lemma.steps[-1].node)
+                definitions.update([self._defined[tensor]])
         definitions[answer := self._name(final.left)] = self._meaning(final.steps[-1].node)
-        shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in definitions}
+        added = (name for name in definitions if name not in self.system.formula.scope.definitions)
+        shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in added}
         scope = Scope(definitions, self.system.formula.scope.conditions, {**self.system.shapes, **shapes})
         formula = replace(self.system.formula, subject=answer, scope=scope)
         shown = [self._shown(lemma, formula, any(lemma is other for other in cited.values())) for lemma in lemmas]
@@ -256,10 +263,10 @@ class Backward:
         (of, by), tensor = gradient.args, tensor_of(gradient.args[1])
         if tensor not in self.names:
             own = replace(tensor.value, stem="d" + tensor.value.stem)
-            layers = [t for t in self.system.definitions if self._is_weighted_sum(t) and t.value.stem in "zZ"]
+            is_layer = tensor in self.system.definitions and tensor.value.stem in "zZ" and self._is_weighted_sum(tensor)
             delta = replace(tensor.value, stem="delta" if len(indices_of(by)) == 1 else "Delta", spelling="")
             taken = {other.value for other in (*self.system.written, *map(tensor_of, self.names.values()))}
-            if tensor in layers and delta not in taken and not indices_of(of):
+            if is_layer and delta not in taken and not indices_of(of):
                 own = delta
                 self.deltas.add(tensor)
             while own in taken:
@@ -313,7 +320,7 @@ class Backward:
         else:
             singularities = self.singularities
         found = replace(found, singularities=singularities, variables=variables)
-        return replace(found, matrix=self._matrix(lemma, found)) if is_named else found
+        return replace(found, matrix=self._matrix(lemma, found)) if is_named and self.polished else found
 
     def _matrix(self, lemma: Derivation, shown: Gradient) -> Gradient | None:
         """It differs from `shown` only in how it is written."""

@@ -19,8 +19,10 @@ MAX_ROUNDS = 8
 
 
 class Finisher:
-    def __init__(self, system: System) -> None:
-        self.system = system
+    """A line that no one will read need not be `polished`."""
+
+    def __init__(self, system: System, polished: bool = True) -> None:
+        self.system, self.polished = system, polished
 
     def __call__(self, work: Work) -> None:
         if deltas.collapsed(work.line) != work.line:
@@ -30,6 +32,8 @@ class Finisher:
             work.then(deltas.collapsed(work.line), Phrase("the Kronecker delta picks one term"))
         for _ in range(MAX_ROUNDS):
             work.simplify(constants_out)
+            if not self.polished:
+                return
             line = work.line
             routes = [
                 route

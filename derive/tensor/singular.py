@@ -161,7 +161,9 @@ class Singularities:
         """Whether base^power divides by a norm."""
         if power > 0 and not (base.op == "pow" and rational(base.args[1]) is None and base.args[1].find("neg")):
             return False
-        weights = (self._norms.get(pattern(factor)) for factor in self._factors(base))
+        weights = [self._norms.get(pattern(factor)) for factor in self._factors(base)]
+        if power.denominator > 1 and self._norms and not self.is_nonzero(base):  # tidying may have changed its form
+            weights.append(self._weights(base))
         return any(found is not None and variable not in found for found in weights)
 
     @cached_property

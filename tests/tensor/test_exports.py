@@ -49,3 +49,80 @@ def test_jax(tmp_path):
     want = jax.jacrev(lambda x, w: layer(jax.numpy, x, w), (0, 1))(X, W)
     for mine, theirs in zip(got, want):
         np.testing.assert_allclose(mine, theirs, atol=1e-5)
+
+
+CROSS_ENTROPY = r"L = -\frac1N \sum_i \log \frac{e^{s_{i,y_i}}}{\sum_j e^{s_{i,j}}}"
+MODULES = {"numpy": "numpy", "torch": "torch", "jax": "jax.numpy"}
+
+
+@pytest.mark.parametrize("target", MODULES)
+def test_a_batch_and_half_precision(tmp_path, target):
+    xp = pytest.importorskip(MODULES[target])
+    function = exported(target, tmp_path, r"y_i = g_i x_i / \sqrt{\sum_j x_j^2}")["y"]
+    x, g = (200 * W.T @ W).astype(np.float16), X.astype(np.float16)
+    found = np.asarray(function(x=xp.asarray(x), g=xp.asarray(g)))
+    assert found.dtype == np.float16
+    np.testing.assert_allclose(found, g * (x / np.linalg.norm(x.astype(float), axis=1, keepdims=True)), rtol=2e-3)
+    for shape in (1,), (4, 1), (3, 4), ():
+        with pytest.raises(ValueError, match="axes"):
+            function(x=xp.asarray(x), g=xp.ones(shape))
+
+
+@pytest.mark.parametrize("label", [-1, 3])
+@pytest.mark.parametrize("target", MODULES)
+def test_a_label_out_of_range(tmp_path, target, label):
+    xp = pytest.importorskip(MODULES[target])
+    loss, inputs = exported(target, tmp_path, CROSS_ENTROPY)["L"], {"s": xp.ones((1, 3)), "y": xp.asarray([label])}
+    if target == "jax":
+        assert np.isnan(loss(**inputs))
+    else:
+        with pytest.raises((ValueError, RuntimeError), match=r"from 0 to 2|out of bounds"):
+            loss(**inputs)
+
+
+def test_labels_stay_integers_under_autocast(tmp_path):
+    torch = pytest.importorskip("torch")
+    loss, y = exported("torch", tmp_path, CROSS_ENTROPY)["L"], torch.tensor([257, 999])
+    s = torch.linspace(-9, 9, 2000).view(2, -1).bfloat16().requires_grad_()
+    with torch.autocast("cpu"):
+        found, want = loss(y=y, s=s), torch.nn.functional.cross_entropy(s.float(), y)
+    torch.testing.assert_close((found, torch.autograd.grad(found, s)), (want, torch.autograd.grad(want, s)))
+
+
+def test_weights_that_a_batch_shares_get_the_sum_of_its_gradients(tmp_path):
+    source, x = r"L = \sum_j \sin(\sum_i W_{j,i} x_i) + c", np.stack([X, X**2])
+    by_w, by_x, by_c = exported("numpy", tmp_path, source)["L_grad"](W, x, 0.0)
+    np.testing.assert_allclose(by_w, np.cos(x @ W.T).T @ x)
+    np.testing.assert_allclose(by_x, np.cos(x @ W.T) @ W)
+    assert by_c == 2
+
+
+def test_a_gradient_does_not_rest_on_an_assumption_that_is_not_tested(tmp_path):
+    source = r"y_i = e^{z_i} / \sum_k e^{z_k}; L = -\sum_i t_i \log y_i"
+    assert main(["code", source, "--assume", r"\sum_i t_i = 1", "--wrt", "z", "-o", str(tmp_path / "loss.py")]) == 0
+    assert runpy.run_path(str(tmp_path / "loss.py"))["L_grad"]([0, 0], [2, 0]).tolist() == [-1, 1]
+
+
+def test_second_derivatives_at_the_kink_of_a_stable_form(tmp_path):
+    torch, jax = pytest.importorskip("torch"), pytest.importorskip("jax")
+    source, x = r"L = \sum_i x_i \sigma(x_i)", torch.tensor([0.0, 1, -200])
+    want = torch.autograd.functional.hessian(lambda x: torch.nn.functional.silu(x).sum(), x)
+    loss = exported("torch", tmp_path, source)["L"]
+    torch.testing.assert_close(torch.autograd.functional.hessian(loss, x), want)
+    with pytest.raises(NotImplementedError, match="not derived"):
+        torch.func.grad(torch.func.grad(torch.func.grad(lambda u: loss(u[None]))))(x[0])
+    found = jax.jit(jax.jacrev(jax.grad(exported("jax", tmp_path, source)["L"])))(x.numpy())
+    np.testing.assert_allclose(found, want, atol=1e-6)
+
+
+@pytest.mark.parametrize("target", ["torch", "jax"])
+def test_gradients_at_degenerate_points(tmp_path, target):
+    library = pytest.importorskip(target)
+    source = r"L = \det A + \prod_i A_{i,i} + \sum_{i,j} \sqrt{\sum_k (A_{i,k} - A_{j,k})^2}"
+    loss, A = exported(target, tmp_path, source)["L"], [[0.0, 2], [0, 2]]
+    found = (
+        library.func.grad(loss)(library.tensor(A))
+        if target == "torch"
+        else library.jit(library.grad(loss))(np.float32(A))
+    )
+    np.testing.assert_allclose(found, [[4, 0], [-2, 0]], atol=1e-6)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import zip_longest
 
 from derive.api import guarded
 from derive.codegen.expressions import Routine, routine
@@ -84,11 +85,13 @@ def code(
     target: Target = NUMPY,
     batched: bool = False,
     prefix: str = "_term",
+    by: Sequence[Node] = (),
 ) -> Code:
+    """If the subjects are the gradients `by` some arguments, one may be summed over a batch that its argument lacks."""
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
     emitter = Emitter(system, arguments, target, batched, prefix)
-    results = [emitter.result(subject) for subject in subjects]
+    results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
     script = Script(emitter.names, emitter.large, emitter.identifiers.values())
     body = script.routine([emitter.identifiers[argument] for argument in arguments], results)
     parts = {name: routine(part, identifiers(part.inputs)) for part, name in emitter.functions.items()}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from derive.calculus.sums import without_constants
-from derive.codegen.program import Builder, Program
+from derive.codegen.program import Builder, Program, in_order
 from derive.codegen.stable import stabilise
 from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors import operations, terms
@@ -41,7 +41,9 @@ _COPY = Program((_X,), (Node("copy", (_X,)),))
 @lru_cache(maxsize=256)
 def _program(node: Node, inputs: tuple[Node, ...]) -> Program:
     if node.find(*DELICATE) and 2 < node.size <= LARGEST_STABILISED and 0 < len(inputs) <= 3:
-        return stabilise([node], Scope(), inputs)
+        stable = stabilise([node], Scope(), inputs)
+        if set(inputs) <= set(in_order(stable.outputs)):  # an input that cancels would take its axes with it
+            return stable
     return Program(inputs, (Builder().lower(node),))
 
 
@@ -70,19 +72,23 @@ class Emitter:
         self._known: dict[Node, tuple[Node, tuple[int, ...]]] = {}
         self._returned: set[Node] = set()
 
-    def result(self, name: Node) -> Node:
-        """A new array for a tensor."""
+    def result(self, name: Node, by: Node | None = None) -> Node:
+        """A new array for a tensor, which may be the gradient `by` an argument."""
         for tensor in self.system.needed(tensor_of(name), beyond=self.arguments)[:-1]:
             self._tensor(tensor)
-        given = tensor_of(name) in self.arguments
-        code = self._tensor(tensor_of(name)) if given else self._whole(self.system.body(name), indices_of(name))
+        axes = indices_of(name)
+        body = name if tensor_of(name) in self.arguments else self._prepared(self.system.body(name))
+        if by and (factors := terms.of_outer_product(body, axes)):
+            product = contracted([self.value(factor) for factor in factors], axes, self.batched)
+            return operation(operations.outer, self.tensors[by], *product.code.args)
+        code = self._whole(body, axes)
         if owner(code).op == "input" or owner(code) in self._returned:
             return Node("elementwise", (code,), _COPY)
         self._returned.add(owner(code))
         return code
 
     def _whole(self, body: Node, axes: Axes) -> Node:
-        value = self.value(self._prepared(body), axes)
+        value = self.value(body, axes)
         code = along(value, axes, self.batched)
         if len(value.axes) == len(axes):
             return code
@@ -93,7 +99,7 @@ class Emitter:
         if tensor not in self.tensors:
             if tensor in self.system.definitions:
                 name, body = self.system.definitions[tensor]
-                code = self._whole(body, indices_of(name))
+                code = self._whole(self._prepared(body), indices_of(name))
             elif tensor in self.system.sizes:
                 code = operation(operations.full, self.like, (), self._length(tensor))
             else:
@@ -172,7 +178,7 @@ class Emitter:
                 return self._diagonal(Array(code, indices_of(name)[:-2]))
             case "sum", _:
                 return self._sum(node, axes)
-        return Array(_applied(*self._elementwise(node, axes)), axes) if entries(node) or axes else self._number(node)
+        return Array(_applied(*self._elementwise(node, axes)), axes) if node.find(*WHOLE) else self._number(node)
 
     def _number(self, node: Node) -> Array:
         code = Builder().lower(node)

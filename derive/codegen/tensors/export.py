@@ -10,7 +10,8 @@ from derive.codegen.program import Program, in_order, is_constant
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
 from derive.codegen.tensors import wrappers
 from derive.codegen.tensors.build import Code, code, described, sections, together
-from derive.core.errors import DeriveError
+from derive.core.effort import allowance
+from derive.core.errors import MAX_EFFORT, DeriveError
 from derive.core.tree import Name, Node, add, apply, indices_of, symbol, tensor_of
 from derive.records import Formula
 from derive.tensor.axes import entry, size_of
@@ -40,25 +41,22 @@ class _Pass:
         return dict(zip(self.code.arguments, shapes))
 
     def backward(self, name: str, target: Target, wrt: Name | None = None) -> "_Pass":
-        """It takes the gradient by each result too. For NumPy, one number needs none."""
+        """It takes the gradient by each result too."""
         system, results = self.system, self.results
-        upstream: list[Node] = []
         if self.gradients:
             system, results = together([gradient.as_shown for gradient in self.gradients])
-        formula = replace(system.formula, subject=results[0])
-        if target is not NUMPY or indices_of(results[0]):
-            formula, upstream = _weighted(formula, results)
+        formula, upstream = _weighted(system.formula, results)
         used = System(formula).sources(tensor_of(formula.subject)) - {*system.labels}
         variables = {
             k: tensor for k, tensor in enumerate(self.arguments) if tensor in used and wrt in (None, tensor.value)
         }
         if not variables:
             raise DeriveError(f"the formula has no input {wrt or 'to differentiate by'}")
-        backward = Backward(formula, self.gradients[-1] if self.gradients else None)
+        backward = Backward(formula, self.gradients[-1], polished=False) if self.gradients else Backward(formula)
         gradients = [backward.by(tensor.value) for tensor in variables.values()]
         system, results = together([gradient.answer for gradient in gradients])
         arguments = [*self.arguments, *upstream]
-        made = code(system, results, arguments, target, batched=True, prefix=f"{name}_term")
+        made = code(system, results, arguments, target, batched=True, prefix=f"{name}_term", by=[*variables.values()])
         return _Pass(name, system, results, arguments, made, tuple(variables), gradients)
 
 
@@ -72,7 +70,7 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
     is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
     if library is not NUMPY and not is_smooth:
-        with suppress(DeriveError):  # which is then raised where a second derivative is asked for
+        with suppress(DeriveError), allowance(MAX_EFFORT / 2):  # without it, a second derivative is an error
             passes.append(passes[1].backward("_second_gradients", library))
 
     (name,) = identifiers([tensor_of(system.subject)], [*passes[1].code.arguments, "functools", *dir(builtins)])
@@ -92,11 +90,13 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
 
 
 def _numpy(name: str, value: _Pass, gradient: _Pass) -> list[str]:
-    listed, given = ", ".join(value.code.arguments), ", ".join(gradient.code.arguments)
-    doc = f"The gradient by {', '.join(gradient.code.arguments[k] for k in gradient.places)}"
-    if given != listed:
-        doc += f", given {gradient.code.arguments[-1]}, the gradient by {name}"
-    call = f"_call(_gradients, [{given}], {gradient.shapes if given != listed else '_SHAPES'}, {gradient.places})"
+    *inputs, upstream = gradient.code.arguments
+    listed, doc = ", ".join(inputs), f"The gradient by {', '.join(inputs[k] for k in gradient.places)}"
+    if gradient.shapes[upstream]:
+        given, doc = f"{listed}, {upstream}", f"{doc}, given {upstream}, the gradient by {name}"
+    else:
+        given, upstream = listed, "1.0"
+    call = f"_call(_gradients, [{listed}, {upstream}], {gradient.shapes}, {gradient.places})"
     return [
         wrappers.NUMPY,
         f"def {name}({listed}):\n    return _call(_value, [{listed}])",
@@ -109,9 +109,8 @@ def _with_autograd(name: str, passes: list[_Pass], library: Target, is_smooth: b
     lines = []
     backward, places = "_underived", passes[-1].places
     for part in reversed(passes):
-        ranks = tuple(map(len, part.shapes.values()))
         if not (is_smooth and part is passes[-1]):
-            lines.append(f"{part.name} = _differentiable({part.name}, {backward}, {ranks}, {places})")
+            lines.append(f"{part.name} = _differentiable({part.name}, {backward}, {places})")
         backward, places = part.name, part.places
     listed = ", ".join(passes[0].code.arguments)
     return [

@@ -34,6 +34,18 @@ _UNLESS_REGULAR = """
     if not singular.any():
         return found"""
 
+_OUTER = '''\
+def _outer(weights, *factors):
+    """A gradient by `weights`. If the whole batch shares them, it is summed as it is made."""
+    *factors, subscripts = factors
+    inputs, output = subscripts.split("->...")
+    if weights.ndim == len(output):
+        splits = [u.ndim - len(own.lstrip(".")) for u, own in zip(factors, inputs.split(","))]
+        batch = xp.broadcast_shapes(*(u.shape[:k] for u, k in zip(factors, splits)))
+        factors = [xp.broadcast_to(u, (*batch, *u.shape[k:])) for u, k in zip(factors, splits)]
+        subscripts = (inputs + "->" + output).replace("...", "ABCDEFGHIJKLMNOP"[: len(batch)])
+    return xp.einsum(subscripts, *factors{})'''
+
 _SUM_IN_BLOCKS = '''\
 def _sum_in_blocks(term, *arrays):
     """term(*arrays).sum(-1), a few rows at a time."""
@@ -51,7 +63,7 @@ def _sum_in_blocks(term, *arrays):
 _RESUMMED = '''\
 def _resummed(quick, size, term, *arrays):
     """term(*arrays).sum(-1). `quick` is that sum multiplied out, and stands where it kept most digits of `size`."""
-    doubtful = ~(abs(quick) >= size * np.finfo(quick.dtype).eps ** 0.25) | np.isinf(quick)
+    doubtful = ~(abs(quick) * np.finfo(quick.dtype).eps ** -0.25 >= size) | np.isinf(quick)
     if (count := np.count_nonzero(doubtful)) > quick.size / 4:
         return _sum_in_blocks(term, *arrays)
     if count:
@@ -74,6 +86,7 @@ SOURCES: dict[str, str | dict[str, str]] = {
         "jax.numpy": _ADJUGATE.format(""),
         "torch": _ADJUGATE.format(""),
     },
+    "_outer": {"numpy": _OUTER.format(", optimize=True"), "jax.numpy": _OUTER.format(""), "torch": _OUTER.format("")},
     "_sum_in_blocks": {
         "numpy": _SUM_IN_BLOCKS.format("2**16"),  # elements, which stay in the cache
         "jax.numpy": _FUSED_SUM,

@@ -5,6 +5,7 @@ last, so that more may stand before them.
 """
 
 import sympy as sp
+from sympy.core.symbol import Str
 from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.printers import Printer
@@ -184,7 +185,7 @@ class Helper(Operation):
         printer.helpers |= (needed := sources(name, printer._module, printer._module_format(printer._module)))
         if any("math." in source for source in needed):
             printer.imports.add("import math")
-        return printer.call(name, *self.args)
+        return printer.call(name, *(f'"{arg}"' if isinstance(arg, Str) else arg for arg in self.args))
 
 
 class others(Helper):
@@ -197,6 +198,10 @@ class inverse(Helper):
 
 class adjugate(Helper):
     pass
+
+
+class outer(Helper):
+    """outer(weights, *factors, subscripts)"""
 
 
 class sum_in_blocks(Helper):

@@ -51,7 +51,7 @@ class Preparer:
         body = self._opened(body)
         growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
         if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
-            body = self._written_out(body, lambda own: bool(self._growth(own)))
+            body = self._written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
         body = _complements(self._written_out(body, is_indicator))
         return shifted(tidy(logs_of_products(body))) if body.find("exp", "log", "add") else body
 
@@ -64,6 +64,14 @@ class Preparer:
             return growths.pop() if len(growths) == 1 else Fraction(0)
         powers = Product.of(node).powers
         return sum((self._growth(base) * power for base, power in powers.items() if base != node), Fraction(0))
+
+    def _unguarded(self, node: Node) -> Node:
+        """w/Z needs no case for w = 0 where Z is of exponentials, and the case would hide Z from its numerators."""
+        match node := node.map(self._unguarded):
+            case Node("cases", (zero, Node("==", (weight, other)), term, Node("true"))) if zero == other == ZERO:
+                if Product.of(term).powers.get(weight, 0) > 0 and self._growth(term) < 0:
+                    return term
+        return node
 
     def _written_out(self, node: Node, wanted: Callable[[Node], bool], around: tuple[Node, ...] = ()) -> Node:
         """`node` with the definitions that are `wanted` in place of their names, while it stays short."""

@@ -59,7 +59,10 @@ class Script:
             shared: Sequence[tuple[sp.Symbol, sp.Basic | None]] = ()
         else:  # its own temporaries die with it, so every program can have the same ones
             body = routine(node.value, args, self.prefix)
-            self.written[node], shared = _Written(body.results[0], reads), body.assignments
+            result, shared = body.results[0], body.assignments
+            if shared and shared[-1][0] == result:
+                *shared, (_, result) = shared
+            self.written[node] = _Written(result, reads)
         self.assignments += shared
         if shared or node in self.names or (self.uses[node] > 1 and node.value not in _FREE):
             self._assign(node)
@@ -73,7 +76,7 @@ class Script:
 
     def _assign(self, node: Node) -> None:
         expression, reads = self.written[node]
-        if expression.is_Symbol:
+        if not node.args or reads == (node,):
             return
         self.uses.subtract(reads)
         dead = {self.written[read].expression: read for read in reads if not self.uses[read]}

@@ -6,18 +6,32 @@ With m = max u, each e^u is e^(u - m) e^m, and the factors e^m cancel in exact a
     kept    (node,)       computed once, and not looked into
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import permutations, product
 
 from derive.calculus.cost import cost
-from derive.calculus.polynomial import factored
+from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
-from derive.calculus.sums import with_body
+from derive.calculus.sums import each_sum, with_body
 from derive.calculus.tidy import tidy, trim
 from derive.core.functions import exp, is_mask, log, sigmoid, softplus
-from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, free_indices, number, reindex
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    both,
+    cases,
+    free_indices,
+    number,
+    reindex,
+    terms,
+)
 from derive.tensor.axes import size_of
 from derive.tensor.folding import canonical, constants_out, pattern
 
@@ -25,28 +39,69 @@ LOWEST = number(-(10**38))  # stands for a term that a mask leaves out; float32 
 
 
 def shifted(line: Node) -> Node:
-    line = _with_one_exponent(_exponents_first(line))
+    line = _insides_first(line)
+    line = _with_one_exponent(constants_out(line) if _exponential_sums(line) else line)
     while inner := next(_inner_sums(line), None):
         line = _with_one_exponent(constants_out(_as_exponential(line, inner)))
     line = _with_sigmoids(_shifted_logs(line))
+    whole = _with_shifts(line, must_cancel=True)
+    if not _exponential_sums(whole):
+        return whole
+    # Over a common denominator, sums with different peaks cannot each cancel their own.
+    apart = [_with_shifts(tidy(term), must_cancel=True) for term in terms(expanded(line))]
+    if not any(map(_exponential_sums, apart)):
+        return add(*apart)
+    return _joined(_with_shifts(whole, must_cancel=False))
+
+
+def _with_shifts(line: Node, must_cancel: bool) -> Node:
     for total in sorted(_exponential_sums(line), key=lambda total: -len(free_indices(total))):  # inner ones first
-        pieces = _Shift(total)
-        moved = constants_out(pieces.put_in(pieces.drawn_in(line)))
-        moved = min(moved, factored(moved), key=lambda form: (form.has(pieces.scale), cost(form)))
-        # In e^a + Σ e^u the shift does not cancel. As e^a + e^l, with l = log Σ e^u, it is element-wise work.
-        if moved.has(pieces.scale) and _nest(total)[0].op == "exp":
-            moved = constants_out(pieces.as_one(line))
-            moved = min(moved, factored(moved), key=cost)
+        moved = _with_shift(line, total, must_cancel)
         if set(free_indices(moved)) <= set(free_indices(line)):  # or else a peak has left the sum that it belongs in
             line = moved
     return line
 
 
-def _exponents_first(node: Node) -> Node:
-    """An exponent that has exponentials of its own is shifted by itself, and is then just a number."""
-    if node.op == "exp" and node.args[0].op != "kept" and _exponential_sums(node.args[0]):
-        return exp(apply("kept", shifted(tidy(node.args[0]))))
-    return node.map(_exponents_first)
+def _with_shift(line: Node, total: Node, must_cancel: bool) -> Node:
+    pieces = _Shift(total)
+    moved = constants_out(pieces.put_in(pieces.drawn_in(line)))
+    moved = min(moved, factored(moved), key=lambda form: (form.has(pieces.scale), cost(form)))
+    if moved.has(pieces.scale):  # it may still cancel within each term of a sum
+        within = constants_out(each_sum(moved, lambda inner: with_body(inner, factored(inner.args[0]))))
+        moved = moved if within.has(pieces.scale) else within
+    if not moved.has(pieces.scale):
+        return moved
+    if must_cancel:
+        return line
+    if _nest(total)[0].op == "exp":
+        # In e^a + Σ e^u the shift does not cancel. As e^a + e^l, with l = log Σ e^u, it is element-wise work.
+        moved = constants_out(pieces.as_one(line))
+    return min(moved, factored(moved), key=cost)
+
+
+def _joined(node: Node) -> Node:
+    """e^u e^l as e^(u + l), where l is the logarithm of a sum. Either alone may overflow."""
+    if node.op in ("kept", "peak"):
+        return node
+    term = Product.of(node)
+    growths = [base for base in term.powers if base.op == "exp"]
+    if len(growths) < 2 or not any(base.args[0].op == "kept" for base in growths):
+        return node.map(_joined)
+    exponent = tidy(add(*(number(term.powers.pop(base)) * base.args[0] for base in growths)))
+    return trim(_joined(term.node()) * exp(apply("kept", exponent)), deep=False)
+
+
+def _insides_first(node: Node) -> Node:
+    """Nothing cancels across an exponential, a test or a maximum, so what is inside one is shifted by itself."""
+    if node.op not in ("exp", "prod", "greatest", "least", *COMPARISONS):
+        return node.map(_insides_first)
+    if node.op == "prod" and node.args[0].op == "cases":  # it leaves a factor out
+        return node.with_args([node.args[0].map(_by_itself), *node.args[1:]])
+    return node.map(_by_itself)
+
+
+def _by_itself(node: Node) -> Node:
+    return apply("kept", shifted(tidy(node))) if _exponential_sums(node) else node
 
 
 def _sums(node: Node) -> Iterator[Node]:
@@ -150,12 +205,20 @@ def _exponential_sums(line: Node, divides: bool = False) -> list[Node]:
     return [*inner.values(), *[line] * counts]
 
 
+def _is_data(node: Node) -> bool:
+    """Whether `node` is a weight as it is given, such as w or 1 - w."""
+    return all(part.op in ("name", "number", "add", "neg") for part in node.walk())
+
+
 class _Shift:
     def __init__(self, total: Node) -> None:
         self.total, (term, self.indices) = total, _nest(total)
         growth = _exponential(total) or term
         self.exponent, self.weight = growth.args[0], Product.of(term / growth).node()
-        tests = [base.args[1] for base in Product.of(self.weight).powers if is_mask(base)]
+        above = [base for base, power in Product.of(self.weight).powers.items() if power > 0]
+        # A term with a weight of 0 may have any exponent, so it must not set the peak.
+        self.switches = [base for base in above if _is_data(base) and {*free_indices(base)} & {*self.indices}]
+        tests = [*(base.args[1] for base in above if is_mask(base)), *(apply("!=", w, 0) for w in self.switches)]
         counted = cases((self.exponent, both(*tests)), (LOWEST, TRUE)) if tests else self.exponent
         self.peak = self._over("peak", counted)
         self.scale = apply("kept", exp(self.peak))
@@ -163,15 +226,20 @@ class _Shift:
     def _over(self, op: str, body: Node) -> Node:
         return reduce(lambda inner, index: Node(op, (inner, index)), reversed(self.indices), body)
 
+    def _place(self, node: Node) -> dict[Node, Node] | None:
+        """The indices at which the exponent is `node`, if there are any."""
+        options = ([k for k in free_indices(node) if size_of(k) == size_of(index)] for index in self.indices)
+        places, wanted = (dict(zip(self.indices, chosen)) for chosen in product(*options)), canonical(tidy(node))
+        return next((moves for moves in places if canonical(tidy(reindex(self.exponent, moves))) == wanted), None)
+
     def gap(self, node: Node) -> Node | None:
         """u - m, if `node` is the exponent u at some index."""
-        options = ([k for k in free_indices(node) if size_of(k) == size_of(index)] for index in self.indices)
-        entries = (reindex(self.exponent, dict(zip(self.indices, chosen))) for chosen in product(*options))
-        same = canonical(tidy(node)) in (canonical(tidy(entry)) for entry in entries)
-        return apply("kept", Node("add", (node, -self.peak))) if same else None
+        return None if self._place(node) is None else apply("kept", Node("add", (node, -self.peak)))
 
-    def power(self, gap: Node) -> Node:
-        return apply("kept", exp(gap))
+    def power(self, gap: Node, weights: Sequence[Node] = ()) -> Node:
+        """e^(u - m). Where one of the `weights` that multiply it is 0, it could overflow."""
+        tests = [apply("!=", weight, 0) for weight in weights]
+        return apply("kept", exp(apply("kept", cases((gap, both(*tests)), (LOWEST, TRUE))) if tests else gap))
 
     @property
     def own_gap(self) -> Node:
@@ -179,7 +247,7 @@ class _Shift:
 
     @property
     def rest(self) -> Node:
-        return apply("kept", self._over("sum", trim(self.weight * self.power(self.own_gap))))
+        return apply("kept", self._over("sum", trim(self.weight * self.power(self.own_gap, self.switches))))
 
     @property
     def log_of_rest(self) -> Node:
@@ -210,15 +278,20 @@ class _Shift:
         whole = exp(apply("kept", self.peak + self.log_of_rest))
         return self._swapped(node, whole, whole / self.rest)
 
-    def _swapped(self, node: Node, total: Node, scale: Node) -> Node:
+    def _swapped(self, node: Node, total: Node, scale: Node, beside: Collection[Node] = ()) -> Node:
+        """`node` is multiplied by the factors `beside` it."""
         if node.op == "sum" and canonical(node) == canonical(self.total):
             return total
         if node.op == "exp" and (gap := self.gap(node.args[0])):
-            return self.power(gap) * scale
+            weights = (reindex(weight, self._place(node.args[0]) or {}) for weight in self.switches)
+            return self.power(gap, [weight for weight in weights if weight in beside]) * scale
         others = set(map(canonical, _exponential_sums(node)))  # a term with a softmax of its own awaits that shift
         if node.op in ("kept", "peak") or (node.op == "div" and others and canonical(self.total) not in others):
             return node
-        return node.map(lambda arg: self._swapped(arg, total, scale))
+        above = [base for base, power in Product.of(node).powers.items() if power > 0]
+        beside = [*beside, *above] if node.op in ("mul", "div", "neg", "sum") else []
+        below = node.args[1:] if node.op == "div" else ()
+        return node.map(lambda arg: self._swapped(arg, total, scale, () if arg in below else beside))
 
 
 def _shifted_logs(node: Node) -> Node:

@@ -8,8 +8,9 @@ from derive.calculus.sums import separated, with_body
 from derive.calculus.tidy import tidy, unsigned
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
-from derive.core.functions import absolute
+from derive.core.functions import absolute, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_indices, is_index, mul, number
+from derive.tensor.axes import size_of
 from derive.tensor.system import entries
 
 
@@ -58,6 +59,14 @@ def operands(total: Node) -> list[Node]:
     return groups
 
 
+def of_outer_product(node: Node, axes: Axes) -> list[Node]:
+    """Its factors, if `node` has these axes and no factor has them all."""
+    term = Product.of(node)
+    is_guarded = weights_of(term) or any(map(is_switch, term.powers))
+    is_outer = len(axes_of(node)) == len(axes) > 1 and all(len(axes_of(base)) < len(axes) for base in term.powers)
+    return by_axes(term) if is_outer and not is_guarded else []
+
+
 def _outgrows(part: Node, total: Node) -> bool:
     """Whether `part` has more axes than a matrix, than the sum, and than any array that its term is made from."""
     widest = max(len(axes_of(whole)) for whole in (total, *total.args[0].find(*WHOLE)))
@@ -82,6 +91,8 @@ def multiplied_out(total: Node) -> tuple[Node, Node] | None:
     body = mul(*weights, Product(powers=wide).node())
     sizes = (add(*(_size(unsigned(part), power) for part in base.args)) for base, power in wide.items())
     size = mul(*(_size(weight, Fraction(1)) for weight in weights), *sizes)
+    if any(power % 2 for power in wide.values()):  # terms of both signs cancel this much in any form
+        size = size / sqrt(size_of(total.args[1]))
     quick, bound = (tidy(separated(with_body(total, expanded(form)))) for form in (body, size))
     sums = (inner for form in (quick, bound) for inner in form.find("sum") if not total.has(inner))
     return None if any(map(is_wide, sums)) else (quick, bound)

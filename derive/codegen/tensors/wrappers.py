@@ -5,7 +5,7 @@ It finds the sizes of each input's axes in `_SHAPES`, and the number of each lab
 
 BATCHES = '''\
 def _sizes(arrays, shapes):
-    """The length of each size. Leading axes that the formula does not mention are a batch, which inputs may share."""
+    """The length of each size; and the batch, which is the leading axes that the formula does not mention."""
     sizes, batches = {}, {}
     for array, (name, axes) in zip(arrays, shapes.items()):
         shape, split = tuple(array.shape), array.ndim - len(axes)
@@ -13,33 +13,35 @@ def _sizes(arrays, shapes):
         if split < 0 or lengths != list(shape[split:]):
             raise ValueError(f"{name} has the shape {shape}, but its last axes must be {axes}, where {sizes}")
         batches[name] = shape[:split]
-    whole = max(batches.values(), key=lambda batch: (len(batch), math.prod(batch)))
+    whole = sorted(batches.values(), key=lambda batch: (len(batch), math.prod(batch)))[-1]
     if any(n not in (1, m) for batch in batches.values() for n, m in zip(batch[::-1], whole[::-1])):
         raise ValueError(f"the inputs have different leading axes: {batches}")
-    return sizes
+    return sizes, whole
 
 
-def _summed(gradients, arrays, ranks, places):
+def _summed(gradients, arrays, places):
     """The gradients by the arrays in these places. One that a batch shares gets the sum of its gradients."""
-    batch = xp.broadcast_shapes(*(array.shape[: array.ndim - rank] for array, rank in zip(arrays, ranks)))
     found = [None] * len(arrays)
     for k, gradient in zip(places, gradients if len(places) > 1 else [gradients]):
-        own = tuple(arrays[k].shape)
-        shape = (*batch, *own[len(own) - ranks[k] :])
-        shared = tuple(axis for axis in range(-len(shape), 0) if -axis > len(own) or own[axis] != shape[axis])
-        found[k] = gradient if gradient.shape == shape else gradient + xp.broadcast_to(xp.zeros_like(arrays[k]), shape)
-        if shared:
-            found[k] = found[k].sum(shared).reshape(own)
+        own = (1,) * (gradient.ndim - arrays[k].ndim) + tuple(arrays[k].shape)
+        if shared := tuple(axis for axis in range(-gradient.ndim, 0) if own[axis] == 1 != gradient.shape[axis]):
+            gradient = gradient.sum(shared, keepdims=True)
+        gradient = gradient.reshape(gradient.shape[len(own) - arrays[k].ndim :])
+        found[k] = gradient if gradient.shape == arrays[k].shape else gradient + xp.zeros_like(arrays[k])
     return tuple(found)'''
 
 NUMPY = '''\
 @np.errstate(all="ignore")
 def _call(function, inputs, shapes=_SHAPES, places=()):
-    """Sums have at least single precision. With `places`, the results are the gradients by those inputs."""
+    """Sums have at least single precision. With `places`, it is the backward pass to those inputs from the last."""
     arrays = [np.asarray(x) for x in inputs]
     floats = [array for x, array in zip(inputs, arrays) if array.dtype.kind == "f" and type(x) is not float]
-    dtype, sizes = np.result_type(*floats or [float]), _sizes(arrays, shapes)
+    dtype, (sizes, batch) = np.result_type(*floats or [float]), _sizes(arrays, shapes)
+    labels = {}
     for k, name in enumerate(shapes):
+        for axis, index in zip(shapes[name][::-1], getattr(inputs[k], "axes", ())[::-1]):
+            if not labels.setdefault(axis, index).equals(index):
+                raise ValueError(f"the pandas labels of {name} differ from another input's; align them first")
         if np.ma.is_masked(inputs[k]):
             raise ValueError(f"{name} has masked entries, which a sum cannot skip")
         if name not in _CLASSES:
@@ -48,13 +50,14 @@ def _call(function, inputs, shapes=_SHAPES, places=()):
             raise ValueError(f"{name} must hold whole numbers from 0 to {count - 1}")
     if not places:
         return function(*arrays).astype(dtype, copy=False)
-    gradients = _summed(function(*arrays), arrays, list(map(len, shapes.values())), places)
+    upstream = np.broadcast_to(arrays[-1], (*batch, *(sizes.get(axis, axis) for axis in [*shapes.values()][-1])))
+    gradients = _summed(function(*arrays[:-1], upstream), arrays, places)
     gradients = tuple(gradients[k].astype(dtype, copy=False) for k in places)
     return gradients if len(places) > 1 else gradients[0]'''
 
 TORCH = '''\
-def _differentiable(function, gradients, ranks, places):
-    """`function`, whose backward pass is `gradients`. Its inputs have `ranks`, and those in `places` get a gradient."""
+def _differentiable(function, gradients, places):
+    """`function`, whose backward pass is `gradients`. They are by the inputs in `places`."""
 
     class Function(torch.autograd.Function):
         generate_vmap_rule = True
@@ -71,20 +74,24 @@ def _differentiable(function, gradients, ranks, places):
         def backward(ctx, *upstream):
             arrays = ctx.saved_tensors
             with torch.autocast(arrays[0].device.type, enabled=False):
-                return _summed(gradients(*arrays, *upstream), arrays, ranks, places)
+                return _summed(gradients(*arrays, *upstream), arrays, places)
 
-    return Function.apply
+    def apply(*arrays):  # the compiler cannot trace one Function in the backward pass of another
+        is_traced = torch.compiler.is_compiling() and not torch.is_grad_enabled()
+        return function(*arrays) if is_traced else Function.apply(*arrays)
+
+    return apply
 
 
 def _call(function, inputs):
     """Sums have at least single precision, under autocast too. Labels stay integers."""
     tensors = [x for x in inputs if torch.is_tensor(x)] or [torch.empty(())]
     floats = [x.dtype for x in tensors if x.is_floating_point()] or [torch.get_default_dtype()]
-    dtype, device = functools.reduce(torch.promote_types, floats), max(tensors, key=torch.Tensor.dim).device
+    dtype, device = functools.reduce(torch.promote_types, floats), ([x for x in tensors if x.ndim] or tensors)[0].device
     working = torch.promote_types(dtype, torch.float32)
     types = [None if name in _CLASSES else working for name in _SHAPES]
     arrays = [torch.as_tensor(x, dtype=own, device=device) for x, own in zip(inputs, types)]
-    sizes = _sizes(arrays, _SHAPES)
+    sizes, _ = _sizes(arrays, _SHAPES)
     for k, name in enumerate(_SHAPES):
         if name in _CLASSES:  # `gather` refuses a label that is out of range, under vmap too
             if arrays[k].is_floating_point():
@@ -96,12 +103,12 @@ def _call(function, inputs):
     return result if torch.is_autocast_enabled(device.type) else result.to(dtype)'''
 
 JAX = '''\
-def _differentiable(function, gradients, ranks, places):
-    """`function`, whose backward pass is `gradients`. Its inputs have `ranks`, and those in `places` get a gradient."""
+def _differentiable(function, gradients, places):
+    """`function`, whose backward pass is `gradients`. They are by the inputs in `places`."""
 
     def backward(arrays, upstream):
         upstream = upstream if isinstance(upstream, tuple) else (upstream,)
-        return _summed(gradients(*arrays, *upstream), arrays, ranks, places)
+        return _summed(gradients(*arrays, *upstream), arrays, places)
 
     whole = jax.custom_vjp(function)
     whole.defvjp(lambda *arrays: ({forward}(*arrays), arrays), backward)
@@ -112,7 +119,7 @@ def _call(function, inputs):
     """Sums have at least single precision. Labels stay integers, and one that is out of range gives NaN."""
     arrays = dict(zip(_SHAPES, map(jnp.asarray, inputs)))
     dtype = jnp.result_type(*(array for name, array in arrays.items() if name not in _CLASSES), 1.0)
-    sizes, scale = _sizes(arrays.values(), _SHAPES), 1.0
+    (sizes, _), scale = _sizes(arrays.values(), _SHAPES), 1.0
     for name, array in arrays.items():
         if name in _CLASSES:
             arrays[name], count = array.astype(int), sizes.get(_CLASSES[name], _CLASSES[name])
