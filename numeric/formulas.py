@@ -88,9 +88,18 @@ def catalogued(**options: Any) -> Callable[[Kernel], Function]:
 
 def as_text(source: Any) -> str:
     """The catalog's name for `source`, or else any kind of formula as text that reads back to the same meaning."""
-    from derive.catalog.custom import function_text
+    from derive import api
+    from derive.catalog.functions import catalog_name
 
-    return function_text(source)
+    return (catalog_name(source) or source) if isinstance(source, str) else api.as_text(source)
+
+
+def upgraded(text: str, names: tuple[str, ...]) -> str:
+    """A name or a formula from a model file of version 1, as text that means today what it meant then."""
+    from derive import api
+    from derive.catalog.functions import catalog_name
+
+    return text if catalog_name(text) else api.upgraded(text, names)
 
 
 def with_gradient(source: str, names: tuple[str, ...] = ()) -> tuple[Function, Function]:

@@ -88,6 +88,14 @@ def as_text(source: Any) -> str:
     return name if isinstance(name, str) and name in _NAMES else formulas.as_text(source)
 
 
+def upgraded(stored: dict[str, Any]) -> dict[str, str]:
+    """The activation and the loss that a file of version 1 has `stored`, whose reader took more for granted."""
+    texts = {"activation": (stored["activation"], ()), "loss": (stored["loss"], _LOSS_NAMES)}
+    return {
+        key: formulas.upgraded(text, names) for key, (text, names) in texts.items() if text not in (*_NAMES, "log_loss")
+    }
+
+
 @lru_cache(maxsize=128)
 def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
     """The value and the derivative of an activation, or with `names` of a loss."""

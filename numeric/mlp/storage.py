@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-FORMAT, VERSION = "derive-nn MLP", 1
+from numeric.mlp.equations import upgraded
+
+FORMAT, VERSION = "derive-nn MLP", 2
 
 Place = str | os.PathLike[str]
 
@@ -82,6 +84,10 @@ def reading(path: Place) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
                         f"{path} is a model of version {header['version']}, and this release reads up to version "
                         f"{VERSION}; upgrade derive-nn"
                     )
+                if header["version"] == 1:
+                    header.update(upgraded(header))
+                    if params := header.get("estimator", {}).get("params"):
+                        params.update(upgraded(params))
                 yield header, archive["parameters"]
         except ModelFileError:
             raise

@@ -114,7 +114,7 @@ def test_a_special_function_keeps_its_meaning_as_text():
     mlp = numeric.MLP((1, 1, 1), sp.besselj(0, t), "squared_error")
     mlp.parameters = [1, 1, 0, 0]
     assert_allclose(mlp.predict([[2]]), float(sp.besselj(0, 2)))
-    with pytest.raises(ValueError, match="holds its formulas as text, and Si has none"):
+    with pytest.raises(ValueError, match="cannot be saved as text"):
         numeric.MLP((1, 1, 2), sp.Si(t))
 
 

@@ -40,6 +40,29 @@ def test_a_file_of_version_1_still_predicts():
     assert_allclose(MLP.load(STORED).forward(X), z, atol=1e-12)
 
 
+def test_formulas_of_version_1_keep_their_meaning(tmp_path):
+    """Its activation e^-x^2/2 was read as half of e^(-x^2), and its loss 2\\frac{1}{2}(x-z)^2, as a product."""
+    model = MLPRegressor.load(STORED.with_name("unclear_version_1.npz"))
+    model.save(tmp_path / "again")
+    (w1, w2), (b1, b2) = model.coefs_, model.intercepts_
+    true = (np.exp(-((X / 8 @ w1 + b1) ** 2)) / 2 @ w2 + b2)[:, 0]
+    for loaded in model, MLPRegressor.load(tmp_path / "again"):
+        assert_allclose(loaded.predict(X / 8), true)
+        assert_allclose(loaded.mlp_.loss(X / 8, Y), np.mean((true - Y) ** 2))
+        loaded.partial_fit(X, Y)
+
+
+def test_a_classifier_of_version_1_is_read_as_it_was_trained():
+    """Under the squared error its outputs went toward 0 and 1, so they part at 1/2."""
+    assert MLPClassifier.load(STORED.with_name("squared_error_version_1.npz")).score(X, Y > 0) == 1
+
+
+def test_a_classifier_opens_with_a_loss_that_fit_refuses(tmp_path):
+    model = MLPClassifier.load(rewritten(tmp_path / "model.npz", loss="(x + z)^2"))
+    assert_array_equal(model.predict(X), MLPClassifier.load(STORED).predict(X))
+    assert_allclose(model.predict_proba(X).sum(1), 1)
+
+
 def test_a_classifier_comes_back_whole(tmp_path):
     frame, labels = pd.DataFrame(X, columns=IRIS.feature_names).astype("float32"), Y * 10
     model = MLPClassifier((5,), class_weight={0: 2}, early_stopping=True, max_iter=5, random_state=3).fit(frame, labels)
@@ -93,7 +116,7 @@ def test_a_file_that_is_cut_off_or_changed_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "version 2, and this release reads up to version 1"),
+        ({"version": 3}, "version 3, and this release reads up to version 2"),
         ({"sizes": [10**6, 10**6]}, "47 parameters do not fit"),
         ({"parameters": np.full(47, np.nan)}, "parameters holds NaN"),
         ({"parameters": np.array([print] * 47)}, "allow_pickle=False"),
