@@ -40,6 +40,14 @@ def _cbrt(x):
     r = torch.sign(x) * torch.abs(x) ** (1 / 3)
     return torch.where(torch.isfinite(r) & (r != 0), r + (x / (r * r) - r) / 3, r)  # one Newton step"""
 
+_ERFCX = '''\
+def _erfcx(x):
+    """JAX's own is 0 where erfc(x) is subnormal. Laplace's continued fraction takes over well before."""
+    fraction = large = jnp.where(x > 8, x, 8)
+    for k in range(14, 0, -1):
+        fraction = large + k / 2 / fraction
+    return jnp.where(x > 8, 0.5641895835477563 / fraction, special.erfcx(x))'''
+
 
 class Printer(CodePrinter):
     """What the targets share. `imports` and `helpers` collect the source that the printed code needs."""
@@ -164,6 +172,11 @@ class Jax(Printer, JaxPrinter):
         "erfinv": "jax.scipy.special.erfinv",
         "loggamma": "jax.scipy.special.gammaln",
     }
+
+    def _print_erfcx(self, expr: sp.Expr) -> str:
+        self.helpers.add(_ERFCX)
+        self.imports.add(_MODULES["jax.scipy.special"][1])
+        return self.call("_erfcx", *expr.args)
 
 
 class Torch(Printer, TorchPrinter):

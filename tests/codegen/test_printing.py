@@ -114,6 +114,11 @@ def test_each_target_has_every_operation(run):
         np.testing.assert_allclose(run(node, x, y), *interpret(Program(INPUTS, (node,)), x, y), rtol=1e-14)
 
 
+def test_erfcx_is_right_where_erfc_underflows(run):
+    x = np.array([0, 7.9, 8.1, 9.3, 26.6, 1e200, np.inf])
+    np.testing.assert_allclose(run(Node("erfcx", (X,)), x, x), special.erfcx(x), rtol=1e-14)
+
+
 @pytest.mark.parametrize(
     ("node", "true"),
     [
