@@ -39,12 +39,12 @@ HEDGING = _cue(
     r"float(?:s|ing|\d+) pretend\w* surrogate straight.through odes? differential.equations?",
     f"{_DENIAL_STEMS} 대신 무시 생략 忽略 省略 無視",
 )
-THAT_IS_WRONG = re.compile(
-    rf"(?i)(?:\b(?:this|that|which|it|das|cela|esto)\b|이것|이는|这|これ)[^.]{{0,40}}?{DENYING.pattern[4:]}"
-)
+_IS_WRONG = r".(?:is|was).(?:\w+.)?(?:wrong|false|incorrect|not.(?:true|right|correct)|(?:mistake|error|slip))"
+THAT_IS_WRONG = _cue(rf"(?:this|that|which){_IS_WRONG} das.ist.falsch c.est.faux", "이것은.틀 这是错 これは間違")
+NEXT_IS_WRONG = _cue(rf"(?:following|below|what)(?:.\w+)?{_IS_WRONG} (?:spot|find).the.(?:mistake|error|slip)s?")
 VARYING = _cue(  # a definition, as a slip would
     r"(?:some(?:times)?|many|others?|often)\W(?:\w+\W){0,2}(?:put|use|write|include|add|define|divide|prefer)\w* "
-    r"convention\w* in.front halv\w+ rescal\w+ (?:extra|additional).(?:factor|minus) (?:opposite|flip\w*.the).sign",
+    r"convention\w* in.front (?:extra|additional).(?:factor|minus) (?:opposite|flip\w*.the).sign",
     "관례 惯例 慣例",
 )
 LOOSELY = _cue(

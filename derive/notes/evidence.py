@@ -59,7 +59,7 @@ def _doubts_from_words(link: Link) -> Iterator[str]:
     if link.relation in COMPARISONS:
         yield "an inequality may rest on something said in words"
     yield cues.quoted(cues.HEDGING, span.context)
-    yield cues.quoted(cues.DENYING, span.before[-NEARBY:]) or cues.quoted(cues.THAT_IS_WRONG, span.after[:NEARBY])
+    yield cues.quoted(cues.NEXT_IS_WRONG, span.before[-NEARBY:]) or cues.quoted(cues.THAT_IS_WRONG, span.after[:NEARBY])
     if cues.QUOTING.search(span.lead[-NEARBY:]):
         yield "it may be quoted"
     if span.after.lstrip().startswith(("?", "？")):
@@ -275,6 +275,9 @@ def _of_arithmetic(link: Link, left: float, right: float) -> str:
     scaled = any(math.isclose(a, b * unit, rel_tol=0.01) for a, b in ((left, right), (right, left)) for unit in UNITS)
     if all(map(_is_figure, link.nodes)) or (scaled and _is_figure(link.right.node)):
         return "the two sides may be in different units"
+    is_power_of_ten = link.right.node.op == "pow" and rational(link.right.node.args[0]) == 10
+    if is_power_of_ten and math.isclose(left, right, rel_tol=0.1):
+        return "this may be an order of magnitude"
     if left > 1 and all(figure.value in (0, 1) for figure in link.find("number")) and right in (0, 1):
         return "this may be Boolean algebra"
     if math.isclose(left, right, rel_tol=1e-6) and right % 1:

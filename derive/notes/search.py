@@ -47,6 +47,8 @@ class Search:
             yield reading, True
         fullest = max(said, key=lambda reading: len(reading.conditions) + len(reading.definitions))
         bases = [said[0]] if fullest == said[0] else [said[0], fullest]
+        if self.failed and self.failed[0].reading not in bases:  # the first could not be tried
+            bases.append(self.failed[0].reading)
         has_matrices = self.obstacle == NOT_SCALAR or said[0].find("transpose")
         if has_matrices or self._shapes(said[0]).matter:
             yield from ((other, False) for base in bases if (other := self._shapes(base).on_entries()))

@@ -59,6 +59,8 @@ def test_what_may_rest_on_words_is_undecided(text):
         r"$1 + 2\frac{3}{4} = 3.75$",
         r"$\Theta(n) + \Theta(n) = \Theta(n)$",
         r"Let $L = (y - t)^2$. Some put a half in front. Then $\frac{\partial L}{\partial y} = y - t$.",
+        r"That makes $2^{20} \cdot 10^3 = 10^9$ bytes.",
+        "$u = A^T v$.\n\n# Loss\n\n" r"$L = u \sum_k t_k$, so $\frac{\partial L}{\partial u} = 1$.",
         r"A student wrote $(a + b)^2 = a^2 + ab + b^2$.",
         r"The slide had “$(a + b)^2 = a^2 + ab + b^2$”.",
         r"Take $(a + b)^2 = a^2 + ab + b^2$. This is wrong.",
@@ -67,3 +69,8 @@ def test_what_may_rest_on_words_is_undecided(text):
 )
 def test_what_is_no_slip_raises_no_alarm(text):
     assert derive.check(text=text).wrong == []
+
+
+def test_the_same_words_in_another_sense_spare_no_slip():
+    text = r"Let $L = (y - t)^2$. It grows if $y$ is wrong. So $\partial L / \partial y = y - t$. It hurts wrong ones."
+    assert len(derive.check(text=text).wrong) == 1
