@@ -38,7 +38,7 @@ from derive.read.cursor import literal
 from derive.read.names import name_of
 from derive.read.vocabulary import Function, Misuse
 
-LIMIT_EFFORT = 30_000
+LIMIT_EFFORT = 60_000
 MAX_MATRIX_POWER = 6
 _OPS = {build: op for op, build in OPERATIONS.items() if isinstance(build, type)}
 _CONSTANTS = {sp.E: E, sp.pi: PI, sp.true: TRUE, sp.GoldenRatio: (1 + sqrt(5)) / 2, sp.EulerGamma: -apply("digamma", 1)}
