@@ -37,6 +37,8 @@ def sign_of(value: arb) -> int | None:
 
 def true_value(op: Op, *args: arb) -> arb:
     """Not finite where the function has no real value."""
+    if op.is_special and not all(arg.is_finite() for arg in args):  # Arb would put atan2(NaN, 1) in [-π, π]
+        return UNDEFINED
     if op.arb:
         return op.arb(*args)
     if op.definition:

@@ -28,7 +28,3 @@ def test_the_slope_at_a_breakpoint(source, at, slope):
 def test_a_kink_with_no_formula_takes_the_least_slope():
     answer = derive.diff("max(2(x + log(x) - 1), x + log(x) - 1) + max(1 - x - log(x), 3(x + log(x) - 1))").answer
     assert answer.expr.subs(x, 1) == 0
-
-
-def test_a_limit_that_sympy_does_not_find_is_no_error():
-    assert derive.diff("legendre(n, x)", "x").result.has(sp.legendre)

@@ -219,6 +219,10 @@ def test_a_symbol_named_like_a_constant_is_printed_and_read_as_a_symbol():
     assert all(part in str(formula) for part in ("e^x", "exp(x)", "pi", "π"))
 
 
+def test_a_special_function_has_no_value_where_its_argument_has_none():
+    assert math.isnan(value_of(apply("atan2", apply("log", X), -1), -2.0))
+
+
 def test_a_class_keeps_its_own_meaning_whatever_its_name():
     softplus = type("softplus", (bump,), {})
     assert derive.diff(softplus(x), x).result == -2 * x * softplus(x)

@@ -1,9 +1,11 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import pytest
 
 import derive
-from derive.core.effort import allowance, spend
+from derive.core.effort import allowance, metered, spend
 
 TOO_MUCH = {
     "9^9^9^9": "too large",
@@ -44,3 +46,11 @@ def test_an_allowance_ends_only_its_own_block():
         spend(6)
         reached.append("outer")
     assert (reached, inner.spent, outer.spent) == (["between"], True, True)
+
+
+def test_an_allowance_ends_the_work_of_another_library():
+    with allowance(100) as effort, metered(0.1):
+        while True:
+            Fraction(1, 3)
+    assert effort.spent
+    assert sys.getprofile() is None
