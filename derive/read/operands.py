@@ -222,11 +222,9 @@ class OperandParser(Cursor, ABC):
         """A bold e is a vector, and the π of (1 - π) is a probability."""
         if constant in self.context.declared:
             return True
-        if not self.context.strict:
-            return False
-        uses = self.usage.of_stem("pi") if constant.stem == "pi" else []
-        is_chance = any(self.usage.before(use, 3) == "(1-" and use.following.kind == ")" for use in uses)
-        return is_chance or is_bold(constant)
+        return self.context.strict and (
+            is_bold(constant) or (constant.stem == "pi" and constant in self.usage.complemented)
+        )
 
     def _is_plainly_constant(self, name: Name) -> bool:
         """Beside the entries e_i or π_k of a variable, e^u and 2π are still the constants."""

@@ -197,7 +197,7 @@ class Parser(ConstructParser):
     def _is_inverse_transpose(self) -> bool:
         mark = self.peek(3)
         return mark.kind == "transpose" or (
-            mark.text == "T" and self.peek(-1).text != "e" and not self.usage.is_number("T")
+            mark.text == "T" and self.peek(-1).text != "e" and not self.usage.counts_steps
         )
 
     def _name_touches(self) -> bool:
@@ -225,7 +225,7 @@ class Parser(ConstructParser):
         """Of a raised T, which may also be the number of steps."""
         if not self.context.strict:
             return self.context.matrices or multiplies
-        base, is_count = self.peek(-1), self.usage.is_number("T")
+        base, is_count = self.peek(-1), self.usage.counts_steps
         if base.text == "gamma" and is_count:
             return False
         is_power = is_count or base.text in ("e", *DECAYS) or (base.kind == "number" and self.peek(-2).kind != "_")

@@ -85,6 +85,8 @@ class Usage:
         self.declared = {word for name in context.declared for word in (name.stem, str(name))}
         has_signs = any(token.kind == "transpose" for token in self.tokens)
         self.has_transposes = has_signs or any(map(self._is_raised, self.of_stem("T")))
+        self._has_steps = not all(map(self._is_raised, self.of_stem("T")))
+        self.complemented = {use.name for use in uses if use.following.kind == ")" and self.before(use, 3) == "(1-"}
 
     def error(self, message: str, token: Token) -> DeriveError:
         return DeriveError(message, self.source, token.position)
@@ -112,9 +114,10 @@ class Usage:
     def of_stem(self, stem: str) -> list[Use]:
         return self.stems.get(stem, [])
 
-    def is_number(self, stem: str) -> bool:
-        """Whether a letter is used other than as a superscript."""
-        return self.is_declared(stem) or not all(map(self._is_raised, self.of_stem(stem)))
+    @property
+    def counts_steps(self) -> bool:
+        """Whether T is a number, so that a raised T may be a power."""
+        return self._has_steps or self.is_declared("T")
 
     def is_declared(self, word: str) -> bool:
         return word in self.declared
