@@ -1,5 +1,5 @@
 import sys
 
-from derive.cli import main
+from derive.cli import run
 
-sys.exit(main())
+sys.exit(run())

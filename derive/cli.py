@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import re
 import shutil
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 
 Arguments = argparse.Namespace
 FORMATS = ("text", "latex", "markdown", "html", "json")
+
+
+def run() -> int:
+    """The command in a process of its own, where the collector would spend a third of the time on SymPy's objects."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -76,6 +86,8 @@ def _parser() -> argparse.ArgumentParser:
     code = command("code", _code, "write a stable, self-contained module for a formula and its gradient")
     _formula_options(code)
     code.add_argument("--target", choices=("numpy", "torch", "jax"), default="numpy")
+    code.add_argument("--order", type=int, metavar="N", help="the highest derivative that autograd may ask for")
+    code.add_argument("--inexact", action="store_true", help="accept code that fails the accuracy check")
     code.add_argument("--explain", action="store_true", help="show the rewrites as a derivation instead")
     _output_options(code)
 
@@ -154,21 +166,21 @@ def _code(args: Arguments) -> None:
 
     wrt = [variable_name(name) for name in args.wrt or ()]
     formula = derive.parse(*_source(args), variables=tuple(args.wrt or ()))
+    if has_tensors(formula, wrt) and (args.explain or args.order or args.inexact):
+        raise DeriveError("--explain, --order and --inexact are for formulas in scalars")
     if args.explain:
-        if has_tensors(formula, wrt):
-            raise DeriveError("--explain is for formulas in scalars")
         return _emit(explain.explain(formula), args)
     if has_tensors(formula, wrt):
         source = tensor_export.module(formula, args.target, wrt[-1] if wrt else None)
     else:
-        source = export.module(formula, args.target, args.wrt[-1] if wrt else None)
+        source = export.module(formula, args.target, args.wrt[-1] if wrt else None, args.order, args.inexact)
     return replace_file(args.output, source.encode()) if args.output else print(source, end="")
 
 
 def _check(args: Arguments) -> int:
-    from derive.notes.files import run
+    from derive.notes.files import run as check
 
-    return run(args.paths, as_json=args.format == "json", everything=args.all)
+    return check(args.paths, as_json=args.format == "json", everything=args.all)
 
 
 def _emit(document: Document, args: Arguments) -> None:

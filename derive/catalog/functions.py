@@ -7,7 +7,7 @@ from derive.calculus.scalar import differentiate
 from derive.calculus.tidy import trim
 from derive.core.tree import Name, Node, symbol
 from derive.read.source import read
-from derive.read.vocabulary import BUILT_IN, Function, Misuse
+from derive.read.vocabulary import BUILT_IN, Misuse, Word
 from derive.records import Derivation, Formula
 
 
@@ -109,4 +109,4 @@ def catalog_name(given: object) -> str | None:
 
 
 # What a user's formula may call
-VOCABULARY = {name: Function(entry.apply) for name, entry in ACTIVATIONS.items()} | BUILT_IN
+VOCABULARY = {name: Word(entry.apply) for name, entry in ACTIVATIONS.items()} | BUILT_IN

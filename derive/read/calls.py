@@ -4,11 +4,11 @@ from derive.core.functions import MATRIX_OPS, E
 from derive.core.tree import Name, Node, apply, derivative, mul, rational
 from derive.read.operands import OperandParser
 from derive.read.tokens import Token
-from derive.read.vocabulary import INVERSES, Function, Misuse, as_value
+from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
 from derive.records import OF_ARRAYS
 
 _OPENS_ARGUMENT = ("name", "accent", "number", "frac", "root", "function", "sum", "prod", "{", "|", "|(", "<(", "-")
-_GAMMA = Function(lambda u: apply("gamma", u))
+_GAMMA = Word(lambda u: apply("gamma", u))
 
 
 class FunctionParser(OperandParser):

@@ -7,12 +7,12 @@ from fractions import Fraction
 from derive.core.errors import MAX_DIGITS, MAX_SIZE, DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Name, Node, rational, symbol
-from derive.read.vocabulary import BUILT_IN, Function
+from derive.read.vocabulary import BUILT_IN, Word
 
 
 @dataclass
 class Context:
-    functions: Mapping[str, Function] = field(default_factory=lambda: BUILT_IN)
+    functions: Mapping[str, Word] = field(default_factory=lambda: BUILT_IN)
     declared: set[Name] = field(default_factory=set)  # variables for certain, even if spelled e, pi or sigma
     names: dict[Name, Node] = field(default_factory=dict)
     definitions: dict[Node, Node] = field(default_factory=dict)

@@ -184,8 +184,6 @@ class OperandParser(Cursor, ABC):
         with self.inside(token):
             return as_value(self._plain_operand(token))
 
-    _primes = Cursor.primes
-
     def _only_variable(self, node: Node, token: Token) -> Node:
         inputs = self.context.scope().inputs(node)
         if len(inputs) != 1 and symbol("x") not in inputs:

@@ -18,7 +18,7 @@ from derive.read.listing import listing
 from derive.read.names import name_of
 from derive.read.python import read_function
 from derive.read.text import read_conditions, read_text
-from derive.read.vocabulary import BUILT_IN, Function
+from derive.read.vocabulary import BUILT_IN, Word
 from derive.records import Formula
 
 
@@ -26,7 +26,7 @@ def read(
     source: Any,
     assume: str | None = None,
     variables: Iterable[Any] = (),
-    functions: Mapping[str, Function] = BUILT_IN,
+    functions: Mapping[str, Word] = BUILT_IN,
     strict: bool = True,
 ) -> Formula:
     """`variables` are names that the caller knows of, such as `wrt`; they settle what `rate` or `e` means."""

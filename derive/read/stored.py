@@ -9,11 +9,11 @@ from derive.core.functions import op_of
 from derive.core.tree import COMPARISONS, Node, branches, free_names, written_out
 from derive.read.conventions import is_bold
 from derive.read.source import read
-from derive.read.vocabulary import Function
+from derive.read.vocabulary import Word
 from derive.records import Formula
 from derive.verify.prover import Prover
 
-Vocabulary = Mapping[str, Function]
+Vocabulary = Mapping[str, Word]
 
 _SIGNS = {"add": "+", "mul": "*", "div": "/", "pow": "^", "and": "and", "or": "or", **{op: op for op in COMPARISONS}}
 _WORDS = {"pi": "pi", "true": "True", "logb": "log", "gamma": "Γ", "diff": "diff"}

@@ -58,7 +58,7 @@ def _clip(u: Node, min: Node | None = None, max: Node | None = None) -> Node:
 
 
 @dataclass(frozen=True)
-class Function:
+class Word:
     build: Callable[..., Node]
     takes_conditions: bool = False
 
@@ -180,11 +180,11 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
     },
     **dict.fromkeys(["dot", "matmul"], _binary("dot")),
 }
-BUILT_IN = {name: Function(build) for name, build in _BUILDERS.items()} | {
-    "piecewise": Function(_piecewise, takes_conditions=True),
-    "where": Function(choice, takes_conditions=True),
-    "and": Function(_several("and", as_condition), takes_conditions=True),
-    "or": Function(_several("or", as_condition), takes_conditions=True),
+BUILT_IN = {name: Word(build) for name, build in _BUILDERS.items()} | {
+    "piecewise": Word(_piecewise, takes_conditions=True),
+    "where": Word(choice, takes_conditions=True),
+    "and": Word(_several("and", as_condition), takes_conditions=True),
+    "or": Word(_several("or", as_condition), takes_conditions=True),
 }
 
 # What f^{-1} means
