@@ -36,7 +36,7 @@ from derive.core.tree import (
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
 from derive.read.names import name_of
-from derive.read.vocabulary import Function, Misuse
+from derive.read.vocabulary import Misuse, Word
 
 LIMIT_EFFORT = 60_000
 MAX_MATRIX_POWER = 6
@@ -290,7 +290,7 @@ class _Reader:
     def _entrywise(self, function: sp.Lambda, matrix: Node) -> Node:
         self._known[function.variables[0]] = hole = symbol("#")
         body = self(function.expr)
-        return Function(lambda u: body.replace({hole: u})).entrywise("applyfunc", matrix)
+        return Word(lambda u: body.replace({hole: u})).entrywise("applyfunc", matrix)
 
 
 def _written_out(kind: type, body: sp.Expr, index: sp.Expr, first: sp.Expr, count: int) -> sp.Expr:
