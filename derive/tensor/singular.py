@@ -22,6 +22,7 @@ from derive.core.tree import (
     TRUE,
     ZERO,
     Node,
+    add,
     apply,
     cases,
     free_indices,
@@ -87,6 +88,13 @@ class Singularities:
         if line in term.powers:
             inner = line.map(lambda arg: self.filled(arg, variable))
             return _zero_at(line.args[0], inner) if self._is_pole(line, Fraction(1), variable) else inner
+        term = self._with_poles_apart(term, variable)
+        poles = (base for base, power in term.powers.items() if self._is_pole(base, power, variable))
+        norms = {pattern(factor) for pole in poles for factor in self._factors(pole)}
+        for base in [base for base, power in term.powers.items() if norms and base.op == "add" and power == 1]:
+            if norms.intersection(map(pattern, base.walk())):  # in (x + a‖x‖)/‖x‖, the a has no pole
+                rest = term.times(base, Fraction(-1)).node()
+                return add(*(self.filled(Product.of(rest * part).node(), variable) for part in base.args))
         filled = Product(term.coefficient, {}, term.decimal)
         rest = self._switched(term.copy(), variable)
         for base, power in rest.powers.items():
@@ -94,7 +102,18 @@ class Singularities:
                 filled.times(_zero_at(base, Product().times(base, power).node()))
             else:
                 filled.times(base if base not in term.powers else self.filled(base, variable), power)
-        return line if filled.powers == term.powers else filled.node()
+        return line if filled.powers == Product.of(line).powers else filled.node()
+
+    def _with_poles_apart(self, term: Product, variable: Node) -> Product:
+        """1/(‖x‖ + ‖x‖²) as 1/‖x‖ times 1/(1 + ‖x‖)."""
+        for base, power in [item for item in term.powers.items() if item[0].op == "add" and item[1] < 0]:
+            parts = [Product.of(part) for part in base.args]
+            for factor in list(parts[0].powers):
+                common = min(part.powers.get(factor, Fraction(0)) for part in parts)
+                if common > 0 and self._is_pole(factor, -common, variable):
+                    rest = add(*(part.times(factor, -common).node() for part in parts))
+                    return term.times(base, -power).times(rest, power).times(factor, common * power)
+        return term
 
     @cached_property
     def _parts(self) -> list[Node]:
@@ -168,10 +187,12 @@ class Singularities:
 
     @cached_property
     def _switches(self) -> dict[tuple[Node, Node], set[Node]]:
-        """For each weight of a logarithm and the value that switches it off, the tensors in that logarithm."""
+        """For each weight of a logarithm, or under a root, and the value that switches that off: the tensors in it."""
         found: dict[tuple[Node, Node], set[Node]] = {}
-        for powers in (Product.of(part).powers for part in self._parts if part.op in ("mul", "div")):
+        for part in (part for part in self._parts if part.op in ("mul", "div", "sqrt")):
+            powers = Product.of(part.args[0] if part.op == "sqrt" else part).powers
             logs = [log for base, power in powers.items() if power > 0 for log in base.find("log", "logb")]
+            logs = [part] if part.op == "sqrt" and len(powers) > 1 else logs
             for base, power in powers.items():
                 if logs and power > 0 and (zero := _zero_of(base)):
                     found.setdefault(zero, set()).update(tensor_of(name) for log in logs for name in entries(log))

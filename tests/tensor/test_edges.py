@@ -57,6 +57,8 @@ def test_the_terms_of_all_pairs_are_never_held_at_once(source, metric):
         (r"\sum_i \prod_{j \ne i} x_j", "x", None, [[0, 0, 7]], [7, 7, 0]),
         (r"P = \prod_i x_i; \log P", "x", None, [[1e-200, 1e-200]], [1e200, 1e200]),
         (r"\|x - b\| + \|x\|^3", "x b", None, [[0, 0], [0, 0]], [0, 0]),
+        (r"\frac{x^T b}{\|x\| \|b\| + 0.5}", "x b", None, [[0, 0], [1, 2]], [2, 4]),
+        (r"\sum_i \sqrt{p_i q_i}", "p q", None, [[1, 0.5, 0], [1, 0, 0]], [0.5, 0, 0]),
         (r"\|x\|_3", "x", None, [[0, 0]], [0, 0]),
         (r"\sqrt{x^T A x}", "x A", None, [[0, 0], np.eye(2)], [0, 0]),
         (r"\sum_g \sqrt{\sum_k W_{g,k}^2}", "W", None, [[[0, 0], [3, 4]]], [[0, 0], [0.6, 0.8]]),

@@ -73,7 +73,7 @@ def _with_shift(line: Node, total: Node, must_cancel: bool) -> Node:
         return moved
     if must_cancel:
         return line
-    if _nest(total)[0].op == "exp":
+    if _is_unweighted(total):
         # In e^a + Σ e^u the shift does not cancel. As e^a + e^l, with l = log Σ e^u, it is element-wise work.
         moved = constants_out(pieces.as_one(line))
     return min(moved, factored(moved), key=cost)
@@ -193,12 +193,19 @@ def _exponential(total: Node) -> Node | None:
     return next(iter(growths)) if list(growths.values()) == [1] else None
 
 
+def _is_unweighted(total: Node) -> bool:
+    """Whether each term is an exponential, or is left out."""
+    term = Product.of(_nest(total)[0])
+    kept = [base for base in term.powers if not (is_mask(base) and base.args[::2] == (ONE, ZERO))]
+    return term.coefficient == 1 and [base.op for base in kept] == ["exp"]
+
+
 def _exponential_sums(line: Node, divides: bool = False) -> list[Node]:
     """Those that are not shifted yet. One with weights counts only where it divides, as in a mixture."""
     if line.op in ("kept", "peak"):
         return []
     term = _nest(line)[0]
-    counts = bool(_exponential(line)) and (divides or term.op == "exp")
+    counts = bool(_exponential(line)) and (divides or _is_unweighted(line))
     below = line.args[1:] if line.op == "div" else line.args if divides and line.op in ("mul", "pow") else ()
     parts = [term] if counts else line.args
     inner = {canonical(total): total for part in parts for total in _exponential_sums(part, part in below)}
