@@ -96,8 +96,7 @@ class Singularities:
                 rest = term.times(base, Fraction(-1)).node()
                 return add(*(self.filled(Product.of(rest * part).node(), variable) for part in base.args))
         filled = Product(term.coefficient, {}, term.decimal)
-        rest = self._switched(term.copy(), variable)
-        for base, power in rest.powers.items():
+        for base, power in self._switched(term.copy(), variable).powers.items():
             if power < 0 and self._is_pole(base, power, variable):
                 filled.times(_zero_at(base, Product().times(base, power).node()))
             else:

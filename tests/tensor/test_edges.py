@@ -82,6 +82,11 @@ def test_a_weight_of_zero_switches_its_logarithm_off():
     assert pairs(np.eye(2), np.eye(2)).tolist() == [[0, np.inf], [np.inf, 0]]
 
 
+def test_the_logarithm_of_a_product_needs_no_positive_factors():
+    total = numeric.lambdify("x", r"\log \prod_i x_i")
+    assert total([-1e-200, -1e-200]) == pytest.approx(-400 * np.log(10)) and np.isnan(total([-1, 2]))
+
+
 def test_a_label_ignores_the_other_entries():
     assert numeric.lambdify("z y", r"\log \sum_k e^{z_k} - z_y")([-np.inf, 3], 1) == 0
 

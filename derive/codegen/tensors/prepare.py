@@ -11,7 +11,7 @@ from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, separated
 from derive.calculus.tidy import tidy
 from derive.codegen.tensors.shifting import shifted
-from derive.core.functions import FUNCTIONS, SWITCHES, is_mask
+from derive.core.functions import FUNCTIONS, SWITCHES, absolute, is_mask, log, sign
 from derive.core.tree import (
     BINDERS,
     ONE,
@@ -22,6 +22,7 @@ from derive.core.tree import (
     cases,
     free_indices,
     indices_of,
+    mul,
     negation,
     tensor_of,
 )
@@ -53,7 +54,7 @@ class Preparer:
         if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
             body = self._written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
         body = _complements(self._written_out(body, is_indicator))
-        return shifted(tidy(logs_of_products(body))) if body.find("exp", "log", "add") else body
+        return shifted(tidy(logs_of_products(_signs_apart(body)))) if body.find("exp", "log", "add") else body
 
     def _growth(self, node: Node) -> Fraction:
         """How many exponentials `node` is a product of. Z = Σ e^z can overflow where e^z / Z cannot."""
@@ -98,6 +99,21 @@ class Preparer:
 def is_indicator(node: Node) -> bool:
     """Whether `node` is a mask of ones and zeros, as a one-hot tensor is."""
     return is_switch(node) and node.args[0] == ONE
+
+
+def _signs_apart(node: Node) -> Node:
+    """log Π u as log Π |u| + log Π sign u, since a product may be positive where its factors are not."""
+    node = node.map(_signs_apart)
+    if node.op != "log" or node.args[0].op != "prod":
+        return node
+    term, *rest = node.args[0].args
+    product = Product.of(term)
+    signed = [base for base, power in product.powers.items() if power % 2 == 1 and not base.find("exp", "sigmoid")]
+    if not signed:
+        return node
+    for base in signed:
+        product.times(absolute(base), product.powers.pop(base))
+    return log(apply("prod", product.node(), *rest)) + log(apply("kept", apply("prod", sign(mul(*signed)), *rest)))
 
 
 def _complements(node: Node) -> Node:
