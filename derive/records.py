@@ -90,11 +90,12 @@ class Formula(Document):
         if functions := self.functions:
             words = "Taking {} as functions." if functions[1:] else "Taking {} as a function."
             sentences.append(Phrase(words, listed(functions)))
-        if scalars := self._scalars():
+        if scalars := self._scalars:
             words = "Taking {} as scalars." if scalars[1:] else "Taking {} as a scalar."
             sentences.append(Phrase(words, listed(scalars)))
         return [Prose(sentence, self.notation) for sentence in sentences]
 
+    @cached_property
     def _scalars(self) -> list[Node]:
         """The Latin letters among vectors that were left without a shape, and are not sizes."""
         shapes = self.components.scope.shapes if self.components else {}

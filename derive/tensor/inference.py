@@ -94,8 +94,9 @@ class ShapeInference:
         definitions = {self._final(name): self._final(body) for name, body in self.definitions.items()}
         shapes = {name: tuple(map(self.sizes, shape)) for name, shape in self.shapes.items()}
         shapes = {name: shape for name, shape in shapes.items() if all(size.op != "unknown" for size in shape)}
-        if both := next((size for shape in shapes.values() for size in shape if shapes.get(size)), None):
-            raise DeriveError(f"{both.value} names both a size and a tensor")
+        sizes = (size for shape in shapes.values() for size in shape)
+        if both := next((size for size in sizes if shapes.get(size) or definitions.get(size, ONE).find("name")), None):
+            raise DeriveError(f"{both.value} names both a size and a {'tensor' if shapes.get(both) else 'formula'}")
         scope = Scope(definitions, tuple(map(self._final, conditions)), shapes)
         symbols = {**self.firsts, **self.source.symbols}
         return replace(self.source, subject=self._final(subject), scope=scope, symbols=symbols, listing=None)

@@ -98,7 +98,8 @@ class _Shorthand:
         held = ((script, holder) for holder in body.find("name") for script in scripts(holder))
         for label in dict.fromkeys(script for script, holder in held if self._is_label(script, holder, name)):
             body = self._picked(body, label)
-        return self._compared(body, self.letters | set(scripts(name)))
+        classes = (k for _, k in self.hot.values())
+        return self._compared(body, {*self.letters, *scripts(name), *classes})
 
     def renamed(self, node: Node) -> Node:
         terms = (name for name in node.find("name") if family(name) in self.stems and self.summed & set(scripts(name)))

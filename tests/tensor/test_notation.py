@@ -125,6 +125,16 @@ def test_a_clipped_ratio_keeps_its_flat_part():
     assert gradient([0, 1, -1], [1, 1, -1], 0.2).tolist() == [1, 0, 0]
 
 
+def test_a_label_may_be_both_picked_and_left_out():
+    loss = numeric.lambdify("s y", r"-\log \frac{e^{s_y}}{e^{s_y} + \sum_{j \ne y} e^{s_j}}")
+    assert loss([0.5, 2, -1], 1) == pytest.approx(-log_softmax([0.5, 2, -1])[1])
+
+
+def test_a_size_may_not_be_a_defined_name():
+    with pytest.raises(derive.DeriveError, match="both a size and a formula"):
+        derive.diff(r"n = \|a\|; L = a^T b/(n + 1)", "a", assume="a, b: n")
+
+
 def test_entries_that_tie_share_the_slope():
     assert numeric.lambdify("z", derive.diff(r"\max_i z_i", "z"))([2, 1, 2]).tolist() == [0.5, 0, 0.5]
 
