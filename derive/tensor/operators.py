@@ -11,7 +11,7 @@ from derive.rules.rule import Rule
 from derive.rules.tensors import DERIVATIVES, LOG_OF_PRODUCT, LOGARITHMIC
 from derive.tensor.axes import Letters, size_of, with_last
 
-_POSITIVE = ("exp", "sigmoid", "softplus", "cosh")
+_POSITIVE = ("exp", "sigmoid", "cosh")
 
 
 def rewritten(rule: Rule, node: Node, letters: Letters) -> Node | None:

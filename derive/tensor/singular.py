@@ -157,8 +157,9 @@ class Singularities:
                 for base, power in term.powers.items():
                     is_size = (base.args[0] if base.op == "pow" else base).op == "abs"
                     degrees[pattern(base)] += 2 if is_size and power > 0 else power  # type: ignore[assignment]
-                odd = [base for base, degree in degrees.items() if degree < 0 or degree % 2]
-                weights = {tensor_of(name) for base in odd for name in entries(base)} if odd != [*degrees] else None
+                above = [base for base, degree in degrees.items() if degree > 0]
+                odd = [base for base in above if degrees[base] % 2]
+                weights = {tensor_of(name) for base in odd for name in entries(base)} if odd != above else None
             if weights is None or term.coefficient < 0:
                 return None
             found |= weights

@@ -127,6 +127,11 @@ def test_nested_sums_of_exponentials(source, reference):
     assert (slope * step).sum() == pytest.approx((reference(S + step, v) - reference(S - step, v)) / 2, rel=1e-5)
 
 
+@pytest.mark.parametrize("source", [r"\sum_i softplus(a_i)", r"-\sum_i \log \sigma(b_i c_i - d_i - a_i)"])
+def test_an_elementwise_part_is_stable_with_any_number_of_inputs(source):
+    assert numeric.lambdify("a b c d", source)([2000], [1], [1], [1]) == 2000
+
+
 def test_a_term_with_no_weight_does_not_set_the_peak():
     source = r"-\log \frac{\sum_j w_j e^{s_j}}{\sum_j e^{s_j}}"
     value, slope = numeric.lambdify("s w", [source, derive.diff(source, "s")])([1000, 0], [0, 1])

@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import zip_longest
 
 from derive.api import guarded
-from derive.codegen.expressions import Routine, routine
+from derive.codegen.expressions import Routine
 from derive.codegen.kernels import generate
 from derive.codegen.program import Program, in_order
-from derive.codegen.targets import NUMPY, Target, identifiers
+from derive.codegen.targets import NUMPY, Target
 from derive.codegen.tensors.emit import Emitter
 from derive.codegen.tensors.script import Script
 from derive.core.errors import DeriveError
@@ -94,9 +94,9 @@ def code(
     results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
     script = Script(emitter.names, emitter.large, emitter.identifiers.values())
     body = script.routine([emitter.identifiers[argument] for argument in arguments], results)
-    parts = {name: routine(part, identifiers(part.inputs)) for part, name in emitter.functions.items()}
-    programs = [node.value for node in in_order(results) if node.op == "elementwise"]
-    return Code(body, parts, [*programs, *emitter.functions])
+    parts = {name: Script({}, (), own).routine(own, [term]) for (term, own), name in emitter.functions.items()}
+    nodes = in_order([*results, *(term for term, _ in emitter.functions)])
+    return Code(body, parts, [node.value for node in nodes if node.op == "elementwise"])
 
 
 def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:

@@ -1,19 +1,17 @@
 """A formula in index notation as whole-array operations: matrix products, `einsum`, and stable element-wise code."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
 from derive.calculus.sums import without_constants
-from derive.codegen.program import Builder, Program, in_order
-from derive.codegen.stable import stabilise
+from derive.codegen.program import Builder, Program
 from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors import operations, terms
+from derive.codegen.tensors.elementwise import applied
 from derive.codegen.tensors.graph import Array, Axes, along, contracted, operation, owner, reduced
-from derive.codegen.tensors.prepare import DELICATE, WHOLE, Preparer, switched
+from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask, log
-from derive.core.scope import Scope
 from derive.core.tree import (
     COMPARISONS,
     ONE,
@@ -31,25 +29,10 @@ from derive.tensor.axes import size_of
 from derive.tensor.folding import pattern
 from derive.tensor.system import System, entries
 
-LARGEST_STABILISED = 60
 _REDUCTIONS = {"peak": operations.amax, "greatest": operations.amax, "least": operations.amin, "prod": operations.prod}
 _OF_MATRIX = {"inverse": operations.inverse, "adjugate": operations.adjugate}
 _X, _Y = symbol("x"), symbol("y")
 _COPY = Program((_X,), (Node("copy", (_X,)),))
-
-
-@lru_cache(maxsize=256)
-def _program(node: Node, inputs: tuple[Node, ...]) -> Program:
-    if node.find(*DELICATE) and 2 < node.size <= LARGEST_STABILISED and 0 < len(inputs) <= 3:
-        stable = stabilise([node], Scope(), inputs)
-        if set(inputs) <= set(in_order(stable.outputs)):  # an input that cancels would take its axes with it
-            return stable
-    return Program(inputs, (Builder().lower(node),))
-
-
-def _applied(node: Node, inputs: Mapping[Node, Node]) -> Node:
-    """Code for an element-wise formula, given the code for each name in it."""
-    return inputs.get(node) or Node("elementwise", tuple(inputs.values()), _program(node, tuple(inputs)))
 
 
 class Emitter:
@@ -67,7 +50,7 @@ class Emitter:
         self.like = self.tensors[next(filter(system.shapes.get, floats), (floats or arguments)[0])]
         self.names: dict[Node, str] = {}  # of the code for each defined tensor
         self.large: set[Node] = set()  # the code for each matrix
-        self.functions: dict[Program, str] = {}
+        self.functions: dict[tuple[Node, tuple[str, ...]], str] = {}  # by their code and their arguments
         self._prefix, self._prepared = prefix, Preparer(system, arguments)
         self._known: dict[Node, tuple[Node, tuple[int, ...]]] = {}
         self._returned: set[Node] = set()
@@ -93,7 +76,7 @@ class Emitter:
         if len(value.axes) == len(axes):
             return code
         zeros = operation(operations.zeros, self.like, tuple(self._length(size_of(axis)) for axis in axes))
-        return _applied(_X + _Y, {_X: code, _Y: zeros})
+        return applied(_X + _Y, {_X: code, _Y: zeros})
 
     def _tensor(self, tensor: Node) -> Node:
         if tensor not in self.tensors:
@@ -174,11 +157,11 @@ class Emitter:
             case "log", (Node("determinant", (name, _)),):
                 both = operation(operations.slogdet, self._tensor(tensor_of(name)))
                 sign, size = (operation(operations.item, both, place) for place in (0, 1))
-                code = Node("elementwise", (sign, size), Program((_X, _Y), (Builder().lower(log(_X) + _Y),)))
+                code = applied(_X + _Y, {_X: applied(log(_X), {_X: sign}), _Y: size})
                 return self._diagonal(Array(code, indices_of(name)[:-2]))
             case "sum", _:
                 return self._sum(node, axes)
-        return Array(_applied(*self._elementwise(node, axes)), axes) if node.find(*WHOLE) else self._number(node)
+        return Array(applied(*self._elementwise(node, axes)), axes) if node.find(*WHOLE) else self._number(node)
 
     def _number(self, node: Node) -> Array:
         code = Builder().lower(node)
@@ -224,7 +207,9 @@ class Emitter:
             return contracted([self.value(group) for group in terms.operands(total)], axes, self.batched)
         # The terms are never all held at once.
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))
-        name = self.functions.setdefault(_program(plain, tuple(inputs)), f"{self._prefix}{len(self.functions)}")
+        own = {leaf: f"x{place}" for place, leaf in enumerate(inputs)}
+        term = applied(plain, {leaf: Node("input", value=name) for leaf, name in own.items()})
+        name = self.functions.setdefault((term, (*own.values(),)), f"{self._prefix}{len(self.functions)}")
         direct = Node("input", value=name), *inputs.values()
         if forms:
             quick, size = (along(self.value(form, axes), axes, self.batched) for form in forms)

@@ -26,8 +26,8 @@ from derive.core.tree import (
     negation,
     tensor_of,
 )
-from derive.tensor.axes import index, size_of, with_last
-from derive.tensor.folding import constants_out, divisors
+from derive.tensor.axes import index, size_of, with_indices, with_last
+from derive.tensor.folding import constants_out, divisors, pattern
 from derive.tensor.operators import logs_of_products
 from derive.tensor.system import System, entries
 
@@ -43,8 +43,12 @@ class Preparer:
         self.system = system
         self.bodies = {tensor: body for tensor, (_, body) in system.definitions.items() if tensor not in given}
         self.growths: dict[Node, Fraction] = {}
+        self.twins: dict[Node, Node] = {}  # a tensor that is defined as an earlier one is: an entry of that one
+        first: dict[Node, Node] = {}
         for tensor, body in self.bodies.items():
-            self.growths[tensor] = self._growth(body)
+            self.growths[tensor], name = self._growth(body), system.written[tensor]
+            if (twin := first.setdefault(pattern(apply("tuple", *indices_of(name), self._merged(body))), name)) != name:
+                self.twins[tensor] = twin
 
     def __call__(self, body: Node) -> Node:
         if body.find("inverse"):
@@ -53,8 +57,13 @@ class Preparer:
         growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
         if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
             body = self._written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
-        body = _complements(self._written_out(body, is_indicator))
+        body = _complements(self._merged(self._written_out(body, is_indicator)))
         return shifted(tidy(logs_of_products(_signs_apart(body)))) if body.find("exp", "log", "add") else body
+
+    def _merged(self, node: Node) -> Node:
+        """With one name for equal tensors, so that the exponents above and below a bar can be seen to be the same."""
+        repeats = (name for name in entries(node) if tensor_of(name) in self.twins)
+        return node.replace({name: with_indices(self.twins[tensor_of(name)], indices_of(name)) for name in repeats})
 
     def _growth(self, node: Node) -> Fraction:
         """How many exponentials `node` is a product of. Z = Σ e^z can overflow where e^z / Z cannot."""

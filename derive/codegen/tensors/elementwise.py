@@ -1,0 +1,59 @@
+"""Element-wise work within array code. It goes through the stabiliser, in parts that are small enough to search."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from derive.codegen.program import TESTS, UNARY, Builder, Program, in_order
+from derive.codegen.stable import stabilise
+from derive.codegen.tensors.prepare import DELICATE
+from derive.core.scope import Scope
+from derive.core.tree import Node, add, symbol, terms
+
+MOST_INPUTS, LARGEST = 3, 60  # of a part that is stabilised
+
+
+def applied(node: Node, inputs: Mapping[Node, Node]) -> Node:
+    """Code for an element-wise formula, given the code for each name in it."""
+    codes = dict(inputs)
+    named: dict[Node, Node] = {}
+
+    def apart(part: Node) -> Node:
+        if part not in named:
+            codes[named.setdefault(part, symbol("part", len(codes)))] = applied(part, codes)
+        return named[part]
+
+    def without_arithmetic(part: Node) -> Node:
+        """log(1 + e^-(ab + cd)) is a function of one number. Its signs and its 1 stay in sight."""
+        if part.find(*DELICATE) or part.op in ("neg", *TESTS):
+            return part.map(without_arithmetic)
+        if len(part.find("name")) < 2:
+            return part
+        numbers = [term for term in terms(part) if not term.find("name")]
+        return add(*numbers, apart(add(*(term for term in terms(part) if term not in numbers))))
+
+    def in_parts(part: Node) -> Node:
+        return apart(part) if part.find(*DELICATE) and part.op not in TESTS and _fits(part) else part.map(in_parts)
+
+    if node.find(*DELICATE) and (len(node.find("name")) > MOST_INPUTS or node.size > LARGEST):
+        node = without_arithmetic(node)
+        node = node if _fits(node) else node.map(in_parts)
+    if node in codes:
+        return codes[node]
+    names = {name: symbol("x", place) for place, name in enumerate(node.find("name"))}
+    return Node("elementwise", tuple(codes[name] for name in names), _program(node.replace(names), (*names.values(),)))
+
+
+def _fits(node: Node) -> bool:
+    """A logarithm or a quotient may have more inputs, as its parts can overflow where it does not."""
+    most = 2 * MOST_INPUTS if node.op in ("log", "logb", "div") else MOST_INPUTS
+    return node.size <= LARGEST and 0 < len(node.find("name")) <= most
+
+
+@lru_cache(maxsize=256)
+def _program(node: Node, inputs: tuple[Node, ...]) -> Program:
+    is_one_call = node.size == 2 and node.op in UNARY
+    if node.find(*DELICATE) and _fits(node) and not is_one_call:
+        stable = stabilise([node], Scope(), inputs)
+        if set(inputs) <= set(in_order(stable.outputs)):  # an input that cancels would take its axes with it
+            return stable
+    return Program(inputs, (Builder().lower(node),))
