@@ -5,10 +5,10 @@ from __future__ import annotations
 import builtins
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, islice
 from typing import Any
 
 from derive.api import diff, guarded
@@ -19,6 +19,7 @@ from derive.codegen.judge import ULPS
 from derive.codegen.points import REACH
 from derive.codegen.program import Builder, Program
 from derive.codegen.progress import progress
+from derive.codegen.stable import EFFORT
 from derive.codegen.standalone import Standalone, standalone
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
 from derive.core.effort import allowance
@@ -28,7 +29,8 @@ from derive.records import Formula
 
 _TARGETS = {"numpy": (NUMPY, wrappers.NUMPY), "torch": (TORCH, wrappers.TORCH), "jax": (JAX, wrappers.JAX)}
 _RESERVED = ("functools", "SymbolicZero")
-_UNASKED = {2: 400_000, 3: 60_000}  # the effort for the derivatives of each order, where no order is asked for
+_SPARE = {2: 450_000, 3: 60_000}  # the effort for all derivatives of each order, where no order is asked for
+LEAST_EFFORT = 130_000  # that a search needs to get anywhere
 MAX_DERIVATIVES = 1000
 
 _ADVICE = "narrow the inputs with --assume, accept the error with --inexact, or use numeric.lambdify"
@@ -59,8 +61,8 @@ class _Kernel:
             yield f"It is not accurate: {made.fault}."
         elif made.excess > 1:
             yield f"Its error was up to {ULPS * made.excess:.2g} ulp times its condition number."
-        if made.ceiling < math.inf:
-            yield f"It gives NaN for an input beyond ±{made.ceiling:g}."
+        if made.excluded:
+            yield f"It gives NaN where {self.formula.spelled(made.excluded)['text']}, since it could be wrong there."
         if made.reach:
             single, double = (f"{1 / size:g} to {size:g}" for size in REACH)
             yield f"A step can leave the range of floats for sizes outside {double}, or in float32 {single}."
@@ -76,22 +78,40 @@ class _Kernels:
     inexact: bool
     found: dict[By, _Kernel] = field(default_factory=dict)
 
-    def add(self, order: int) -> None:
-        """The derivatives of one order; those by one variable first."""
+    def make(self, order: int, spare: Mapping[int, float]) -> None:
+        """Those up to `order`; and of each higher order in `spare`, as many as that much effort allows."""
         if math.comb(len(self.moving) + order, order) > MAX_DERIVATIVES:
             raise DeriveError(f"there are too many derivatives of order {order}; name one variable with --wrt")
-        wanted = sorted(combinations_with_replacement(self.moving, order), key=lambda by: len(set(by)))
-        for by in progress(wanted, f"derivatives of order {order}"):
-            self.found[by] = self._kernel(by)
+        wanted: list[By] = []
+        for each in (*range(order + 1), *spare):
+            of_order = islice(combinations_with_replacement(self.moving, each), MAX_DERIVATIVES)
+            wanted += sorted(of_order, key=lambda by: len(set(by)))
+        left, share = dict(spare), 0.9 if len(self.moving) == 1 else 0.4  # of what is left, for one search
+        for by in progress(wanted, "derivatives"):
+            if len(by) <= order:
+                self.found[by] = self._kernel(by)
+                self._require_one(by)
+            elif left[len(by)] > 0:
+                with allowance(left[len(by)]) as allowed, suppress(DeriveError):
+                    if not (kernel := self._kernel(by, max(left[len(by)] * share, LEAST_EFFORT))).refused:
+                        self.found[by] = kernel
+                left[len(by)] = allowed.left
 
-    def _kernel(self, by: By) -> _Kernel:
+    def _require_one(self, by: By) -> None:
+        """A module is of no use without the value, or without any first derivative."""
+        needed = [self.found.get((k,)) for k in self.moving] if by else [self.found[by]]
+        if all(kernel and kernel.refused for kernel in needed):
+            what, fault = "its derivative" if by else "the formula", self.found[by].made.fault
+            raise DeriveError(f"{what} has no accurate code without a slow path: {fault}; {_ADVICE}")
+
+    def _kernel(self, by: By, effort: float = EFFORT) -> _Kernel:
         variables = [self.inputs[k] for k in by]
         formula = diff(self.formula, variables).answer if by else self.formula
         goal, builder = Goal.of(formula), Builder()
         for kernel in self.found.values():
             if kernel.made.found.goal.formula == goal.formula == ZERO:
                 return kernel
-        made = standalone(goal, builder)
+        made = standalone(goal, builder, effort)
         wanted = "_".join(["slope", *(str(name.value) for name in variables)]) if by else "value"
         (name,) = identifiers([wanted], [kernel.name[1:] for kernel in self.found.values()])
         program = guarded_program(builder, self.inputs, [made.found.code], [formula])
@@ -120,17 +140,10 @@ def module(
     if order is not None and not 1 <= order <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order}")
     kernels = _Kernels(formula, *_inputs(formula, wrt), inexact)
-    kernels.add(0)
-    _require_one([kernels.found[()]], "the formula")
-    kernels.add(1)
-    _require_one([kernels.found[k,] for k in kernels.moving], "its derivative")
-    if target != "numpy" and order:
-        for higher in range(2, order + 1):
-            kernels.add(higher)
-    elif target != "numpy":
-        for higher, effort in _UNASKED.items():
-            with allowance(effort), suppress(DeriveError):
-                kernels.add(higher)
+    if target == "numpy":
+        kernels.make(1, {})
+    else:
+        kernels.make(order or 1, {} if order else _SPARE)
     return _source(kernels, *_TARGETS[target])
 
 
@@ -148,11 +161,6 @@ def _inputs(formula: Formula, wrt: Any) -> tuple[tuple[Node, ...], list[int]]:
         listed = ", ".join(str(name.value) for name in inputs)
         raise DeriveError(f"{variable.value} is not one of the function's arguments ({listed})")
     return inputs, [inputs.index(variable)]
-
-
-def _require_one(kernels: Sequence[_Kernel], what: str) -> None:
-    if kernels and all(kernel.refused for kernel in kernels):
-        raise DeriveError(f"{what} has no accurate code without a slow path: {kernels[0].made.fault}; {_ADVICE}")
 
 
 def _source(kernels: _Kernels, target: Target, wrapper: str) -> str:

@@ -14,7 +14,7 @@ from derive.codegen.floats import STEP, Array, Floats
 from derive.codegen.local import bounded, direct
 from derive.codegen.points import DTYPES, Space
 from derive.codegen.program import Builder
-from derive.codegen.truth import Balls, Columns, Truth, agreed, as_balls, as_floats, select
+from derive.codegen.truth import PRECISIONS, Balls, Columns, Truth, agreed, as_balls, as_floats, select
 from derive.core.effort import spend
 from derive.core.functions import SWITCHES
 from derive.core.tree import Node
@@ -47,7 +47,7 @@ def measure(truth: Truth, space: Space, table: Array, single: Array) -> Sample:
     """Points at which nothing can be established are left out."""
     names = list(space.ranges)
     columns = as_balls(dict(zip(names, table)))
-    balls = truth.balls(columns)
+    balls = truth.balls(columns, PRECISIONS[:-1] if space.wide else PRECISIONS)
     value, spreads = as_floats(balls), np.zeros(table.shape)
     smooth_formula = not truth.formula.find(*SWITCHES)  # then a true zero must come out as one
     wanted = np.isfinite(value) & [not (smooth_formula and ball.contains(0)) for ball in balls]

@@ -131,7 +131,7 @@ def _log_sum(u: Node, v: Node) -> Node:
 
 def _bounded(node: Node) -> Node | None:
     match node:
-        case _ if (function := op_of(node)) and function.stable:
+        case _ if (function := op_of(node)) and function.stable and function.definition:
             return function.stable(*node.args)
         case Node("log" | "log1p" as op, (u,)) if all(term.op == "exp" for term in terms(u)):
             return reduce(_log_sum, [term.args[0] for term in terms(u)] + [ZERO] * (op == "log1p"))

@@ -183,8 +183,12 @@ class Builder:
                 return result
             case "pow" if (power := rational(node.args[1])) is not None:
                 return self._power(args[0], power)
-        simpler = node.op not in COSTS and defined(node)
-        return self.lower(simpler) if simpler else self.remake(node, *args)
+        if node.op not in COSTS and (simpler := defined(node)):
+            return self.lower(simpler)
+        if is_opaque(node) and (function := record(node)) and function.stable:
+            form = function.stable(*node.args)  # which may be the same function, on other arguments
+            return self.remake(node, *map(self.lower, form.args)) if form.op == node.op else self.lower(form)
+        return self.remake(node, *args)
 
     def _polynomial(self, u: Node, coefficients: tuple[float, ...], low: float | None, high: float) -> Node:
         """By Horner's rule. Held between `low` and `high`, it cannot overflow where it is not wanted."""

@@ -6,26 +6,33 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from derive.codegen.domain import either
 from derive.codegen.floats import Array, can_underflow
 from derive.codegen.goal import Goal
 from derive.codegen.judge import Judge
+from derive.codegen.local import bounded, direct
 from derive.codegen.points import REACH
 from derive.codegen.program import Builder
 from derive.codegen.screen import draw
-from derive.codegen.stable import ROUNDS, Stable, find, finished
+from derive.codegen.stable import EFFORT, ROUNDS, Stable, find, finished
 from derive.codegen.walks import in_order
 from derive.core.effort import allowance
 from derive.core.functions import absolute
-from derive.core.tree import Node, apply
+from derive.core.tree import Node, apply, free_names, number, rational
 
-NEAR_MISS = 100  # times the bound; an error beyond it is a wrong result
-ORDINARY = 1e-12, 1e4  # the sizes of inputs at which code must be right to be of use
-CEILINGS = 10**24, 10**16, 10**8, 10**4
-EFFORT, MAX_PATCHES = 80_000, 3
+GROSS = 1000  # times the bound; such an error is worth a patch
+WRONG = 2**29  # times the bound; a float64 result that misses even the bound of float32 is a wrong one
+HUGE = tuple(map(Decimal, ("1e16", "1e8", "1e4")))
+WIDE_EFFORT, PATCH_EFFORT = 70_000, 40_000  # see core.effort
+MAX_PATCHES = 3
+SERIOUS = 100  # the harm of a NaN, where that of a near miss is 1
 
 
 @dataclass(frozen=True)
@@ -35,84 +42,110 @@ class Standalone:
     found: Stable
     excess: float = 0  # the worst error over the bound
     fault: str = ""  # why it is not fit for use, if it is not
-    ceiling: float = math.inf  # it gives NaN for an input that is larger
+    excluded: Node | None = None  # where it gives NaN, since it could be wrong
     reach: bool = False  # whether it fails at some sizes beyond `REACH`
 
 
-def standalone(goal: Goal, builder: Builder) -> Standalone:
+def standalone(goal: Goal, builder: Builder, effort: float = EFFORT) -> Standalone:
     with np.errstate(all="ignore"):
-        found = find(goal, builder)
-        if not found.judge:
+        found = find(goal, builder, effort=effort)
+        if not (judge := found.judge):
             return Standalone(found, fault="it could not be checked" if goal.names else "")
-        made = _measured(found, found.judge, builder)
-        if found.judge.space.is_limited:
+        made = Standalone(found)
+        if found.missed:
+            made = _measured(_patched(found, judge, builder), judge, builder)
+        if judge.space.is_limited and not made.fault:
             made = replace(made, reach=True)
-            with allowance(2 * EFFORT), suppress(RecursionError):
-                made = _widened(made, found.judge, builder)
+            with allowance(2 * WIDE_EFFORT + PATCH_EFFORT), suppress(RecursionError):
+                made = _widened(made, judge, builder, search=effort >= EFFORT and not found.missed)
         return replace(made, found=finished(made.found, builder))
 
 
 def _measured(found: Stable, judge: Judge, builder: Builder) -> Standalone:
-    """Code that is wrong only for huge inputs gives NaN for those."""
-    if not found.missed:
-        return Standalone(found)
-    sample, excess = judge.sample, judge.excess(found.code)
-    size = abs(sample.table)
-    # An underflow on the way costs digits only in a result that is all but 0.
+    """Code that is wrong only in regions where it is hardly meant to be used gives NaN in those."""
+    sample, got = judge.sample, judge.values(found.code)
     counted = judge.misses(found.code, found.goal.truth) & ~sample.single & ~sample.special
-    excess = np.where(counted & (np.fmax(abs(sample.value), abs(judge.values(found.code))) > 1e-280), excess, 0)
-    wrong, largest = excess > NEAR_MISS, size.max(axis=0)
-    ordinary = (largest <= ORDINARY[1]) & ((size >= ORDINARY[0]) | (size == 0)).all(axis=0)
-    if (wrong & ordinary).any():
-        row = min(np.flatnonzero(wrong & ordinary), key=lambda row: abs(np.log(size[:, row] + 1e-12)).max())
+    counted &= np.fmax(abs(sample.value), abs(got)) > 1e-280  # a result that is all but 0 may underflow on the way
+    excess, regions = np.where(counted, judge.excess(found.code), 0), []
+    for region in _outskirts(found.goal):
+        if ((inside := judge.holds(builder.lower(region))) & (excess > WRONG)).any():
+            excess[inside] = 0
+            regions.append(region)
+    if (wrong := np.flatnonzero(excess > WRONG)).size:
+        row = min(wrong, key=lambda row: abs(np.log(abs(sample.table[:, row]) + 1e-12)).max())
         place = ", ".join(f"{name.value} = {value:.17g}" for name, value in zip(judge.names, sample.table[:, row]))
-        got, true = judge.values(found.code)[row], sample.value[row]
-        return Standalone(found, fault=f"at {place} the best form gives {got:.17g} for {true:.17g}")
-    huge = largest[wrong & (largest > ORDINARY[1])]
-    ceiling = next((limit for limit in CEILINGS if limit < huge.min()), 0) if huge.size else math.inf
-    if beyond := huge.size and either(*(apply(">", absolute(name), int(ceiling)) for name in judge.space.smooth)):
-        code = builder.make("where", builder.lower(beyond), builder.const(math.nan), found.code)
-        found = replace(found, code=code)
-    return Standalone(found, excess[largest <= ceiling].max(initial=0), ceiling=ceiling)
+        return Standalone(found, fault=f"at {place} the best form gives {got[row]:.8g} for {sample.value[row]:.8g}")
+    if excluded := either(*regions):
+        found = replace(found, code=builder.make("where", builder.lower(excluded), builder.const(math.nan), found.code))
+    return Standalone(found, excess.max(), excluded=excluded)
 
 
-def _widened(made: Standalone, narrow: Judge, builder: Builder) -> Standalone:
+def _outskirts(goal: Goal) -> Iterator[Node]:
+    """Where a logarithm or a power is real only by chance, as log(p/q) is for p, q < 0; and where an input is huge."""
+    pending = [part.args[0] for part in goal.formula.find("log", "pow") if rational(part.args[-1]) is None]
+    for part in pending:
+        if part.op in ("mul", "div"):
+            pending += part.args
+        elif free_names(part):
+            yield apply("<", part, 0)
+    for size in HUGE:
+        yield from (apply(">", absolute(name), number(size)) for name in goal.names)
+
+
+def _widened(made: Standalone, narrow: Judge, builder: Builder, search: bool) -> Standalone:
     """A search in several variables keeps to `REACH`. Beyond it √(x² + y²) needs another form."""
-    found, goal = made.found, made.found.goal
-    space, as_given = replace(narrow.space, wide=True), builder.lower(goal.formula)
-    judge = Judge(space, narrow.sample + draw(goal.truth, space, [found.code], ROUNDS + 1))
-    size, single = abs(judge.sample.table), judge.sample.single
-    reach = np.where(single, *REACH)
+    found, goal, space = made.found, made.found.goal, replace(narrow.space, wide=True)
+    sample = narrow.sample + draw(goal.truth, space, [found.code], ROUNDS + 1)
+    judge = Judge(space, sample)
+    if made.excluded:
+        judge = Judge(space, sample[~judge.holds(builder.lower(made.excluded))])
+    size, reach = abs(judge.sample.table), np.where(judge.sample.single, *REACH)
     beyond = ((size > reach) | ((size < 1 / reach) & (size > 0))).any(axis=0)
-    counted = (~single | found.single) & (size.max(axis=0) <= made.ceiling)
-    is_right_as_given = judge.excess(as_given) <= 1
-
-    def harm(code: Node) -> Array:
-        """A wrong number is worse than a NaN, and either is worse where the formula as typed is right."""
-        wrong = counted & (judge.excess(code) > np.where(beyond, 4, 1))
-        return wrong * (2 - np.isnan(judge.values(code)) + 2 * is_right_as_given)
-
-    if not harm(found.code)[beyond].any():
-        return replace(made, reach=False)
-    other = find(goal, builder, wide=True, effort=EFFORT) if not found.missed else found
-    if not other.missed and other.single >= found.single and harm(other.code).sum() < harm(found.code).sum():
-        found = found if (harm(other.code) > harm(found.code))[~beyond].any() else other
-    code = found.code
-    for _ in range(MAX_PATCHES):
-        before = harm(code)
-        safe = (patched for patched in _patches(code, as_given, builder) if (harm(patched) <= before).all())
-        best = min(safe if (before[beyond] > 1).any() else (), key=lambda patched: harm(patched).sum(), default=code)
-        if harm(best).sum() == before.sum():
-            break
-        code = best
-    return replace(made, found=replace(found, code=code), reach=bool(harm(code)[beyond].any()))
+    harm = _harm(found, found.code, judge, builder)
+    if not (harm[beyond] >= SERIOUS).any():
+        return replace(made, reach=bool(harm[beyond].any()))
+    other = find(goal, builder, wide=True, effort=WIDE_EFFORT) if search else None
+    if other and not other.missed and other.single >= found.single:
+        change = _harm(found, other.code, judge, builder) - harm
+        found = other if change.sum() < 0 and (change[~beyond] <= 0).all() else found
+    found = _patched(found, judge, builder, kept=~beyond)
+    return replace(made, found=found, reach=bool(_harm(found, found.code, judge, builder)[beyond].any()))
 
 
-def _patches(code: Node, as_given: Node, builder: Builder) -> Iterator[Node]:
-    """Where one step leaves the range of floats: the formula as typed, or else NaN in place of a wrong number."""
-    make = builder.make
-    for step in filter(can_underflow, in_order([code])):
-        overflows = make("==", make("abs", step), builder.const(math.inf))
-        yield make("where", overflows, as_given, code)
-        yield make("where", overflows, builder.const(math.nan), code)
-        yield make("where", make("==", step, builder.const(0)), as_given, code)
+def _harm(found: Stable, code: Node, judge: Judge, builder: Builder) -> Array:
+    """At each point. A wrong number is worse than a NaN, and either is worse where the formula as typed is right."""
+    excess = np.where(judge.sample.single & (not found.single), 0, judge.excess(code))
+    is_right_as_given = judge.excess(builder.lower(found.goal.formula)) <= 1
+    return np.where(excess > GROSS, SERIOUS * (2 - np.isnan(judge.values(code)) + 2 * is_right_as_given), excess > 1)
+
+
+def _patched(found: Stable, judge: Judge, builder: Builder, kept: ArrayLike = False) -> Stable:
+    """With the few patches that undo the most harm. None does serious harm of its own, or any at the `kept` points."""
+    with allowance(PATCH_EFFORT):
+        for _ in range(MAX_PATCHES):
+            before, gains = _harm(found, found.code, judge, builder), {}
+            for code in _patches(found, builder) if before.max() >= SERIOUS else ():
+                after = _harm(found, code, judge, builder)
+                if not ((after > before) & np.logical_or(after >= SERIOUS, kept)).any():
+                    gains[code] = before.sum() - after.sum()
+            if not gains or max(gains.values()) < SERIOUS / 2:
+                break
+            found = replace(found, code=max(gains, key=gains.__getitem__))
+    return found
+
+
+def _patches(found: Stable, builder: Builder) -> Iterator[Node]:
+    """The formula much as it was typed, where a step leaves the range of floats or an input is out of the way.
+
+    After an overflow, NaN is better than a wrong number.
+    """
+    make, code, formula = builder.make, found.code, found.goal.formula
+    steps = [*filter(can_underflow, in_order([code])), code]
+    overflows = [make("==", make("abs", step), builder.const(math.inf)) for step in steps]
+    tests = [make("!=", code, code), *overflows, *(make("==", step, builder.const(0)) for step in steps)]
+    for name in found.goal.names:
+        places = apply("<", name, 0), apply(">", absolute(name), 30), apply("<", absolute(name), Fraction(1, 2**20))
+        tests += map(builder.lower, places)
+    plainly = dict.fromkeys(map(builder.lower, [formula, bounded(direct(formula))]))
+    for test, instead in [*product(tests, plainly), *product(overflows, [builder.const(math.nan)])]:
+        yield make("where", test, instead, code)

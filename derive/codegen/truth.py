@@ -11,14 +11,15 @@ from flint import arb, ctx
 
 from derive.codegen.domain import undefined
 from derive.codegen.floats import Array
-from derive.codegen.forms import record
-from derive.codegen.program import OPAQUE_COST
+from derive.codegen.forms import defined, record
+from derive.codegen.program import is_opaque
 from derive.codegen.walks import inside_out
 from derive.core.effort import spend
 from derive.core.tree import COMPARISONS, Node, branches, rational
 from derive.core.values import UNDEFINED, Point, precision, sign_of, true_value
 
 PRECISIONS = (128, 512, 2400, 6000)
+OPAQUE_BITS = 512  # beyond it a special function can take seconds for one value
 GOOD_BITS, MAX_FORMS = 76, 12
 _NEGLIGIBLE, _ENORMOUS = arb(2) ** -1200, arb(2) ** 1200
 
@@ -64,7 +65,9 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
         assert function
         if function.definition and not function.arb:
             return values(function.definition(*node.args))
-        return list(map(function.arb or partial(true_value, function), *map(values, node.args)))
+        operands = list(map(values, node.args))
+        with precision(ctx.prec if function.cost else min(ctx.prec, OPAQUE_BITS)):
+            return list(map(function.arb or partial(true_value, function), *operands))
 
     return values
 
@@ -72,8 +75,10 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
 def _effort(node: Node) -> float:
     """For one value, at the working precision."""
     length = (ctx.prec / 1000) ** 1.5
-    if (function := record(node)) and function.arb and not function.cases:
-        return (function.cost or OPAQUE_COST) * (0.02 + 0.15 * length)
+    if is_opaque(node) and not defined(node):
+        return min(ctx.prec, OPAQUE_BITS) / 30
+    if (function := record(node)) and function.cost and not function.cases:
+        return function.cost * (0.02 + 0.15 * length)
     return len(node.args) * (0.012 + 0.01 * length)
 
 

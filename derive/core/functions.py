@@ -97,6 +97,11 @@ def _hurwitz_zeta(u: arb, order: arb) -> arb:
     return value.real if value.imag.contains(0) else arb("nan")
 
 
+def _not_far_below_zero(name: str, order: Node, u: Node) -> Node:
+    """SciPy, too, takes a step for each whole number down to u. It is given NaN instead."""
+    return apply(name, order, cases((u, apply(">", u, -1000))))
+
+
 # fmt: off
 _RECORDS = (
     # Exponentials and logarithms
@@ -166,10 +171,11 @@ _RECORDS = (
     Op("gamma", "gamma", written="Γ", arb=arb.gamma),
     Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
     Op("digamma", "digamma", arb=arb.digamma),
-    Op("polygamma", "polygamma", arity=2, arb=_of_order(_polygamma)),
+    Op("polygamma", "polygamma", arity=2, arb=_of_order(_polygamma), stable=partial(_not_far_below_zero, "polygamma")),
     Op("lowergamma", "lowergamma", arity=2, arb=_of_order(arb.gamma_lower)),
     Op("uppergamma", "uppergamma", arity=2, arb=_of_order(arb.gamma_upper)),
-    Op("hurwitz_zeta", "zeta", arity=2, arb=_of_order(_hurwitz_zeta)),
+    Op("hurwitz_zeta", "zeta", arity=2, arb=_of_order(_hurwitz_zeta),
+       stable=partial(_not_far_below_zero, "hurwitz_zeta")),
     Op("besseli", "besseli", arity=2, arb=_of_order(arb.bessel_i)),
     Op("besselj", "besselj", arity=2, arb=_of_order(arb.bessel_j)),
     Op("besselk", "besselk", arity=2, arb=_of_order(arb.bessel_k), domain=POSITIVE),

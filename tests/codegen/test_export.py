@@ -221,6 +221,17 @@ def test_code_that_is_wrong_is_refused(monkeypatch):
     assert "It is not accurate" in module(formula, inexact=True)
 
 
+def test_a_region_where_code_could_be_wrong_gives_nan(load):
+    made = load("p log(p/q) + (1 - p) log((1 - p)/(1 - q))", "numpy")
+    np.testing.assert_allclose(made.f([1, 0, 0.5, -1e-31], [1, 0, 0.25, -1e-15]), [0, 0, np.log(4 / 3) / 2, np.nan])
+
+
+def test_jax_in_the_stretch_where_its_erfcx_fails(load):
+    x = np.float32([-13.29, -13.1, -11.5])
+    found = nested("jax", load(CASES[3].text, "jax").f, [])(x)
+    np.testing.assert_allclose(found, [float(mpmath.log(mpmath.ncdf(v))) for v in x.tolist()], rtol=1e-6)
+
+
 def test_numpy_refuses_masks_and_unequal_labels(load):
     f, series = load("x - y", "numpy").f, pytest.importorskip("pandas").Series({"a": 1.0, "b": 2})
     assert f(series, series).tolist() == [0, 0]
