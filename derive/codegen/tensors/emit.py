@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from derive.calculus.product import Product
 from derive.calculus.sums import without_constants
 from derive.codegen.program import Builder, Program
 from derive.codegen.targets import NUMPY, Target, identifiers
@@ -176,15 +177,17 @@ class Emitter:
             is_plain = not axes_of(part) and all(tensor_of(name) in self.system.sizes for name in entries(part))
             return leaves.setdefault(along(array, axes, self.batched and not is_plain), symbol("x", len(leaves)))
 
-        def abstract(part: Node, is_root: bool = False) -> Node:
-            """A part with fewer axes is worked out before it is broadcast."""
+        def abstract(part: Node, is_root: bool = False, is_inner: bool = False) -> Node:
+            """A part with fewer axes is worked out before it is broadcast. An inner one is in a log or a fraction."""
             smaller = len(axes_of(part)) < len(axes) and part.op not in (*COMPARISONS, "and", "or", "neg")
             is_apart = not is_root and (is_mask(part) or (smaller and entries(part)))
             if part.op in WHOLE or (part.op == "log" and part.args[0].op == "determinant") or is_apart:
                 return leaf(part, self.value(part, axes))
-            if part.op in ("mul", "div") and len(groups := terms.apart(part)) > 1:
-                return mul(*map(abstract, groups))
-            return part.map(abstract)
+            if part.op in ("mul", "div"):
+                groups = terms.by_axes(Product.of(part)) if is_inner else terms.apart(part)
+                if len(groups) > 1:
+                    return mul(*(abstract(group, is_inner=is_inner) for group in groups))
+            return part.map(lambda arg: abstract(arg, is_inner=is_inner or part.op in ("log", "logb", "div")))
 
         if is_mask(node := switched(node)):
             (chosen, test), *rows = branches(node)
