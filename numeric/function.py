@@ -196,7 +196,8 @@ class Function(Generated):
                 mended = self.exact(rows)
             else:
                 mended = [np.empty_like(rows[0]) for _ in outputs]
-                for part in (slice(half, None, 2) for half in (0, 1)[: len(rows[0])]):  # a block holds half as many
+                for start in range(min(2, len(rows[0]))):  # a block holds half as many
+                    part = slice(start, None, 2)
                     self._carefully([row[part] for row in rows], [values[part] for values in mended])
             for output, values in zip(outputs, mended):
                 output[doubt] = values

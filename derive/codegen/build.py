@@ -56,6 +56,7 @@ class Build:
         """What `numeric.Function` must know of the code and its check, where that is not the usual."""
         steps = [node for node in in_order(self.program.outputs + (self.quick or self.program).outputs) if node.args]
         opaque = any(map(is_opaque, steps))
+        usual = {"single": True, "reach": None, "doubtful": False, "silent": False, "opaque": False}
         found = {
             "single": self.single and not opaque,
             "reach": self.reach,
@@ -63,7 +64,7 @@ class Build:
             "silent": opaque or bool(self.reach and not all(map(raises_flags, steps))),
             "opaque": opaque,
         }
-        return {key: value for key, value in found.items() if bool(value) != (key == "single")}
+        return {key: value for key, value in found.items() if value != usual[key]}
 
     def exact(self) -> Exact:
         goals, builder = [found.goal for found in self.found], Builder()

@@ -34,7 +34,8 @@ def section(name: str) -> str:
     made = built(name)
     function, *quick = kernels.definitions(made, name)
     options = {**made.options, "defaults": FUNCTIONS[name.removesuffix("_grad")].defaults}
-    settings = [f"quick=_quick_{name}"] * len(quick) + [f"{k}={v!r}" for k, v in options.items() if v != {}]
+    settings = [f"quick=_quick_{name}"] if quick else []
+    settings += [f"{key}={value!r}" for key, value in options.items() if value != {}]
     return "\n\n\n".join([*quick, f"@catalogued({', '.join(settings)})\n{function}"])
 
 

@@ -28,7 +28,8 @@ def faults(formula: Node) -> list[Node]:
         if node.op == "cases":
             passed: list[Node] = []
             for value, test in branches(node):
-                own += [both(*passed, *[test] * (test != TRUE), fault) for fault in found(value)]
+                reached = passed if test == TRUE else [*passed, test]
+                own += [both(*reached, fault) for fault in found(value)]
                 passed.append(negation(test))
             return tuple(own[:MAX_TESTS])
         own = _outside(node)

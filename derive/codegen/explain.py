@@ -21,12 +21,13 @@ from derive.write.blocks import Phrase, Table
 def explain(formula: Formula) -> Page:
     made = build(tuple(formula.scope.inputs(formula.subject)), [formula])
     (found,) = made.found
-    parts: list[Formula | Derivation | Phrase | Table] = [formula] * bool(formula.scope.definitions)
+    parts: list[Formula | Derivation | Phrase | Table] = [formula] if formula.scope.definitions else []
     known = Scope({}, formula.scope.conditions)
     for k, (test, form) in enumerate(found.pieces):
-        if len(found.pieces) > 1:
-            words = "Otherwise:" if test == TRUE else "Otherwise, where {}:" if k else "Where {}:"
-            parts.append(Phrase(words, *[_readable(test)] * (test != TRUE)))
+        if test != TRUE:
+            parts.append(Phrase("Otherwise, where {}:" if k else "Where {}:", _readable(test)))
+        elif k:
+            parts.append(Phrase("Otherwise:"))
         step = Step(
             _readable(form.node), Phrase(form.reason), _verdict(found, form, known.assuming(plain(test))), formula
         )

@@ -26,7 +26,7 @@ HEADROOM = 0.7  # of the bound, for the expected error at the strictest standard
 
 
 @dataclass(frozen=True)
-class Sample:
+class Measurements:
     """Points and what is true at them. The last axis of each array runs over the points."""
 
     table: Array
@@ -36,14 +36,14 @@ class Sample:
     label_spread: Array  # the same, were inputs that could be labels exact
     special: Array  # a zero, a tie, a singularity or an overflow: few enough for the slow path to take
 
-    def __add__(self, other: Sample) -> Sample:
-        return Sample(*(np.hstack([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+    def __add__(self, other: Measurements) -> Measurements:
+        return Measurements(*(np.hstack([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
 
-    def __getitem__(self, chosen: Array) -> Sample:
-        return Sample(*(getattr(self, f.name)[..., chosen] for f in fields(self)))
+    def __getitem__(self, chosen: Array) -> Measurements:
+        return Measurements(*(getattr(self, f.name)[..., chosen] for f in fields(self)))
 
 
-def measure(truth: Truth, space: Space, table: Array, single: Array) -> Sample:
+def measure(truth: Truth, space: Space, table: Array, single: Array) -> Measurements:
     """Points at which nothing can be established are left out."""
     names = list(space.ranges)
     columns = as_balls(dict(zip(names, table)))
@@ -75,7 +75,9 @@ def measure(truth: Truth, space: Space, table: Array, single: Array) -> Sample:
     for name, column in zip(names, table):
         special |= (column == space.ranges[name].low) | (column == space.ranges[name].high)
     labelled = np.isin(table, (0, 1)) & np.array([[name in space.labels] for name in names])
-    sample = Sample(table, single, value, spreads.sum(axis=0), np.where(labelled, 0, spreads).sum(axis=0), special)
+    sample = Measurements(
+        table, single, value, spreads.sum(axis=0), np.where(labelled, 0, spreads).sum(axis=0), special
+    )
     return sample[outside | ~np.isnan(value)]
 
 
@@ -117,7 +119,7 @@ PROMISE = Standard(2.0, 1.0)
 class Judge:
     """Use it under `np.errstate`."""
 
-    def __init__(self, space: Space, sample: Sample) -> None:
+    def __init__(self, space: Space, sample: Measurements) -> None:
         self.space, self.sample, self.names = space, sample, list(space.ranges)
         self._parts = [
             (chosen, Floats(dict(zip(self.names, sample.table[:, chosen])), dtype))

@@ -14,11 +14,11 @@ import numpy as np
 from flint import arb
 
 from derive.codegen.algebra import MAX_SIZE
+from derive.codegen.alternatives import suggestions
 from derive.codegen.floats import Array, Floats
 from derive.codegen.forms import plain, rewrite, without_zeros
 from derive.codegen.goal import Goal
 from derive.codegen.judge import Judge
-from derive.codegen.pool import suggestions
 from derive.codegen.program import Builder
 from derive.codegen.spelling import GUIDE_BITS
 from derive.codegen.truth import as_balls

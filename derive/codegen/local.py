@@ -1,16 +1,18 @@
 """Rewrites of one operation at a time. They keep the formula's shape, so they cost little at any size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from itertools import product
 
 from derive.calculus.naming import recognised
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
-from derive.codegen.forms import Form, erfc, expm1, log1p, rewrite
-from derive.core.functions import absolute, cosh, exp, log, op_of, sigmoid, sin, sinh, softplus, sqrt
+from derive.codegen.forms import Form, expm1, log1p, rewrite
+from derive.codegen.identities import COMPLEMENTS, DIFFERENCES, LOGARITHMS
+from derive.core.functions import absolute, exp, log, op_of, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, number, rational, terms
+from derive.rules.rule import Rule, u, v
 from derive.verify.prover import Prover
 
 MAX_RECOGNISED = 60  # nodes
@@ -38,28 +40,23 @@ def bounded(node: Node) -> Node:
     return rewrite(node, _bounded)
 
 
-def _one_minus(u: Node) -> Node | None:
-    match u:
-        case Node("exp", (v,)):
-            return -expm1(v)
-        case Node("sigmoid", (v,)):
-            return sigmoid(negated(v))
-        case Node("erf", (v,)):
-            return erfc(v)
-        case Node("tanh", (v,)):
-            return 2 * sigmoid(-(2 * v))
-        case Node("cos", (v,)):
-            return 2 * sin(v / 2) ** 2
-        case Node("cosh", (v,)):
-            return -(2 * sinh(v / 2) ** 2)
-        case Node("neg", (Node("erf" | "tanh" as op, (v,)),)):
-            return _one_minus(apply(op, negated(v)))
-        case Node("neg", (Node("cos", (v,)),)):
-            return 2 * apply("cos", v / 2) ** 2
-        case Node("pow", (Node("tanh", (v,)), power)) if rational(power) == 2:
-            return 1 / cosh(v) ** 2
-        case Node("pow", (Node("name") as v, power)) if rational(power) == 2:
-            return Node("mul", (1 - v, 1 + v))
+def _applied(rules: Sequence[Rule], node: Node) -> Node | None:
+    """By the first rule that fits."""
+    for rule in rules:
+        for bound in rule.matches(node):
+            tidied = {-u: negated(bound[u])}
+            if v in bound:
+                tidied |= {part: tidy(part.replace(bound)) for part in (u + v, u - v)}
+            return rule.result({**bound, **tidied})
+    return None
+
+
+def _one_minus(term: Node) -> Node | None:
+    if better := _applied(COMPLEMENTS, ONE + negated(term)):
+        return better
+    match term:
+        case Node("pow", (Node("name") as name, power)) if rational(power) == 2:
+            return Node("mul", (1 - name, 1 + name))
         case Node("pow", (base, power)) if rational(power) not in (1, 2, 3, 4) and (
             ONE in terms(base) or not rational(power)
         ):
@@ -70,11 +67,9 @@ def _one_minus(u: Node) -> Node | None:
 @lru_cache(maxsize=1024)  # the forms of a long formula share most of their sums
 def _sum(node: Node) -> Node | None:
     """c - c f(u) = c (1 - f(u)), for a number c"""
+    if better := _applied(DIFFERENCES, node):
+        return better
     parts = list(node.args)
-    match parts:
-        case [Node("sin" | "cos" as op, (a,)), Node("neg", (Node(same, (b,)),))] if same == op:
-            mean = -sin(tidy(a + b) / 2) if op == "cos" else apply("cos", tidy(a + b) / 2)
-            return 2 * mean * sin(tidy(a - b) / 2)
     constants = dict.fromkeys(filter(rational, parts))
     others = [part for part in parts if part.args and part not in constants]
     for constant, other in product(constants, others):
@@ -87,26 +82,21 @@ def _sum(node: Node) -> Node | None:
     return None
 
 
-def _log(u: Node) -> Node:
-    match u:
-        case Node("exp", (v,)):
-            return v
-        case Node("sigmoid", (v,)):
-            return -softplus(negated(v))
-        case Node("add", args) if ONE in args:
-            rest = add(*args[: args.index(ONE)], *args[args.index(ONE) + 1 :])
-            return softplus(*rest.args) if rest.op == "exp" else log1p(rest)
+def _log(argument: Node) -> Node:
+    match argument:
         case Node("div", (top, bottom)) if top == ONE:
             return -_log(bottom)
-    return log(u)
+        case Node("add", args) if ONE in args:  # a pattern looks for the 1 in front
+            argument = add(ONE, *args[: args.index(ONE)], *args[args.index(ONE) + 1 :])
+    return _applied(LOGARITHMS, log(argument)) or log(argument)
 
 
 def _function(node: Node) -> Node | None:
     match node:
-        case Node("log", (u,)):
-            return _log(u)
-        case Node("logb", (u, base)):
-            return _log(u) / log(base)
+        case Node("log", (argument,)):
+            return _log(argument)
+        case Node("logb", (argument, base)):
+            return _log(argument) / log(base)
         case Node("pow", (base, power)) if rational(power) is None and (base.op == "sigmoid" or ONE in terms(base)):
             return exp(power * _log(base))
     return None
@@ -116,7 +106,7 @@ def _inverse_hyperbolic(node: Node) -> Node | None:
     if node.op != "log" or not node.find("sqrt", "pow") or node.size > MAX_RECOGNISED:
         return None
     inner = add(*(term for term in terms(node.args[0]) if not term.find("sqrt", "pow")))
-    options = [apply("asinh", inner), apply("acosh", inner)] * bool(free_names(inner))
+    options = [apply("asinh", inner), apply("acosh", inner)] if free_names(inner) else []
     return next((option for option in options if Prover(domain=node).equal(node, option)), None)
 
 
@@ -124,19 +114,20 @@ def _short(node: Node) -> Node | None:
     return log1p(exp(*node.args)) if node.op == "softplus" else None
 
 
-def _log_sum(u: Node, v: Node) -> Node:
-    """log(e^u + e^v)"""
-    return apply("max", u, v) + log1p(exp(-absolute(u if v == ZERO else u - v)))
+def _log_sum(a: Node, b: Node) -> Node:
+    """log(e^a + e^b)"""
+    return apply("max", a, b) + log1p(exp(-absolute(a if b == ZERO else a - b)))
 
 
 def _bounded(node: Node) -> Node | None:
     match node:
         case _ if (function := op_of(node)) and function.stable and function.definition:
             return function.stable(*node.args)
-        case Node("log" | "log1p" as op, (u,)) if all(term.op == "exp" for term in terms(u)):
-            return reduce(_log_sum, [term.args[0] for term in terms(u)] + [ZERO] * (op == "log1p"))
+        case Node("log" | "log1p" as op, (total,)) if all(term.op == "exp" for term in terms(total)):
+            exponents = [term.args[0] for term in terms(total)]
+            return reduce(_log_sum, [*exponents, ZERO] if op == "log1p" else exponents)
         case Node("sqrt", (Node("add", args),)) if all(roots := [_root(term) for term in args]):
-            return reduce(lambda u, v: apply("hypot", u, v), filter(None, roots))
+            return reduce(partial(apply, "hypot"), filter(None, roots))
         case Node("pow", (base, power)) if (
             (exact := rational(power)) and exact.denominator != 3 and exact != float(exact)
         ):

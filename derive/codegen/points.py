@@ -74,10 +74,11 @@ class Drawing:
         )
         kind, share = rng.choice(kinds, many), rng.random(many)
         sizes = np.where(kind, 10 ** (powers[kind, 0] * share + powers[kind, 1] * (1 - share)), 8 * share)
-        anchors = [end for end in (low, high) if math.isfinite(end)] + [0.0] * (low < 0 < high)
-        values = rng.choice(anchors, many) + rng.choice([-1, 1], many) * sizes * width ** np.where(
-            kind < 2, kind + 1, 0
-        )
+        anchors = [end for end in (low, high) if math.isfinite(end)]
+        if low < 0 < high:
+            anchors.append(0.0)
+        shrinking = width ** np.where(kind < 2, kind + 1, 0)  # so that ordinary points fit a narrow range
+        values = rng.choice(anchors, many) + rng.choice([-1, 1], many) * sizes * shrinking
         inside = values[(low < values) & (values < high)]
         return np.resize(inside if inside.size else low + (high - low) * share, count)
 

@@ -5,31 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 
 from derive.codegen.floats import STEP, Array, Floats
-from derive.codegen.judge import HEADROOM, ULPS, Sample, measure
-from derive.codegen.points import DTYPES, Drawing, Space
+from derive.codegen.judge import HEADROOM, ULPS, Measurements, measure
+from derive.codegen.points import Drawing, Space
 from derive.codegen.truth import Truth
 from derive.codegen.walks import in_order
 from derive.core.tree import Node
 
-DRAWS, SUSPECTS = 100, 48
+DRAWS, FEWEST_DRAWS, SUSPECTS = 100, 30, 48
 SCREENED = 4000  # draws of about ten points each, for code of a usual length
 
 
-def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int) -> Sample:
+def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int) -> Measurements:
     """Fresh points. After the first seed, they include the most suspect for `codes` among many more."""
     length = len(list(in_order(codes)))
+    draws = max(_scaled(DRAWS, 100, length), FEWEST_DRAWS)
+    screened = _scaled(SCREENED if len(space.smooth) > 1 else SCREENED // 2, 60, length)
     tables = []
-    for dtype, share in zip(DTYPES[::-1], (1, 2)):
+    for dtype, share in (np.float64, 1), (np.float32, 2):
         drawing = Drawing(space, dtype, seed)
-        table = drawing.points(codes, max(DRAWS * 100 // max(length, 100), 30) // share)
+        table = drawing.points(codes, draws // share)
         if seed:
-            many = drawing.points(
-                codes, SCREENED * min(len(space.smooth), 2) * 60 // max(length, 60) // (2 * share) + 8
-            )
+            many = drawing.points(codes, screened // share + 8)
             table = np.hstack([table, *(many[:, _suspects(code, space, many, dtype)] for code in codes)])
         tables.append(table[:, np.sort(np.unique(table, axis=1, return_index=True)[1])])
     single = np.repeat([False, True], [table.shape[1] for table in tables])
     return measure(truth, space, np.hstack(tables), single)
+
+
+def _scaled(count: int, usual: int, length: int) -> int:
+    """Fewer in proportion, for code that is longer than `usual`."""
+    return count * usual // max(length, usual)
 
 
 def _suspects(code: Node, space: Space, table: Array, dtype: type) -> Array:

@@ -9,12 +9,12 @@ import numpy as np
 
 from derive.calculus.switches import resolved
 from derive.codegen.algebra import Style
+from derive.codegen.alternatives import Alternatives, Budget, Solution, bits
 from derive.codegen.floats import Array
 from derive.codegen.forms import Form, substitute
 from derive.codegen.judge import Judge, measure
 from derive.codegen.local import direct, local_forms
 from derive.codegen.merge import Merger
-from derive.codegen.pool import Budget, Pool, Solution, bits
 from derive.codegen.program import Builder
 from derive.codegen.spelling import guided_forms, truth_of
 from derive.core.functions import SWITCHES, as_cases
@@ -28,7 +28,7 @@ _ANY = frozenset((-1, 0, 1))
 
 
 @dataclass
-class Search:
+class FormSearch:
     """`shared` marks code that runs anyway. `forms` holds those of each formula, and outlives a change of `judge`."""
 
     builder: Builder
@@ -50,14 +50,14 @@ class Search:
 
     def _solve(self, formula: Node, inside: Array, known: Signs, splits: list[Node]) -> Solution:
         """Code for the points `inside`. A label or a switch is split on unless one form does for both sides."""
-        pool = self._pool(formula, inside)
-        whole = pool.best(FEW_GUIDES)
+        alternatives = self._alternatives(formula, inside)
+        whole = alternatives.best(FEW_GUIDES)
         may_split = len(splits) < MAX_SPLITS and self.budget.has_time()
         if not (test := may_split and self._split(formula, known)):
             if (whole.missed or whole.level or len(whole.pieces) > 3) and self._add_parts(formula, inside):
-                whole = pool.best(0)
+                whole = alternatives.best(0)
             could_improve = whole.missed or whole.level or whole.waived
-            return pool.best(MANY_GUIDES) if could_improve and self.budget.has_time() else whole
+            return alternatives.best(MANY_GUIDES) if could_improve and self.budget.has_time() else whole
         if (whole.missed, whole.level, len(whole.pieces)) == (0, 0, 1):
             return whole
         splits.append(test)
@@ -76,7 +76,7 @@ class Search:
         )
         return min(whole, split, key=self.rank)
 
-    def _pool(self, formula: Node, inside: Array) -> Pool:
+    def _alternatives(self, formula: Node, inside: Array) -> Alternatives:
         if formula not in self.forms:
             forms = list(local_forms(formula))
             # An ordinary point on each side of zero may show a cheaper form than the author's.
@@ -85,7 +85,9 @@ class Search:
             for row in (row for side in (1, -1) for row in np.flatnonzero(ordinary & (side * table[0] > 1.5))[:1]):
                 forms += guided_forms(formula, self.judge.point(row), Style.SPLIT)
             self.forms[formula] = dict.fromkeys(forms)
-        return Pool(formula, self.forms[formula], bits(inside), self.judge, self.builder, self.price, self.budget)
+        return Alternatives(
+            formula, self.forms[formula], bits(inside), self.judge, self.builder, self.price, self.budget
+        )
 
     def _add_parts(self, formula: Node, inside: Array) -> bool:
         """Add the form in which each argument is accurate by itself. Gives whether it is new."""

@@ -93,12 +93,12 @@ class _Speller:
         if extra:
             term.powers[extra] += 1
         growth = self._exponential(term)
-        size = mul(*[number(abs(term.coefficient))] * (abs(term.coefficient) != 1), *term.constants)
+        size = mul(*_without_ones(number(abs(term.coefficient))), *term.constants)
         above, below = ([(b, abs(p)) for b, p in term.powers.items() if p * side > 0] for side in (1, -1))
         if self.careful:
             node = _in_turn(size, above, below, growth, abs(self.algebra.guide(size)) < 1)
         else:
-            top = [*(_raised(*item) for item in above), *[growth] * (growth != ONE), *[size] * (size != ONE)]
+            top = [*(_raised(*item) for item in above), *_without_ones(growth, size)]
             node = mul(*top) / mul(*(_raised(*item) for item in below)) if below else mul(*top)
         return -node if term.coefficient < 0 else node
 
@@ -219,6 +219,10 @@ def _sum(parts: list[Node]) -> Node:
     return Node("add", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ZERO
 
 
+def _without_ones(*factors: Node) -> list[Node]:
+    return [factor for factor in factors if factor != ONE]
+
+
 def _raised(base: Node, power: Fraction) -> Node:
     return base if power == 1 else sqrt(base) if power == Fraction(1, 2) else base**power
 
@@ -226,7 +230,9 @@ def _raised(base: Node, power: Fraction) -> Node:
 def _singly(items: list[tuple[Node, Fraction]]) -> Iterator[Node]:
     for base, power in items:
         whole = int(power) if power < 9 else 0
-        yield from [base] * whole + [_raised(base, power - whole)] * (power > whole)
+        yield from [base] * whole
+        if power > whole:
+            yield _raised(base, power - whole)
 
 
 def _in_turn(

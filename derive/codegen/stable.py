@@ -9,7 +9,7 @@ from itertools import filterfalse
 
 import numpy as np
 
-from derive.codegen.cover import Piece
+from derive.codegen.alternatives import Budget, Solution, bits
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.floats import Floats, has_code
 from derive.codegen.forms import Form
@@ -18,11 +18,11 @@ from derive.codegen.judge import STANDARDS, Alert, Judge
 from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
 from derive.codegen.points import Space
-from derive.codegen.pool import Budget, Solution, bits
 from derive.codegen.program import Builder, Program, is_opaque
 from derive.codegen.progress import progress
+from derive.codegen.regimes import Piece
 from derive.codegen.screen import draw
-from derive.codegen.search import FORMS, Search
+from derive.codegen.search import FORMS, FormSearch
 from derive.codegen.walks import in_order
 from derive.core.effort import allowance
 from derive.core.errors import DeriveError
@@ -120,7 +120,7 @@ def _rounds(goal: Goal, space: Space, builder: Builder, earlier: Sequence[Stable
     sample = draw(goal.truth, space, [builder.lower(goal.formula)], 0)
     if (~np.isnan(sample.value)).sum() < (FEWEST if space.smooth else 1):  # too narrow a domain to vouch for
         return
-    search = Search(builder, Judge(space, sample), builder.needs(*(found.code for found in earlier)), budget)
+    search = FormSearch(builder, Judge(space, sample), builder.needs(*(found.code for found in earlier)), budget)
     shared_quickly = builder.needs(*(found.quick for found in earlier))
     for seed in range(1, ROUNDS + 1):
         solution = search.solve(goal.formula)
@@ -150,7 +150,7 @@ def _alert(judge: Judge, safe: Solution) -> Alert:
     return Alert(judge.space, judge.sample[~(judge.sample.single & bool(safe.missed))])
 
 
-def _quickest(search: Search, formula: Node, safe: Solution) -> Node:
+def _quickest(search: FormSearch, formula: Node, safe: Solution) -> Node:
     """Among the forms at hand, cheaper code that fails only where it raises a flag."""
     code = replace(search, judge=_alert(search.judge, safe), budget=replace(search.budget, left=0)).solve(formula).code
     return (

@@ -149,7 +149,7 @@ class Truth:
         with precision(5 * bits):
             columns = {name: [moved(name, way.get(name, 0), s).mid() for way in ways for s in (1, 2, 4)] for name in at}
             barred = evaluator(columns, 3 * len(ways))(outside) if outside else [0] * 3 * len(ways)
-        values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience=2 * bool(far))
+        values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience=2 if far else 0)
         rows = [values[k : k + 3] for k in range(0, len(values), 3) if barred[k] != 1]
         return [_trend(*row) for row in rows if all(value.is_finite() for value in row)]
 

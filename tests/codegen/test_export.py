@@ -15,7 +15,7 @@ import sympy as sp
 from codegen.true_values import Case, Reference
 
 import derive
-from derive.codegen import pool
+from derive.codegen import alternatives
 from derive.codegen.export import module
 
 CASES = [
@@ -214,7 +214,7 @@ def test_several_variables_at_any_size(size, dtype, load):
 
 
 def test_code_that_is_wrong_is_refused(monkeypatch):
-    monkeypatch.setattr(pool, "suggestions", lambda formula, at: [])
+    monkeypatch.setattr(alternatives, "suggestions", lambda formula, at: [])
     formula = derive.parse("x - tanh(x)")
     with pytest.raises(derive.DeriveError, match=r"at x = .* gives .*--inexact"):
         module(formula)

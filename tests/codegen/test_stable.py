@@ -1,16 +1,18 @@
 """The stabiliser against mpmath, and its own check against planted errors."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from codegen.true_values import Case, Reference, cases
+from rules.test_rules import holds, rules_of
 
 import derive
 import numeric
-from derive.codegen import pool, progress, stable
+from derive.codegen import alternatives, identities, progress, stable
 from derive.codegen.explain import explain
-from derive.codegen.forms import Form
+from derive.codegen.forms import Form, plain
 from derive.codegen.goal import Goal
 from derive.codegen.judge import PROMISE
 from derive.codegen.program import Builder
@@ -75,8 +77,15 @@ def test_the_check_catches_planted_code(right, planted):
         assert best.judge.failures(builder.lower(derive.parse(planted).subject), PROMISE).any()
 
 
+@pytest.mark.parametrize("rule", rules_of(identities), ids=lambda rule: rule.name)
+def test_an_identity_holds(rule):
+    assert holds(replace(rule, right=plain(rule.right)))
+
+
 def test_a_false_rewrite_is_not_used(monkeypatch):
-    monkeypatch.setattr(pool, "suggestions", lambda formula, at: [[Form(derive.parse("x^3/3").subject, "false")]])
+    monkeypatch.setattr(
+        alternatives, "suggestions", lambda formula, at: [[Form(derive.parse("x^3/3").subject, "false")]]
+    )
     with pytest.warns(numeric.SlowPathWarning):
         function = numeric.lambdify("x", "x - tanh(x)")
     np.testing.assert_allclose(function([1e-3, 2]), [3.333332000000539683e-10, 2 - np.tanh(2)], rtol=1e-15)

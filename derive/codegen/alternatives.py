@@ -12,13 +12,13 @@ from flint import arb
 
 from derive.codegen.algebra import MAX_SIZE, Style
 from derive.codegen.approximate import leading_terms, series
-from derive.codegen.cover import Piece, conditions, cover
 from derive.codegen.floats import Array
 from derive.codegen.forms import Form, substitute
 from derive.codegen.judge import STANDARDS, Judge, Standard
 from derive.codegen.local import direct
 from derive.codegen.merge import Merger
 from derive.codegen.program import Builder
+from derive.codegen.regimes import Piece, conditions, regimes
 from derive.codegen.spelling import guided_forms
 from derive.core.effort import Allowance, spend
 from derive.core.tree import TRUE, Node, apply, both, number
@@ -71,7 +71,7 @@ def suggestions(formula: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
 
 
 @dataclass
-class Pool:
+class Alternatives:
     """`forms` is added to in place. `price` is the cost of a piece of code."""
 
     formula: Node
@@ -95,15 +95,15 @@ class Pool:
         for level in range(len(STANDARDS)):
             if level == 1 and not self.budget.has_time():
                 continue
-            solution = self._cover(level, self.points)
+            solution = self._regimes(level, self.points)
             while solution.missed and self._explore(solution.missed, min(guides, 2), thoroughly=True):
-                solution, guides = self._cover(level, self.points), guides - 2
+                solution, guides = self._regimes(level, self.points), guides - 2
             if not solution.missed:
                 return solution
         singles = self.points & bits(self.judge.sample.single)
         if not solution.missed & ~singles or not self.budget.has_time():
             return solution
-        doubles = self._cover(solution.level, self.points & ~singles)
+        doubles = self._regimes(solution.level, self.points & ~singles)
         better = doubles.missed.bit_count() < (solution.missed & ~singles).bit_count()
         return replace(doubles, missed=doubles.missed | singles) if better else solution
 
@@ -140,7 +140,7 @@ class Pool:
                     break
         return taken
 
-    def _cover(self, level: int, points: int) -> Solution:
+    def _regimes(self, level: int, points: int) -> Solution:
         # What no form can do thoroughly must not cost the other points their chance.
         waived = self._hopeless() if level == 0 else 0
         failures: dict[Form, int] = {}
@@ -149,7 +149,7 @@ class Pool:
             rivals = (other for other in failures if other.needs in (TRUE, form.needs))
             if sum(not failures[other] & ~bad for other in rivals) < 2:  # the second best may merge better
                 failures[form] = bad
-        pieces, missed = cover(failures, cache(lambda: self._tests(failures)), points, self._cost)
+        pieces, missed = regimes(failures, cache(lambda: self._tests(failures)), points, self._cost)
         return Solution(self._code(pieces), pieces, missed, level, waived)
 
     def _tests(self, forms: Iterable[Form]) -> dict[Node, int]:

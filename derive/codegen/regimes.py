@@ -42,7 +42,7 @@ class _Plan:
     price: float  # a first guess
 
 
-def cover(
+def regimes(
     failures: Mapping[Form, int],
     tests: Callable[[], Mapping[Node, int]],
     points: int,
