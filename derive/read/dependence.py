@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, family, free_names
-from derive.read.conventions import PARAMETERS
+from derive.read.conventions import COUNTERS, PARAMETERS
 from derive.records import Formula
 
 
@@ -16,10 +16,12 @@ def check_dependence(formula: Formula, variables: Sequence[Name]) -> None:
     inputs = [part.value for part in parts if part.op == "name" and family(part) not in defined]
     functions = [part.value[0] for part in parts if part.op == "call"]
     for variable in variables:
-        shown = [*functions, *inputs] if variable.stem in PARAMETERS else functions
+        shown = [*functions, *inputs] if variable.stem in PARAMETERS or str(variable) in COUNTERS else functions
         for name in shown:
             if name != variable and any(str(script) == variable.stem for script in (*name.below, *name.above)):
                 raise _undefined(formula, name, variable)
+        if moving := [name for name in inputs if name.accent == "dot" and variable == Name("t")]:
+            raise _undefined(formula, moving[0], variable)
         has_entries = any(name.stem == variable.stem and name.below and not name.accent for name in inputs)
         for name in inputs:
             if has_entries and not variable.accent and (name.stem, name.accent) == (variable.stem, "bar"):

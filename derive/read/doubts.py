@@ -23,7 +23,7 @@ Doubts = Iterator[tuple[Token, str]]
 def check_spelling(usage: Usage) -> None:
     """What is in doubt whether the names are scalars or matrices."""
     _refuse(usage, _expectations, _words, _commas, _mixed_numbers, _lost_carets, _sum_signs)
-    _refuse(usage, _superscripts, _primes, _compositions)
+    _refuse(usage, _superscripts, _primes, _compositions, _imaginary_units)
 
 
 def check_scalars(usage: Usage) -> None:
@@ -199,8 +199,21 @@ def _compositions(usage: Usage) -> Doubts:
                 yield use.following, r"this may be a composition or a product; write f(g(x)), or u \odot v"
 
 
+def _imaginary_units(usage: Usage) -> Doubts:
+    """The i of e^{ix}"""
+    subscripts = {str(script) for use in usage.uses.values() for script in use.name.below}
+    letters = {letter for letter in "ij" if not usage.is_declared(letter)} - subscripts - usage.summed
+    for use in usage.of_stem("e"):
+        for token in use.exponent:
+            if token.text in letters:
+                yield (
+                    token,
+                    f"{token.text} may be the imaginary unit, but numbers here are real; use another letter",
+                )
+
+
 def _matrix_products(usage: Usage) -> Doubts:
-    """W x, x W, X β and A x"""
+    """W x, x W, X β, A x and K⁻¹"""
     for use in usage.uses.values():
         is_entry = use.is_entry or len(use.name.below) > 1 or usage.is_summed(use.name)
         if not is_entry and not usage.has_shape(use.name) and _multiplies(use, usage):
@@ -210,14 +223,17 @@ def _matrix_products(usage: Usage) -> Doubts:
 def _multiplies(use: Use, usage: Usage) -> bool:
     """Whether a letter that is usual for a matrix stands beside what may be a vector."""
     name, before, after = use.name, usage.preceding.get(use.token.position), usage.uses.get(use.following.position)
-    if str(name) == "A":
-        return after is not None and str(after.name) == "x" and not after.exponent
+    is_factor = not use.bracket or guess(use, usage) is Role.FACTOR
+    if [token.kind for token in use.exponent] == ["-", "number"] and use.exponent[1].text == "1":
+        return is_factor and conventions.is_capital(name) and name.stem not in conventions.COUNTS
+    if name.stem in conventions.LIKELY_MATRICES - conventions.MATRICES:
+        return after is not None and after.name.stem in ("x", "h") and not after.exponent and not use.exponent
     if name.stem not in conventions.MATRICES or (name.stem == "X" and name.below):  # β₁X₁
         return False
     if name.stem == "W" and before and before.name.stem in conventions.VECTORS | {"H", "X"}:
         return True
     if use.bracket:
-        return name.stem != "X" and guess(use, usage) is Role.FACTOR
+        return is_factor and name.stem != "X"
     if after is None or str(after.name) == "e":
         return False
     return name.stem == "W" or after.name.stem == "W" or not conventions.is_capital(after.name)

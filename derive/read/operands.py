@@ -80,6 +80,8 @@ class OperandParser(Cursor, ABC):
             if self.at("_") and self.peek(-1).kind in (")", "]"):
                 node = self._entry_of(node)
             primes = self.primes()
+            if primes and node.op == "name" and node not in self.context.definitions:
+                self.doubt("only a function or a defined name has a second derivative; write y(x) for y", self.peek(-1))
             is_factor = self.peek().kind in ("name", "accent", "(") or self.peek().text == "*"
             if primes and is_factor and len(self.context.names) > 1:
                 self.doubt("this prime may be a transpose or a derivative; write ^T or d/dx", self.peek(-1))

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from derive.core.functions import E, exp
 from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul, negation, rational
 from derive.read.constructs import ConstructParser
-from derive.read.conventions import DECAYS, DENOMINATORS, is_capital
+from derive.read.conventions import DECAYS, DENOMINATORS, is_bold, is_capital
 from derive.read.leibniz import MARKERS, applied, quotient
 from derive.read.tokens import OPERANDS
 from derive.read.vocabulary import CONDITIONS, as_condition, as_value, choice
@@ -119,6 +119,9 @@ class Parser(ConstructParser):
     def _times(self, sign: str, left: Node, right: Node) -> Node:
         dotted = sign in (r"\cdot", "·", "⋅", "@")
         self.context.met_matrices |= sign == "@" and self.context.strict
+        are_bold = all(side.op == "name" and is_bold(side.value) for side in (factors(left)[-1], right))
+        if self.context.matrices and (sign in (r"\ast", "∗") or (sign == "*" and are_bold)):
+            self.doubt(r"this star may be a convolution; write A B or A \odot B for a product", self.peek(-1))
         if sign == "@" and self.context.matrices:
             return Node("dot", (left, right), OF_ARRAYS)
         if self.context.matrices and (dotted or (sign == "*" and self.context.is_code)):

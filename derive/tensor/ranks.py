@@ -169,8 +169,10 @@ class Ranks:
             is_vector = self._is_likely(right, conventions.VECTORS) and (_is_greek(right) or not self.has_bold)
             if self._rank(left) == 2 and (is_vector or self._is_likely(right, conventions.LIKELY_MATRICES)):
                 self._name(right)
-        if parts[-1].op == "transpose" and self._is_likely(parts[-2], conventions.VECTORS) and not self.has_bold:
-            self._name(parts[-2])  # the column of an outer product
+        if parts[-1].op == "transpose":  # the x of x yᵀ, or the Q of Q Kᵀ
+            stems = conventions.ROLES if self._rank(parts[-1]) == 2 or self.has_bold else conventions.VECTORS
+            if self._is_likely(parts[-2], stems):
+                self._name(parts[-2])
 
     def _in_a_sum(self, terms: tuple[Node, ...]) -> None:
         """The y of y - Xw is a vector. So are the b of Wx + b and the β of γ ⊙ x + β, unless all else is declared."""
