@@ -16,6 +16,7 @@ from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, Operand, appl
 Form = Callable[..., Node]  # a formula in a function's arguments
 Interval = tuple[float, float]
 REALS, POSITIVE, UNIT = (-math.inf, math.inf), (0, math.inf), (-1, 1)
+_LOWEST = -30_000  # for ψ⁽ⁿ⁾(u) and ζ(s, u), Arb takes a step for each whole number down to u
 FOREIGN = "function"  # the `Node.op` of a function that is not in `OPS`; the node's value is its record
 
 
@@ -89,11 +90,12 @@ def _of_order(function: Callable[[arb, arb], arb]) -> Callable[[arb, arb], arb]:
 
 
 def _polygamma(u: arb, order: arb) -> arb:
-    return acb(u).polygamma(order).real if order.is_integer() and order >= 0 else arb("nan")
+    is_in_reach = order.is_integer() and order >= 0 and u > _LOWEST
+    return acb(u).polygamma(order).real if is_in_reach else arb("nan")
 
 
 def _hurwitz_zeta(u: arb, order: arb) -> arb:
-    value = acb(order).zeta(u) if u > -1000 else acb("nan")  # Arb takes a step for each whole number down to u
+    value = acb(order).zeta(u) if u > _LOWEST else acb("nan")
     return value.real if value.imag.contains(0) else arb("nan")
 
 
