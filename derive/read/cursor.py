@@ -11,6 +11,8 @@ from derive.read.vocabulary import Misuse
 
 
 class Cursor:
+    strict = True  # as in `Context`
+
     def __init__(self, source: str, tokens: list[Token]) -> None:
         self.source, self.tokens = source, tokens
         self.index = self.depth = 0

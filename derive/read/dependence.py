@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, family, free_names
-from derive.read.conventions import COUNTERS, PARAMETERS
+from derive.read.conventions import COUNTERS, PARAMETERS, ROLES
 from derive.records import Formula
 
 
@@ -16,17 +16,24 @@ def check_dependence(formula: Formula, variables: Sequence[Name]) -> None:
     inputs = [part.value for part in parts if part.op == "name" and family(part) not in defined]
     functions = [part.value[0] for part in parts if part.op == "call"]
     for variable in variables:
-        shown = [*functions, *inputs] if variable.stem in PARAMETERS or str(variable) in COUNTERS else functions
-        for name in shown:
-            if name != variable and any(str(script) == variable.stem for script in (*name.below, *name.above)):
-                raise _undefined(formula, name, variable)
-        if moving := [name for name in inputs if name.accent == "dot" and variable == Name("t")]:
-            raise _undefined(formula, moving[0], variable)
         has_entries = any(name.stem == variable.stem and name.below and not name.accent for name in inputs)
-        for name in inputs:
-            if has_entries and not variable.accent and (name.stem, name.accent) == (variable.stem, "bar"):
-                raise _undefined(formula, name, variable)
+        moving = [name for name in functions if variable.stem in map(str, (*name.below, *name.above))]
+        moving += [name for name in inputs if name != variable and _moves(name, variable, has_entries)]
+        if moving:
+            own, by = (formula.spelled(Node("name", value=name))["text"] for name in (moving[0], variable))
+            raise DeriveError(f"{own} seems to depend on {by}, but is not defined; define it, or rename it")
     _check_equations(formula, variables)
+
+
+def _moves(name: Name, variable: Name, has_entries: bool) -> bool:
+    """The x of W_x only says what W goes with, but the θ of μ_θ and the t of h_t say more."""
+    letter = variable.stem if variable.stem in PARAMETERS else str(variable)
+    if letter in map(str, name.below):
+        return letter in PARAMETERS | COUNTERS
+    if letter in map(str, name.above):
+        return letter not in ROLES
+    is_mean = (name.stem, name.accent) == (variable.stem, "bar") and has_entries and not variable.accent
+    return is_mean or (name.accent == "dot" and letter == "t")
 
 
 def _check_equations(formula: Formula, variables: Sequence[Name]) -> None:
@@ -35,8 +42,3 @@ def _check_equations(formula: Formula, variables: Sequence[Name]) -> None:
         if condition.op == "==" and not condition.find("sum") and set(names).intersection(variables):
             way = "write it as a definition, before the formula" if names[1:] else "for a value at a point, use at"
             raise DeriveError(f"the assumption {formula.spelled(condition)['text']} ties the variable down; {way}")
-
-
-def _undefined(formula: Formula, name: Name, variable: Name) -> DeriveError:
-    own, by = (formula.spelled(Node("name", value=part))["text"] for part in (name, variable))
-    return DeriveError(f"{own} seems to depend on {by}, but is not defined; define it, or rename it to hold it fixed")

@@ -150,9 +150,15 @@ def _superscripts(usage: Usage) -> Doubts:
                 yield use.exponent[0], "this sign may be a label or open a power; write a label as a subscript"
             if kinds in (["name"], ["number"], ["name", "+", "number"], ["name", "-", "number"]):
                 bases[use.exponent[0].text].append(use)
-    for letter, uses in bases.items():
-        is_number = len(usage.of_stem(letter)) > len(uses) or usage.is_declared(letter)
-        if not is_number and _labels(letter, uses):
+    loose = {
+        letter: uses
+        for letter, uses in bases.items()
+        if len(usage.of_stem(letter)) <= len(uses) and not usage.is_declared(letter)
+    }
+    latin = (uses for letter, uses in loose.items() if len(letter) == 1 and letter.islower())
+    tags = Counter(name for uses in latin for name in {use.name for use in uses if use.is_entry})  # x_i^a - x_i^p
+    for letter, uses in loose.items():
+        if _labels(letter, uses) or (letter.isalpha() and any(tags[use.name] > 1 for use in uses)):
             name, letter = usage.typed(uses[0]), LETTERS.get(letter, letter)
             ways = f"write {name}^{{({letter})}} for a label, {name}^({letter}) for a power"
             transposes = f", or {name}^T for a transpose" if letter == "t" else ""
@@ -180,6 +186,8 @@ def _labels(letter: str, uses: list[Use]) -> bool:
         return True
     if letter in (*conventions.LAYERS, "t", "k", "1"):
         return on_array or len(names) > 1
+    if len(letter) == 1 and letter.islower():
+        return any(map(conventions.is_bold, names))
     return on_array and letter in ("pi", *conventions.PARAMETERS)
 
 

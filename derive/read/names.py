@@ -119,7 +119,8 @@ def _label_ahead(cursor: Cursor) -> str | None:
         if cursor.at("^", "{", opener, "number", closer, "}") and cursor.peek(3).text.isdigit():
             return closer
         counter = cursor.peek(3).text in (*_COUNTERS, "ell")
-        if cursor.at("^", "{", opener, "name", closer, "}") and (counter or cursor.peek(3).text in (*"mnN", *ROLES)):
+        is_label = cursor.strict or counter or cursor.peek(3).text in (*"mnN", *ROLES)
+        if is_label and cursor.at("^", "{", opener, "name", closer, "}"):
             return closer
         if counter and any(cursor.at("^", "{", opener, "name", sign, "number", closer, "}") for sign in "+-"):
             return closer

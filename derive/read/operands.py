@@ -30,7 +30,7 @@ class OperandParser(Cursor, ABC):
 
     def __init__(self, source: str, tokens: list[Token], context: Context) -> None:
         super().__init__(source, tokens)
-        self.context = context
+        self.context, self.strict = context, context.strict
         context.is_code = bool(_CODE.search(source))
         self.in_bars = False  # the next | closes
         self.keywords: dict[str, Node] | None = None  # those given to the function that is being read

@@ -78,6 +78,8 @@ class Parser(ConstructParser):
         if opener := self.take("{", r"\{"):
             options = [apply("==", value, option) for option in self.items(opener)]
             return Node("or", tuple(options)) if len(options) > 1 else options[0]
+        if self.at("reals"):
+            raise self.error("give shapes as assumptions, apart from the formula")
         if not (opener := self.take("(", "[")):
             raise self.unexpected("a set such as {0, 1} or an interval such as (0, 1]")
         low = None if self.take_all("-", "infinity") else self.sum()
@@ -120,7 +122,7 @@ class Parser(ConstructParser):
         dotted = sign in (r"\cdot", "·", "⋅", "@")
         self.context.met_matrices |= sign == "@" and self.context.strict
         are_bold = all(side.op == "name" and is_bold(side.value) for side in (factors(left)[-1], right))
-        if self.context.matrices and (sign in (r"\ast", "∗") or (sign == "*" and are_bold)):
+        if sign == r"\star" or (self.context.matrices and (sign in (r"\ast", "∗") or (sign == "*" and are_bold))):
             self.doubt(r"this star may be a convolution; write A B or A \odot B for a product", self.peek(-1))
         if sign == "@" and self.context.matrices:
             return Node("dot", (left, right), OF_ARRAYS)

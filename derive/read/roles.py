@@ -131,6 +131,8 @@ def _by_convention(use: Use, usage: Usage) -> Role:
     is_word = len(stem) > 1 and stem not in LETTERS
     if is_word and usage.is_written(use, "\\"):  # \text{LayerNorm}(x + y), or \text{lr}(g + 1)
         return Role.UNCLEAR if stem.islower() else Role.FUNCTION
+    if usage.is_written(use, r"\mathrm") and not name.below:  # an upright letter names a function
+        return Role.UNCLEAR
     if use.bracket is Bracket.TERM and (is_likely or not is_entry):
         return Role.FUNCTION if is_likely else Role.UNCLEAR
     if is_entry:  # g_j (y_j - t_j), but φ_j(x - μ)

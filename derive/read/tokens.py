@@ -26,7 +26,7 @@ OPERANDS = ("number", "name", "function", "accent", "frac", "root", "sum", "prod
 
 
 _SIGNS = {
-    "*": r"\cdot \times \ast \* × · ⋅ ∙ • ∗ .* @",
+    "*": r"\cdot \times \ast \star \* × · ⋅ ∙ • ∗ .* @",
     "/": r"\div ÷ ∕ ⁄ ./",
     "-": "− – — ‐ ‑",
     "^": "** ˆ .^",
@@ -65,6 +65,7 @@ _KINDS |= {sign: sign for sign in (*"+-*/^_()[]{}|,;:&=<>'.", r"\{", r"\}", "=="
 _ACCENTS = {"\\" + command: accent for accent, (command, _) in ACCENTS.items()}
 _ACCENTS |= {r"\widehat": "hat", r"\overline": "bar", r"\widetilde": "tilde", r"\bm": "boldsymbol"}
 _ACCENTS |= {r"\textbf": "mathbf", r"\bf": "mathbf", r"\pmb": "boldsymbol"}
+_ACCENTS |= {r"\mathscr": "mathcal", r"\mathfrak": "mathcal"}
 _ACCENTS |= {"\\" + font: font for font in FONTS}
 _COMBINING = {mark: accent for accent, (_, mark) in ACCENTS.items()}
 _LETTERS = {"\\" + name: name for name in LETTERS} | {letter: name for name, letter in LETTERS.items()}
@@ -85,6 +86,7 @@ _PATTERN = re.compile(
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
+    | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det)\}})
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
     | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -166,8 +168,8 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             if not words or words[0].startswith("(") or remark or words in ([","], ["."]):
                 continue
             kind, found = "name", " ".join(words)
-        elif kind == "upright":
-            kind, found = "name", match["word_inside"] or match["letter"]
+        elif kind in ("upright", "bold_word"):
+            kind, found = "name", match["word_inside"] or match["letter"] or match["bold_inside"]
         elif kind == "other":
             kind, found = _classify(found, source, position)
         yield Token(kind, found, position, spaced)
@@ -188,7 +190,8 @@ def _classify(found: str, source: str, position: int) -> tuple[str, str]:
             raise DeriveError(refusal(spelling), source, position)
     if found[1:].isalpha():
         known = [*_KINDS, *_LETTERS, *_ACCENTS, *("\\" + name for name in BUILT_IN)]
-        hint = did_you_mean(found, known) if len(found) > 4 else ""  # any short command is close to some other
+        slips = (command for command in known if len(found) > 4 and abs(len(command) - len(found)) < 2)
+        hint = did_you_mean(found, slips)  # a command that is merely unknown is not a slip for another
         raise DeriveError(f"unknown command {found}{hint}", source, position)
     hint = "; in Python, write LaTeX as a raw string, r'...'" if not found.isprintable() else ""
     raise DeriveError(f"unexpected character {found!r}{hint}", source, position)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from string import ascii_lowercase
 
@@ -175,7 +176,14 @@ class Splitter:
         return False
 
     def _is_starred(self, k: int) -> bool:
-        """Whether the author writes out the sign of a product here."""
+        """Whether the author writes out the sign of a product beside this word, here or elsewhere."""
+        return self.tokens[k].text in self._starred if self.strict else self._has_star(k)
+
+    @cached_property
+    def _starred(self) -> set[str]:
+        return {token.text for k, token in enumerate(self.tokens) if token.kind == "word" and self._has_star(k)}
+
+    def _has_star(self, k: int) -> bool:
         return any(
             self.tokens[k + step].text == "*" and self._kind(k + 2 * step) != "number"
             for step in (-1, 1)

@@ -175,18 +175,18 @@ class Ranks:
                 self._name(parts[-2])
 
     def _in_a_sum(self, terms: tuple[Node, ...]) -> None:
-        """The y of y - Xw is a vector. So are the b of Wx + b and the β of γ ⊙ x + β, unless all else is declared."""
-        if not (arrays := [term.args[0] if term.op == "neg" else term for term in terms if self._rank(term) == 1]):
-            return
-        is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0] if term.args else term) for term in arrays)
-        is_declared = all(tensor_of(name) in self.declared for term in arrays for name in entries(term))
-        for term in (term.args[0] if term.op == "neg" else term for term in terms):
-            is_bias = is_layer and not is_declared and self._is_likely(term, conventions.BIASES)
+        """The y of y - Xw is a vector, and so is the b of Wx + b, but not the intercept of Xw + b."""
+        terms = tuple(term.args[0] if term.op == "neg" else term for term in terms)
+        arrays = [term for term in terms if self._rank(term) == 1]
+        is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0]) for term in arrays if term.args)
+        for term in terms if arrays else ():
+            is_bias = is_layer and self._is_likely(term, conventions.BIASES)
             if is_bias or (self._is_likely(term, conventions.VECTORS) and not _is_greek(term)):
                 self._name(term)
 
     def _is_weight(self, node: Node) -> bool:
-        return is_capital(node) and node.value.stem != "X" and self._rank(node) == 2
+        matrix = node.args[0] if node.op == "transpose" else node
+        return is_capital(matrix) and matrix.value.stem not in ("X", "Phi") and self._rank(matrix) == 2
 
     def _is_likely(self, name: Node, stems: frozenset[str]) -> bool:
         return self._is_open(name) and not indices_of(name) and name.value.stem in stems

@@ -13,6 +13,7 @@ from derive.api import as_text, upgraded
 REFUSALS = {
     "a function or a factor": {
         r"a = \psi(wx + b)": "may be a function or a factor",
+        r"\mathrm{a}[b + x]": "may be a function or a factor",
         "u(3x) + x": "may be a function or a factor",
         r"\alpha(2x)": "may be a function or a factor",
         r"V^\pi(s) x": "a label or a power",
@@ -64,6 +65,7 @@ REFUSALS = {
         "W^{hh} + x": "a label or a power",
         "w^l a^{l-1} x": "write w^{(l)} for a label",
         "(x^i - y)^2": "a label or a power",
+        r"\sum_i \|x_i^a - x_i^p\|": "a label or a power",
         "f^+ - x": "this sign may be a label",
     },
     "ordinary typing": {
@@ -84,6 +86,7 @@ REFUSALS = {
         "x + 2axy": "one name or a product",
     },
     "a hidden dependence": {
+        "x a^{(x)}": "seems to depend on x",
         r"x \ell_x(y)": "seems to depend on x",
         r"\sum_i (x_i - \bar{x})^2": "seems to depend on x",
     },
@@ -112,6 +115,8 @@ def test_a_parameter_in_a_subscript_is_not_held_fixed():
         ("x + CBx", None, "x + C*B*x"),
         ("w*x[i+1] - w*x_{i+1}", None, "0"),
         (r"x[n-1] - x_{n-1}", None, "0"),
+        ("tf*k/(tf + k)", None, "tf*k/(tf + k)"),
+        (r"x^{(a)} - x^(a)", None, "x__a - x**a"),
         ("y[1 - t] y", None, "y**2*(1 - t)"),
         (r"x I(x > 0)", None, "Max(x, 0)"),
         (r"\Gamma(x + 1)/\Gamma(x)", None, "x"),
@@ -162,6 +167,7 @@ A, X, Y = np.array([[2.0, 0.3, 0], [-0.4, 1, 0.2], [0.1, 0.5, 3]]), np.array([0.
         (r"\mathbf{y}^T (\mathbf{A} + \mathbf{I}) \mathbf{x}", None, Y @ (A + np.eye(3)) @ X),
         (r"\|y - Ax\|^2", "A: m x n, x: n", ((Y - A @ X) ** 2).sum()),
         ("A + xy^T", "A: n x n", A + np.outer(X, Y)),
+        (r"\mathbf{tr}(A) x^T y", None, np.trace(A) * X @ Y),
         ("tr(x^T A y)", None, X @ A @ Y),
         ("y^T np.exp(A) @ x", "A: n x n", Y @ np.exp(A) @ X),
     ],
@@ -173,6 +179,11 @@ def test_vectors_are_known_by_font_and_operator(source, assume, value):
 def test_the_operands_of_dot_are_vectors():
     f = numeric.lambdify("A x b w", "w.dot(np.tanh(A.dot(x) + b))")
     assert f(A, X, Y, Y) == pytest.approx(Y @ np.tanh(A @ X + Y))
+
+
+def test_a_bias_is_a_vector_and_an_intercept_is_not():
+    assert "b: m" in derive.parse("W x + b", "W: m x n, x: n").text()
+    assert "Taking b as a scalar" in derive.parse("X w + b", "X: m x n, w: n").text()
 
 
 def test_a_scalar_among_vectors_is_said_to_be_one():
