@@ -38,7 +38,8 @@ class Context:
     def fresh(self, stem: str = "u") -> Node:
         """A name that the source does not use."""
         taken = {name.stem for name in (*self.names, *self.declared)}
-        return self.node(symbol(stem, *[len(self.names)] * (stem in taken)).value)
+        name = symbol(stem, len(self.names)) if stem in taken else symbol(stem)
+        return self.node(name.value)
 
     def call(self, name: Name, args: list[Node]) -> Node:
         """The use of a function that the source defines."""

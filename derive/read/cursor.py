@@ -33,8 +33,8 @@ class Cursor:
         return self.next() if self.peek().kind in choices else None
 
     def take_all(self, *kinds: str) -> bool:
-        found = self.at(*kinds)
-        self.index += len(kinds) * found
+        if found := self.at(*kinds):
+            self.index += len(kinds)
         return found
 
     def expect(self, kind: str, opener: Token | None = None) -> Token:
@@ -80,8 +80,9 @@ class Cursor:
         count = 0
         while self.take("'") or self.take_all("^", "'"):
             count += 1
-        for length in 1, 2, 3:
-            count += length * self.take_all("^", "{", *"'" * length, "}")
+        for primes in "'", "''", "'''":
+            if self.take_all("^", "{", *primes, "}"):
+                count += len(primes)
         if count > MAX_ORDER:
             raise self.error(f"the order of a derivative is at most {MAX_ORDER}", self.peek(-1))
         return count

@@ -19,7 +19,7 @@ def read_name(cursor: Cursor) -> Name:
     start = cursor.peek()
     name = with_scripts(cursor, _base(cursor))
     in_order = cursor.peek(-1).position < cursor.peek().position  # not so for x^2_i
-    typed = cursor.source[start.position : cursor.peek().position].strip() * in_order
+    typed = cursor.source[start.position : cursor.peek().position].strip() if in_order else ""
     return replace(name, spelling=typed if typed.isascii() and typed.isidentifier() else "")
 
 
@@ -98,7 +98,8 @@ def with_scripts(cursor: Cursor, name: Name) -> Name:
             opener = cursor.next()
             name = _subscripts(cursor, name)
             cursor.expect("]", opener)
-        elif length := 2 * cursor.at("^", "number", "_") or 4 * cursor.at("^", "{", "number", "}", "_"):
+        elif cursor.at("^", "number", "_") or cursor.at("^", "{", "number", "}", "_"):
+            length = 4 if cursor.at("^", "{") else 2
             power = [cursor.tokens.pop(cursor.index) for _ in range(length)]  # x^2_i is x_i^2
             name = with_scripts(cursor, name)
             cursor.tokens[cursor.index : cursor.index] = power

@@ -68,7 +68,8 @@ class Parser(ConstructParser):
         left, links = self.sum(), []
         if self.take("in"):
             return self._membership(left)
-        while token := self.take(*COMPARISONS, *["="] * self.equals_compares):
+        signs = (*COMPARISONS, "=") if self.equals_compares else COMPARISONS
+        while token := self.take(*signs):
             right = self.sum()
             links.append(apply(token.kind if token.kind != "=" else "==", as_value(left), as_value(right)))
             left = right
@@ -216,7 +217,7 @@ class Parser(ConstructParser):
     def _takes_transpose(self) -> bool:
         r"""^T, ^{\top} or .T. Among scalars, p^T is a power, but w^T x shows matrix notation."""
         braced = self.at("^", "{") and self.peek(3).kind == "}"
-        mark, length = self.peek(1 + braced), 2 + 2 * braced
+        mark, length = (self.peek(2), 4) if braced else (self.peek(1), 2)
         if self.peek().kind not in "^." or not (mark.kind == "transpose" or mark.text == "T"):
             return False
         multiplies = self.peek(length).kind in ("name", "accent", "(", "function", "indicator")

@@ -128,7 +128,8 @@ class _Reader:
                     values[name] = self.value(ast.copy_location(ast.BinOp(target, op, value), statement), values)
                 case ast.If(test=test, body=body, orelse=orelse):
                     condition, mine, theirs = self._condition(test, values), dict(values), dict(values)
-                    rest = statements[k + 1 :] * any(isinstance(part, ast.Return) for part in ast.walk(statement))
+                    returns = any(isinstance(part, ast.Return) for part in ast.walk(statement))
+                    rest = statements[k + 1 :] if returns else []
                     chosen, other = self._run(body + rest, mine), self._run(orelse + rest, theirs)
                     if chosen or other:
                         return check_size(choice(condition, chosen, other)) if chosen and other else None

@@ -171,7 +171,8 @@ def _shape(parser: Parser) -> tuple[Node, tuple[Node, ...]] | None:
             if reals and not parser.take("^"):
                 return name, ()
             opener = parser.take("{", "(")
-            while not sizes or parser.take("*", *"," * bool(opener)) or (parser.peek().text == "x" and parser.next()):
+            joints = ("*", ",") if opener else ("*",)
+            while not sizes or parser.take(*joints) or (parser.peek().text == "x" and parser.next()):
                 sizes.append(parser.number() if parser.at("number") else Node("name", value=read_name(parser)))
             if not opener or parser.take("}", ")"):
                 return name, tuple(sizes)
@@ -253,9 +254,10 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
         pass
     node = check_size(parser.expression())
     _end_statement(parser)
-    if stray := node.find("tuple", "operator") or [PARTIAL] * node.has(PARTIAL):
-        problem = "expected one value, not a list" if stray[0].op == "tuple" else "this derivative is incomplete"
-        raise parser.error(problem, start)
+    if node.find("tuple"):
+        raise parser.error("expected one value, not a list", start)
+    if node.find("operator") or node.has(PARTIAL):
+        raise parser.error("this derivative is incomplete", start)
     for inner in node.find("diff"):
         body, variable = inner.args
         if body.op == "name" and not context.scope().depends(body, variable):
