@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from derive.calculus.cost import cost
 from derive.calculus.textbook import polish
+from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Work
 from derive.core.scope import Scope
 from derive.core.tree import ZERO, Node, derivative, free_names, rational
@@ -41,7 +42,7 @@ def _route(last: Step, name: Node, value: Node | None) -> list[Step]:
     others = tuple(condition for condition in scope.conditions if not condition.has(name) or condition.op != "==")
     solved = replace(last.formula, scope=Scope({name: value, **scope.definitions}, others))
     work = Work(solved, last.node)
-    if not work.attempt([Move(last.node.replace({name: value}), Phrase("by the assumptions"))]):
+    if not work.attempt([Move(last.node.replace({name: tidy(value)}), Phrase("by the assumptions"))]):
         return []
     polish(work)
     if rational(value) is None and cost(work.line) >= cost(last.node):

@@ -121,6 +121,8 @@ def _by_convention(use: Use, usage: Usage) -> Role:
     is_likely = stem in conventions.LIKELY_FUNCTIONS or name.font == "mathcal"
     if (stem in conventions.FUNCTIONS and not is_entry) or usage.is_written(use, r"\operatorname"):
         return Role.FUNCTION
+    if is_likely and stem in conventions.ACTIVATIONS and not is_entry and any(part.text == "W" for part in use.inside):
+        return Role.FUNCTION  # φ(Wx + b)
     is_bold_matrix = conventions.is_bold(name) and conventions.is_capital(name) and stem != "F"
     is_inverse = [token.kind for token in use.exponent] == ["-", "number"] and use.bracket is Bracket.SUM  # Ω⁻¹(y - μ)
     if is_bold_matrix or (is_inverse and not is_likely):
