@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from derive.calculus.tidy import unsigned
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.spelling import truth_of
 from derive.codegen.truth import Truth, agreed
 from derive.core.scope import Scope
-from derive.core.tree import Node, free_names, negation
+from derive.core.tree import ONE, Node, free_names, negation
 from derive.records import Formula
 
 
@@ -79,7 +80,17 @@ def could_be_labels(formula: Node) -> list[Node]:
 
 
 def _weights(formula: Node) -> list[Node]:
-    """Those that are written as weights: w in w·(1/y), and t in t/y + (1 - t)/(1 - y); but not x in x/y."""
+    """Those that are written as weights, as w is in w·(1/y), or as the targets of a probability; but not x in x/y.
+
+    t is a target in t/y - (1 - t)/(1 - y), and in (t - y)/(y(1 - y)).
+    """
     products = [part for part in formula.find("mul") if part.find("div", "log", "pow")]
     factors = {factor for product in products for factor in product.args}
-    return [name for name in could_be_labels(formula) if name in factors or formula.has(1 - name)]
+    sums = [part.args for part in formula.find("add") if len(part.args) == 2]
+    pairs = [{unsigned(a), unsigned(b)} for a, b in sums if (a.op == "neg") != (b.op == "neg")]  # of each difference
+    probabilities = [name for name in free_names(formula) if {ONE, name} in pairs]
+    return [
+        name
+        for name in could_be_labels(formula)
+        if name in factors or name in probabilities or any({name, other} in pairs for other in probabilities)
+    ]

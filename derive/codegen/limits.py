@@ -13,6 +13,7 @@ from itertools import chain, combinations, compress, islice, product
 import numpy as np
 from flint import arb
 
+from derive.calculus.product import Product
 from derive.codegen.algebra import MAX_SIZE
 from derive.codegen.alternatives import suggestions
 from derive.codegen.floats import Array, Floats
@@ -27,6 +28,7 @@ from derive.core.tree import ZERO, Node, apply, both, free_names, number, ration
 from derive.core.values import Point, precision
 
 MAX_FACES, MAX_FORMS = 600, 40
+MAX_VALUES = 10**7  # of all steps at all points, which are in memory at once
 EFFORT = 60_000  # see core.effort
 POINTS = 16  # at which each face is tried in floats
 WITNESSES = 4  # the fewest of those at which the limit is found
@@ -39,7 +41,8 @@ def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilis
     size = abs(judge.sample.table)
     ordinary = judge.defined & ~judge.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
     generic = judge.sample.table[:, ordinary][:, :POINTS]
-    generic, faces = np.hstack([generic, abs(generic)]), list(islice(_faces(goal), MAX_FACES))
+    generic = np.hstack([generic, abs(generic)])
+    faces = list(islice(_faces(goal), min(MAX_FACES, MAX_VALUES // (2 * POINTS * builder.needs(code).bit_count()))))
     if not generic.size or not faces:
         return code
     table = np.hstack([_on_face(face, goal, generic) for face in faces])
@@ -66,7 +69,7 @@ def _faces(goal: Goal) -> Iterator[Face]:
             yield from ((name, number(k)) for k in allowed.choices or values if allowed.low <= k <= allowed.high)
 
     written = [Fraction(part.value) for part in goal.formula.find("number") if part.value == float(part.value)][:3]
-    usual = [*equations([0, 1]), *combinations(goal.names, 2)]
+    usual = [*equations([0, 1, -1] if len(goal.names) <= 3 else [0, 1]), *combinations(goal.names, 2)]
     single = dict.fromkeys([*usual, *equations([-1, *written, *(-value for value in written)])])
     for face in chain(combinations(single, 1), combinations(usual, 2), combinations(usual, 3)):
         fixed = {name for name, _ in face}
@@ -174,7 +177,7 @@ def _origin(node: Node, floats: Floats, row: int) -> Node:
 
 def _restrictions(formula: Node, face: Face, near: Mapping[Node, arb]) -> Iterator[Node]:
     """Formulas that may equal the limit on `face`. Before each input is put in, what vanishes with it can cancel."""
-    if not face:
+    if not face and not formula.find("polynomial"):  # which holds only near the one point
         yield formula
     for k, (name, value) in enumerate(face):
         forms = islice(_cancelled(formula, near), MAX_FORMS if len(face) == 1 else 2)
@@ -189,7 +192,7 @@ def _cancelled(formula: Node, near: Mapping[Node, arb]) -> Iterator[Node]:
     yield formula
     if formula.size <= MAX_SIZE:
         for batch in suggestions(formula, near):
-            yield from (form.node for form in batch)
+            yield from (Product.of(form.node).node() for form in batch)
 
 
 def _vanished(node: Node) -> Node | None:

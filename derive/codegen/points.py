@@ -52,6 +52,8 @@ class Drawing:
         """About ten times `count` points, the ordinary ones first."""
         mixed = [[0, 1, 2, 3, 4], [0, 1, 2, 3], [0, 1, 2]] if len(self.moving) > 1 else [[0, 4]]
         base = np.hstack([self._table(kinds, count) for kinds in [[0], [1], [2], [3], *mixed]])
+        if len(self.moving) > 4:  # else hardly a point would be in the domain of a sum of logarithms
+            base[self.moving, ::2] = abs(base[self.moving, ::2])
         aimed = [self._edges(count), *self._neighbours(base, count), *self._probes(codes, base, min(count, ROOTS))]
         table = np.hstack([base, *aimed]).astype(self.dtype).astype(float)
         floats, size = Floats(dict(zip(self.names, table))), abs(table)

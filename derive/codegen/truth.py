@@ -123,7 +123,7 @@ class Truth:
 
     def _settle(self, form: Node, columns: Columns, rows: list[int], found: Balls) -> list[int]:
         """Fill in `found`, and give the rows that are still open."""
-        spend(len(rows) * (0.1 + len(columns) / 200))
+        spend(len(rows) * (0.1 + len(columns) / 80))
         left = []
         for row, value in zip(rows, evaluator(select(columns, rows), len(rows))(form) if rows else ()):
             if settled(value):

@@ -50,6 +50,12 @@ def test_outside_its_domain_a_function_is_nan():
     assert_allclose(function([-0.5, 3]), [np.nan, np.log(2)])  # SciPy gives log |Γ|
 
 
+def test_scipy_is_not_given_an_argument_that_would_hang_it():
+    with warnings.catch_warnings(action="ignore", category=numeric.SlowPathWarning):
+        found = numeric.lambdify(x, sp.polygamma(2, x))([-1e15 - 0.25, -2.25])
+    assert found[1] == pytest.approx(float(mpmath.psi(2, -2.25)), rel=1e-13)
+
+
 @pytest.mark.parametrize("size", [1, 10_000, 70_000])
 @pytest.mark.parametrize(("u", "v"), [(26.7, 1e30), (27.5, 1e30), (30, 1e200)])
 def test_underflow_in_scipy(u, v, size):

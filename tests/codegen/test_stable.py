@@ -123,6 +123,12 @@ def test_many_variables():
     assert function(*point * 30) == pytest.approx(np.logaddexp.reduce(point * 30), rel=1e-15)
 
 
+def test_many_variables_that_must_be_positive():
+    names, point = [f"p{k}" for k in range(10)], np.array([0, 0.5, 0, 0.5, *[0] * 6])
+    function = numeric.lambdify(names, " + ".join(f"{name} log({name})" for name in names))
+    assert function(*point) == pytest.approx(-np.log(2), rel=1e-15)
+
+
 def test_a_search_that_is_cut_short_leaves_a_function_that_is_right(monkeypatch):
     monkeypatch.setattr(stable, "EFFORT", 100)
     with pytest.warns(numeric.SlowPathWarning):
