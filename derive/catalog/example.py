@@ -11,7 +11,7 @@ from derive.core.errors import DeriveError
 from derive.core.tree import ZERO, Node, derivative, indices_of, number, symbol, tensor_of
 from derive.read.cursor import literal
 from derive.records import Derivation, Formula, Page, Parts
-from derive.tensor.arrays import Sample
+from derive.tensor.arrays import Evaluation
 from derive.tensor.system import System
 from derive.write.blocks import Chain, Line, Notation, Phrase
 
@@ -34,7 +34,7 @@ def worked_example(page: Page, sizes: tuple[int, ...], network: Formula, gradien
     target, first = _target(network, sizes[-1]), gradients[-1].answer
     draws = [_draw(sizes, target, seed) for seed in range(1, DRAWS + 1)]
     widths = {symbol("n", layer): size for layer, size in enumerate(sizes)}
-    slopes = (Sample(System(first), widths, given).tensors[tensor_of(first.subject)] for given in draws)
+    slopes = (Evaluation(System(first), widths, given).tensors[tensor_of(first.subject)] for given in draws)
     good = (given for given, slope in zip(draws, slopes) if np.isfinite(slope).all() and slope.any())
     return _worked(page, widths, next(good, draws[0]), gradients)
 
@@ -65,7 +65,7 @@ def _worked(
     numbers: dict[str, np.ndarray] = {}
     for gradient in gradients:
         answer, parameter = gradient.answer, tensor_of(gradient.left.args[1])
-        values = Sample(System(answer), widths, given).tensors
+        values = Evaluation(System(answer), widths, given).tensors
         slope = values[tensor_of(answer.subject)]
         backward |= {name: value for name, value in values.items() if name.value.stem == "delta"}
         backward[derivative(symbol("L"), parameter)] = slope

@@ -114,7 +114,7 @@ _REDUCTIONS: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
-class Sample:
+class Evaluation:
     """Numbers for the sizes and inputs of a system. Call it on a line for its `IndexedArray`.
 
     The derivative of the subject is the total one. Any other is direct: the other tensors are held still.
@@ -126,7 +126,7 @@ class Sample:
         sizes: Mapping[Node, int],
         inputs: Mapping[Node, np.ndarray],
         seed: int | None = None,
-        origin: Sample | None = None,
+        origin: Evaluation | None = None,
     ) -> None:
         self.system, self.sizes, self.tensors = system, sizes, dict(inputs)
         self.origin = origin
@@ -149,9 +149,9 @@ class Sample:
         return value
 
     @cached_property
-    def twins(self) -> list[Sample]:
+    def twins(self) -> list[Evaluation]:
         """The same with every operation slightly off. Their values show how far rounding can move a line."""
-        return [Sample(self.system, self.sizes, self.tensors, seed, self) for seed in (1, 2)]
+        return [Evaluation(self.system, self.sizes, self.tensors, seed, self) for seed in (1, 2)]
 
     def whole(self, value: IndexedArray, axes: Sequence[Node]) -> np.ndarray:
         return np.broadcast_to(value.along(tuple(axes)), [self.sizes[size_of(axis)] for axis in axes])

@@ -11,7 +11,7 @@ from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, absolute, as_cases, log
 from derive.core.scope import Range, Scope
 from derive.core.tree import BINDERS, COMPARISONS, TRUE, Node, apply, free_indices, indices_of, symbol, tensor_of
-from derive.tensor.arrays import Sample, combined
+from derive.tensor.arrays import Evaluation, combined
 from derive.tensor.system import System, entries
 from derive.verify.prover import Prover, Verdict
 
@@ -93,7 +93,7 @@ class Checker(Prover):
             yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self._has_sign(body, sign)), 1)
 
     @cached_property
-    def _samples(self) -> list[Sample]:
+    def _samples(self) -> list[Evaluation]:
         rng = np.random.default_rng(0)
         samples = [self._draw(rng, *trial) for trial in TRIALS]
         if not any(np.isfinite(sample(self.system.subject).array).any() for sample in samples):
@@ -119,7 +119,7 @@ class Checker(Prover):
         }
         return {tensor: tests for tensor, tests in found.items() if tests}
 
-    def _cases(self, sample: Sample) -> set[tuple[Node, bytes]]:
+    def _cases(self, sample: Evaluation) -> set[tuple[Node, bytes]]:
         """The ways in which the conditions of each definition come out together, at any entry."""
         found = set()
         for tensor, tests in self._tests.items():
@@ -127,7 +127,7 @@ class Checker(Prover):
             found |= {(tensor, row.tobytes()) for row in outcomes.reshape(-1, len(tests))}
         return found
 
-    def _draw(self, rng: np.random.Generator, cycle: tuple[int, ...], low: float, high: float) -> Sample:
+    def _draw(self, rng: np.random.Generator, cycle: tuple[int, ...], low: float, high: float) -> Evaluation:
         system, scope = self.system, self.system.formula.scope
         sizes = {
             size: size.value if size.op == "number" else cycle[k % len(cycle)] for k, size in enumerate(system.sizes)
@@ -155,7 +155,7 @@ class Checker(Prover):
         for _ in range(8):  # smaller values, until a deep network or an exponential stays in range
             for condition in scope.conditions:
                 self._impose(condition, inputs, sizes)
-            sample = Sample(system, sizes, inputs)
+            sample = Evaluation(system, sizes, inputs)
             large = any(np.any(abs(values) > LARGEST) for values in sample.tensors.values())
             shrinking = [t for t in free if t not in system.labels] if self._is_extreme(sample) else weights * large
             if not shrinking:
@@ -163,7 +163,7 @@ class Checker(Prover):
             inputs = {**inputs, **{tensor: inputs[tensor] * 0.6 for tensor in shrinking}}
         return sample
 
-    def _is_extreme(self, sample: Sample) -> bool:
+    def _is_extreme(self, sample: Evaluation) -> bool:
         """Whether an exponential or a product nears the end of the floats, where a complex step is lost."""
         parts = (part for _, body in self.system.definitions.values() for part in body.find("exp", "prod"))
         logs = (sample(part.args[0] if part.op == "exp" else log(absolute(part))).array.real for part in parts)
@@ -175,6 +175,6 @@ class Checker(Prover):
             case Node("==", (Node("sum", (Node("name") as name, k, *_)), total)) if tensor_of(name) in inputs:
                 if k in indices_of(name) and not free_indices(total):
                     values, axis = abs(inputs[tensor_of(name)]) + 0.05, indices_of(name).index(k)
-                    wanted = Sample(self.system, sizes, inputs)(total).array.real
+                    wanted = Evaluation(self.system, sizes, inputs)(total).array.real
                     shares = values / values.sum(axis, keepdims=True)
                     inputs[tensor_of(name)] = shares + (wanted - 1) / values.shape[axis]
