@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, permutations, product
 
-from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, family, negation, scripts, symbol
+from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, family, negation, number, scripts, symbol
 from derive.notes import cues
 from derive.notes.environment import ANY_INDEX, IDENTITY, Condition, Definition, names_in
 from derive.notes.grammar import ANY_BASE, Parse
@@ -114,7 +114,7 @@ def _opens_with_one_slope(link: Link) -> bool:
 
 def _bases(link: Link, reading: Reading) -> Iterator[Reading]:
     if any(log.value == ANY_BASE for log in reading.find("log")):
-        tentative = reading.tentative or bool(link.env.log_base)
+        tentative = reading.tentative or bool(link.log_base)
         for base in (base for base in (None, 2, 10) if base != reading.base):
             yield replace(reading, base=base, words=f"log is to base {base or 'e'}", tentative=tentative)
 
@@ -132,9 +132,10 @@ def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
     figures = [script for name in reading.names for script in name.value.below]
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
-    named = bool(reading.lengths) or any(end.find("name") for total in reading.sums for end in total.args[3:])
+    named = {*reading.lengths.values(), *reading.counts}
     for size in sorted(sizes, reverse=True) if reading.find("sum", "transpose") else ():
-        yield replace(reading, size=size, words=f"a sum has {size} terms", tentative=named or reading.tentative)
+        denied = bool(named) and (number(size) not in named or any(length.op == "name" for length in named))
+        yield replace(reading, size=size, words=f"a sum has {size} terms", tentative=denied or reading.tentative)
     if reading.sums and not named:
         yield replace(reading, size=3, words="a sum has 3 terms", tentative=True)
 
@@ -172,10 +173,7 @@ def _means(link: Link, reading: Reading) -> Iterator[Reading]:
     counts = set(undefined) & set(COUNTS)  # of two, either may be a slip for the other
     unbounded = any(not total.args[2:] for total in reading.sums)
     values = dict.fromkeys(counts, count) if unbounded and len(counts) == 1 else {}
-    named = {
-        *reading.lengths.values(),
-        *(name for total in reading.sums for end in total.args[3:] for name in end.find("name")),
-    }
+    named = {*(length for length in reading.lengths.values() if length.op == "name"), *reading.counts}
     for name in undefined:
         sample = symbol(name.value.stem, ANY_INDEX)
         if name == symbol(name.value.stem, accent="bar") and family(sample) in map(family, reading.names):
@@ -197,8 +195,9 @@ def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
         if name.value.below[-1:] == total.args[1:2] and not reading.meaning(name)
     }
     totals = [apply("==", total, 1) for total in summed.values()]
+    denied = cues.UNNORMALISED.search(link.chain.span.nearby)
     for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
-        customary = all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
+        customary = not denied and all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
         yield replace(
             _assuming(link, reading, *chosen), words="weights sum to 1", tentative=reading.tentative or not customary
         )

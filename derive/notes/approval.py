@@ -3,16 +3,19 @@
 It must be the very link that is shown, under conditions that are shown and that the note does not deny.
 """
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import chain
 
-from derive.core.tree import COMPARISONS, Node, apply, family
+from derive.core.tree import COMPARISONS, Node, apply, family, written_out
+from derive.notes import cues
 from derive.notes.environment import SIGMA, Condition, Definition, Given, names_in
 from derive.notes.grounding import MAY_BE_PRODUCT
 from derive.notes.link import Link
 from derive.notes.mends import shape
-from derive.notes.reading import NoPoint, Reading, Unknown
+from derive.notes.reading import NoPoint, Reading, Unknown, spell
 from derive.notes.trial import Quota, Trial, trials
 from derive.verify.prover import Prover
 
@@ -23,16 +26,26 @@ class Objection(Exception):
 
 def approve(link: Link, passed: list[Trial], quota: Quota) -> list[Trial]:
     """The trials that the approval rests on. Raises an Objection."""
-    for objection in *_pieces_left_out(link, passed[0]), *_weak_grounds(link, passed[0]):
+    for objection in filter(None, chain(_pieces_left_out(link, passed[0]), _weak_grounds(link, passed[0]))):
         raise Objection(objection)
     return _under_what_stands(link, passed, quota)
 
 
 def _pieces_left_out(link: Link, trial: Trial) -> Iterator[str]:
-    yield from (term.side.doubt for term in (link.left, link.right) if term.side.is_cut)
+    for term in link.left, link.right:
+        if term.side.is_cut or (term.side.is_ambiguous and not trial.names):
+            yield term.side.doubt
+        if not term.node.find("name"):
+            yield cues.quoted(cues.UNIT, term.side.sequel)
     for definition in trial.grounding.used:
-        if definition.body.side.is_cut:
-            yield f"on line {definition.line}, {definition.body.side.doubt}"
+        side = definition.body.side
+        if doubt := side.doubt if side.is_cut else definition.is_value and cues.quoted(cues.SCALE, side.sequel):
+            yield f"on line {definition.line}, {doubt}"
+    yield link.in_two_fonts(trial.grounding.used)
+    text = f"{link.left.side.text} {link.right.side.text}"
+    yield from (reason for notation, reason in link.env.other_meanings.items() if re.search(notation, text))
+    if trial.rounded and link.relation != "≈":
+        yield cues.quoted(cues.EXACTLY, link.chain.span.wording)
     yield from (guess for guess in trial.grounding.guesses if guess.endswith(MAY_BE_PRODUCT))
     calls = Counter(stem for stem, _ in {*link.left.implied, *link.right.implied})
     yield from (f"{stem} is taken at two different points" for stem, count in calls.items() if count > 1)
@@ -49,12 +62,22 @@ def _weak_grounds(link: Link, trial: Trial) -> Iterator[str]:
     for given in givens:
         if given.span and not given.span.speaks_of(link.chain.span):
             yield f"it holds only if {given.text}, which comes later"
+        if given.is_conclusion and given in link.ahead():
+            yield f"it holds only if {given.text}, which the note concludes from it"
     assumed = [given.node.args for given in reading.conditions]
     assumed += [(subject, fact.node) for subject, fact in reading.facts.items()]
     if any(set(map(shape, sides)) == set(map(shape, link.nodes)) for sides in assumed):
         yield "it repeats a claim that could not be checked"
+    slopes = link.find("diff")
+    varying = {family(name) for slope in slopes for name in slope.args[1].find("name")}
+    varying.update(grounding.families.get(body) for body, _ in grounding.unlinked)
+    for name in (name for slope in slopes for name in slope.args[0].find("name")):
+        if family(name) in link.env.unread - varying and not reading.meaning(name):
+            yield f"{spell(name)} is taken for a constant, but its formula could not be read"
     if link.relation in COMPARISONS:
         yield from grounding.guesses  # one made-up function says nothing of a bound on all
+        if any(not written_out(total) for total in reading.sums):
+            yield "a bound on a short sum may fail for a long one"
         is_strict = 0 not in COMPARISONS[link.relation]
         if is_strict and trial.names and not Prover(trial.scope).holds(apply(link.relation, trial.left, trial.right)):
             yield "the sides may be equal at a point that was not tried"
@@ -114,7 +137,7 @@ def _standing(link: Link, trial: Trial) -> Iterator[Given]:
     earlier += [condition for condition in link.env.conditions if condition.span.section == span.section]
     earlier.sort(key=lambda given: given.span.number if given.span else 0, reverse=True)
     settled: set[Hashable] = set()
-    for given in *link.trailing(), *earlier:
+    for given in *(given for given in link.trailing() if not given.is_conclusion), *earlier:
         if _subjects(given) <= settled or link.is_lifted(given) or not _is_about(link, trial, given):
             continue
         if isinstance(given, Condition) and given.node.op == "==" and not reading.is_on_indices(given):

@@ -24,13 +24,14 @@ def entry(vector: Node, *indices: Node) -> Node:
     """Of a vector that may be bold or have an arrow, which its entries do not."""
     name = vector.value
     accent = "" if name.accent == "vec" else name.accent
-    return Node("name", value=replace(name, accent=accent, below=(*name.below, *indices), spelling=""))
+    return Node("name", value=replace(name, accent=accent, below=(*name.below, *indices), spelling="", font=""))
 
 
 class CallParser(Parser):
     defined: Collection[Name]  # the names that the note has given a meaning
     functions: Collection[Name]  # those of them that have parameters
     implied: set[Arguments]  # that the tree leaves out
+    fonts: set[tuple[Name, str]]  # in which each name is written, which the tree does not tell apart
 
     def _named(self, token: Token) -> Node:
         if token.text == PARTIAL.value.stem:
@@ -39,6 +40,7 @@ class CallParser(Parser):
         if token.kind == "name" and token.text.lower() in BUILT_IN and Name(token.text) not in self.defined:
             return self._function(self.next()._replace(text=token.text.lower()))
         name = read_name(self)
+        self.fonts.add((name, name.font))
         if self._is_call(name):
             return self._call(name)
         if self.at("'") and not name.accent and name not in self.defined and self.next():

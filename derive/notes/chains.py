@@ -22,7 +22,7 @@ _SPELLINGS = {
     ">=": r">= \ge \geq \geqslant ≥",
     "!=": r"!= \ne \neq \not= ≠",
     "∈": r"\in ∈",
-    "←": r"\leftarrow \gets \longleftarrow ← += -=",
+    "←": r"\leftarrow \gets \longleftarrow ← += -= *= /=",
     "other": r"\to \rightarrow \longrightarrow \mapsto \propto \sim \ll \gg \notin \subset \subseteq → ∝ ->",
 }
 RELATIONS = {spelling: relation for relation, spellings in _SPELLINGS.items() for spelling in spellings.split()}
@@ -45,10 +45,10 @@ _LEXEME = re.compile(
         | \b(?:{_CONNECTIVES})\b | [\u3040-\ud7ff]+ | \\(?:forall|because)\b)
     | (?P<implies>\\(?:(?:Longr|R|Leftr|Longleftr)ightarrow|implies|iff|therefore)(?![a-zA-Z]) | [⇒⇔⟹∴] | =>)
     | (?P<open>[(\[] | \\\{{ | \\l(?:brace|angle)) | (?P<close>[)\]] | \\\}} | \\r(?:brace|angle))
-    | (?P<operator>[-+](?![=>]) | [*/−×·^_] | \\(?:cdot|times|div)(?![a-zA-Z]))
+    | (?P<operator>[-+](?![=>]) | (?<!\^)[*/](?!=) | (?<=\^)\* | [−×·^_] | \\(?:cdot|times|div)(?![a-zA-Z]))
     | (?P<atom>\d(?:,?\d)* | \.\d | \\(?:left|right)\s*\. | \.\.+ | \.(?=\w|\s*(?:\(|\\(?:frac|left|sigma|log|ln|exp))))
     | (?P<stop>[,;.。] | :(?!=))
-    | (?P<other>\\not= | \\[a-zA-Z]+ | \\. | [-+<>=:]= | (?<![\d)])!= | =: | -> | .)""",
+    | (?P<other>\\not= | \\[a-zA-Z]+ | \\. | [-+*/<>=:]= | (?<![\d)])!= | =: | -> | .)""",
     re.X,
 )
 
@@ -68,6 +68,8 @@ class Side:
     origin: Side | None = None  # the first side of its chain, if what follows may go on from there instead
     doubt: str = ""  # why the text may not be all that the author meant
     is_cut: bool = False  # the doubt is about more maths, and not just about words
+    sequel: str = ""  # the words just after it, such as a unit
+    is_ambiguous: bool = False  # the doubt is about its numbers
     is_otherwise: bool = False
     open: bool = True  # an operand must follow
 
@@ -90,6 +92,10 @@ class RelationChain:
     listed: tuple[str, ...] = ()  # the a and b of a, b, c > 0
     case_of: Side | None = None  # the side in whose row it stands as a condition
     in_words: bool = False  # a condition such as “x is negative”
+
+    @property
+    def is_conclusion(self) -> bool:
+        return self.implied or bool(cues.CONCLUDING.search(self.lead))
 
 
 def find_chains(spans: Iterable[Span]) -> list[RelationChain]:
@@ -155,6 +161,8 @@ class _Cutter:
                 self._read_row(row)
                 if self.main and self.main.relations and (len(self.main.sides[-1].text) > 6 or len(rows) > 1):
                     self.last = self.main
+        if self.main and not self.main.sides[-1].sequel:
+            self.main.sides[-1].sequel = span.tail[:40]
         if self.main and re.match(r" *(?:[-+*/×%^]\s*(?:$|\d)|%|\d)", span.after.partition("\n")[0] or "."):
             self.main.sides[-1].cut("the formula seems to go on outside its span")
 
@@ -206,6 +214,7 @@ class _Cutter:
             elif lexeme.kind == "words" and not _is_name(lexeme, side, following):
                 words = re.sub(r"^\s*\\\w+\s*\{|\}$", "", lexeme.text)
                 usual = re.match(rf"\W*(?:{_CONNECTIVES})\b|\s*\(|\W*$", words) or cues.INFORMATION_UNITS.match(words)
+                side.sequel = words
                 if side.text and not usual:
                     side.doubt = f"“{words.strip()}” may be a unit or a factor"
                 if self.main and following and following.kind == "operator":

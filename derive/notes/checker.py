@@ -22,6 +22,7 @@ from derive.notes.trial import Trial
 
 LOOKAHEAD = 8  # chains
 FAULT = "derive failed on it"
+REPLACES = "it replaces an earlier one"
 _SIGNS = {"positive": ">", "negative": "<"}
 _RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
 
@@ -35,6 +36,11 @@ def check_spans(spans: list[Span], advance: Callable[[], object]) -> Iterator[Fi
     for span in spans:
         while pending and pending[0].span.speaks_of(span):
             env.declare(pending.popleft())
+        if span.section != spans[span.number - 1].section:
+            env.other_meanings.clear()
+        for cue, notation in cues.OTHER_MEANINGS.items():
+            if reason := cues.quoted(cue, span.nearby):
+                env.other_meanings[notation] = reason
         while k < len(chains) and chains[k].span is span:
             yield from _check_chain(chains[k], env, chains[k + 1 : k + 1 + LOOKAHEAD])
             k += 1
@@ -52,7 +58,7 @@ def _check_chain(chain: RelationChain, env: Environment, following: list[Relatio
 
 def _environment_of(spans: list[Span]) -> Environment:
     text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
-    bases = [base for base, cue in (("e", cues.NATURAL_LOG), ("2", cues.BINARY_LOG)) if cue.search(text)]
+    bases = [base for base, cue in cues.LOG_BASES.items() if cue.search(text)]
     return Environment(
         names_sigmoid=bool(cues.SIGMOID.search(text)),
         sums_implied=bool(cues.EINSTEIN.search(text)),
@@ -93,12 +99,15 @@ class ChainCheck:
             return []
         self.terms = self.learner.terms()
         first, second = self.terms[:2]
-        assigned = chain.relations[0] in EQUALS and (chain.span.skipped or not second.nodes)
-        if first.nodes and (head := head_of(first.node)) and (assigned or chain.relations[0] == "←"):
-            self.env.forget(head[0])
+        # A longer chain goes on to put in the old value, as in w = w - 1 = 3 - 1.
+        is_worked = first.nodes and second.nodes and chain.relations[0] != "←" and not chain.span.skipped
+        if not is_worked:
+            self.learner.revise(first, second)
         if chain.span.skipped:
             return [self.finding(k, "undecided", "skipped by a comment") for k in self.links]
         found = list(self._walk())
+        if is_worked:
+            self.learner.revise(first, second)
         if len(found) > 1 and first.nodes and self.terms[-1].nodes and set(chain.relations) <= set(EQUALS):
             self.learner.conclude(first, self.terms[-1], any(finding.verdict == "wrong" for finding in found))
         for name in (name for term in self.terms if term.nodes for name in term.node.find("name")):
@@ -134,10 +143,12 @@ class ChainCheck:
         if search.passed:
             return self._approval(search, first, k)
         bridged = self._is_bridged(left, k)
-        verdict = diagnose(search, Neighbours(bridged, left_is_meant=first in self.meant))
         may_rename = search.link.is_restatement and relation in EQUALS and not bridged
-        if may_rename and (isinstance(verdict, str) or self.learner.is_announced) and self.learner.rename(search):
-            return self.finding(k, "definition", "it replaces an earlier one")
+        if may_rename and self.learner.is_announced and self.learner.rename(search):
+            return self.finding(k, "definition", REPLACES)
+        verdict = diagnose(search, Neighbours(bridged, left_is_meant=first in self.meant))
+        if may_rename and isinstance(verdict, str) and self.learner.rename(search):
+            return self.finding(k, "definition", REPLACES)
         if isinstance(verdict, str):
             self.learner.remember(search)
             if verdict in (UNSAID, search.doubt):

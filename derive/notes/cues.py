@@ -4,6 +4,7 @@ A cue can hold back an alarm or an approval, or say what a name is. Other langua
 """
 
 import re
+from typing import Literal
 
 
 def _cue(words: str, stems: str = "", end: str = "") -> re.Pattern[str]:
@@ -12,7 +13,7 @@ def _cue(words: str, stems: str = "", end: str = "") -> re.Pattern[str]:
 
 
 def quoted(cue: re.Pattern[str], prose: str) -> str:
-    return f"the prose says “{found[0]}”" if (found := cue.search(prose)) else ""
+    return f"the prose says “{found[0].strip()}”" if (found := cue.search(prose)) else ""
 
 
 # Anywhere in the sentence
@@ -56,8 +57,29 @@ CASE = _cue("cases? class(?:es)? otherwise else negative positive", "경우 클�
 OTHERWISE = _cue("otherwise else elsewhere if.not sonst sinon иначе", "아니면 않으면 그.외 否则 それ以外")
 EINSTEIN = _cue("einstein summation.convention", "아인슈타인 爱因斯坦 アインシュタイン")
 SIGMOID = _cue(r"sigmo\w+ logisti\w+ сигмо\w+", "sigmoid 시그모이드 로지스틱 シグモイド")
-NATURAL_LOG = _cue(r"natural.log\w* base.e nats", "자연.?로그 自然对数 自然対数")
-BINARY_LOG = _cue(r"log\w*.(?:\w+.){0,4}base.(?:2|two) base.(?:2|two).log\w* binary.log\w*")
+NOT_SIGMOID = _cue(
+    r"\w*[rg]?elu rectifi\w+ tanh tangent soft(?:max|plus) swish identity step.function deviations? variance spread "
+    r"volatility width scale singular permutation stress conductivity \w*abweichung écart",
+    "표준.?편차 렐루 标准差 標準偏差",
+)
+ACTIVATION = _cue(r"a[ck]tiv\w+ non.?linear\w* any arbitrary", "활성 激活 活性化")
+CUSTOMARY = _cue(r"euler\w* napier\w* base constant exponential circle irrational transcendental kronecker indicator")
+UNNORMALISED = _cue(r"(?:un|not.)normali[sz]ed (?:not|n.t).(?:\w+.){0,2}(?:sum|add)")
+EXACTLY = _cue("exact(?:ly)? precisely")
+LOG_BASES: dict[Literal["e", 2, 10], re.Pattern[str]] = {
+    "e": _cue(r"natural.log\w* base.e nats", "자연.?로그 自然对数 自然対数"),
+    2: _cue(r"log\w*\W+(?:\w+.){0,4}base.(?:2|two) base.(?:2|two).log\w* binary.log\w*"),
+    10: _cue(r"log\w*\W+(?:\w+.){0,4}base.(?:10|ten) base.(?:10|ten).log\w* (?:common|decimal).log\w*", "상용.?로그"),
+}
+# Words that give some notation another meaning for the rest of their section
+OTHER_MEANINGS = {
+    _cue("in.degrees"): r"sin|cos|tan",
+    _cue(r"mod(?:ulo)?.\d+ (?:arithmetic|working).modulo modular.arithmetic boolean.algebra finite.field"): r".",
+    _cue(r"(?:integer|fractional).part floor iverson commutator"): r"\[|\\\{",
+    _cue(r"convolution convolved"): r"\*|\\ast|∗",
+    _cue(r"functions? maps? compos\w+"): r"\b[a-z]\s*(?:\\circ|∘)",
+    _cue(r"(?:any|arbitrary|max\w*|sup\w*|infinity|manhattan|l.?1|1).norm"): r"\\\||Vert|‖|\|\|",
+}
 FOR_ALL = _cue(
     r"for.(?:all|every|any|each) in.general always regardless whether arbitrary including "
     r"für.alle pour.tou\w+ para.todo\w* для.всех",
@@ -72,9 +94,9 @@ TOGETHER = _cue(
 )
 
 _KINDS = (
-    r"(?:(?P<matrix>\b(?:matri[xcz]\w*|матриц\w+)|행렬|矩阵|行列)|(?P<vector>\b(?:\w*ve[ck]t(?:o|eu)r\w*|вектор\w*)|벡터|向量|ベクトル)"
+    r"(?:(?P<matrix>\b(?:matri[xcz]\w*|rotations|covariances|jacobians?|hessians?|матриц\w+)|행렬|矩阵|行列)|(?P<vector>\b(?:\w*ve[ck]t(?:o|eu)r\w*|вектор\w*)|벡터|向量|ベクトル)"
     r"|(?P<property>\b(?:symmetric|invertible|orthogonal|(?:semi-?)?definite|non-?singular|square)\b(?![\w -]*vector))"
-    r"|(?P<other>\b(?:complex(?: numbers?)?|quaternions?|operators?)\b)"
+    r"|(?P<other>\b(?:complex(?: numbers?)?|quaternions?|operators?|(?:sub)?sets|events|permutations)\b)"
     r"|\b(?:scalars?|numbers?|constants?|integers?|reals)\b|스칼라|标量)"
 )
 MATRICES = _cue(r"matri[xcz]\w* матриц\w+", r"행렬 矩阵 行列 matrix\} \b(?P<side>\w)\s*(?:\\times|×)\s*(?P=side)\b")
@@ -86,6 +108,7 @@ SIGN_NEXT = re.compile(rf"(?i)\b(?:for|any|all|a|with) {_SIGNS}(?: reals?)?(?: n
 FOR_ALL_NEXT = re.compile(
     r"(?i)(?:\b(?:all|every|any|each|arbitrary|alle|tout|todo)|모든|임의의|任意)(?: reals?)?(?: numbers?)?\s*$"
 )
+NOUN = re.compile(r"\w+(?: (?:activation|function|for))*\s*$")
 QUOTING = re.compile(
     r"""(?i)(?:[“„«「‘]|(?:^|\s)(?:"|``|~~)|\b(?:wrote|claimed|thought|believed?|answered)(?: that)?[:\s]*)$"""
 )
@@ -94,6 +117,13 @@ NOT_ASSUMED = _cue("false.that or.not (?:not|never).(?:have|assume|need|require)
 OR = re.compile(r"[\s,]*(?:or(?: (?:for|if|when))?|and (?:for|if|when)|oder|ou|또는|或)\s*")
 AND = re.compile(r"\s*,?\s*(?:and|und|et)\s*")
 HERE = _cue(r"here assuming provided where this.(?:holds|needs|requires)", "여기서 단, 其中")
+CONCLUDING = _cue(
+    r"so thus hence therefore then(?:ce)? (?:gives?|giving|yields?|yielding|implies|means|get|find|follows)(?:.that)? "
+    r"also.ist daher donc luego",
+    "따라서 그러므로 所以 因此 よって",
+    r"[\s:,]*$",
+)
+ANEW = _cue(r"(?:let|now|redefine|from.now.on|henceforth|sei|soit)", "이제", r"[\s:,]*$")
 SUPPOSING = _cue(
     r"if when whenever where unless iff suppose assume assuming given set setting put require want need that.makes "
     r"(?:such|suppose|assume|require).that (?:for|on|at).which wenn falls si quand cuando se quando если когда пусть",
@@ -114,4 +144,21 @@ KIND_SAID = re.compile(
 )
 SIGN_SAID = re.compile(rf"(?i)\s*(?:(?:be|is|are) )?(?:an? |both )?{_SIGNS}")
 SUPPOSED = re.compile(r"\s*(?:이?라?면|일 ?때|[이가] ?되[는려]|인 |[으]?로 ?[놓두]|时|的|のとき|なら|となる[^。]|とお)")
-INFORMATION_UNITS = re.compile(r"(?i)\W*(?:bits?|nats?|비트|比特|ビット)\b")
+DESCRIBED = re.compile(
+    r"(?i)[\s,]*(?:(?:be|is|are|as|for)(?= (?:now |here )?(?:an?|the|any|some|our|\w*elu|tanh)\b)|denot\w+|stands for"
+    r"|represents?|means|ist|est|bezeichnet|désigne)\b|\s*[은는을를是为は:(]"
+)
+DEPENDS = re.compile(r"(?i)\s*(?:(?:be|is|are) (?:\w+ ){0,3}functions? of|(?:\w+ )?depends? on)\s*")
+INFORMATION_UNITS = re.compile(r"(?i)\W*(?:bits?|(?P<nats>nats?)|비트|比特|ビット)\b")
+_SCALES = (
+    r"(?:hundred|thousand|[mb]illi[oa]\w+|trillion|dozen|lakh|crore|per.?(?:cent\w*|mille)|prozent|pour.cent|ppm"
+    r"|basis.points|(?-i:[kKMB]|bn))s?\b|[‰만억천万亿億千]|퍼센트|\\?%"
+)
+_UNITS = (
+    r"(?-i:[kcmµμn]?[mgsl]|[kKMGT]i?[Bb]|[kMG]?(?:Hz|W|J|V|Pa)|h|min|dB|ft|lb|mph|rad|deg)\b|°"
+    r"|(?:kilo|centi|milli|micro|nano|mega|giga|tera)\w+"
+    r"|(?:met(?:er|re)|gram|lit(?:er|re)|byte|second|minute|hour|day|week|month|year|degree|radian|mile|inche?|feet"
+    r"|pound|tonne|dollar|euro|cent)s?\b"
+)
+SCALE = re.compile(rf"(?i)^[\s~*_]*(?:{_SCALES})")
+UNIT = re.compile(rf"(?i)^[\s~*_]*(?:{_SCALES}|{_UNITS})")

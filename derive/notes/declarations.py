@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from derive.notes import cues
 from derive.notes.spans import Span
 
-Kind = Literal["scalar", "vector", "matrix", "other", "arbitrary", "positive", "negative"]
+Shape = Literal["scalar", "vector", "matrix", "other"]
+Kind = Shape | Literal["arbitrary", "positive", "negative", "described", "new", "dependent"]
 MAX_LIST = 6  # spans of one list, as in “A, B and C”
 
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -16,9 +17,11 @@ _NAME = (
     rf"(?:{_FONT}\s*(?:{_GROUP}|\\[a-zA-Z]+|\w)|\\[a-zA-Z]++|[^\W\d_]\d?)(?:[_^](?:{_GROUP}|\\[a-zA-Z]+|\w)){{0,2}}'?"
 )
 _NAMES = rf"(?P<names>{_NAME}(?:\s*,(?:\s|\\[,; ])*{_NAME}){{0,12}})"
-_OPENING = re.compile(rf"\s*{_NAMES}\s*(?P<rest>[.,]?\s*$|:?=|\\in\b|∈)")
-_FOR_ALL = re.compile(rf"(?:\\forall|∀|for (?:all|every|any|each)[ }}]+)(?:\s|\\[,; ])*{_NAMES}")
 _REALS = r"(?:\\math\w\w\s*\{?\s*[RCF]\s*\}?|\\(?:RR?|[rR]eals?|CC?)\b|[Rℝℂ])"
+_OPENING = re.compile(rf"\s*{_NAMES}\s*(?P<rest>[.,]?\s*$|:?=|\\in\b|∈)")
+_MENTION = re.compile(rf"\s*(?P<name>{_NAME})\s*(?:\((?:\\cdot|[·.\w])\)|:.*|(?P<drawn>\\sim\b.*|\\in\s*{_REALS}))?\s*")
+_LETTER_IN_PROSE = re.compile(r"(?P<name>[σπ])(?=(?P<words>[^.;]{0,80}))")
+_FOR_ALL = re.compile(rf"(?:\\forall|∀|for (?:all|every|any|each)[ }}]+)(?:\s|\\[,; ])*{_NAMES}")
 _MEMBER = re.compile(
     rf"""(?<![\w\\^_]){_NAMES} \s* (?:
         (?P<matrix> \\(?:succ|prec)(?:eq)?\b | [≻⪰] | :?= \s* (?:\\left\s*\S\s*)? \\begin\{{(?:[bpB]?matrix|array)\}}
@@ -37,7 +40,8 @@ class Declaration(NamedTuple):
     name: str  # as typed
     kind: Kind
     span: Span
-    axes: tuple[str, ...] = ()  # their lengths, where they are given
+    axes: tuple[str, ...] = ()  # their lengths, where they are given; or what a dependent name depends on
+    words: str = ""  # that describe it
 
 
 def find_declarations(spans: Sequence[Span]) -> Iterator[Declaration]:
@@ -45,6 +49,7 @@ def find_declarations(spans: Sequence[Span]) -> Iterator[Declaration]:
         if not span.problem:
             yield from _in_symbols(span)
             yield from _in_words(span, spans)
+            yield from _descriptions(span)
 
 
 def _in_symbols(span: Span) -> Iterator[Declaration]:
@@ -74,7 +79,10 @@ def _in_words(span: Span, spans: Sequence[Span]) -> Iterator[Declaration]:
         if other.sentence == span.sentence and not _OPENING.match(other.text) and _TIMES.search(other.text):
             after += other.tail[:40]
     is_bare = not found["rest"].strip(" .,")
+    variables = [other for other in spans[last + 1 : last + 2] if cues.DEPENDS.fullmatch(other.before)]
     for name in _listed(found):
+        for variable in variables if is_bare else ():
+            yield Declaration(name, "dependent", span, tuple(re.findall(_NAME, variable.text)))
         if kind := _kind(name, before, after if is_bare or found["rest"] != "=" else ""):
             yield Declaration(name, kind, span)
         if is_bare and cues.FOR_ALL_NEXT.search(before):
@@ -83,12 +91,28 @@ def _in_words(span: Span, spans: Sequence[Span]) -> Iterator[Declaration]:
             yield Declaration(name, "negative" if sign["negative"] else "positive", span)
 
 
+def _descriptions(span: Span) -> Iterator[Declaration]:
+    """Words that say what a name stands for, as in “let f be the cube” or “the deviation σ”."""
+    if found := _MENTION.fullmatch(span.text):
+        before, after = span.lead[-40:], span.tail[:80]
+        is_said = cues.DESCRIBED.match(after) and not before.rstrip().endswith(" of")
+        noun = "".join(cues.NOUN.findall(before))
+        if (is_said or found["drawn"]) and cues.ANEW.search(before):
+            yield Declaration(found["name"], "new", span)
+        if is_said or any(cue.search(noun) for cue in (cues.SIGMOID, cues.NOT_SIGMOID, cues.ACTIVATION)):
+            yield Declaration(found["name"], "described", span, words=f"{noun} {after}" if is_said else noun)
+    for prose in span.before, span.after if cues.HERE.search(span.after[:20]) else span.tail:
+        for letter in _LETTER_IN_PROSE.finditer(prose):
+            if cues.DESCRIBED.match(letter["words"]):
+                yield Declaration(letter["name"], "described", span, words=letter["words"])
+
+
 def _are_listed(one: Span, other: Span) -> bool:
     both_names = all((found := _OPENING.match(span.text)) and "=" not in found["rest"] for span in (one, other))
     return bool(_AND.fullmatch(other.before[:20])) and both_names
 
 
-def _kind(name: str, before: str, after: str) -> Kind | None:
+def _kind(name: str, before: str, after: str) -> Shape | None:
     found = cues.KIND_NEXT.search(before) or (None if _SIZE.fullmatch(name) else cues.KIND_SAID.match(after))
     if not found:
         return None

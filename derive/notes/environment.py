@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Literal
 
 from derive.core.functions import sigmoid
-from derive.core.tree import Name, Node, family, negation, number, scripts, symbol
+from derive.core.tree import Name, Node, add, family, negation, number, scripts, symbol
 from derive.notes import cues
 from derive.notes.calls import entry
 from derive.notes.chains import Side
@@ -16,6 +17,7 @@ from derive.notes.declarations import Declaration
 from derive.notes.grammar import softmax
 from derive.notes.spans import Span
 from derive.notes.terms import Term, read_term
+from derive.read.conventions import is_bold
 from derive.write.plain import Speller
 
 # These bound the work on one link, so that a note takes time in proportion to its length.
@@ -25,6 +27,9 @@ MAX_CONDITIONS = 24  # and as many facts
 SIGMA, IDENTITY = symbol("sigma"), symbol("I")
 ANY_INDEX = symbol("k'")  # no note can spell it
 
+CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}  # as names, which a note may make them
+
+LogBase = Literal["e", 2, 10]
 Head = tuple[Node, tuple[Node, ...]]  # a name and its parameters
 
 
@@ -41,6 +46,7 @@ class Definition:
     rival: Definition | None = None  # an earlier one that may still be meant
     section: int = -1  # the last in which it was seen to be in force
     confirmed: bool = False
+    is_conclusion: bool = False
 
     @property
     def line(self) -> int:
@@ -65,6 +71,7 @@ class Condition:
     node: Node
     text: str
     span: Span
+    is_conclusion: bool = False
 
     @property
     def subject(self) -> Hashable:
@@ -84,8 +91,14 @@ def names_in(node: Node) -> list[Node]:
     return [part if part.op == "name" else Node("name", value=part.value[0]) for part in node.find("name", "call")]
 
 
-def is_bold(name: Node) -> bool:
-    return name.value.font in ("mathbf", "boldsymbol")
+def is_delta(node: Node) -> bool:
+    return node.op == "delta" or (node.op == "name" and family(node) == ("delta", "", 2, 0))
+
+
+def _function_of(label: str, *parts: Node) -> Node:
+    """An unspecified one. What holds for it holds whatever the note meant."""
+    inner = [Node("call", (part,), (Name(f"{label}:{k}"), 0)) for k, part in enumerate(parts[1:])]
+    return Node("call", (add(*parts[:1], *inner),), (Name(label), 0))
 
 
 def head_of(node: Node) -> Head | None:
@@ -101,7 +114,8 @@ class Environment:
     names_sigmoid: bool  # the prose mentions the sigmoid
     sums_implied: bool  # the prose mentions Einstein's convention
     names_matrices: bool
-    log_base: str | None  # "e" or "2", if the prose says which
+    log_base: LogBase | None  # if the prose says which
+    other_meanings: dict[str, str] = field(default_factory=dict)  # notation that this section redefines, and why
     kinds: dict[Hashable, Declaration] = field(default_factory=dict)  # by family and boldness
     lengths: dict[Hashable, Node] = field(default_factory=dict)  # of each declared axis, as (family, place)
     arbitrary: dict[int, set[Node]] = field(default_factory=dict)  # by sentence, the names of its “for all”
@@ -109,6 +123,7 @@ class Environment:
     variables: set[Name] = field(default_factory=set)
     functions: set[Name] = field(default_factory=lambda: {SIGMA.value})
     in_use: set[Hashable] = field(default_factory=set)  # the families of the names in definitions
+    unread: set[Hashable] = field(default_factory=set)  # the families of names whose formulas could not be read
     last_used: dict[Hashable, Span] = field(default_factory=dict)  # of each family of names
     last_value: int = -1  # the sentence in which a value was last given
     conditions: deque[Condition] = field(default_factory=lambda: deque(maxlen=MAX_CONDITIONS))
@@ -116,6 +131,7 @@ class Environment:
     counters: set[Node] = field(default_factory=lambda: {*map(symbol, "ijk"), ANY_INDEX})
 
     def __post_init__(self) -> None:
+        self.is_sigmoid = True  # whether σ is, where no formula defines it
         self.sigmoid = Definition(SIGMA, Term.of(sigmoid(symbol("#"))), None, (symbol("#"),))
 
     def read(self, side: Side, condition: bool = False) -> Term:
@@ -124,22 +140,64 @@ class Environment:
         return term
 
     def declare(self, declaration: Declaration) -> None:
-        if not (name := self._name(declaration.name)):
+        if not (name := CONSTANTS.get(declaration.name) or self._name(declaration.name)):
             return
-        if declaration.kind == "arbitrary":
-            self.arbitrary.setdefault(declaration.span.sentence, set()).add(name)
-            return
-        old = self.kinds.get(key := (family(name), is_bold(name)))
+        span = declaration.span
+        match declaration.kind:
+            case "arbitrary":
+                self.arbitrary.setdefault(span.sentence, set()).add(name)
+            case "described":
+                self._describe(name, declaration.words, span)
+            case "new":
+                if any(known.span and known.span.sentence < span.sentence for known in self.about(name)):
+                    self.revise(name, span)
+            case "dependent":
+                variables = list(filter(None, map(self._name, declaration.axes)))
+                if variables and not self.formula_for((name, ())):
+                    self.depend(name, variables, span)
+            case _:
+                self._declare_kind(name, declaration)
+
+    def _describe(self, name: Node, words: str, span: Span) -> None:
+        """A letter has its customary meaning unless words give it another."""
+        if name == SIGMA:
+            if cues.NOT_SIGMOID.search(words) or cues.SIGMOID.search(words):
+                self.is_sigmoid = not cues.NOT_SIGMOID.search(words)
+            elif cues.ACTIVATION.search(words) or not self.names_sigmoid:
+                self.is_sigmoid = False
+        elif not cues.CUSTOMARY.search(words):
+            if name in CONSTANTS.values():
+                self.variables.add(name.value)
+            elif is_delta(name) and not self.formula_for((name, ())):
+                self.depend(name, [symbol("δ′", *name.value.below)], span)
+
+    def depend(self, name: Node, parts: list[Node], span: Span, parameters: tuple[Node, ...] = ()) -> None:
+        """All that is known of `name` is that it is some function of `parts`."""
+        body = Term.of(_function_of(f"{name.value} of line {span.lines[0]}", *parts), Side("…", span.lines[0]))
+        self.define(Definition(name, body, span, parameters, section=span.section))
+
+    def revise(self, name: Node, span: Span) -> None:
+        """The name gets a meaning that cannot be read, which may still depend on all that the old one did."""
+        formulas = [known for known in dict.fromkeys(self.about(name)) if known.name == name and not known.is_value]
+        self.forget(name)
+        self.is_sigmoid &= name != SIGMA
+        for old in formulas[:1]:
+            parts = old.body.node.args if old.body.side.text == "…" else [old.body.node]
+            self.depend(name, list(parts), span, old.parameters)
+
+    def _declare_kind(self, name: Node, declaration: Declaration) -> None:
+        old = self.kinds.get(key := (family(name), is_bold(name.value)))
         if not (old and old.kind == declaration.kind and old.axes and not declaration.axes):
             self.kinds[key] = declaration
         entries = family(entry(name, *[ANY_INDEX] * len(declaration.axes)))
         for place, axis in enumerate(declaration.axes, len(name.value.below)):
-            if length := self._name(axis):
+            is_figure = axis.isdecimal() and len(axis) < 10 and not scripts(name)  # b_1 and b_2 are one family
+            if length := number(int(axis)) if is_figure else self._name(axis):
                 self.lengths[entries, place] = length
 
     def declaration(self, name: Node) -> Declaration | None:
         """A plain x is seldom the bold vector x, but a plain A may well be the bold matrix."""
-        own, other = (self.kinds.get((family(name), bold)) for bold in (is_bold(name), not is_bold(name)))
+        own, other = (self.kinds.get((family(name), bold)) for bold in (is_bold(name.value), not is_bold(name.value)))
         return own or (other if other and other.kind == "matrix" and other.axes else None)
 
     def _name(self, text: str) -> Node | None:
@@ -221,7 +279,8 @@ class Environment:
                     if definition not in found:
                         found[definition] = None
                         pending.append(definition.body.node)
-        return [self.sigmoid, *sorted(found, key=lambda definition: (definition in extra, definition.place))]
+        ordered = sorted(found, key=lambda definition: (definition in extra, definition.place))
+        return [self.sigmoid, *ordered] if self.is_sigmoid else ordered
 
 
 def _entries(vector: Node) -> dict[Node, Node]:

@@ -20,10 +20,10 @@ from derive.notes.link import Link
 from derive.notes.mends import ANY, GENTLE, Change, Mend, shape
 from derive.notes.reading import spell
 from derive.notes.search import ROUNDING, Search
+from derive.notes.spans import NEARBY
 from derive.notes.trial import Exhausted, Trial
 
 UNITS = (60, 100, 1e3, 2**10, 3600, 1e6, 2**20, 1e9, 2**30)  # minutes, per cent, kilo, hours, mega, giga
-NEARBY = 160  # characters of prose
 EQUATION = "it may be an equation to solve"
 UNSAID = "it may be an equation, or rest on something said in words"
 FLOATS = "the gap may come from floating-point arithmetic"
@@ -56,6 +56,7 @@ def diagnose(search: Search, neighbours: Neighbours) -> Trial | str:
 def _doubts_from_words(link: Link) -> Iterator[str]:
     span = link.chain.span
     yield link.left.side.doubt or link.right.side.doubt
+    yield cues.quoted(cues.SCALE, link.right.side.sequel)
     if link.relation in COMPARISONS:
         yield "an inequality may rest on something said in words"
     yield cues.quoted(cues.HEDGING, span.context)
@@ -70,13 +71,14 @@ def _doubts_from_words(link: Link) -> Iterator[str]:
 
 def _doubts_from_notation(search: Search) -> Iterator[str]:
     link, reading = search.link, search.failed[0].reading
+    yield link.in_two_fonts(search.failed[0].grounding.used)
     if any(symbol("d") in product.args[:-1] for product in link.find("mul")) and not reading.meaning(symbol("d")):
         yield "d may mark a differential"
     said = (condition.node for condition in link.env.conditions if condition.span is not link.chain.span)
     if link.is_alone and not link.find("diff") and any(c.op == "==" and c.args[0] == link.left.node for c in said):
         yield NEW_MEANING  # as with a second formula for σ²
     if any(definition.span for trial in search.failed for definition in trial.grounding.used):
-        yield cues.quoted(cues.VARYING, f"{link.chain.span.before[-NEARBY:]} {link.chain.span.context}")
+        yield cues.quoted(cues.VARYING, link.chain.span.nearby)
     free = set(reading.free(*link.nodes))
     if free and link.env.sums_implied:
         yield "a repeated index may imply a sum"
@@ -216,7 +218,7 @@ class Failure:
         if any(body.size > 2 and reading.right.has(body) for body in self.old_formulas):
             return doubt  # a variant that builds on the old formula
         for later in (True,) if link.is_restatement or self.neighbours.left_is_meant else (True, False):
-            mend = self.search.mend(self.trial, later=later)
+            mend = self.search.mend(self.trial, later=later, gentle=GENTLE.issuperset(changes))
             if mend and mend.change in changes and not self._undoes(mend, reading.left if later else reading.right):
                 return ""
         return doubt

@@ -10,6 +10,7 @@ from derive.core.functions import exp
 from derive.core.tree import ONE, TRUE, ZERO, Name, Node, add, apply, cases, factors, free_indices, mul, symbol
 from derive.notes.calls import CallParser, entry
 from derive.read.context import Context, check_size
+from derive.read.habits import with_bold_letters, with_changes
 from derive.read.leibniz import MARKERS, PARTIAL, applied, quotient
 from derive.read.tokens import OPENERS, Token, tokenize
 from derive.read.vocabulary import BUILT_IN, as_value
@@ -62,8 +63,8 @@ class NoteParser(CallParser):
         called = _CALLED_WORD.findall(text) + re.findall(r"^[A-Z]{3,}$", text)  # such as RSS
         words = {word for word in re.findall(r"[A-Za-z]{2,}", text) if word in called or Name(word) in variables}
         tokens = split_words(text, tokenize(text), BUILT_IN, {word for word in words if word.lower() not in BUILT_IN})
-        super().__init__(text, tokens, Context())
-        self.implied = set()
+        super().__init__(text, with_changes(with_bold_letters(text, tokens)), Context())
+        self.implied, self.fonts = set(), set()
         self.operands: list[tuple[Node, int]] = []  # each with its position
 
     def whole(self, condition: bool) -> Node:
@@ -112,6 +113,12 @@ class NoteParser(CallParser):
     def _is_call(self, name: Name) -> bool:
         doubtful = name == Name("sigma") and name.stem in self.variables
         return super()._is_call(name) and not (doubtful and self._reads(Parse.SPREAD))
+
+    def _bars(self, token: Token) -> Node:
+        node = super()._bars(token)
+        if re.search(r"\\\||Vert|[‖∥]", token.text):
+            return self._norm(node.args[0])
+        return self._norm(node.args[0].args[0]) if node.args[0].op == "abs" else node
 
     def _only_variable(self, node: Node, token: Token) -> Node:
         return SOLE_INPUT
@@ -178,7 +185,8 @@ class NoteParser(CallParser):
     def _series(self, token: Token) -> Node:
         """A product is a sum node whose value is "prod". Neither is written out here."""
         indices: list[Node] = []
-        first = last = skipped = None
+        first: Node | None = None
+        last = skipped = None
         while mark := self.take("_", "^"):
             if mark.kind == "^":
                 last = self.number() if self.at("number") else self._argument()
@@ -186,7 +194,10 @@ class NoteParser(CallParser):
             opener = self.take("{")
             while not indices or (opener and (self.take(",") or self.at("name"))):
                 indices.append(symbol(self.expect("name").text))
-                first = as_value(self.sum()) if opener and self.take("=") else first
+                if opener and self.take("="):
+                    before, first = first, as_value(self.sum())
+                    if before not in (None, first):
+                        raise self.error("each index of this sum has a range of its own", token)
                 if opener and self.take("!="):
                     skipped = apply("==", indices[-1], self.sum())
             if opener:

@@ -5,14 +5,15 @@ from dataclasses import replace
 from fractions import Fraction
 
 from derive.core import tree
-from derive.core.functions import FUNCTIONS, log_base
+from derive.core.functions import FUNCTIONS, absolute, log_base
 from derive.core.scope import Scope
 from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, derivative, family, number, reindex, symbol
 from derive.notes.calls import entry
-from derive.notes.environment import ANY_INDEX, Definition, is_bold
+from derive.notes.environment import ANY_INDEX, Definition, is_delta
 from derive.notes.grammar import ANY_BASE, SOLE_INPUT
-from derive.notes.reading import NOT_SCALAR, Unknown, is_delta, spell
+from derive.notes.reading import NOT_SCALAR, Unknown, spell
 from derive.notes.sizes import Places, Sizing
+from derive.read.conventions import is_bold, is_capital
 from derive.read.vocabulary import BUILT_IN
 
 MAX_NODES = 6_000
@@ -96,6 +97,9 @@ class Grounding:
             case "transpose", (inner,) if self.reading.scalar:
                 self._guess(NOT_SCALAR)
                 return self(inner, places)
+            case "norm", (inner,) if self.reading.scalar:
+                self._guess(NOT_SCALAR)
+                return absolute(self(inner, places))
             case "mul", parts if not self.reading.scalar and any(part.op == "transpose" for part in parts):
                 return self(_with_inner_product(parts), places)
             case "mul", (weight, Node("log" | "logb")) if self._resolved(self(weight, places)) == ZERO:
@@ -116,7 +120,7 @@ class Grounding:
         at = dict(places)
         if name in at:
             return at[name]
-        if is_bold(name) and name.value.stem.isupper() and not name.value.below:
+        if is_bold(name.value) and is_capital(name.value) and not name.value.below:
             if not self.reading.scalar:
                 raise Unknown(NOT_SCALAR)
             self._guess(NOT_SCALAR)

@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass, replace
 
-from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, negation, rational, scripts, symbol
+from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, negation, rational, scripts, symbol, terms
 from derive.notes import cues
 from derive.notes.chains import EQUALS, RelationChain, Side
-from derive.notes.environment import IDENTITY, SIGMA, Condition, Definition, Environment, Given, Head, head_of, names_in
+from derive.notes.environment import (
+    CONSTANTS,
+    IDENTITY,
+    SIGMA,
+    Condition,
+    Definition,
+    Environment,
+    Given,
+    Head,
+    head_of,
+    names_in,
+)
 from derive.notes.reading import spell
 from derive.notes.search import Search
 from derive.notes.terms import Term
-
-_CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}
 
 
 @dataclass
@@ -18,10 +27,10 @@ class Learner:
     chain: RelationChain
     env: Environment
 
-    def terms(self) -> list[Term]:
-        first, second, *others = map(self.env.read, self.chain.sides)
+    def terms(self, count: int | None = None) -> list[Term]:
+        first, second, *others = map(self.env.read, self.chain.sides[:count])
         # The e of e = y - t is a name, not Euler's number.
-        name, value = _CONSTANTS.get(first.side.text), rational(second.node) if second.nodes else None
+        name, value = CONSTANTS.get(first.side.text), rational(second.node) if second.nodes else None
         if name and self.chain.relations[0] != "≈" and not 2.7 <= (value or 0) < 3.2:
             first = Term.of(name, first.side)
         return [first, second, *others]
@@ -44,8 +53,9 @@ class Learner:
         listed = [name for name in chain.listed if len(texts) == 2 and not of_indices]
         others = [self.env.read(Side(name + text.removeprefix(texts[0])), condition=True) for name in listed]
         if not all(other.nodes for other in others):
-            return Condition(term.node, text, chain.span)
-        return Condition(both(*(other.node for other in others), term.node), ", ".join([*listed, text]), chain.span)
+            listed, others = [], []
+        node = both(*(other.node for other in others), term.node)
+        return Condition(node, ", ".join([*listed, text]), chain.span, chain.is_conclusion)
 
     def preview(self) -> Given | None:
         """What the chain would add, for the sake of a link that comes just before it."""
@@ -53,19 +63,17 @@ class Learner:
             return None
         if condition := self.condition():
             return condition
-        left, right, *others = self.terms()
+        left, right = self.terms(2)
         if self.chain.relations[0] not in EQUALS or not (left.nodes and right.nodes) or self.chain.resumed:
             return None
         if head := head_of(left.node):
             return None if self._is_circular(head, right) else self._definition(head, right)
-        return self._equation(left, right) if left.node.op == "sum" and not others else None
+        return self._equation(left, right) if left.node.op == "sum" and len(self.chain.sides) == 2 else None
 
     def name(self, left: Term, relation: str, right: Term) -> str:
         """Take in a link that gives a new name its meaning, and say what it does. Empty for any other link."""
         opens = left.side is self.chain.sides[0]
-        if opens and not self.chain.resumed and left.node.op == "name" and left.node in names_in(right.node):
-            if len(self.chain.sides) == 2:  # a longer chain goes on to put in the old value
-                self.env.forget(left.node, only_value=True)
+        if opens and self.is_update(left, right):
             return "an update rule, or an equation"
         weights = head_of(left.node.args[0]) if left.node.op == "sum" and right.node == ONE else None
         if weights and not self.env.formula_for(weights):
@@ -88,6 +96,29 @@ class Learner:
                 self._define(definition)
                 return "a value" if definition.is_value else f"it defines {spell(head[0])}"
         return ""
+
+    def is_update(self, left: Term, right: Term) -> bool:
+        """Whether the chain opens as y = y + 1 does."""
+        return not self.chain.resumed and left.node.op == "name" and left.node in names_in(right.node)
+
+    def revise(self, first: Term, second: Term) -> None:
+        """End the meaning of a name that the chain assigns to, in a way that gives it no formula."""
+        chain, env, relation = self.chain, self.env, self.chain.relations[0]
+        if not (head := first.nodes and not chain.resumed and head_of(first.node)) or relation in (*COMPARISONS, "∈"):
+            return
+        name = head[0]
+        if not second.nodes or chain.span.skipped:
+            if relation in (*EQUALS, "←"):
+                env.revise(name, chain.span)
+                env.unread.add(family(name))
+        elif (call := head_of(second.node)) and call[0] == name:  # y = y(x)
+            if call[1] and not env.formula_for(head):
+                env.depend(name, list(call[1]), chain.span)
+        elif relation == "←" or self.is_update(first, second) or first.node in terms(second.node):
+            if relation == "=" and cues.SOLVING.search(chain.span.wording):
+                env.forget(name, only_value=True)
+            else:
+                env.revise(name, chain.span)
 
     @property
     def is_announced(self) -> bool:
@@ -157,7 +188,8 @@ class Learner:
             doubt = f"{spell(name)} is given several values"
         if not is_value and chain.relations[0] == "≈":
             doubt = f"{spell(name)} is defined only approximately"
-        return Definition(name, body, chain.span, parameters, is_value, doubt, section=chain.span.section)
+        definition = Definition(name, body, chain.span, parameters, is_value, doubt, section=chain.span.section)
+        return replace(definition, is_conclusion=chain.is_conclusion)
 
     def _define(self, definition: Definition) -> None:
         name = definition.name

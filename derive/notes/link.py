@@ -1,15 +1,17 @@
 """A link in its place in the note, and the readings that the note itself suggests for it."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from derive.core.tree import ONE, Node, family, rational
 from derive.notes import cues
 from derive.notes.chains import RelationChain
-from derive.notes.environment import Condition, Definition, Environment, Given, head_of, names_in
-from derive.notes.reading import Reading, is_delta
+from derive.notes.environment import Condition, Definition, Environment, Given, LogBase, head_of, is_delta, names_in
+from derive.notes.reading import Reading
 from derive.notes.terms import Term
+from derive.read.conventions import BOLD
 
 MAX_ALONE = 6  # values or conditions that are tried one at a time
 
@@ -31,6 +33,15 @@ class Link:
     def find(self, *ops: str) -> list[Node]:
         return [part for node in self.nodes for part in node.find(*ops)]
 
+    def in_two_fonts(self, used: Collection[Definition]) -> str:
+        """Says so if a name has two fonts, here or in the definitions `used`. An entry W_ij may have either."""
+        terms = self.left, self.right, *(definition.body for definition in used)
+        written = [pair for term in terms for pair in term.fonts]
+        written += [(known.name.value, known.name.value.font) for known in used if known.span]
+        fonts = {(name, "bold" if font in BOLD else font) for name, font in written if len(name.below) < 2}
+        twice = [str(name) for name, count in Counter(name for name, _ in fonts).items() if count > 1]
+        return f"{min(twice)} is written in two fonts, and so may be two names" if twice else ""
+
     def is_near(self, given: Given, sentences: int = 0) -> bool:
         return given.span is not None and abs(given.span.sentence - self.chain.span.sentence) <= sentences
 
@@ -51,6 +62,12 @@ class Link:
         names = set(given.node.find("name")) if isinstance(given, Condition) else {given.name}
         any_index = names <= self.env.counters and cues.FOR_ALL.search(self.chain.span.context)
         return not self.is_near(given) and bool(names <= self.arbitrary or any_index)
+
+    @property
+    def log_base(self) -> LogBase | None:
+        """As its unit says, or else the note."""
+        unit = cues.INFORMATION_UNITS.match(self.right.side.sequel)
+        return ("e" if unit["nats"] else 2) if unit else self.env.log_base
 
     @property
     def is_otherwise(self) -> bool:
@@ -90,7 +107,7 @@ def stated(link: Link) -> Iterator[Reading]:
     """The link alone, then under what the note says before it, then under what it says just after it too."""
     env, known = link.env, link.env.behind(link.nodes)
     plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(env.counters))
-    plain = replace(plain, declared=env.lengths, base=2 if env.log_base == "2" else None)
+    plain = replace(plain, declared=env.lengths, base=None if link.log_base == "e" else link.log_base)
     yield from _under(link, plain, known, list(env.conditions))
     current = tuple(d for d in plain.definitions if d.parameters or d.section == link.chain.span.section)
     # Under a derivative, a name without its formula is a constant.

@@ -42,6 +42,8 @@ _STANDARD = {
 }
 _SPELLINGS = [
     (r"(?<![\\0-9])%.*", ""),
+    (r"\{ *\\bf +([a-zA-Z]|\\[a-zA-Z]+) *\}", r"\\mathbf{\1}"),
+    (r"\\mathrel *\{ *([-+*/]) *\} *=", r"\1="),
     (r"\\tag\*", r"\\tag"),
     (r"\\(?:mathbf|textbf|boldsymbol|bm) *\{ *(?!1 *\})(-?\d(?:[\d.]|\{,\})*) *\}", r"\1"),
     (r"\\underset\{([^{}]*)\}\{\\overset\{([^{}]*)\}\{(\\sum|\\prod)\}\}", r"\3_{\1}^{\2}"),
@@ -61,7 +63,6 @@ _SPELLINGS = [
     (r"(?<!\be)\^(?:(l|L|\\ell\b)|\{\s*((?:l|L|\\ell)\s*(?:[-+]\s*\d)?)\s*\})", lambda m: f"^{{({m[1] or m[2]})}}"),
     (r"\\(?:mathrm|text|operatorname)\s*\{\s*([de])\s*\}", r" \1"),
     (r"[_^]\{ *\}", ""),
-    (r"(\\\||\\r?Vert|\|\|) *(\^\{?2\}?)?_(?:[2F]|\{[2F]\})", r"\1\2"),  # the usual norm
     (r"\\mathbb *\{? *([EP])\b(?:\})?|\\Pr\b", lambda m: m[1] or "P"),
     (r"\\nabla *_ *(\\[a-zA-Z]+(?![a-zA-Z{])|\w|\{(?:[^{}]|\{[^{}]*\})*\})", r"\\frac{\\partial}{\\partial \1}"),
     (

@@ -9,12 +9,13 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from derive.core.functions import sqrt
+from derive.core.functions import absolute, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, derivative, family, number, rational, symbol
 from derive.notes.calls import entry
-from derive.notes.environment import IDENTITY, is_bold
+from derive.notes.environment import IDENTITY
 from derive.notes.link import Link
 from derive.notes.reading import Reading, spell
+from derive.read.conventions import is_bold, is_capital
 
 MAX_SIZE = 80  # nodes of a link, with its definitions written out
 MAX_ENTRY = 1_000  # nodes; each factor of a product doubles them
@@ -23,11 +24,10 @@ MAX_POWER = 4
 _RANGE = number(1), number(2)
 _UNIT = np.array([[ONE, ZERO], [ZERO, ONE]])
 _USUAL_SCALARS = tuple("JLMNTZ")  # capitals that are more often a loss, a count or a temperature
-# The tree has one product and one pair of bars, so the text must tell these apart.
+# The tree has one product, so the text must tell these apart.
 _DOT = re.compile(r"\\cdot(?!s)|\\bullet|[·⋅∙•]")
 _OTHER_PRODUCT = re.compile(r"\\(?:times|ast)\b|[×∗]|(?<![\^{])\*")
 _ENTRYWISE = re.compile(r"\\(?:odot|circ)\b|[⊙∘]|\.\*")
-_NORM = re.compile(r"\\\||Vert|‖|\|\|")
 
 
 @dataclass
@@ -42,8 +42,8 @@ class Shapes:
         """As the note declares it, or as its font shows."""
         if declaration := self.link.env.declaration(name):
             return declaration.kind
-        if is_bold(name) or name.value.accent == "vec":
-            return "matrix" if _is_capital(name) else "vector"
+        if is_bold(name.value):
+            return "matrix" if is_capital(name.value) else "vector"
         return None
 
     @cached_property
@@ -91,17 +91,17 @@ class Shapes:
         measured = any(map(self._has_vector, self.sides.find("abs")))
         multiplied = any(sum(map(self._has_vector, product.args)) > 1 for product in self.sides.find("mul"))
         dotted = _DOT.search(self.text) or _OTHER_PRODUCT.search(self.text)
-        return bool(measured or (multiplied and dotted) or _NORM.search(self.text))
+        return bool(measured or (multiplied and dotted))
 
     def _has_vector(self, node: Node) -> bool:
         return any(self.kind(name) == "vector" for name in node.find("name"))
 
     def on_entries(self) -> Reading | None:
         """Each side as a weighted sum of its entries, with the fewest scalars that let the shapes fit."""
-        if self.sides.size > MAX_SIZE or "other" in map(self.kind, self.names):
+        if self.sides.size > MAX_SIZE or "other" in map(self.kind, self.names) or self._depends_on_size():
             return None
-        transposed = [part.args[0] for part in self.sides.find("transpose")]
-        arrays = [name for name in self.names if self.kind(name) in ("vector", "matrix") or name in transposed]
+        marked = [part.args[0] for part in self.sides.find("transpose", "norm")]
+        arrays = [name for name in self.names if self.kind(name) in ("vector", "matrix") or name in marked]
         unknown = [name for name in self.names if not (self.kind(name) or name in arrays or name in self.entries)]
         arrays += filter(_may_be_matrix, unknown)
         unknown = [name for name in unknown if name not in arrays]
@@ -110,6 +110,18 @@ class Shapes:
             with suppress(ValueError):
                 return self._weighted({*arrays, *unknown}.difference(scalars), scalars)
         return None
+
+    def _depends_on_size(self) -> bool:
+        """Whether it could hold just because every axis has length 2, as ‖x‖² = x₁² + x₂² and X(XᵀX)⁻¹Xᵀ = I do."""
+        axes = {name: said.axes for name in self.names if (said := self.link.env.declaration(name))}
+        counted = any(script.op == "number" for name in self.entries for script in name.value.below)
+        if counted and any(set(lengths) != {"2"} for name, lengths in axes.items() if self.kind(name) != "scalar"):
+            return True
+        inverted = [power.args[0] for power in self.sides.find("pow") if (rational(power.args[1]) or 0) < 0]
+        grams = [product for base in inverted for product in base.find("mul")]
+        factors = [part.args[0] for gram in grams for part in gram.args if part.op == "transpose"]
+        oblong = (name for name in factors if name.op == "name" and len(set(axes.get(name, ()))) != 1)
+        return any(is_capital(name.value) for name in oblong) or any(n.has(IDENTITY) for n in self.sides.find("norm"))
 
     def _weighted(self, arrays: Collection[Node], scalars: Collection[Node]) -> Reading:
         left, right = (self._entries(side, arrays) for side in self.sides.args)
@@ -133,17 +145,18 @@ class Shapes:
         if node == IDENTITY:
             return _UNIT
         if node.op == "name":
-            square = self.kind(node) == "matrix" or (not self.kind(node) and _is_capital(node))
+            square = self.kind(node) == "matrix" or (not self.kind(node) and is_capital(node.value))
             return np.array([[entry(node, i, j) for j in _RANGE] if square else [entry(node, i)] for i in _RANGE])
         match node.op, [self._entries(arg, arrays) for arg in node.args]:
             case "transpose", [inner]:
                 return inner.T
             case "mul", parts:
                 return self._product(parts)
-            case "abs", [inner] if inner.size > 1:
-                if inner.size > 2 and not _NORM.search(self.text):
-                    raise ValueError  # it may be a determinant
-                return np.array([[sqrt(add(*(inner * inner).flat))]])
+            case "abs" | "norm", [inner] if node.op == "norm" or inner.size > 1:
+                if inner.size > 2 and node.value != "F":
+                    raise ValueError  # it may be a determinant, or an operator norm
+                length = add(*map(absolute, inner.flat)) if node.value == "1" else sqrt(add(*(inner * inner).flat))
+                return np.array([[length]])
             case "diff", [body, variable]:
                 return np.vectorize(lambda part: derivative(body.item(), part))(variable)
             case "pow", [np.ndarray(shape=(2, 2)) as base, _]:
@@ -173,7 +186,7 @@ class Shapes:
 
 
 def _acts_on_entries(op: str, parts: list[np.ndarray]) -> bool:
-    if op == "sum":
+    if op in ("sum", "norm"):
         return False
     if op in ("pow", "div"):
         return parts[1].size == 1 and (op == "div" or parts[0].size == 1)
@@ -182,9 +195,5 @@ def _acts_on_entries(op: str, parts: list[np.ndarray]) -> bool:
     return len({part.shape for part in parts if part.size > 1}) < 2
 
 
-def _is_capital(name: Node) -> bool:
-    return name.value.stem[0].isupper()
-
-
 def _may_be_matrix(name: Node) -> bool:
-    return _is_capital(name) and name.value.stem not in _USUAL_SCALARS and "(" not in name.value.stem
+    return is_capital(name.value) and name.value.stem not in _USUAL_SCALARS and "(" not in name.value.stem

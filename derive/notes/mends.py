@@ -48,7 +48,7 @@ class Mend:
     node: Node  # the mended side
 
 
-def find_mend(failed: Trial, later: bool, quota: Quota) -> Mend | None:
+def find_mend(failed: Trial, later: bool, quota: Quota, gentle: bool = False) -> Mend | None:
     """A mend of the later side, or of the earlier one. Each is first tried at the counterexample alone."""
     grounding, reading = failed.grounding, failed.reading
     side, target = (reading.right, failed.left) if later else (reading.left, failed.right)
@@ -59,11 +59,13 @@ def find_mend(failed: Trial, later: bool, quota: Quota) -> Mend | None:
     known, guesses = dict(grounding.known), dict(grounding.guesses)
     with precision(BITS), suppress(Exhausted):
         point = failed.point(failed.miss)
-        ratio = (
-            1 if grounding.sized else float(point(target) / point(grounding(side)))
-        )  # a size would pass for a factor
-        candidates = _candidates(side, names[:MAX_NAMES], [index for index, _ in grounding.places], ratio)
-        for mend in chain(candidates, _cross_terms(side, reading.left if later else reading.right)):
+        # A size would pass for a factor.
+        ratio = 1 if grounding.sized else float(point(target) / point(grounding(side)))
+        candidates = [_gentle_changes(side, ratio)]
+        if not (gentle or reading.words):
+            candidates.append(_other_changes(side, names[:MAX_NAMES], [index for index, _ in grounding.places]))
+            candidates.append(_cross_terms(side, reading.left if later else reading.right))
+        for mend in chain(*candidates):
             if reading.words and mend.change not in GENTLE:
                 continue  # such a reading is a guess already
             grounding.known = dict(known) if len(grounding.known) > len(known) + 1_000 else grounding.known
@@ -79,7 +81,7 @@ def find_mend(failed: Trial, later: bool, quota: Quota) -> Mend | None:
     return None
 
 
-def _candidates(side: Node, names: list[Node], indices: list[Node], ratio: float) -> Iterator[Mend]:
+def _gentle_changes(side: Node, ratio: float) -> Iterator[Mend]:
     """The smallest changes first."""
     places = list(_places(side, lambda new: new))
     yield from (Mend(Change.SIGN, part, put(_negated(part))) for part, put in places)
@@ -91,6 +93,10 @@ def _candidates(side: Node, names: list[Node], indices: list[Node], ratio: float
         yield from (Mend(Change.FACTOR, part, put(new)) for new in (TWO * part, part / TWO))
     if 1 / 12 <= abs(ratio) <= 12:
         yield Mend(Change.FACTOR, side, number(Fraction(ratio).limit_denominator(12)) * side)
+
+
+def _other_changes(side: Node, names: list[Node], indices: list[Node]) -> Iterator[Mend]:
+    places = list(_places(side, lambda new: new))
     for part, put in places:
         yield from (Mend(change, part, put(new)) for change, new in _rewritten(part, names, indices))
     small = dict.fromkeys(part for part, _ in places if 1 < part.size < 9)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from derive.core.tree import Node, family, free_indices, reindex, scripts
 from derive.notes.calls import entry
-from derive.notes.environment import Condition, Definition, Environment
+from derive.notes.environment import Condition, Definition, Environment, is_delta
 from derive.notes.grammar import Parse
 from derive.notes.terms import Term
 from derive.write.plain import Speller
@@ -79,6 +79,11 @@ class Reading:
         return self.find("sum")
 
     @cached_property
+    def counts(self) -> list[Node]:
+        """The names in the upper bounds of its sums."""
+        return [name for total in self.sums for end in total.args[3:] for name in end.find("name")]
+
+    @cached_property
     def lengths(self) -> dict[Hashable, Node]:
         """Of the axes in use, those that the note has declared."""
         axes = ((family(name), k) for name in self.names for k in range(len(name.value.below)))
@@ -137,7 +142,3 @@ class Reading:
             if (changed := self.substituted(body, arguments, (*within, node))) != body:
                 return changed
         return node
-
-
-def is_delta(node: Node) -> bool:
-    return node.op == "delta" or (node.op == "name" and family(node) == ("delta", "", 2, 0))

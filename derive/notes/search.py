@@ -51,7 +51,8 @@ class Search:
             bases.append(self.failed[0].reading)
         has_matrices = self.obstacle == NOT_SCALAR or said[0].find("transpose")
         if has_matrices or self._shapes(said[0]).matter:
-            yield from ((other, False) for base in bases if (other := self._shapes(base).on_entries()))
+            bare = [] if self.link.find("diff") else [_without_formulas(said[0])]
+            yield from ((other, False) for base in (*bases, *bare) if (other := self._shapes(base).on_entries()))
         if has_matrices and not self.failed:
             # What holds for matrices holds for numbers, so those can show a slip, though they cannot approve.
             bases = [replace(base, scalar=True, words="every matrix is 1 × 1", tentative=True) for base in bases]
@@ -83,10 +84,8 @@ class Search:
             self.doubt = self.doubt or NOT_SCALAR
             if on_entries := shapes.on_entries():
                 self._try(on_entries, likely=False)
-            # It may hold whatever its names stand for, as σ′(z) = σ(z)(1 − σ(z)) does for z = Wx.
-            functions = tuple(known for known in reading.definitions if known.parameters)
-            if not self.passed and functions != reading.definitions:
-                self._try(replace(reading, definitions=functions), likely=False)
+            if not self.passed and (bare := _without_formulas(reading)) != reading:
+                self._try(bare, likely=False)
         else:
             try:
                 self.passed = approve(self.link, done, self.quota)
@@ -125,6 +124,11 @@ class Search:
             return len(given) if all(map(self.link.is_near, given)) and not trial.reading.words else 0
 
         return sorted(self.failed, key=said_here, reverse=True)[:MAX_FAILURES]
+
+
+def _without_formulas(reading: Reading) -> Reading:
+    """A link may hold whatever its names stand for, as σ′(z) = σ(z)(1 − σ(z)) does for z = Wx."""
+    return replace(reading, definitions=tuple(known for known in reading.definitions if known.parameters))
 
 
 def _may_vanish(trial: Trial, link: Link) -> bool:

@@ -7,13 +7,15 @@ from itertools import product
 
 from flint import arb
 
-from derive.core.tree import ZERO, Node, both, family, number, scripts
+from derive.core.functions import SWITCHES
+from derive.core.tree import ZERO, Node, add, both, family, number, scripts
 from derive.core.values import Point
 from derive.notes.reading import Reading, Unknown
 
 # A row gives the counts their values in turn. What holds in one row alone may be a coincidence.
 ROWS = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
 MAX_INDICES = 4
+MAX_WRITTEN_OUT = 4  # a declared length
 
 Places = tuple[tuple[Node, Node], ...]  # the value of each index
 
@@ -28,9 +30,8 @@ class Sizing:
         """The names that say how long a sum or an axis is, each with its value."""
         reading = self.reading
         indices = {total.args[1] for total in reading.sums}.union(reading.free(reading.left, reading.right))
-        names = [name for total in reading.sums for end in total.args[3:] for name in end.find("name")]
-        names += reading.lengths.values() if reading.sums else ()
-        distinct = dict.fromkeys(name for name in names if name not in indices)
+        names = [*reading.counts, *(reading.lengths.values() if reading.sums else ())]
+        distinct = dict.fromkeys(name for name in names if name.op == "name" and name not in indices)
         return {name: self.row[k % len(self.row)] for k, name in enumerate(distinct)}
 
     def of(self, index: Node) -> int:
@@ -42,6 +43,9 @@ class Sizing:
         """The j of x_j runs as far as the i of x_i does."""
         reading = self.reading
         found = {axis: self.counts[name] for axis, name in reading.lengths.items() if name in self.counts}
+        for axis, figure in reading.lengths.items() if not reading.size else ():
+            if figure.op == "number" and figure.value <= MAX_WRITTEN_OUT:
+                found[axis] = figure.value
         for total in reading.sums:
             for name in (name for end in total.args[3:] for name in end.find("name") if name in self.counts):
                 found.setdefault(total.args[1], self.counts[name])
@@ -74,4 +78,16 @@ class Sizing:
 def each_size(reading: Reading) -> list[Sizing]:
     if reading.size:
         return [Sizing(reading, (reading.size,))]
-    return [Sizing(reading, row[:1] if reading.same_range else row) for row in ROWS]
+    sizings = [Sizing(reading, row[:1] if reading.same_range else row) for row in ROWS]
+    threshold = _threshold(reading)
+    return [Sizing(reading, (threshold + 2,)), *sizings] if threshold > 3 else sizings
+
+
+def _threshold(reading: Reading) -> int:
+    """The greatest length at which a sum may change its ways, as one from 6 to n does, or one of min(i, 5)."""
+    parts: list[Node] = []
+    for total in reading.sums:
+        body, index, *bounds = total.args
+        if not bounds or add(*bounds).find("name"):
+            parts += [*bounds, *(switch for switch in body.find(*SWITCHES) if switch.has(index))]
+    return int(max((figure.value for figure in add(*parts).find("number")), default=0))

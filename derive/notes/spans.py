@@ -13,6 +13,7 @@ from derive.notes.formats import Piece
 from derive.notes.macros import Macros
 
 MAX_NEIGHBOURS = 8  # spans of one sentence whose words count for all the others
+NEARBY = 160  # characters of prose
 _SKIP = re.compile(r"derive:\s*skip")
 _WORD = re.compile(r"[\u3040-\ud7ff]{1,2}|[^\W\d_]{2,}")  # Chinese and Japanese have no spaces
 _SENTENCE_END = re.compile(
@@ -49,6 +50,11 @@ class Span:
     @property
     def wording(self) -> str:
         return f"{self.lead} {self.tail}"
+
+    @property
+    def nearby(self) -> str:
+        """The words of its sentence, and the last before that."""
+        return f"{self.before[-NEARBY:]} {self.context}"
 
     def speaks_of(self, earlier: Self) -> bool:
         """Whether it is no later than the sentence of `earlier`, or is in a “Here ...” just after that."""

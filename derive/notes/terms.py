@@ -29,6 +29,7 @@ class Term:
     problem: str = ""
     operands: Sequence[tuple[Node, int]] = ()  # each with its position in the text
     implied: Collection[Arguments] = ()
+    fonts: Collection[tuple[Name, str]] = ()
 
     @classmethod
     def of(cls, node: Node, side: Side | None = None) -> Term:
@@ -55,10 +56,12 @@ def read_term(side: Side, variables: Collection[Name], functions: Collection[Nam
     """`variables` and `functions` are the names that the note has defined."""
     if len(side.text) > MAX_SIDE:
         return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
-    side.doubt = side.doubt or next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), "")
+    if doubt := next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), ""):
+        side.doubt, side.is_ambiguous = side.doubt or doubt, True
     nodes: dict[Parse, Node] = {}
     styles, problems, operands = [Parse.USUAL], [], []
     implied: set[Arguments] = set()
+    fonts: set[tuple[Name, str]] = set()
     for style in styles:  # which the parser adds to
         try:
             parser = NoteParser(side.text, variables, functions, style, styles)
@@ -66,12 +69,13 @@ def read_term(side: Side, variables: Collection[Name], functions: Collection[Nam
                 nodes[style] = node
                 operands += parser.operands
                 implied |= parser.implied
+                fonts |= parser.fonts
         except DeriveError as error:
             problems.append(error.message.partition("; did you mean")[0])
         except RecursionError:
             problems.append("the formula is nested too deeply")
     ranked = dict(sorted(nodes.items(), key=lambda item: escaped_indices(item[1])))
-    return Term(side, ranked, "" if nodes else problems[0], operands, implied)
+    return Term(side, ranked, "" if nodes else problems[0], operands, implied, fonts)
 
 
 def escaped_indices(node: Node) -> int:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice, product
+from itertools import cycle, islice, product
 from typing import NamedTuple
 
 from flint import arb
@@ -25,6 +26,7 @@ BITS, BITS_OF_NUMBERS = 256, 8_192
 POINTS, POINTS_AT_KINKS, ENOUGH = 8, 40, 3
 MAX_KINKS, MAX_SECANTS = 4, 14
 EDGES = (0, 1, -1, 0.5, 2, 1e6, -1e6)  # where an inequality is most often tight, or fails
+STARTS, MOVES = 4, 120  # of the search for where it is tightest
 _ANALYTIC = {"name", "number", "pi", "add", "neg", "mul", "div", "diff", "call", "exp", "sin", "cos", "tanh", "sigmoid"}
 ROUND = Fraction(1, 40)  # a multiple of this, such as 0.5 or 0.125, is taken to be exact
 
@@ -145,10 +147,38 @@ class Trial:
             if self.miss is None and 0 < kinks <= MAX_KINKS and affordable > POINTS_AT_KINKS:
                 self.quota.spend(100 * kinks * self.cost)
                 self._sample(sampling.points(self.left + self.right, self.scope, self.names), POINTS_AT_KINKS)
+            if self.miss is None and thorough and not self.whole.find("diff"):
+                self._sample(self._at_the_ends(), 2 * len(self.names))
             if self.miss is None and self.relation in COMPARISONS:
                 valueless = set(self.valueless)  # a pole on an edge does not count
                 self._sample((dict.fromkeys(self.names, edge) for edge in EDGES), len(EDGES))
+                self._sample(self._narrowest(), STARTS)
                 self.valueless = valueless
+
+    def _at_the_ends(self) -> Iterator[sampling.Inputs]:
+        """Points with one name at an end of its range, which x ≥ 0 allows and no draw meets."""
+        if any(condition.find("<=", ">=") for condition in self.scope.conditions):
+            for inputs, name in product(islice(sampling.points(ONE, self.scope, self.names), 1), self.names):
+                allowed = self.scope.range(name)
+                yield from ({**inputs, name: float(end)} for end in (allowed.low, allowed.high) if math.isfinite(end))
+
+    def _narrowest(self) -> Iterator[sampling.Inputs]:
+        """Where an inequality comes closest to failing, by a compass search from each of a few points."""
+        margin = self.left - self.right if 1 in COMPARISONS[self.relation] else self.right - self.left
+
+        def height(inputs: sampling.Inputs) -> float:
+            point = self.point({name: ball(value) for name, value in inputs.items()})
+            return float(point(margin)) if all(map(point.holds, self.scope.conditions)) else math.nan
+
+        for best in islice(sampling.points(ONE, self.scope, self.names), STARTS):
+            lowest, steps = height(best), dict.fromkeys(best, 0.5)
+            for name in islice(cycle(steps), MOVES):
+                moved = {**best, name: best[name] + steps[name]}
+                if (here := height(moved)) < lowest:
+                    best, lowest, steps[name] = moved, here, 2 * steps[name]
+                else:
+                    steps[name] /= -2
+            yield best
 
     def _sample(self, points: Iterator[sampling.Inputs], wanted: int, past_a_miss: bool = False) -> None:
         """Until `wanted` more points agree. A search that goes `past_a_miss` sees whether the link holds anywhere."""
@@ -208,6 +238,8 @@ class Trial:
         value, alone = Fraction(figure.value), self.right in (figure, -figure)
         if isinstance(figure.value, Decimal):
             unit = Fraction(10) ** int(figure.value.as_tuple().exponent)
+        elif self.right == figure * number(Fraction(1, 100)):  # per cent
+            unit = Fraction(1)
         elif self.relation == "≈" and alone:
             unit = Fraction(10) ** (len(str(value)) - len(str(value).rstrip("0")) if value else 0)
         else:

@@ -95,13 +95,77 @@ PIECES = [
     r"$f(x) = x e^x$. $f'(x) = \frac{d}{dx} x e^x = ⟦(1 + x)|⟧ e^x$",
     r"$f(x) = x^2$⟦| if $x > 0$⟧. So $f(-2) = 4$",
 ]
+NORMS = [
+    SQUARE + r"$\|P\|_⟦F|2⟧^2 = \sum_i \sum_j P_{ij}^2$",
+    SQUARE + r"$\lVert P \rVert⟦_F|⟧^2 = \sum_i \sum_j P_{ij}^2$",
+    r"$\nabla_W ||W||_⟦F|2⟧^2 = 2W$",
+    r"For a vector $v$, $\|v\|_⟦1|2⟧ = \sum_i \lvert v_i \rvert$",
+    r"$\|v\|^2 = ⟦v^T v|v^2⟧$",
+    r"Take ⟦the usual|any⟧ norm. $\|v\|^2 = v^T v$",
+]
+LENGTHS = [
+    r"Let $v \in \mathbb{R}^⟦2|n⟧$. $\|v\|^2 = v_1^2 + v_2^2$",
+    r"Let $v \in \mathbb{R}^3$. $v^T v = v_1^2 + v_2^2⟦ + v_3^2|⟧$",
+    r"Let $X \in \mathbb{R}^{n \times ⟦n|d⟧}$. $X (X^T X)^{-1} X^T = I$",
+    r"$\sum_{k=1}^n \min(k, ⟦n|7⟧) = n(n + 1)/2$",
+    r"$\sum_{k=8}^n k = ⟦\sum_{j=8}^n j|0⟧$",
+    r"$\sum_{i=⟦2|1⟧, j=2}^n a_{ij} = \sum_{i=2}^n \sum_{j=2}^n a_{ij}$",
+]
+NAMES = [
+    r"$\boldsymbol{v} - ⟦\mathbf{v}|v⟧ = 0$",
+    r"${\bf v} + ⟦{\bf v}|v⟧ = 2{\bf v}$",
+    r"Let $\mathbf{u} = 2\mathbf{v}$. Then $⟦\mathbf{u}|u⟧ - 2\mathbf{v} = 0$.",
+    r"Let $\mathcal{L} = x^2$. Then $d⟦\mathcal{L}|L⟧/dx = 2x$.",
+    r"$\frac{\Delta y}{\Delta x} \Delta x = ⟦\Delta y|\frac{y}{x} \Delta x⟧$",
+    r"σ is the ⟦sigmoid|ReLU⟧. $\sigma(-x) = 1 - \sigma(x)$",
+    r"$\sigma(-x) = 1 - \sigma(x)$, where $\sigma$ is the ⟦logistic|activation⟧ function.",
+    r"We met the sigmoid. Let $\sigma$ be the ⟦same|standard deviation⟧. $\sigma(0) = 1/2$",
+    r"With the ⟦sigmoid |⟧activation $\sigma$, $\sigma(0) = 1/2$.",
+    r"Take $\sigma⟦| = \tanh⟧$. $\sigma(0) = 1/2$",
+    r"$\sigma$는 ⟦시그모이드|활성화⟧ 함수이다. $\sigma(0) = 1/2$",
+    r"Let $e$ be the ⟦base of the logarithm|error⟧. $\ln e = 1$",
+    r"Let $\delta_{ij}$ be the ⟦Kronecker delta|distance⟧. $\sum_j \delta_{ij} x_j = x_i$",
+    r"The $p_i$ are ⟦|not ⟧normalised. $\sum_i p_i c = c$",
+    r"Angles are in ⟦radians|degrees⟧. $\frac{d}{dx} \sin x = \cos x$",
+    r"Logarithms are to base ⟦10|2⟧. $\log 100 = 2$",
+    r"Let $f$ and $g$ be ⟦numbers|functions⟧. $f \circ g = g \circ f$",
+]
+UNITS = [
+    r"$2 \cdot 3 = 6$ ⟦weights|billion⟧",
+    r"$1/4 = 0.25$ ⟦of them|per cent⟧",
+    r"$5 \cdot 1000 = 5000 \text{ ⟦weights|kg⟧}$",
+    r"Let $N = 3$⟦| million⟧. Then $2N = 6$.",
+    r"$-\log 0.5 = 0.693$ ⟦nats|bits⟧",
+    r"It is ⟦about|exactly⟧ $1/3 = 0.333$.",
+    r"$2⟦ \cdot|⟧ \frac{1}{2} = 1$",
+]
+UPDATES = [
+    r"$y = x^2$. ⟦|Then $y = y + 1$.⟧ $y - x^2 = 0$",
+    r"$y = x^2$. ⟦|Then $y *= 2$.⟧ $dy/dx = 2x$",
+    r"$y = x^2$. ⟦|Then $y \mapsto 2y$.⟧ $dy/dx = 2x$",
+    r"$f(x) = x^2$. ⟦|Then $f(x) = f(x) + 1$.⟧ $f(2) = 4$",
+    r"$f(x) = x^2$. ⟦|Now let $f$ be the cube.⟧ $f(2) = 4$",
+    r"$y = x^2$. $y = y + 1$. Let $y = x^3$. $dy/dx = ⟦3x^2|2x⟧$",
+    r"$⟦z|y⟧ = \int x$. $\frac{d}{dx}(xy) = y$",
+    r"Let $u$ ⟦be a constant|depend on $x$⟧. $\frac{d}{dx}(ux) = u$",
+    r"Let $y = y(x)$. $\frac{d}{dx} y^2 = ⟦2y \frac{dy}{dx}|0⟧$",
+]
+BOUNDS = [
+    r"⟦|Let $x \ne 0$.⟧ $(x + 1)^2 = x^2 + 1$⟦ at|, so⟧ $x = 0$.",
+    r"Let $x ⟦>|<⟧ 0$. $\sqrt{x^2} = x \Rightarrow x > 0$",
+    r"For $x ⟦>|\geq⟧ 0$, $x / \lvert x \rvert = 1$",
+    r"$y = (x - 7)^2 \geq ⟦0|0.001⟧$",
+    r"For $x > 0$, $y = \ln x \leq ⟦8|7⟧ x^{0.05}$",
+    r"$s = \sum_{i=1}^⟦5|n⟧ \sin^2 x_i \leq 5$",
+]
+NOTES = [*SIZES, *MATRICES, *CONDITIONS, *NUMBERS, *PIECES, *NORMS, *LENGTHS, *NAMES, *UNITS, *UPDATES, *BOUNDS]
 
 
 def claims(text):
     return [finding for finding in derive.check(text=text) if finding.verdict != "definition"]
 
 
-@pytest.mark.parametrize("note", [*SIZES, *MATRICES, *CONDITIONS, *NUMBERS, *PIECES])
+@pytest.mark.parametrize("note", NOTES)
 def test_the_true_link_holds_and_the_false_one_does_not(note):
     assert claims(MARK.sub(r"\1", note))[-1].verdict == "holds"
     assert claims(MARK.sub(r"\2", note))[-1].verdict != "holds"
@@ -116,6 +180,11 @@ def test_to_repeat_a_claim_does_not_bear_it_out(claim):
 
 def test_what_the_note_calls_a_mistake_is_not_assumed():
     assert claims(r"A common mistake is $(a+b)^2 = a^2 + b^2$. Then $(a+b)^2 - a^2 = b^2$")[-1].verdict != "holds"
+
+
+def test_a_percentage_may_be_rounded():
+    assert not derive.check(text=r"$2/3 = 67\%$").wrong
+    assert derive.check(text=r"$2/3 = 76\%$").wrong
 
 
 def test_the_link_shown_is_the_link_checked():
