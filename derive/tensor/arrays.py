@@ -16,6 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
+from derive.core.effort import spend
+from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, is_mask, op_of
 from derive.core.tree import COMPARISONS, Node, branches, indices_of, is_index, rational, tensor_of
 from derive.core.values import precision, true_value
@@ -24,6 +26,7 @@ from derive.tensor.system import System
 
 STEP, JITTER = 1e-120, 1e-14
 ILL_CONDITIONED = 1e6  # such a matrix has no inverse worth comparing
+MAX_ENTRIES = 10**6  # of one array
 
 
 class IndexedArray(NamedTuple):
@@ -51,7 +54,10 @@ def labelled(array: np.ndarray, axes: Sequence[Node]) -> IndexedArray:
 
 def combined(operation: Callable[..., np.ndarray], *values: IndexedArray) -> IndexedArray:
     axes = tuple(dict.fromkeys(axis for value in values for axis in value.axes))
-    return IndexedArray(np.asarray(operation(*(value.along(axes) for value in values))), axes)
+    arrays = [value.along(axes) for value in values]
+    if math.prod(map(max, zip(*(array.shape for array in arrays)))) > MAX_ENTRIES:
+        raise DeriveError("a term has too many indices at once to be checked; name its parts, or lower the order")
+    return IndexedArray(np.asarray(operation(*arrays)), axes)
 
 
 def _where_positive(function: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
@@ -145,6 +151,7 @@ class Evaluation:
                     value = IndexedArray(
                         value.array * (1 + JITTER * self.jitter.normal(size=value.array.shape)), value.axes
                     )
+            spend(3 + value.array.size / 50)
             self.known[node] = value
         return value
 
