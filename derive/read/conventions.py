@@ -17,9 +17,10 @@ LIKELY_FUNCTIONS = FUNCTIONS | _words(
 )  # h(2x), but h(x + 1) is unclear
 BASIS_FUNCTIONS = _words("f phi varphi psi")  # also with an index
 COEFFICIENTS = _words("a b c d k m n t w x y z M N pi") | _words(
-    "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi tau omega"
+    "alpha beta gamma epsilon eta theta kappa lambda mu nu xi tau omega"
 )  # α(x + 1) is a product
 ACTIVATIONS = _words("a f g h phi varphi psi rho sigma")  # f(Wx + b) acts on each entry
+SCALES = _words("t y C alpha beta gamma lambda")  # of an inner product or a norm
 INDICATORS = _words("I chi delta")  # I(x > 0)
 
 # Scripts

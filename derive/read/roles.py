@@ -128,18 +128,22 @@ def _by_convention(use: Use, usage: Usage) -> Role:
     if is_bold_matrix or (is_inverse and not is_likely):
         return Role.FACTOR
     is_enclosed = conventions.is_capital(name) and usage.follows_transpose(use)  # (x - μ)ᵀ P (x - μ)
-    if is_enclosed or (usage.context.matrices and stem in conventions.LIKELY_MATRICES):
+    if is_enclosed or (usage.context.matrices and stem in conventions.LIKELY_MATRICES and not is_likely):
         return Role.FACTOR
     is_word = len(stem) > 1 and stem not in LETTERS
     if is_word and usage.is_written(use, "\\"):  # \text{LayerNorm}(x + y), or \text{lr}(g + 1)
         return Role.UNCLEAR if stem.islower() else Role.FUNCTION
     if usage.is_written(use, r"\mathrm") and not name.below:  # an upright letter names a function
         return Role.UNCLEAR
+    from_one = [token.text for token in use.inside[:2]] in (["1", "-"], ["1", "+"])
+    if use.holds_vectors and not (
+        is_entry or is_likely or from_one or is_word
+    ):  # y(wᵀx + b), but θ(wᵀx) and k(‖x - y‖)
+        return Role.FACTOR if stem in conventions.SCALES else Role.UNCLEAR
     if use.bracket is Bracket.TERM and (is_likely or not is_entry):
         return Role.FUNCTION if is_likely else Role.UNCLEAR
     if is_entry:  # g_j (y_j - t_j), but φ_j(x - μ)
         return Role.UNCLEAR if stem in conventions.BASIS_FUNCTIONS else Role.FACTOR
     if is_likely or any(str(script) in conventions.PARAMETERS for script in name.below):
         return Role.UNCLEAR
-    from_one = [token.text for token in use.inside[:2]] in (["1", "-"], ["1", "+"])
     return Role.FACTOR if is_word or from_one or stem in conventions.COEFFICIENTS else Role.UNCLEAR

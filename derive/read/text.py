@@ -48,11 +48,11 @@ def read_text(source: str, context: Context) -> Node:
         if node.op in CONDITIONS:
             context.conditions.append(node)
         elif not settled:
+            if context.strict and subject and head and (node in context.called or _reaches(subject, node, context)):
+                continue  # in L = y^2, y = 2x, the subject is L
             if loose:
                 raise parser.error("this formula has no name, and another follows it; write name = formula", loose)
-            is_used = subject and head and (node in context.called or _reaches(subject, node, context))
-            if not (context.strict and is_used):  # in L = y^2, y = 2x, the subject is L
-                subject = node
+            subject = node
             if context.strict and not head and node.op == "number" and context.definitions:
                 raise parser.error("this number stands apart from the formula before it; leave it out", start)
             loose = None if head else start

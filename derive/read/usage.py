@@ -21,7 +21,7 @@ class Bracket(Enum):
 
     NAME = auto()  # (x)
     TERM = auto()  # (2x)
-    SUM = auto()  # (1 - x), and likewise a quotient, an inner product or the base of a power
+    SUM = auto()  # (1 - x), and likewise a quotient or the base of a power
     TEST = auto()  # (x > 0)
     LIST = auto()  # (x, y)
     GIVEN = auto()  # (y | x)
@@ -50,6 +50,11 @@ class Use:
     @property
     def is_value(self) -> bool:
         return self.bracket is None or (self.raised and self.bracket is not Bracket.NAME)
+
+    @property
+    def holds_vectors(self) -> bool:
+        """Whether its bracket has an inner product or a norm."""
+        return any(token.kind == "transpose" or token.text in ("T", r"\|", "‖") for token in self.inside)
 
     @property
     def is_entry(self) -> bool:
@@ -197,6 +202,5 @@ def _bracket(cursor: Cursor, inside: list[Token]) -> Bracket:
     if _name(ahead) and ahead.primes() < 2 and ahead.at("end"):
         return Bracket.NAME
     is_base = cursor.peek(len(inside) + 2).kind in ("^", "'")
-    is_inner = any(token.kind == "transpose" or token.text in ("T", r"\cdot", "·") for token in inside)
     is_loose = {"+", "-", "/", "frac", "hadamard", "sum"}.intersection(outermost)
-    return Bracket.SUM if is_base or is_inner or is_loose else Bracket.TERM
+    return Bracket.SUM if is_base or is_loose else Bracket.TERM

@@ -14,6 +14,9 @@ REFUSALS = {
     "a function or a factor": {
         r"a = \psi(wx + b)": "may be a function or a factor",
         r"\mathrm{a}[b + x]": "may be a function or a factor",
+        r"\Phi(w^T x + b)": "may be a function or a factor",
+        r"\theta(w^T x)": "may be a function or a factor",
+        r"k(\|x - y\|)": "may be a function or a factor",
         "u(3x) + x": "may be a function or a factor",
         r"\alpha(2x)": "may be a function or a factor",
         r"V^\pi(s) x": "a label or a power",
@@ -121,6 +124,7 @@ def test_a_parameter_in_a_subscript_is_not_held_fixed():
         (r"x I(x > 0)", None, "Max(x, 0)"),
         (r"\Gamma(x + 1)/\Gamma(x)", None, "x"),
         (r"L = (y - t)^2, \quad y = 2x", None, "(2*x - t)**2"),
+        ("y^2, y = 2x", None, "4*x**2"),
         ("L = h(2x); h(u) = u^3", None, "8*x**3"),
         ("Wx + b", "W in R", "W*x + b"),
         (r"\phi \cdot (x + 1)", None, "phi*(x + 1)"),
