@@ -44,13 +44,15 @@ def spelled_out(formula: Formula) -> Formula:
 
 def _widened(node: Node, bound: set[Node]) -> Node:
     """In Σ_i a_i + b_i the sum reaches as far as its index does, since nothing else could bind that."""
-    for place, term in enumerate(node.args if node.op == "add" else ()):
+    if node.op != "add":
+        return node
+    ends = {k: end for end, term in enumerate(node.args, 1) for k in free_indices(term)}  # past its last use
+    for place, term in enumerate(node.args):
         total = factors(unsigned(term))[-1]
         if total.op == "sum" and total.args[1] not in bound and not written_out(total):
-            later = [k for k in range(place + 1, len(node.args)) if total.args[1] in free_indices(node.args[k])]
-            if later:
-                wide = total.with_args([add(total.args[0], *node.args[place + 1 : later[-1] + 1]), *total.args[1:]])
-                return add(*node.args[:place], term.replace({total: wide}), *node.args[later[-1] + 1 :])
+            if (end := ends.get(total.args[1], 0)) > place + 1:
+                wide = total.with_args([add(total.args[0], *node.args[place + 1 : end]), *total.args[1:]])
+                return add(*node.args[:place], term.replace({total: wide}), *node.args[end:])
     return node
 
 
