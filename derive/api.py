@@ -16,6 +16,7 @@ from derive.read import stored
 from derive.read.dependence import check_dependence
 from derive.read.source import read, variable_name
 from derive.records import Derivation, Formula
+from derive.tensor import limits
 from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
 
 Arguments = ParamSpec("Arguments")
@@ -74,7 +75,8 @@ def diff(
         if at:
             raise DeriveError("worked numbers are for formulas in scalars; for a network, see backprop's example")
         check_equations(formula)
-        return gradient(formula, [name and variable_name(name) for name in wanted or [None]] * order)
+        with limits.deriving():
+            return gradient(formula, [name and variable_name(name) for name in wanted or [None]] * order)
     variables = [_variable(formula, name) for name in wanted] or [_only_variable(formula)]
     if not wanted:
         check_dependence(formula, [variables[0].value])

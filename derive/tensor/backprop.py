@@ -105,9 +105,9 @@ class Backward:
         for tensor in tensors:
             written, letters = system.written[tensor], wrt.below[len(tensor.value.below) :]
             distinct = {letter for letter in letters if self._could_index(letter)}
-            if entry(tensor, letters).value == wrt and len(distinct) == len(indices_of(written)) == len(letters):
-                typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, indices_of(written)))
-                return self._free(with_indices(written, typed))
+            if entry(tensor, letters).value == wrt and len(distinct) == len(letters) <= len(own := indices_of(written)):
+                typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, own))
+                return self._free(with_indices(written, (*typed, *own[len(letters) :])))  # μ_k is a row of μ
         raise no_variable(str(wrt), [str(tensor.value) for tensor in tensors])
 
     def _could_index(self, script: Node) -> bool:

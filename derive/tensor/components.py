@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 
+from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
 from derive.core.tree import BINDERS, ONE, Node, apply, derivative, free_indices, indices_of, mul, rational, tensor_of
@@ -53,6 +54,7 @@ class Translator:
     doubtful: Collection[Node] = ()  # names that may or may not be scalars
 
     def __call__(self, node: Node) -> Matrix:
+        spend(2)
         value = self._translated(node)
         operands = () if node.op == "div" else node.args[: 1 if node.op == "pow" else None]
         inner = filter(is_capital, (name for arg in operands for name in _linear_in(arg)))
@@ -88,9 +90,9 @@ class Translator:
                 return self._function(
                     apply("total", node), self._entrywise(Node("hadamard", args), list(map(self, args)))
                 )
-            case "pow", (u, power) if len((base := self(u)).shape) == 2 and (
-                rational(power) == -1 or self.is_square(base)
-            ):
+            case "pow", (u, power):
+                if len((base := self(u)).shape) < 2 or not (rational(power) == -1 or self.is_square(base)):
+                    return self._entrywise(node, [base, self(power)])
                 if rational(power) != -1:
                     raise DeriveError(
                         f"{Speller()(node)} may be a matrix power or act on each entry; write A A or A ⊙ A"
@@ -102,11 +104,13 @@ class Translator:
                     raise DeriveError(f"{Speller()(node)} is an operator norm; only the Frobenius norm is supported")
                 return self(apply("total", absolute(u) ** power) ** (1 / power))
             case "bars", (u,):
-                if len(self(u).shape) == 1:
+                if len((value := self(u)).shape) == 1:
                     raise DeriveError(rf"{Speller()(node)} may be a norm or act on each entry; write \|...\| or abs")
-                if self.may_be_square(self(u)) and not node.value:
+                if self.may_be_square(value) and not node.value:
                     raise DeriveError(f"{Speller()(node)} may be a determinant or act on each entry; write det or abs")
-                return self(apply("det" if self.may_be_square(self(u)) else "abs", u))
+                if self.may_be_square(value):
+                    return self._function(apply("det", u), value)
+                return self._entrywise(absolute(u), [value])
             case "trace", (u,) if u.op in ("mul", "dot") and u.find("transpose") and not self(u).shape:
                 return self(u)  # the trace of the number xᵀw
             case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min"):
@@ -137,6 +141,7 @@ class Translator:
     def _summed(self, size: Node | None, body: Callable[[Index], Node], *avoid: Index, op: str = "sum") -> Node:
         if size is None:
             return body(None)
+        spend(3 + len(self.around) / 10)
         k = self.letters.fresh(self.sizes(size), filter(None, (*avoid, *self.around)))
         return Node(op, (body(k), k))
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 from derive.calculus.product import Product
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import trim
+from derive.core.effort import spend
 from derive.core.tree import ONE, ZERO, Node, add, branches, cases, mul, reindex
 
 Terms = dict[tuple[Node, ...], Node]  # a product of deltas: its coefficient
@@ -36,6 +37,7 @@ def _joined(parts: Terms) -> Node:
 
 def _by_delta(node: Node) -> Terms:
     """`node` as a combination of deltas. Factors that hold none are left closed."""
+    spend(1 + node.size / 10)
     if not node.find("delta"):
         return {(): node}
     found: list[tuple[tuple[Node, ...], Node]] = []

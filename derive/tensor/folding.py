@@ -1,6 +1,6 @@
 """Seeing the user's own names in a line: e^(z_j) / Σ e^(z_k) is y_j."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -11,25 +11,32 @@ from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, without_constants
 from derive.calculus.tidy import negated, product, tidy
 from derive.calculus.work import Move, Route
+from derive.core.effort import spend
 from derive.core.tree import BINDERS, ONE, Node, add, free_indices, indices_of, is_index, reindex, tensor_of
 from derive.tensor.axes import index, size_of
 from derive.tensor.system import System, entries
 from derive.write.blocks import Phrase
 
 
-def canonical(node: Node, depth: int = 0) -> Node:
-    """The same for lines that differ only in the letters of their sums and the order of their factors."""
+def canonical(node: Node, moves: Mapping[Node, Node] = {}, depth: int = 0) -> Node:
+    """The same for lines that differ only in the letters of their sums and the order of their factors.
+
+    `moves` gives new values to free indices.
+    """
+    spend(1)
+    if node.op == "name":
+        return reindex(node, moves) if moves else node
     if node.op in BINDERS:
         k = index(f"#{depth}", size_of(node.args[1]))
-        return Node(node.op, (canonical(reindex(node.args[0], {node.args[1]: k}), depth + 1), k))
-    node = node.map(lambda arg: canonical(arg, depth))
-    return node.with_args(sorted(node.args, key=repr)) if node.op in ("mul", "add", "delta") else node
+        return Node(node.op, (canonical(node.args[0], {**moves, node.args[1]: k}, depth + 1), k))
+    node = node.map(lambda arg: canonical(arg, moves, depth))
+    return node.with_args(sorted(node.args, key=hash)) if node.op in ("mul", "add", "delta") else node
 
 
 def pattern(node: Node) -> Node:
     """The same for lines that differ only in their letters, free or bound."""
-    moves = {k: index(f"${place}", size_of(k)) for place, k in enumerate(filter(is_index, free_indices(node)))}
-    return canonical(reindex(canonical(node), moves))
+    free = filter(is_index, free_indices(node))
+    return canonical(node, {k: index(f"${place}", size_of(k)) for place, k in enumerate(free)})
 
 
 def with_equal_sums(line: Node, earlier: Node = ONE) -> Node:
@@ -47,7 +54,7 @@ def instance(pattern: Node, node: Node) -> dict[Node, Node] | None:
     if list(map(size_of, mine)) != list(map(size_of, theirs)):
         return None
     moves = dict(zip(mine, theirs))
-    return moves if canonical(reindex(canonical(pattern), moves)) == canonical(node) else None
+    return moves if canonical(pattern, moves) == canonical(node) else None
 
 
 def constants_out(line: Node, earlier: Node = ONE) -> Node:

@@ -8,6 +8,7 @@ from derive.core.functions import MATRIX_OPS
 from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, indices_of, written_out
 from derive.records import Formula
+from derive.tensor import limits
 from derive.tensor.inference import ShapeInference
 from derive.tensor.ranks import is_bold
 from derive.tensor.shorthand import spelled_out
@@ -80,4 +81,5 @@ def indexed(formula: Formula) -> Formula:
     if any(map(indices_of, (name for body in formula.scope.definitions.values() for name in body.find("name")))):
         return formula
     plain = spelled_out(formula)
-    return ShapeInference(plain, _has_matrices(plain)).formula()
+    with limits.restating():
+        return ShapeInference(plain, _has_matrices(plain)).formula()

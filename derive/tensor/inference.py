@@ -67,7 +67,7 @@ class ShapeInference:
         # The B of μ_B is a label if any definition has it on the right alone.
         loose = [k for name, body in self.given.items() for k in free_indices(body) if k not in scripts(name)]
         loose += free_indices(source.subject) if source.subject.find(*BINDERS) else []
-        self.labels = {k for k in loose if k not in self.summed and str(k) not in INDEX_LETTERS}
+        self.labels = {k for k in loose if k not in self.summed and (has_matrices or str(k) not in INDEX_LETTERS)}
         self.from_zero = any(total.args[2:3] == (ZERO,) for node in nodes for total in node.find(*BINDERS))
         self.shapes: dict[Node, tuple[Node, ...]] = {}
         for name, shape in source.scope.shapes.items():  # x_i: d gives x two axes
@@ -177,7 +177,7 @@ class ShapeInference:
         self.doubtful = ranks.doubtful
 
     def _translator(self, node: Node, *indices: Node) -> Translator:
-        own = (k for name in node.find("name") for k in (name, *scripts(name)) if is_index(k))
+        own = {k for name in node.find("name") for k in (name, *scripts(name)) if is_index(k)}
         return Translator(self.shapes, self.sizes, self.letters, around=(*indices, *own), doubtful=self.doubtful)
 
     def _is_matrix(self, body: Node) -> bool:

@@ -8,7 +8,9 @@ from derive.calculus.cost import cost
 from derive.calculus.polynomial import expanded
 from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, separated, with_body
+from derive.calculus.textbook import SEARCH_EFFORT
 from derive.calculus.tidy import tidy, trim
+from derive.core.effort import allowance
 from derive.core.tree import (
     ONE,
     OPERATORS,
@@ -35,11 +37,13 @@ class NoMatrixForm(Exception):
 
 def matrix_form(line: Node, axes: Axes) -> Node | None:
     """The shortest form found, with one or two `axes` as its rows and columns."""
-    found = []
-    apart = tidy(each_sum(line, lambda total: separated(with_body(total, expanded(total.args[0])))))
-    for form in dict.fromkeys(
-        [line, expanded(line) if line.find("delta") else line, apart, tidy(each_sum(line, separated))]
-    ):
+    forms, found = [line], []
+    with allowance(SEARCH_EFFORT):  # multiplying out is exponential in the depth of a network
+        if line.find("delta"):
+            forms.append(expanded(line))
+        forms.append(tidy(each_sum(line, lambda total: separated(with_body(total, expanded(total.args[0]))))))
+        forms.append(tidy(each_sum(line, separated)))
+    for form in dict.fromkeys(forms):
         with suppress(NoMatrixForm):
             found.append(_full(form, axes))
     return min(found, key=cost, default=None)

@@ -59,7 +59,10 @@ def _widened(node: Node, bound: set[Node]) -> Node:
 def _unbounded(total: Node, bound: set[Node]) -> Node:
     """A sum from i + 1, or up to i, is one over all j that keeps j > i, or j ≤ i."""
     body, k, *ends = total.args
-    for i in bound & set(ends and free_names(ends[0] + ends[1])) if total.op == "sum" else ():
+    if total.op != "sum" or not ends:
+        return total
+    indices = bound & {*map(symbol, "ijklt"), *free_indices(body)}  # the n of ℓ_n = Σ_{i=1}^n is a size
+    for i in indices.intersection(free_names(ends[0] + ends[1])):
         if op := {i: ">=", i + 1: ">"}.get(ends[0]):
             ends = [ONE, ends[1]]
         elif ends[0] == ONE and (op := {i: "<=", i - 1: "<"}.get(ends[1])):

@@ -8,8 +8,9 @@ from itertools import zip_longest
 from derive.api import guarded
 from derive.codegen.expressions import Routine
 from derive.codegen.kernels import generate
-from derive.codegen.program import Program, in_order
+from derive.codegen.program import Program
 from derive.codegen.targets import NUMPY, Target
+from derive.codegen.tensors.elementwise import programs
 from derive.codegen.tensors.emit import Emitter
 from derive.codegen.tensors.script import Script
 from derive.core.errors import DeriveError
@@ -30,6 +31,7 @@ from derive.core.tree import (
     tensor_of,
 )
 from derive.records import Formula
+from derive.tensor import limits
 from derive.tensor.axes import size_of
 from derive.tensor.indexing import indexed
 from derive.tensor.system import System, entries
@@ -90,13 +92,14 @@ def code(
     """If the subjects are the gradients `by` some arguments, one may be summed over a batch that its argument lacks."""
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
-    emitter = Emitter(system, arguments, target, batched, prefix)
-    results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
-    script = Script(emitter.names, emitter.large, emitter.identifiers.values())
+    with limits.coding():
+        emitter = Emitter(system, arguments, target, batched, prefix)
+        results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
+    found = programs([*results, *(term for term, _ in emitter.functions)])
+    script = Script(found, emitter.identifiers.values(), emitter.names, emitter.large)
     body = script.routine([emitter.identifiers[argument] for argument in arguments], results)
-    parts = {name: Script({}, (), own).routine(own, [term]) for (term, own), name in emitter.functions.items()}
-    nodes = in_order([*results, *(term for term, _ in emitter.functions)])
-    return Code(body, parts, [node.value for node in nodes if node.op == "elementwise"])
+    parts = {name: Script(found, own, {}, ()).routine(own, [term]) for (term, own), name in emitter.functions.items()}
+    return Code(body, parts, list(found.values()))
 
 
 def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:

@@ -1,9 +1,10 @@
 """Element-wise work within array code. It goes through the stabiliser, in parts that are small enough to search."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from derive.codegen.program import TESTS, UNARY, Builder, Program, in_order
+from derive.codegen.progress import progress
 from derive.codegen.stable import stabilise
 from derive.codegen.tensors.prepare import DELICATE
 from derive.core.scope import Scope
@@ -40,7 +41,13 @@ def applied(node: Node, inputs: Mapping[Node, Node]) -> Node:
     if node in codes:
         return codes[node]
     names = {name: symbol("x", place) for place, name in enumerate(node.find("name"))}
-    return Node("elementwise", tuple(codes[name] for name in names), _program(node.replace(names), (*names.values(),)))
+    return Node("elementwise", tuple(codes[name] for name in names), node.replace(names))
+
+
+def programs(code: Iterable[Node]) -> dict[Node, Program]:
+    """One for each element-wise formula in `code`. This is the slow part, so it shows progress."""
+    formulas = dict.fromkeys(node.value for node in in_order(code) if node.op == "elementwise")
+    return {formula: _program(formula) for formula in progress(formulas, "stable forms")}
 
 
 def _fits(node: Node) -> bool:
@@ -50,8 +57,8 @@ def _fits(node: Node) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _program(node: Node, inputs: tuple[Node, ...]) -> Program:
-    is_one_call = node.size == 2 and node.op in UNARY
+def _program(node: Node) -> Program:
+    inputs, is_one_call = tuple(node.find("name")), node.size == 2 and node.op in UNARY
     if node.find(*DELICATE) and _fits(node) and not is_one_call:
         stable = stabilise([node], Scope(), inputs)
         if set(inputs) <= set(in_order(stable.outputs)):  # an input that cancels would take its axes with it

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from derive.calculus.product import Product
 from derive.calculus.sums import without_constants
-from derive.codegen.program import Builder, Program
+from derive.codegen.expressions import positive
+from derive.codegen.program import Builder
 from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors import operations, terms
 from derive.codegen.tensors.elementwise import applied
@@ -33,7 +34,6 @@ from derive.tensor.system import System, entries
 _REDUCTIONS = {"peak": operations.amax, "greatest": operations.amax, "least": operations.amin, "prod": operations.prod}
 _OF_MATRIX = {"inverse": operations.inverse, "adjugate": operations.adjugate}
 _X, _Y = symbol("x"), symbol("y")
-_COPY = Program((_X,), (Node("copy", (_X,)),))
 
 
 class Emitter:
@@ -67,7 +67,7 @@ class Emitter:
             return operation(operations.outer, self.tensors[by], *product.code.args)
         code = self._whole(body, axes)
         if owner(code).op == "input" or owner(code) in self._returned:
-            return Node("elementwise", (code,), _COPY)
+            return operation(positive, code)
         self._returned.add(owner(code))
         return code
 

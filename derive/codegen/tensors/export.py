@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from derive.codegen.program import Program, in_order, is_constant
+from derive.codegen.progress import progress
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
 from derive.codegen.tensors import wrappers
 from derive.codegen.tensors.build import Code, code, described, sections, together
@@ -14,6 +15,7 @@ from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
 from derive.core.tree import Name, Node, add, apply, indices_of, symbol, tensor_of
 from derive.records import Formula
+from derive.tensor import limits
 from derive.tensor.axes import entry, size_of
 from derive.tensor.backprop import Backward
 from derive.tensor.indexing import indexed
@@ -53,7 +55,10 @@ class _Pass:
         if not variables:
             raise DeriveError(f"the formula has no input {wrt or 'to differentiate by'}")
         backward = Backward(formula, self.gradients[-1], polished=False) if self.gradients else Backward(formula)
-        gradients = [backward.by(tensor.value) for tensor in variables.values()]
+        gradients = []
+        for tensor in progress(variables.values(), "gradients"):
+            with limits.deriving():
+                gradients.append(backward.by(tensor.value))
         system, results = together([gradient.answer for gradient in gradients])
         arguments = [*self.arguments, *upstream]
         made = code(system, results, arguments, target, batched=True, prefix=f"{name}_term", by=[*variables.values()])
@@ -70,7 +75,7 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
     is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
     if library is not NUMPY and not is_smooth:
-        with suppress(DeriveError), allowance(MAX_EFFORT / 2):  # without it, a second derivative is an error
+        with suppress(DeriveError), allowance(MAX_EFFORT * 0.7):  # without it, a second derivative is an error
             passes.append(passes[1].backward("_second_gradients", library))
 
     (name,) = identifiers([tensor_of(system.subject)], [*passes[1].code.arguments, "functools", *dir(builtins)])

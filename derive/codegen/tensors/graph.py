@@ -4,7 +4,7 @@ op             args        value
 input                      the name of an argument, or of a function
 literal                    a number, an axis or subscripts, as SymPy
 operation      any         a class of `operations`, or SymPy's `Tuple`
-elementwise    its inputs  a `Program`
+elementwise    its inputs  a formula in x_0, x_1, ...
 """
 
 from collections.abc import Sequence

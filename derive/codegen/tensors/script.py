@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Container, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 import sympy as sp
 
 from derive.codegen.expressions import Routine, routine
-from derive.codegen.program import in_order
+from derive.codegen.program import Program, in_order
+from derive.codegen.progress import progress
 from derive.codegen.targets import NUMPY
 from derive.codegen.tensors import operations
 from derive.core.tree import Node
@@ -29,8 +31,14 @@ class Script:
     `names` are for the formula's own tensors, and `large` arrays are deleted as soon as they can be.
     """
 
-    def __init__(self, names: Mapping[Node, str], large: Container[Node], taken: Collection[str]) -> None:
-        self.names, self.large = names, large
+    def __init__(
+        self,
+        programs: Mapping[Node, Program],
+        taken: Collection[str],
+        names: Mapping[Node, str],
+        large: Container[Node],
+    ) -> None:
+        self.programs, self.names, self.large = programs, names, large
         self.fresh = (sp.Symbol(name) for k in count() if (name := f"t{k}") not in taken)
         self.prefix = "_u" if any(re.fullmatch(r"u\d+", name) for name in taken) else "u"
         self.free: list[sp.Symbol] = []
@@ -40,8 +48,8 @@ class Script:
 
     def routine(self, arguments: Sequence[str], results: Sequence[Node]) -> Routine:
         nodes = list(in_order(results))
-        self.uses.update([*results, *(arg for node in nodes for arg in _uses(node))])
-        for node in nodes:
+        self.uses.update([*results, *(arg for node in nodes for arg in self._reads(node))])
+        for node in progress(nodes, "code"):
             self._write(node)
         return Routine([*map(sp.Symbol, arguments)], self.assignments, [self.written[r].expression for r in results])
 
@@ -49,16 +57,18 @@ class Script:
         if node.op in ("input", "literal"):
             self.written[node] = _Written(sp.Symbol(node.value) if node.op == "input" else node.value)
             return
-        for arg in sorted(node.args, key=self._width, reverse=True):
-            if sum(map(self._width, node.args)) > WIDTH and self._width(arg) > WIDTH / 3 and arg.value not in _FREE:
+        widths = {arg: self._width(arg) for arg in node.args}
+        for arg in sorted(widths, key=widths.__getitem__, reverse=True):
+            if widths[arg] > WIDTH / 3 and sum(widths.values()) > WIDTH and arg.value not in _FREE:
                 self._assign(arg)
+                widths[arg] = self._width(arg)
         args = [self.written[arg].expression for arg in node.args]
-        reads = tuple(read for arg in _uses(node) for read in self.written[arg].reads)
+        reads = tuple(read for arg in self._reads(node) for read in self.written[arg].reads)
         if node.op == "operation":
             self.written[node] = _Written(node.value(*args, evaluate=False), reads)
             shared: Sequence[tuple[sp.Symbol, sp.Basic | None]] = ()
         else:  # its own temporaries die with it, so every program can have the same ones
-            body = routine(node.value, args, self.prefix)
+            body = routine(self.programs[node.value], args, self.prefix)
             result, shared = body.results[0], body.assignments
             if shared and shared[-1][0] == result:
                 *shared, (_, result) = shared
@@ -91,12 +101,16 @@ class Script:
         self.assignments += [(old, None) for old, read in dead.items() if old != name and read in self.large]
         self.written[node] = _Written(name, (node,))
 
+    def _reads(self, node: Node) -> Sequence[Node]:
+        """Each argument, as often as the code for `node` reads it."""
+        return (
+            [node.args[k] for k in _places_read(self.programs[node.value])] if node.op == "elementwise" else node.args
+        )
 
-def _uses(node: Node) -> list[Node]:
-    """Each argument, as often as the code for `node` reads it."""
-    if node.op != "elementwise":
-        return list(node.args)
-    given = {sp.Dummy(): arg for arg in node.args}
-    body = routine(node.value, list(given))
+
+@lru_cache(maxsize=256)
+def _places_read(program: Program) -> list[int]:
+    places = {sp.Dummy(): place for place in range(len(program.inputs))}
+    body = routine(program, list(places))
     statements = [*(value for _, value in body.assignments), *body.results]
-    return [given[part] for value in statements for part in sp.preorder_traversal(value) if part in given]
+    return [places[part] for value in statements for part in sp.preorder_traversal(value) if part in places]

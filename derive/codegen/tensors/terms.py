@@ -1,6 +1,7 @@
 """How the factors of a term are grouped into arrays."""
 
 from fractions import Fraction
+from math import prod
 
 from derive.calculus.polynomial import expanded
 from derive.calculus.product import Product
@@ -12,6 +13,8 @@ from derive.core.functions import absolute, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_indices, is_index, mul, number
 from derive.tensor.axes import size_of
 from derive.tensor.system import entries
+
+MOST_TERMS = 27  # of a product that is multiplied out
 
 
 def axes_of(node: Node) -> Axes:
@@ -85,7 +88,8 @@ def multiplied_out(total: Node) -> tuple[Node, Node] | None:
         unguarded = with_body(total, mul(*(apply("kept", group) for group in by_axes(term))))
         return (unguarded, ZERO) if weights_of(term) and _outgrows(total.args[0], total) else None
     wide = {base: term.powers.pop(base) for base in list(term.powers) if _outgrows(base, total)}
-    if not all(base.op == "add" and power in (1, 2, 3, 4) for base, power in wide.items()):
+    is_polynomial = all(base.op == "add" and power > 0 and power.denominator == 1 for base, power in wide.items())
+    if not is_polynomial or prod(len(base.args) ** power for base, power in wide.items()) > MOST_TERMS:
         return None
     weights = [apply("kept", group) for group in by_axes(term) if group != ONE]
     body = mul(*weights, Product(powers=wide).node())
