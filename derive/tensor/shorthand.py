@@ -49,10 +49,10 @@ def _widened(node: Node, bound: set[Node]) -> Node:
     ends = {k: end for end, term in enumerate(node.args, 1) for k in free_indices(term)}  # past its last use
     for place, term in enumerate(node.args):
         total = factors(unsigned(term))[-1]
-        if total.op == "sum" and total.args[1] not in bound and not written_out(total):
-            if (end := ends.get(total.args[1], 0)) > place + 1:
-                wide = total.with_args([add(total.args[0], *node.args[place + 1 : end]), *total.args[1:]])
-                return add(*node.args[:place], term.replace({total: wide}), *node.args[end:])
+        end = ends.get(total.args[1], 0) if total.op == "sum" and total.args[1] not in bound else 0
+        if end > place + 1 and not written_out(total):
+            wide = total.with_args([add(total.args[0], *node.args[place + 1 : end]), *total.args[1:]])
+            return add(*node.args[:place], term.replace({total: wide}), *node.args[end:])
     return node
 
 

@@ -213,3 +213,19 @@ def test_arrays_of_the_wrong_shape_are_named():
         loss([1, 2], [1])
     with pytest.raises(derive.DeriveError, match="uses t"):
         numeric.lambdify("z", SOFTMAX_LOSS)
+
+
+def test_a_size_may_label_the_result():
+    found = derive.diff(r"\ell_n = -n \log\beta + \sum_{i=1}^n \log X_i", "beta")
+    assert numeric.lambdify("beta X", found)(2, [1, 2, 3]) == -1.5
+
+
+def test_a_label_among_matrices_is_one_in_every_definition():
+    source = r"\mathbf{h}_1 = \mathbf{W} \mathbf{x}_i; \ell_i = \|\mathbf{h}_1 - \mathbf{y}_i\|^2"
+    found = numeric.lambdify("W x_i y_i", derive.diff(source, "W"))([[1, 0]], [3, 4], [1])
+    assert found.tolist() == [[12, 16]]
+
+
+def test_a_gradient_by_a_row():
+    found = derive.diff(r"\sum_n \sum_k r_{n,k} \|x_n - \mu_k\|^2", r"\mu_k")
+    assert numeric.lambdify("r x mu", found)([[1, 0]], [[1, 2]], [[0, 0], [5, 5]]).tolist() == [[-2, -4], [0, 0]]
