@@ -130,8 +130,8 @@ class Judge:
             np.where(sample.single, *(float(getattr(f, k)) for f in formats)) for k in ("eps", "tiny", "max")
         )
         size = abs(sample.value)
-        self.defined, self._overflows = ~np.isnan(size), size > top
-        self._extreme = self._overflows | (abs(sample.table) > top / 4).any(axis=0)
+        self.defined, self.overflows = ~np.isnan(size), size > top
+        self._extreme = self.overflows | (abs(sample.table) > top / 4).any(axis=0)
         self._linear = (size >= tiny) & (sample.spread < 1e-3 * size)  # where a first-order estimate holds
         self._floor = np.where(size < tiny, tiny, 0)
         # For ordinary and for thorough standards; in units of eps, and in units in the last place
@@ -152,7 +152,7 @@ class Judge:
     def excess(self, code: Node) -> Array:
         """The error over the bound. At most 1 passes."""
         excess = abs(self.values(code) - self.sample.value) / np.maximum(self._floor, self._bound[False])
-        return np.where(self.defined & ~self._overflows, np.nan_to_num(excess, nan=math.inf, posinf=math.inf), 0)
+        return np.where(self.defined & ~self.overflows, np.nan_to_num(excess, nan=math.inf, posinf=math.inf), 0)
 
     def failures(self, code: Node, standard: Standard) -> Array:
         spend(3 + len(self.defined) / 1000)
@@ -162,8 +162,8 @@ class Judge:
             self._linear & (standard.expected * self._roundoff[standard.thorough] < expected) & (expected < math.inf)
         )
         lost = ~np.isfinite(got) & (self._extreme if standard.thorough else sample.special)
-        overflowing = self._overflows & (got * np.sign(sample.value) > 1e37)
-        return self.defined & ~(close & np.isfinite(got) & ~risky & ~self._overflows | lost | overflowing)
+        overflowing = self.overflows & (got * np.sign(sample.value) > 1e37)
+        return self.defined & ~(close & np.isfinite(got) & ~risky & ~self.overflows | lost | overflowing)
 
     def misses(self, code: Node, truth: Truth) -> Array:
         """Where `code` breaks the promise.
@@ -172,13 +172,17 @@ class Judge:
         if it lies among the true values at inputs that are a few units in the last place away.
         """
         missed, got = self.failures(code, PROMISE), self.values(code)
-        rows = np.flatnonzero(missed & ~self._linear & np.isfinite(got))[:MAX_SHAKEN]
+        rows = np.flatnonzero(missed & ~self._linear)[:MAX_SHAKEN]
         moves = np.random.default_rng(0).uniform(-1, 1, (SHAKES, len(self.names), 1))
         eps = np.where(self.sample.single[rows], *(float(np.finfo(dtype).eps) for dtype in DTYPES))
         table = np.hstack(self.sample.table[:, rows] * (1 + np.vstack([moves, -moves]) * eps * ULPS / 2))
         near = as_floats(truth.balls(as_balls(dict(zip(self.names, table))), patience=0))
         near = near.reshape(2 * SHAKES, len(rows))
-        missed[rows] = ~((near <= got[rows]).any(axis=0) & (near >= got[rows]).any(axis=0))
+        is_among = (near <= got[rows]).any(axis=0) & (near >= got[rows]).any(axis=0)
+        is_at_edge = np.isnan(near).any(axis=0) & ~np.isfinite(got[rows])  # of the domain
+        usual = np.median(abs(near), axis=0)
+        is_at_pole = (abs(self.sample.value[rows]) > 2 * usual) & (abs(got[rows]) > usual)
+        missed[rows] = ~(is_among | is_at_edge | is_at_pole)
         return missed
 
     def point(self, row: int) -> dict[Node, arb]:

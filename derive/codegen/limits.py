@@ -20,6 +20,7 @@ from derive.codegen.floats import Array, Floats
 from derive.codegen.forms import plain, rewrite, without_zeros
 from derive.codegen.goal import Goal
 from derive.codegen.judge import Judge
+from derive.codegen.local import bounded, direct
 from derive.codegen.program import Builder
 from derive.codegen.spelling import GUIDE_BITS
 from derive.codegen.truth import as_balls
@@ -29,7 +30,7 @@ from derive.core.values import Point, precision
 
 MAX_FACES, MAX_FORMS = 600, 40
 MAX_VALUES = 10**7  # of all steps at all points, which are in memory at once
-EFFORT = 60_000  # see core.effort
+EFFORT = 70_000  # in all; see core.effort
 POINTS = 16  # at which each face is tried in floats
 WITNESSES = 4  # the fewest of those at which the limit is found
 
@@ -119,9 +120,11 @@ class _Patcher:
         def patched(instead: Node) -> Node:
             return make("where", make("and", here, symptom), instead, self.code)
 
+        as_given = self.builder.lower(bounded(direct(self.goal.formula)))
         simple = [make("neg", self.code)]
         if len(limits) >= WITNESSES or len(face) == len(self.goal.names):  # else they could agree by chance
             simple.append(self.builder.const(limits[0]))
+        simple.append(as_given)  # the formula may have a value where its stable form has none
         candidates = chain([self.code], self._switched_off(here, floats), map(patched, simple))
         if found := next(filter(is_right, candidates), None):
             self.code = found
@@ -131,8 +134,8 @@ class _Patcher:
             if is_right(self.builder.lower(formula)):
                 self.code = patched(self.stabilised(formula))
                 return True
-        as_given = self.builder.lower(self.goal.formula)
-        if (right := floats(as_given) == limits).any() and (right | np.isnan(floats(as_given))).all():
+        right = np.isclose(floats(as_given), limits, rtol=1e-11, atol=0)
+        if right.any() and (right | np.isnan(floats(as_given))).all():
             self.code = patched(as_given)
             return True
         return False

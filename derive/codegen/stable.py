@@ -30,7 +30,7 @@ from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, free_names
 
 ROUNDS, FEWEST = 4, 20
-EFFORT = 420_000  # for one formula; see core.effort
+EFFORT, LIMIT_EFFORT = 420_000, 20_000  # for one formula, and for one of its limits; see core.effort
 RESERVE = 0.3  # of the effort, to choose among the forms at hand and to check the result
 
 
@@ -91,7 +91,11 @@ def finished(found: Stable, builder: Builder) -> Stable:
     if not (judge := found.judge):
         return found
     goal = found.goal
-    code = with_limits(found.code, goal, judge, builder, lambda part: find(Goal(part, goal.scope), builder).code)
+
+    def stabilised(limit: Node) -> Node:
+        return find(Goal(limit, goal.scope), builder, effort=LIMIT_EFFORT).code
+
+    code = with_limits(found.code, goal, judge, builder, stabilised)
     code, quick = (_undefined_as_nan(goal.formula, node, judge, builder) for node in (code, found.quick))
     return replace(found, code=code, quick=quick)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -30,8 +31,8 @@ from derive.core.tree import Node, apply, free_names, number, rational
 GROSS = 1000  # times the bound; such an error is worth a patch
 WRONG = 2**29  # times the bound; a float64 result that misses even the bound of float32 is a wrong one
 HUGE = tuple(map(Decimal, ("1e16", "1e8", "1e4")))
-WIDE_EFFORT, PATCH_EFFORT = 70_000, 40_000  # see core.effort
-MAX_PATCHES = 3
+WIDE_EFFORT = 70_000  # see core.effort
+MAX_PATCHES = 4
 SERIOUS = 100  # the harm of a NaN, where that of a near miss is 1
 
 
@@ -51,12 +52,11 @@ def standalone(goal: Goal, builder: Builder, effort: float = EFFORT) -> Standalo
         found = find(goal, builder, effort=effort)
         if not (judge := found.judge):
             return Standalone(found, fault="it could not be checked" if goal.names else "")
-        made = Standalone(found)
-        if found.missed:
-            made = _measured(_patched(found, judge, builder), judge, builder)
+        found = _patched(found, judge, builder)
+        made = _measured(found, judge, builder) if found.missed else Standalone(found)
         if judge.space.is_limited and not made.fault:
             made = replace(made, reach=True)
-            with allowance(2 * WIDE_EFFORT + PATCH_EFFORT), suppress(RecursionError):
+            with allowance(2.5 * WIDE_EFFORT), suppress(RecursionError):
                 made = _widened(made, judge, builder, search=effort >= EFFORT and not found.missed)
         return replace(made, found=finished(made.found, builder))
 
@@ -65,7 +65,8 @@ def _measured(found: Stable, judge: Judge, builder: Builder) -> Standalone:
     """Code that is wrong only in regions where it is hardly meant to be used gives NaN in those."""
     sample, got = judge.sample, judge.values(found.code)
     counted = judge.misses(found.code, found.goal.truth) & ~sample.single & ~sample.special
-    counted &= np.fmax(abs(sample.value), abs(got)) > 1e-280  # a result that is all but 0 may underflow on the way
+    sizes = abs(np.array([sample.value, got]))
+    counted &= ~((sizes < 1e-280).all(axis=0) | (sizes > 1e280).all(axis=0))  # all but out of range either way
     excess, regions = np.where(counted, judge.excess(found.code), 0), []
     for region in _outskirts(found.goal):
         if ((inside := judge.holds(builder.lower(region))) & (excess > WRONG)).any():
@@ -114,28 +115,31 @@ def _widened(made: Standalone, narrow: Judge, builder: Builder, search: bool) ->
 
 def _harm(found: Stable, code: Node, judge: Judge, builder: Builder) -> Array:
     """At each point. A wrong number is worse than a NaN, and either is worse where the formula as typed is right."""
-    excess = np.where(judge.sample.single & (not found.single), 0, judge.excess(code))
-    is_right_as_given = judge.excess(builder.lower(found.goal.formula)) <= 1
-    return np.where(excess > GROSS, SERIOUS * (2 - np.isnan(judge.values(code)) + 2 * is_right_as_given), excess > 1)
+    is_nan, excess = np.isnan(judge.values(code)), judge.excess(code)
+    is_right_as_given = (judge.excess(builder.lower(found.goal.formula)) <= 1) & ~judge.overflows
+    is_serious = (excess > GROSS) | (is_nan & judge.overflows)
+    harm = np.where(is_serious, SERIOUS * (2 - is_nan + 2 * is_right_as_given), excess > 1)
+    return harm if found.single else np.where(judge.sample.single, 0, harm)
 
 
 def _patched(found: Stable, judge: Judge, builder: Builder, kept: ArrayLike = False) -> Stable:
     """With the few patches that undo the most harm. None does serious harm of its own, or any at the `kept` points."""
-    with allowance(PATCH_EFFORT):
-        for _ in range(MAX_PATCHES):
-            before, gains = _harm(found, found.code, judge, builder), {}
-            for code in _patches(found, builder) if before.max() >= SERIOUS else ():
-                after = _harm(found, code, judge, builder)
-                if not ((after > before) & np.logical_or(after >= SERIOUS, kept)).any():
-                    gains[code] = before.sum() - after.sum()
-            if not gains or max(gains.values()) < SERIOUS / 2:
-                break
-            found = replace(found, code=max(gains, key=gains.__getitem__))
+    harm = cache(lambda code: _harm(found, code, judge, builder))
+    for _ in range(MAX_PATCHES):
+        before, gains = harm(found.code), {}
+        for test, instead in _patches(found, builder) if before.max() >= SERIOUS else ():
+            after = np.where(judge.holds(test), harm(instead), before)
+            is_newly_serious = (after >= SERIOUS) & (before < SERIOUS)
+            if not (is_newly_serious | np.logical_and(after > before, kept)).any():
+                gains[test, instead] = before.sum() - after.sum()
+        if not gains or max(gains.values()) < SERIOUS / 2:
+            break
+        found = replace(found, code=builder.make("where", *max(gains, key=gains.__getitem__), found.code))
     return found
 
 
-def _patches(found: Stable, builder: Builder) -> Iterator[Node]:
-    """The formula much as it was typed, where a step leaves the range of floats or an input is out of the way.
+def _patches(found: Stable, builder: Builder) -> list[tuple[Node, Node]]:
+    """(test, code): the formula much as typed, where a step leaves the range of floats or an input is unusual.
 
     After an overflow, NaN is better than a wrong number.
     """
@@ -147,5 +151,4 @@ def _patches(found: Stable, builder: Builder) -> Iterator[Node]:
         places = apply("<", name, 0), apply(">", absolute(name), 30), apply("<", absolute(name), Fraction(1, 2**20))
         tests += map(builder.lower, places)
     plainly = dict.fromkeys(map(builder.lower, [formula, bounded(direct(formula))]))
-    for test, instead in [*product(tests, plainly), *product(overflows, [builder.const(math.nan)])]:
-        yield make("where", test, instead, code)
+    return [*product(tests, plainly), *product(overflows, [builder.const(math.nan)])]

@@ -221,6 +221,10 @@ def test_code_that_is_wrong_is_refused(monkeypatch):
     assert "It is not accurate" in module(formula, inexact=True)
 
 
+def test_a_pole_is_no_reason_to_refuse(load):
+    assert load("1/(1 - x y)^2", "numpy").f(0.5, 1) == 4
+
+
 def test_a_region_where_code_could_be_wrong_gives_nan(load):
     made = load("p log(p/q) + (1 - p) log((1 - p)/(1 - q))", "numpy")
     np.testing.assert_allclose(made.f([1, 0, 0.5, -1e-31], [1, 0, 0.25, -1e-15]), [0, 0, np.log(4 / 3) / 2, np.nan])
