@@ -15,4 +15,4 @@ def progress(items: Collection[Item], title: str) -> Iterable[Item]:
         return items
     from tqdm.auto import tqdm
 
-    return tqdm(items, title, leave=False, delay=DELAY)
+    return tqdm(items, title, leave=False, delay=DELAY, nrows=20)  # a terminal that reports no rows would get no bar
