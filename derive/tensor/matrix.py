@@ -42,6 +42,7 @@ def matrix_form(line: Node, axes: Axes) -> Node | None:
         if line.find("delta"):
             forms.append(expanded(line))
         forms.append(tidy(each_sum(line, lambda total: separated(with_body(total, expanded(total.args[0]))))))
+    with allowance(SEARCH_EFFORT):
         forms.append(tidy(each_sum(line, separated)))
     for form in dict.fromkeys(forms):
         with suppress(NoMatrixForm):

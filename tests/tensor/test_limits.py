@@ -21,7 +21,7 @@ def test_nesting_is_restated_in_proportion_to_its_depth(template):
 
 
 def test_a_deep_network_is_not_multiplied_out_for_its_matrix_form():
-    assert derive.diff(f"sum({nested('tanh(W {})', 10)})", "W", assume="W: n x n, x: n").matrix
+    assert derive.diff(f"sum({nested('tanh(W {})', 12)})", "x", assume="W: n x n, x: n").matrix
 
 
 def test_too_many_indices_at_once_are_refused():
