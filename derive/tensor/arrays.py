@@ -26,7 +26,7 @@ from derive.tensor.system import System
 
 STEP, JITTER = 1e-120, 1e-14
 ILL_CONDITIONED = 1e6  # such a matrix has no inverse worth comparing
-MAX_ENTRIES = 10**6  # of one array
+MAX_ENTRIES = 2**21  # of one array
 
 
 class IndexedArray(NamedTuple):
@@ -151,7 +151,7 @@ class Evaluation:
                     value = IndexedArray(
                         value.array * (1 + JITTER * self.jitter.normal(size=value.array.shape)), value.axes
                     )
-            spend(3 + value.array.size / 50)
+            spend(3 + value.array.size / 100)
             self.known[node] = value
         return value
 
