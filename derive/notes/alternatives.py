@@ -51,7 +51,7 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     for test in dict.fromkeys([*apart, *together, both(*apart)]):
         case = _assuming(link, others, test)
         is_said = only_together if test.op == "==" else only_apart
-        yield case if is_said else replace(case, words=spell(test), tentative=True)
+        yield case if is_said else case.varied(spell(test), tentative=True)
 
 
 def vanished(link: Link, trial: Trial) -> list[Node]:
@@ -77,14 +77,14 @@ def special_cases(link: Link, trial: Trial) -> Iterator[Reading]:
             shares = cases(
                 (value, apply("==", ANY_INDEX, index)), ((1 - value) / (Node("sum", (ONE, index)) - 1), TRUE)
             )
-            yield replace(_supposing(link, reading, {any_entry: shares}), words=f"{spell(own)} = {spell(value)}")
+            yield _supposing(link, reading, {any_entry: shares}).varied(f"{spell(own)} = {spell(value)}")
 
 
 def _supposing(link: Link, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
     span = link.chain.span
     given = (Definition(name, Term.of(body), span, is_value=not body.args) for name, body in values.items())
     words = " and ".join(f"{spell(name)} = {spell(value)}" for name, value in values.items())
-    return replace(reading.given(*given), words=words, tentative=tentative or reading.tentative)
+    return reading.given(*given).varied(words, tentative)
 
 
 def _assuming(link: Link, reading: Reading, *nodes: Node) -> Reading:
@@ -98,10 +98,9 @@ def _styles(link: Link, reading: Reading) -> Iterator[Reading]:
             words = " and ".join(filter(None, dict.fromkeys([first, second])))
             escapes = escaped_indices(left + right) > escaped_indices(add(*link.nodes))
             changed = {style for style, new, old in zip((first, second), (left, right), link.nodes) if new != old}
-            strained = escapes or bool(changed & _STRAINED)
-            yield replace(reading, left=left, right=right, words=words, tentative=strained or reading.tentative)
+            yield reading.varied(words, escapes or bool(changed & _STRAINED), left=left, right=right)
     for style in dict.fromkeys(style for d in reading.definitions for style in list(d.body.nodes)[1:]):
-        yield (styled := replace(reading, style=style, words=style, tentative=style in _STRAINED or reading.tentative))
+        yield (styled := reading.varied(style, style in _STRAINED, style=style))
         yield replace(styled, left=link.left.styled(style), right=link.right.styled(style))
 
 
@@ -114,37 +113,36 @@ def _opens_with_one_slope(link: Link) -> bool:
 
 def _bases(link: Link, reading: Reading) -> Iterator[Reading]:
     if any(log.value == ANY_BASE for log in reading.find("log")):
-        tentative = reading.tentative or bool(link.log_base)
         for base in (base for base in (None, 2, 10) if base != reading.base):
-            yield replace(reading, base=base, words=f"log is to base {base or 'e'}", tentative=tentative)
+            yield reading.varied(f"log is to base {base or 'e'}", bool(link.log_base), base=base)
 
 
 def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
     before, after = (set(reading.free(node)) for node in link.nodes)
     bound = {total.args[1] for total in link.right.node.find("sum")}
     if after - before or before & bound:  # a sum sign was dropped, or kept for too long
-        yield replace(reading, size=1, same_range=True, words="an index has one value", tentative=True)
+        yield reading.varied("an index has one value", tentative=True, size=1, same_range=True)
     if len({total.args[2:] for total in reading.sums}) > 1 or len(set(reading.lengths.values())) > 1:
         written = {total.args[2:] for total in reading.sums if total.args[2:]}
         in_part = any(first != ZERO and (first != ONE or last.args) for first, last in written)
         differ = in_part or len(written) > 1 or len(set(reading.lengths.values())) > 1
-        yield replace(reading, same_range=True, words="all sums have one range", tentative=differ or reading.tentative)
+        yield reading.varied("all sums have one range", differ, same_range=True)
     figures = [script for name in reading.names for script in name.value.below]
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
     named = {*reading.lengths.values(), *reading.counts}
     for size in sorted(sizes, reverse=True) if reading.find("sum", "transpose") else ():
         denied = bool(named) and (number(size) not in named or any(length.op == "name" for length in named))
-        yield replace(reading, size=size, words=f"a sum has {size} terms", tentative=denied or reading.tentative)
+        yield reading.varied(f"a sum has {size} terms", denied, size=size)
     if reading.sums and not named:
-        yield replace(reading, size=3, words="a sum has 3 terms", tentative=True)
+        yield reading.varied("a sum has 3 terms", tentative=True, size=3)
 
 
 def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
     """A label is a sign, or it is 0 or 1, and “for a positive example” says which."""
     for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
         signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
-        yield replace(_assuming(link, reading, signs), words=f"{spell(name)} is ±1", tentative=True)
+        yield _assuming(link, reading, signs).varied(f"{spell(name)} is ±1", tentative=True)
     for label in (label for label in labels(reading) if label not in link.arbitrary):
         if link.right.node.has(label):
             yield _assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
@@ -179,12 +177,8 @@ def _means(link: Link, reading: Reading) -> Iterator[Reading]:
         if name == symbol(name.value.stem, accent="bar") and family(sample) in map(family, reading.names):
             values[name] = Node("sum", (sample, ANY_INDEX)) / count
     if values:
-        counted = [
-            f"{spell(name)} counts the terms" if name in counts else f"{spell(name)} is a mean" for name in values
-        ]
-        yield replace(
-            _supposing(link, reading, values, tentative=bool(named and counts - named)), words=" and ".join(counted)
-        )
+        words = (f"{spell(name)} {'counts the terms' if name in counts else 'is a mean'}" for name in values)
+        yield _supposing(link, reading, values, tentative=bool(named and counts - named)).varied(" and ".join(words))
 
 
 def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -198,9 +192,7 @@ def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
     denied = cues.UNNORMALISED.search(link.chain.span.nearby)
     for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
         customary = not denied and all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
-        yield replace(
-            _assuming(link, reading, *chosen), words="weights sum to 1", tentative=reading.tentative or not customary
-        )
+        yield _assuming(link, reading, *chosen).varied("weights sum to 1", tentative=not customary)
 
 
 def _complements(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -219,7 +211,7 @@ def _held(link: Link, reading: Reading) -> Iterator[Reading]:
     for held in dict.fromkeys([*zip(inner[-MAX_ALONE:]), tuple(inner)]) if subjects and inner else ():
         kept = tuple(definition for definition in reading.definitions if definition not in held)
         words = f"{', '.join(spell(d.name) for d in held)} held fixed"
-        yield replace(reading, definitions=kept, words=words, tentative=reading.tentative or is_total)
+        yield reading.varied(words, is_total, definitions=kept)
 
 
 def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -227,18 +219,18 @@ def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
     plain = {factor for product in link.find("mul") for factor in product.args}
     for function in (known for known in reading.definitions if known.parameters and known.name in plain):
         kept = tuple(known for known in reading.definitions if known is not function)
-        yield replace(reading, definitions=kept, words=f"{spell(function.name)} is a new name", tentative=True)
+        yield reading.varied(f"{spell(function.name)} is a new name", tentative=True, definitions=kept)
 
 
 def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:
     if reading.left.op == "call" and reading.left.value[1] == 1 and reading.left.args[0] in map(symbol, "yao"):
         given, output = reading.left.args[0], Node("call", reading.left.args, (reading.left.value[0], 0))
         words = f"{spell(given)} is the function's output on the right"  # as in code for a backward pass
-        yield replace(reading, right=reading.right.replace({given: output}), words=words, tentative=True)
+        yield reading.varied(words, tentative=True, right=reading.right.replace({given: output}))
     if len(link.find("diff")) > 1:
-        yield replace(reading, direct=True, words="each factor of the chain rule holds the other names fixed")
+        yield reading.varied("each factor of the chain rule holds the other names fixed", direct=True)
     if link.find("diff"):
-        yield replace(reading, independent=True, words="names that are not defined are independent")
+        yield reading.varied("names that are not defined are independent", independent=True)
 
 
 def _other_cases(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -248,14 +240,14 @@ def _other_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     for condition in reading.conditions[-MAX_ALONE:]:
         if not condition.node.find("sum") and (otherwise or span.number > condition.span.number + 1):
             others = tuple(other for other in reading.conditions if other is not condition)
-            opposite = replace(reading, conditions=others, words=f"{condition.text} no longer applies", tentative=True)
+            opposite = reading.varied(f"{condition.text} no longer applies", tentative=True, conditions=others)
             yield _assuming(link, opposite, negation(condition.node))
 
 
 def _rivals(link: Link, reading: Reading) -> Iterator[Reading]:
     for rival in filter(None, (definition.rival for definition in reading.definitions)):
         words = f"{spell(rival.name)} is as on line {rival.line}"
-        yield replace(reading.reaching(link.env, [rival.body.node]).given(rival), words=words, tentative=True)
+        yield reading.reaching(link.env, [rival.body.node]).given(rival).varied(words, tentative=True)
 
 
 def _facts(link: Link, reading: Reading) -> Iterator[Reading]:
@@ -265,4 +257,4 @@ def _facts(link: Link, reading: Reading) -> Iterator[Reading]:
     for chosen in filter(None, [facts, {part: fact for part, fact in facts.items() if part != link.left.node}]):
         lines = ", ".join(str(fact.side.line) for fact in chosen.values())
         reaching = reading.reaching(link.env, (fact.node for fact in chosen.values()))
-        yield replace(reaching, facts=chosen, words=f"line {lines} is right")
+        yield reaching.varied(f"line {lines} is right", facts=chosen)

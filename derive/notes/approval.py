@@ -64,6 +64,10 @@ def _weak_grounds(link: Link, trial: Trial) -> Iterator[str]:
             yield f"it holds only if {given.text}, which comes later"
         if given.is_conclusion and given in link.ahead():
             yield f"it holds only if {given.text}, which the note concludes from it"
+    for condition in (given for given in reading.conditions if given.node.op != "==" and not link.is_near(given)):
+        remarks = (link.env.remarked.get(subject, -1) for subject in _subjects(condition))
+        if max(remarks, default=-1) > condition.span.sentence or cues.LIFTING.search(link.chain.span.nearby):
+            yield f"it holds only if {condition.text}, which later words may have changed"
     assumed = [given.node.args for given in reading.conditions]
     assumed += [(subject, fact.node) for subject, fact in reading.facts.items()]
     if any(set(map(shape, sides)) == set(map(shape, link.nodes)) for sides in assumed):

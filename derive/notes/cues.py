@@ -65,6 +65,7 @@ NOT_SIGMOID = _cue(
 ACTIVATION = _cue(r"a[ck]tiv\w+ non.?linear\w* any arbitrary", "활성 激活 活性化")
 CUSTOMARY = _cue(r"euler\w* napier\w* base constant exponential circle irrational transcendental kronecker indicator")
 UNNORMALISED = _cue(r"(?:un|not.)normali[sz]ed (?:not|n.t).(?:\w+.){0,2}(?:sum|add)")
+LIFTING = _cue(r"(?:drop\w*|remov\w+|relax\w*|without).(?:\w+.)?(?:assumption|condition|restriction)s? no.longer")
 EXACTLY = _cue("exact(?:ly)? precisely")
 LOG_BASES: dict[Literal["e", 2, 10], re.Pattern[str]] = {
     "e": _cue(r"natural.log\w* base.e nats", "자연.?로그 自然对数 自然対数"),
@@ -123,7 +124,8 @@ CONCLUDING = _cue(
     "따라서 그러므로 所以 因此 よって",
     r"[\s:,]*$",
 )
-ANEW = _cue(r"(?:let|now|redefine|from.now.on|henceforth|sei|soit)", "이제", r"[\s:,]*$")
+ANEW = _cue(r"let now redefine rename from.now.on henceforth this.section sei soit", "이제", r"[\s:,]*$")
+CHANGING = _cue("double halve (?:re)?scale replace (?:in|de)cre(?:ase|ment) negate swap overwrite", "", r"\s*$")
 SUPPOSING = _cue(
     r"if when whenever where unless iff suppose assume assuming given set setting put require want need that.makes "
     r"(?:such|suppose|assume|require).that (?:for|on|at).which wenn falls si quand cuando se quando если когда пусть",
@@ -145,13 +147,14 @@ KIND_SAID = re.compile(
 SIGN_SAID = re.compile(rf"(?i)\s*(?:(?:be|is|are) )?(?:an? |both )?{_SIGNS}")
 SUPPOSED = re.compile(r"\s*(?:이?라?면|일 ?때|[이가] ?되[는려]|인 |[으]?로 ?[놓두]|时|的|のとき|なら|となる[^。]|とお)")
 DESCRIBED = re.compile(
-    r"(?i)[\s,]*(?:(?:be|is|are|as|for)(?= (?:now |here )?(?:an?|the|any|some|our|\w*elu|tanh)\b)|denot\w+|stands for"
-    r"|represents?|means|ist|est|bezeichnet|désigne)\b|\s*[은는을를是为は:(]"
+    r"(?i)[\s,]*(?:now )?(?:(?:be|is|are|as|for)(?= (?:now |here )?(?:an?|the|any|some|our|\w*elu|tanh)\b)"
+    r"|denot\w+|stands for|represents?|means|ist|est|bezeichnet|désigne)\b|\s*[은는을를是为は:(]"
 )
+REMARK = re.compile(r"(?i)\s*(?:is|are|may|can|might|could|becomes?|takes?|now)\b")
 DEPENDS = re.compile(r"(?i)\s*(?:(?:be|is|are) (?:\w+ ){0,3}functions? of|(?:\w+ )?depends? on)\s*")
 INFORMATION_UNITS = re.compile(r"(?i)\W*(?:bits?|(?P<nats>nats?)|비트|比特|ビット)\b")
 _SCALES = (
-    r"(?:hundred|thousand|[mb]illi[oa]\w+|trillion|dozen|lakh|crore|per.?(?:cent\w*|mille)|prozent|pour.cent|ppm"
+    r"(?:(?:hundred|thousand)(?:th)?|[mb]illi[oa]\w+|trillion|dozen|lakh|crore|per.?(?:cent\w*|mille)|prozent|pour.cent|ppm"
     r"|basis.points|(?-i:[kKMB]|bn))s?\b|[‰만억천万亿億千]|퍼센트|\\?%"
 )
 _UNITS = (

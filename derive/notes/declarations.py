@@ -8,7 +8,7 @@ from derive.notes import cues
 from derive.notes.spans import Span
 
 Shape = Literal["scalar", "vector", "matrix", "other"]
-Kind = Shape | Literal["arbitrary", "positive", "negative", "described", "new", "dependent"]
+Kind = Shape | Literal["arbitrary", "positive", "negative", "described", "remark", "new", "dependent"]
 MAX_LIST = 6  # spans of one list, as in “A, B and C”
 
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -58,7 +58,7 @@ def _in_symbols(span: Span) -> Iterator[Declaration]:
     for found in _MEMBER.finditer(span.text):
         axes = tuple(axis.strip("{} ") for axis in _TIMES.split(found["axes"])) if found["axes"] else ()
         kinds: list[Kind] = ["scalar", "arbitrary"]
-        if found["real"] and re.search("[Cℂ]", found["real"]):
+        if re.search(r"(?:\\in\b|∈)\s*(?:\\math\w\w\s*\{?\s*|\\C?)?[Cℂ]", found[0]):
             kinds = ["other"]
         elif not found["real"]:
             kinds = ["vector" if len(axes) == 1 or "1" in axes else "matrix"]
@@ -97,7 +97,9 @@ def _descriptions(span: Span) -> Iterator[Declaration]:
         before, after = span.lead[-40:], span.tail[:80]
         is_said = cues.DESCRIBED.match(after) and not before.rstrip().endswith(" of")
         noun = "".join(cues.NOUN.findall(before))
-        if (is_said or found["drawn"]) and cues.ANEW.search(before):
+        if cues.REMARK.match(after):
+            yield Declaration(found["name"], "remark", span)
+        if cues.CHANGING.search(before) or ((is_said or found["drawn"]) and cues.ANEW.search(before)):
             yield Declaration(found["name"], "new", span)
         if is_said or any(cue.search(noun) for cue in (cues.SIGMOID, cues.NOT_SIGMOID, cues.ACTIVATION)):
             yield Declaration(found["name"], "described", span, words=f"{noun} {after}" if is_said else noun)

@@ -25,6 +25,7 @@ MAX_DEFINITIONS = 48  # that one link may rest on
 MAX_RELATIVES = 12  # of x_1, x_2, ..., the latest that a sum can draw on
 MAX_CONDITIONS = 24  # and as many facts
 SIGMA, IDENTITY = symbol("sigma"), symbol("I")
+_UNSPECIFIED = "…"  # the text of a formula that the note does not give
 ANY_INDEX = symbol("k'")  # no note can spell it
 
 CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}  # as names, which a note may make them
@@ -97,7 +98,7 @@ def is_delta(node: Node) -> bool:
 
 def _function_of(label: str, *parts: Node) -> Node:
     """An unspecified one. What holds for it holds whatever the note meant."""
-    inner = [Node("call", (part,), (Name(f"{label}:{k}"), 0)) for k, part in enumerate(parts[1:])]
+    inner = [Node("call", (part,), (Name(f"{label}, part {k + 2},"), 0)) for k, part in enumerate(parts[1:])]
     return Node("call", (add(*parts[:1], *inner),), (Name(label), 0))
 
 
@@ -115,6 +116,7 @@ class Environment:
     sums_implied: bool  # the prose mentions Einstein's convention
     names_matrices: bool
     log_base: LogBase | None  # if the prose says which
+    is_sigmoid: bool = True  # whether σ is, where no formula defines it
     other_meanings: dict[str, str] = field(default_factory=dict)  # notation that this section redefines, and why
     kinds: dict[Hashable, Declaration] = field(default_factory=dict)  # by family and boldness
     lengths: dict[Hashable, Node] = field(default_factory=dict)  # of each declared axis, as (family, place)
@@ -124,6 +126,7 @@ class Environment:
     functions: set[Name] = field(default_factory=lambda: {SIGMA.value})
     in_use: set[Hashable] = field(default_factory=set)  # the families of the names in definitions
     unread: set[Hashable] = field(default_factory=set)  # the families of names whose formulas could not be read
+    remarked: dict[Hashable, int] = field(default_factory=dict)  # the last sentence with words on such a name
     last_used: dict[Hashable, Span] = field(default_factory=dict)  # of each family of names
     last_value: int = -1  # the sentence in which a value was last given
     conditions: deque[Condition] = field(default_factory=lambda: deque(maxlen=MAX_CONDITIONS))
@@ -131,7 +134,6 @@ class Environment:
     counters: set[Node] = field(default_factory=lambda: {*map(symbol, "ijk"), ANY_INDEX})
 
     def __post_init__(self) -> None:
-        self.is_sigmoid = True  # whether σ is, where no formula defines it
         self.sigmoid = Definition(SIGMA, Term.of(sigmoid(symbol("#"))), None, (symbol("#"),))
 
     def read(self, side: Side, condition: bool = False) -> Term:
@@ -146,6 +148,8 @@ class Environment:
         match declaration.kind:
             case "arbitrary":
                 self.arbitrary.setdefault(span.sentence, set()).add(name)
+            case "remark":
+                self.remarked[family(name)] = span.sentence
             case "described":
                 self._describe(name, declaration.words, span)
             case "new":
@@ -173,17 +177,18 @@ class Environment:
 
     def depend(self, name: Node, parts: list[Node], span: Span, parameters: tuple[Node, ...] = ()) -> None:
         """All that is known of `name` is that it is some function of `parts`."""
-        body = Term.of(_function_of(f"{name.value} of line {span.lines[0]}", *parts), Side("…", span.lines[0]))
+        line = span.lines[0]
+        body = Term.of(_function_of(f"that gives {name.value} on line {line}", *parts), Side(_UNSPECIFIED, line))
         self.define(Definition(name, body, span, parameters, section=span.section))
 
-    def revise(self, name: Node, span: Span) -> None:
-        """The name gets a meaning that cannot be read, which may still depend on all that the old one did."""
-        formulas = [known for known in dict.fromkeys(self.about(name)) if known.name == name and not known.is_value]
+    def revise(self, name: Node, span: Span, *inputs: Node) -> None:
+        """The name gets a meaning that cannot be read. It may depend on `inputs`, and on all that the old one did."""
+        old = next((known for known in self.about(name) if known.name == name and not known.is_value), None)
         self.forget(name)
         self.is_sigmoid &= name != SIGMA
-        for old in formulas[:1]:
-            parts = old.body.node.args if old.body.side.text == "…" else [old.body.node]
-            self.depend(name, list(parts), span, old.parameters)
+        if old:
+            parts = old.body.node.find("name") if old.body.side.text == _UNSPECIFIED else [old.body.node]
+            self.depend(name, list(dict.fromkeys([*parts, *inputs]))[:MAX_RELATIVES], span, old.parameters)
 
     def _declare_kind(self, name: Node, declaration: Declaration) -> None:
         old = self.kinds.get(key := (family(name), is_bold(name.value)))

@@ -2,12 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from fractions import Fraction
 
-from derive.core import tree
 from derive.core.functions import FUNCTIONS, absolute, log_base
 from derive.core.scope import Scope
-from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, derivative, family, number, reindex, symbol
+from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, add, derivative, family, mul, number, reindex, symbol
+from derive.core.values import Point
 from derive.notes.calls import entry
 from derive.notes.environment import ANY_INDEX, Definition, is_delta
 from derive.notes.grammar import ANY_BASE, SOLE_INPUT
@@ -105,7 +104,7 @@ class Grounding:
             case "mul", (weight, Node("log" | "logb")) if self._resolved(self(weight, places)) == ZERO:
                 return ZERO
             case op, parts if op in _SCALAR:
-                return Node(op, tuple(self(part, places) for part in parts), None if parts else node.value)
+                return Node(op, tuple(self(part, places) for part in parts), None if op == "log" else node.value)
         raise Unknown(NOT_SCALAR)
 
     def _resolved(self, node: Node) -> Node:
@@ -233,14 +232,13 @@ class Grounding:
             self._guess("an index may lie outside the range of a sum")
         others = tuple(place for place in places if place[0] != index)
         parts = [self(body, (*others, (index, number(k)))) for k in range(first, last + 1)]
-        return tree.mul(*parts) if total.value == "prod" else tree.add(*parts)
+        return mul(*parts) if total.value == "prod" else add(*parts)
 
 
 def _whole(bound: Node) -> int:
-    values = [tree.rational(term) for term in tree.terms(bound)]
-    if None in values or (value := sum(filter(None, values), Fraction(0))).denominator > 1:
+    if not (value := Point({})(bound)).is_integer():
         raise Unknown("the bounds of a sum are not whole numbers")
-    return int(value)
+    return int(value.unique_fmpz())
 
 
 def _with_inner_product(parts: tuple[Node, ...]) -> Node:
@@ -249,5 +247,5 @@ def _with_inner_product(parts: tuple[Node, ...]) -> Node:
     pair = [parts[k].args[0], *parts[k + 1 : k + 2]]
     if len(pair) < 2 or not all(part.op == "name" and part.value.stem.islower() for part in pair):
         raise Unknown(NOT_SCALAR)
-    product = Node("sum", (tree.mul(*(entry(vector, ANY_INDEX) for vector in pair)), ANY_INDEX))
-    return tree.mul(*parts[:k], product, *parts[k + 2 :])
+    product = Node("sum", (mul(*(entry(vector, ANY_INDEX) for vector in pair)), ANY_INDEX))
+    return mul(*parts[:k], product, *parts[k + 2 :])

@@ -2,7 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from derive.core.tree import COMPARISONS, ONE, Node, apply, both, family, negation, rational, scripts, symbol, terms
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    Node,
+    apply,
+    both,
+    family,
+    free_names,
+    negation,
+    rational,
+    scripts,
+    symbol,
+    terms,
+)
 from derive.notes import cues
 from derive.notes.chains import EQUALS, RelationChain, Side
 from derive.notes.environment import (
@@ -118,7 +131,8 @@ class Learner:
             if relation == "=" and cues.SOLVING.search(chain.span.wording):
                 env.forget(name, only_value=True)
             else:
-                env.revise(name, chain.span)
+                inputs = (part for part in free_names(second.node) if not env.formula_for((part, ())))
+                env.revise(name, chain.span, *inputs)
 
     @property
     def is_announced(self) -> bool:

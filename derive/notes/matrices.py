@@ -86,7 +86,9 @@ class Shapes:
         """Whether to take every name for a number could make a false link hold. Sums of vectors are safe, say."""
         kinds = [self.kind(name) for name in self.names]
         inverted = any(rational(power.args[1]) == -1 for power in self.sides.find("pow"))
-        if "matrix" in kinds or "other" in kinds or (self.capitals and (inverted or self.link.env.names_matrices)):
+        weights = all(name.value.stem == "W" for name in self.capitals) and not self.sides.find("diff")
+        suspect = inverted or weights or self.link.env.names_matrices
+        if "matrix" in kinds or "other" in kinds or (self.capitals and suspect):
             return True
         measured = any(map(self._has_vector, self.sides.find("abs")))
         multiplied = any(sum(map(self._has_vector, product.args)) > 1 for product in self.sides.find("mul"))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 from derive.core.tree import Node, family, free_indices, reindex, scripts
 from derive.notes.calls import entry
@@ -34,6 +35,13 @@ class NoPoint(Unknown):
 NOT_SCALAR = "it may rest on the shapes or the properties of its vectors and matrices"
 
 
+@lru_cache(maxsize=4096)
+def _unbound(node: Node) -> tuple[Node, ...]:
+    """What may be a free index: a letter in a script, or a side of a test such as i = j."""
+    bound = {total.args[1] for total in node.find("sum")}
+    return *free_indices(node), *(k for test in node.find("==", "!=") for k in test.args if k not in bound)
+
+
 @dataclass(frozen=True)
 class Reading:
     left: Node
@@ -56,6 +64,10 @@ class Reading:
 
     def given(self, *definitions: Definition) -> Reading:
         return replace(self, definitions=(*self.definitions, *definitions))
+
+    def varied(self, words: str, tentative: bool = False, **changes: Any) -> Reading:
+        """Another reading, which is tentative if this one is."""
+        return replace(self, words=words, tentative=tentative or self.tentative, **changes)
 
     def reaching(self, env: Environment, nodes: Iterable[Node]) -> Reading:
         """With the definitions that `nodes` need too."""
@@ -105,11 +117,7 @@ class Reading:
         return self.indices & in_scripts.union(total.args[1] for total in self.sums)
 
     def free(self, *nodes: Node) -> list[Node]:
-        found = []
-        for node in nodes:
-            bound = {total.args[1] for total in node.find("sum")}
-            found += [*free_indices(node), *(k for test in node.find("==", "!=") for k in test.args if k not in bound)]
-        return [index for index in dict.fromkeys(found) if index in self.indices]
+        return list(dict.fromkeys(index for node in nodes for index in _unbound(node) if index in self.indices))
 
     def is_on_indices(self, condition: Condition) -> bool:
         names = set(condition.node.find("name"))

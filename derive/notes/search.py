@@ -55,7 +55,7 @@ class Search:
             yield from ((other, False) for base in (*bases, *bare) if (other := self._shapes(base).on_entries()))
         if has_matrices and not self.failed:
             # What holds for matrices holds for numbers, so those can show a slip, though they cannot approve.
-            bases = [replace(base, scalar=True, words="every matrix is 1 × 1", tentative=True) for base in bases]
+            bases = [base.varied("every matrix is 1 × 1", tentative=True, scalar=True) for base in bases]
             yield from ((base, True) for base in bases)
         cases = [case for base in bases for case in index_cases(self.link, base)]
         yield from ((case, True) for case in cases)

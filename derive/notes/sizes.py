@@ -15,6 +15,7 @@ from derive.notes.reading import Reading, Unknown
 # A row gives the counts their values in turn. What holds in one row alone may be a coincidence.
 ROWS = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
 MAX_INDICES = 4
+MAX_THRESHOLD = 12
 MAX_WRITTEN_OUT = 4  # a declared length
 
 Places = tuple[tuple[Node, Node], ...]  # the value of each index
@@ -79,7 +80,8 @@ def each_size(reading: Reading) -> list[Sizing]:
     if reading.size:
         return [Sizing(reading, (reading.size,))]
     sizings = [Sizing(reading, row[:1] if reading.same_range else row) for row in ROWS]
-    threshold = _threshold(reading)
+    if (threshold := _threshold(reading)) > MAX_THRESHOLD:
+        raise Unknown(f"it would have to be tried with sums of over {MAX_THRESHOLD} terms")
     return [Sizing(reading, (threshold + 2,)), *sizings] if threshold > 3 else sizings
 
 

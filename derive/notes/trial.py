@@ -25,8 +25,7 @@ from derive.verify import sampling
 BITS, BITS_OF_NUMBERS = 256, 8_192
 POINTS, POINTS_AT_KINKS, ENOUGH = 8, 40, 3
 MAX_KINKS, MAX_SECANTS = 4, 14
-EDGES = (0, 1, -1, 0.5, 2, 1e6, -1e6)  # where an inequality is most often tight, or fails
-STARTS, MOVES = 4, 120  # of the search for where it is tightest
+STARTS, MOVES = 4, 120  # of the search for where an inequality is tightest
 _ANALYTIC = {"name", "number", "pi", "add", "neg", "mul", "div", "diff", "call", "exp", "sin", "cos", "tanh", "sigmoid"}
 ROUND = Fraction(1, 40)  # a multiple of this, such as 0.5 or 0.125, is taken to be exact
 
@@ -150,10 +149,7 @@ class Trial:
             if self.miss is None and thorough and not self.whole.find("diff"):
                 self._sample(self._at_the_ends(), 2 * len(self.names))
             if self.miss is None and self.relation in COMPARISONS:
-                valueless = set(self.valueless)  # a pole on an edge does not count
-                self._sample((dict.fromkeys(self.names, edge) for edge in EDGES), len(EDGES))
-                self._sample(self._narrowest(), STARTS)
-                self.valueless = valueless
+                self._sample(self._narrowest(), 2 * STARTS)
 
     def _at_the_ends(self) -> Iterator[sampling.Inputs]:
         """Points with one name at an end of its range, which x ≥ 0 allows and no draw meets."""
@@ -163,14 +159,15 @@ class Trial:
                 yield from ({**inputs, name: float(end)} for end in (allowed.low, allowed.high) if math.isfinite(end))
 
     def _narrowest(self) -> Iterator[sampling.Inputs]:
-        """Where an inequality comes closest to failing, by a compass search from each of a few points."""
+        """Where an inequality comes closest to failing, by a compass search from a few points and its own numbers."""
         margin = self.left - self.right if 1 in COMPARISONS[self.relation] else self.right - self.left
 
         def height(inputs: sampling.Inputs) -> float:
             point = self.point({name: ball(value) for name, value in inputs.items()})
             return float(point(margin)) if all(map(point.holds, self.scope.conditions)) else math.nan
 
-        for best in islice(sampling.points(ONE, self.scope, self.names), STARTS):
+        figures = (dict.fromkeys(self.names, float(Point({})(figure))) for figure in self.whole.find("number"))
+        for best in *islice(sampling.points(ONE, self.scope, self.names), STARTS), *islice(figures, STARTS):
             lowest, steps = height(best), dict.fromkeys(best, 0.5)
             for name in islice(cycle(steps), MOVES):
                 moved = {**best, name: best[name] + steps[name]}

@@ -24,6 +24,7 @@ SIZES = [
     r"$z_i = \sum_{j=1}^n W_{ij} x_j$, $\frac{\partial}{\partial W_{kl}} \sum_{i=1}^m z_i^2 = 2 ⟦z_k x_l|z_l x_k⟧$",
 ]
 MATRICES = [
+    r"$(W_2 W_1) x = ⟦W_2 W_1|W_1 W_2⟧ x$",
     r"Let $A_k \in \mathbb{R}^{d \times d}$. $(⟦\sum|\prod⟧_k A_k)^T = ⟦\sum|\prod⟧_k A_k^T$",
     r"Let $z \in \mathbb{⟦R|C⟧}$. $\lvert z \rvert^2 = z^2$",
     SQUARE + r"$(PQ)^{-1} = ⟦Q^{-1}P^{-1}|P^{-1}Q^{-1}⟧$",
@@ -96,6 +97,7 @@ PIECES = [
     r"$f(x) = x^2$⟦| if $x > 0$⟧. So $f(-2) = 4$",
 ]
 NORMS = [
+    r"Let $v \in \mathbb{⟦R|C⟧}^n$. $\|v\|^2 = v^T v$",
     SQUARE + r"$\|P\|_⟦F|2⟧^2 = \sum_i \sum_j P_{ij}^2$",
     SQUARE + r"$\lVert P \rVert⟦_F|⟧^2 = \sum_i \sum_j P_{ij}^2$",
     r"$\nabla_W ||W||_⟦F|2⟧^2 = 2W$",
@@ -104,12 +106,13 @@ NORMS = [
     r"Take ⟦the usual|any⟧ norm. $\|v\|^2 = v^T v$",
 ]
 LENGTHS = [
+    r"$\sum_{k=1}^{2n} k = n(2n ⟦+|-⟧ 1)$",
     r"Let $v \in \mathbb{R}^⟦2|n⟧$. $\|v\|^2 = v_1^2 + v_2^2$",
     r"Let $v \in \mathbb{R}^3$. $v^T v = v_1^2 + v_2^2⟦ + v_3^2|⟧$",
     r"Let $X \in \mathbb{R}^{n \times ⟦n|d⟧}$. $X (X^T X)^{-1} X^T = I$",
     r"$\sum_{k=1}^n \min(k, ⟦n|7⟧) = n(n + 1)/2$",
     r"$\sum_{k=8}^n k = ⟦\sum_{j=8}^n j|0⟧$",
-    r"$\sum_{i=⟦2|1⟧, j=2}^n a_{ij} = \sum_{i=2}^n \sum_{j=2}^n a_{ij}$",
+    r"$\sum_{⟦i, j=2|i=1, j=2⟧}^n a_{ij} = \sum_{i=2}^n \sum_{j=2}^n a_{ij}$",
 ]
 NAMES = [
     r"$\boldsymbol{v} - ⟦\mathbf{v}|v⟧ = 0$",
@@ -140,6 +143,7 @@ UNITS = [
     r"$2⟦ \cdot|⟧ \frac{1}{2} = 1$",
 ]
 UPDATES = [
+    r"Let $\eta = 0.1$. We ⟦keep|halve⟧ $\eta$. Then $10\eta = 1$.",
     r"$y = x^2$. ⟦|Then $y = y + 1$.⟧ $y - x^2 = 0$",
     r"$y = x^2$. ⟦|Then $y *= 2$.⟧ $dy/dx = 2x$",
     r"$y = x^2$. ⟦|Then $y \mapsto 2y$.⟧ $dy/dx = 2x$",
@@ -151,6 +155,9 @@ UPDATES = [
     r"Let $y = y(x)$. $\frac{d}{dx} y^2 = ⟦2y \frac{dy}{dx}|0⟧$",
 ]
 BOUNDS = [
+    r"Take $x > 0$. ⟦Then|Now $x$ may have either sign, and⟧ $\sqrt{x^2} = x$.",
+    r"Take $x > 0$. ⟦With|Without⟧ this assumption, $\sqrt{x^2} = x$.",
+    r"$y = 1 - e^{-100(x - 9)^2} \geq ⟦0|0.5⟧$",
     r"⟦|Let $x \ne 0$.⟧ $(x + 1)^2 = x^2 + 1$⟦ at|, so⟧ $x = 0$.",
     r"Let $x ⟦>|<⟧ 0$. $\sqrt{x^2} = x \Rightarrow x > 0$",
     r"For $x ⟦>|\geq⟧ 0$, $x / \lvert x \rvert = 1$",
