@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from derive.core.alphabet import unused_stem
 from derive.core.errors import MAX_SIZE, MAX_TERMS
@@ -28,9 +29,17 @@ from derive.read.tokens import Token
 from derive.read.vocabulary import Misuse, as_value
 
 
+class Limits(NamedTuple):
+    """What stands below and above a ∑."""
+
+    indices: list[Node]
+    first: Node | None = None
+    last: Node | None = None
+    test: Node | None = None  # the j ≠ i
+
+
 class ConstructParser(FunctionParser):
-    def _series(self, token: Token) -> Node:
-        bounds: list[Node] = []
+    def _limits(self, token: Token) -> Limits:
         last = self._argument() if self.take("^") else None
         if not self.take("_"):
             raise self.error(r"a sum needs its index, as in \sum_{i=1}^{3}", token)
@@ -39,11 +48,11 @@ class ConstructParser(FunctionParser):
         index = self.context.node(Name(self.expect("name").text))
         last = as_value(self.sum()) if from_one and self.expect("<=") else last
         inner: list[Node] = []  # the j of ∑_{i,j}
-        test = None
+        first = test = None
         if opener:
             while self.take(",") or self.at("name"):
                 inner.append(self.context.node(Name(self.expect("name").text)))
-            bounds += [as_value(self.sum())] if self.take("=") else []
+            first = as_value(self.sum()) if self.take("=") else None
             if self.take("in"):  # the set stands for its size
                 last = Node("name", value=replace(read_name(self), font="set"))
                 if scripts(last):
@@ -55,13 +64,19 @@ class ConstructParser(FunctionParser):
             self.expect("}" if opener.kind == "{" else ")", opener)
         if not last and self.take("^"):
             last = self.number() if self.at("number") else self._argument()
-        bounds = [*(bounds or [number(1)]), last] if last else []
+        return Limits(list(dict.fromkeys([index, *inner])), first, last, test)
+
+    def _series(self, token: Token) -> Node:
+        indices, first, last, test = self._limits(token)
+        if first and not last and rational(first) not in (0, 1):
+            raise self.error("this sum has a lower bound but no upper one", token)
+        bounds = [first or ONE, last] if last else []
         body = as_value(self.term())
         if test and token.kind == "function":
             raise self.error(f"{token.text} runs over all values of its index, with none left out", token)
         if test:
             body = as_value(test) * body if token.kind == "sum" else cases((body, test), (ONE, TRUE))
-        for letter in reversed(dict.fromkeys([index, *inner])):
+        for letter in reversed(indices):
             body = self._over(token, body, letter, bounds)
         return body
 

@@ -40,6 +40,7 @@ REFUSALS = {
         "x P(X > x)": "a probability",
         "e^{ix}": "imaginary unit",
         "y'' + x": "write y(x) for y",
+        r"\sum_{i=2} x_i": "no upper one",
         "x mod 3": "remainders",
         "lg x": r"\log_2",
         r"\int_0^x t": "integrals",
