@@ -44,6 +44,16 @@ class _Function(torch.autograd.Function):
         return None, *(grad * _Function.apply(slope, *inputs) if slope and need else None for slope, need in slopes)
 
 
+def _expanded(kernel, *inputs, order=1):
+    """torch.export drops a backward pass. So the graph gets the Taylor terms, which are 0 but have the derivatives."""
+    held = [x.detach() for x in inputs]
+    result = _Function.forward(kernel, *held)
+    for x, x0, slope in zip(inputs, held, _SLOPES[kernel]):
+        if slope in _SLOPES and slope is not kernel:
+            result = result + (x - x0).nan_to_num() * _expanded(slope, *inputs, order=order + 1).nan_to_num() / order
+    return result
+
+
 def _call(kernel, *inputs):
     """Numbers and integers follow the tensor of the highest precision, and half precision is worked in single."""
     tensors = [x for x in inputs if torch.is_tensor(x)] or [torch.empty(())]
@@ -53,8 +63,8 @@ def _call(kernel, *inputs):
     dtype = functools.reduce(torch.promote_types, floats)
     device = next((x.device for x in tensors if x.device.type != "cpu"), tensors[0].device)
     working = torch.promote_types(dtype, torch.float32)
-    result = _Function.apply(kernel, *(torch.as_tensor(x, dtype=working, device=device) for x in inputs))
-    return result.to(dtype)'''
+    apply = _expanded if torch.compiler.is_exporting() and torch.is_grad_enabled() else _Function.apply
+    return apply(kernel, *(torch.as_tensor(x, dtype=working, device=device) for x in inputs)).to(dtype)'''
 
 JAX = '''\
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))

@@ -256,3 +256,25 @@ def test_names_stay_text(target):
 def test_bad_requests(text, options):
     with pytest.raises(derive.DeriveError):
         module(derive.parse(text), **options)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_graph_export_keeps_the_derivatives(load, strict):
+    torch = pytest.importorskip("torch")
+    f = load("log(1 + e^x)", "torch", order=2).f
+    layer = type("Layer", (torch.nn.Module,), {"forward": lambda self, x: f(x)})()
+    x = torch.tensor([0.0, 200.0, -1.5, torch.inf], requires_grad=True)
+    y = torch.export.export(layer, (x.detach(),), strict=strict).module()(x)
+    (slope,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+    (curvature,), p = torch.autograd.grad(slope.sum(), x), torch.sigmoid(x)
+    torch.testing.assert_close(y, torch.nn.functional.softplus(x))
+    torch.testing.assert_close(torch.stack([slope, curvature])[:, :3], torch.stack([p, p * (1 - p)])[:, :3])
+
+
+def test_a_graph_export_ends_at_a_derivative_that_is_0(load):
+    torch = pytest.importorskip("torch")
+    f = load("a relu(x)", "torch", order=3).f
+    layer = type("Layer", (torch.nn.Module,), {"forward": lambda self, a, x: f(a, x)})()
+    a, x = torch.tensor(2.0, requires_grad=True), torch.tensor([-1.0, 0.0, 3.0], requires_grad=True)
+    torch.export.export(layer, (a.detach(), x.detach())).module()(a, x).sum().backward()
+    assert (a.grad.item(), x.grad.tolist()) == (3, [0, 0, 2])
