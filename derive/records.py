@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
 from derive.core.tree import Node, free_indices, symbol, tensor_of
+from derive.rules.rule import Rule
 from derive.verify.prover import Verdict
 from derive.write import terminal
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
@@ -130,6 +130,7 @@ class Step:
     relation: str = "=="
     minor: bool = False
     meaning: Node | None = None  # the line with the lemmas that it cites written out
+    rules: tuple[Rule, ...] = ()  # those of the tables that it uses, such as the power rule and the chain rule
 
     @cached_property
     def expr(self) -> Any:
@@ -177,12 +178,7 @@ class Derivation(Document):
         for step in self.steps:
             skipped.append(step)
             if not step.minor or step is self.steps[-1]:
-                names = dict.fromkeys(Phrase(name) for part in skipped for name in _rule_names(part.reason))
-                verdict = (
-                    Verdict.SAMPLED if any(part.verdict is Verdict.SAMPLED for part in skipped) else Verdict.PROVED
-                )
-                reason = listed(list(names)[:3]) if skipped[1:] and names else step.reason
-                steps.append(replace(step, reason=reason, verdict=verdict, minor=False))
+                steps.append(_as_one(skipped))
                 skipped = []
         return replace(self, steps=tuple(steps), lemmas=tuple(lemma.brief() for lemma in self.lemmas))
 
@@ -272,7 +268,11 @@ def _part_data(part: Document | Phrase | Table | Chain) -> Any:
     return terminal.text(part) if isinstance(part, Phrase) else part.data()
 
 
-def _rule_names(reason: Phrase) -> list[str]:
-    """The rules that a reason cites by name."""
-    inner = [name for term in reason.terms if isinstance(term, Phrase) for name in _rule_names(term)]
-    return inner + re.findall(r"(?:sum|product|quotient|power|chain) rule", reason.words)
+def _as_one(steps: list[Step]) -> Step:
+    """The last of `steps`, standing for them all."""
+    rules = tuple(dict.fromkeys(rule for step in steps for rule in step.rules))
+    names = list(dict.fromkeys(Phrase(rule.brief) for rule in rules if rule.brief))
+    reason = listed(names[:3]) if names and len(steps) > 1 else steps[-1].reason
+    is_sampled = any(step.verdict is Verdict.SAMPLED for step in steps)
+    verdict = Verdict.SAMPLED if is_sampled else Verdict.PROVED
+    return replace(steps[-1], reason=reason, verdict=verdict, minor=False, rules=rules)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from derive.calculus.product import Product
 from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy, trim
-from derive.calculus.work import Move, substituted
+from derive.calculus.work import Move, move_by, substituted
 from derive.core.errors import DeriveError
 from derive.core.functions import as_cases, op_of
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, branches, cases, derivative, indices_of, is_index, mul, written_out
-from derive.rules.calculus import CHANGE_OF_BASE, CONSTANT_FACTORS, DERIVATIVES, SUM_RULE
+from derive.rules.calculus import CHAIN_RULE, CHANGE_OF_BASE, CONSTANT_FACTORS, DERIVATIVES, SUM_RULE
 from derive.rules.rule import Rule, u
 from derive.write.blocks import Phrase, listed
 
@@ -23,7 +23,7 @@ LONGEST_INNER = 14  # a longer inner function is not repeated in the reason
 class Pushed(NamedTuple):
     """One use of a rule. A chain rule has `inner` functions."""
 
-    rule: Phrase
+    rule: Rule | Phrase
     result: Node
     inner: tuple[Node, ...] = ()
 
@@ -43,16 +43,20 @@ class Pusher:
         # Sums and constant factors get a line of their own, except where they wrap a single inner derivative.
         left = {part: list(self._pending(node)) for part, node in spread.items()}
         if wide := {p: node for p, node in spread.items() if node != p and (len(left[p]) != 1 or p == line)}:
-            name = SUM_RULE.name if any(self._is_sum(*part.args) for part in wide) else CONSTANT_FACTORS[0].name
-            if not any(node.find("diff") for node in wide.values()):
-                name = "derivative of a constant" if set(wide.values()) == {ZERO} else "derivative of a linear function"
-            return Move(substituted(line, wide), Phrase(name), minor=True)
+            return move_by(self._linearity(wide), substituted(line, wide), minor=True)
         moves = {part: self._rule(*left[part][0].args) for part in pending}
         rule = moves[pending[0]].rule
-        alike = {part: move for part, move in moves.items() if move.rule == rule}
+        alike = {part: move for part, move in moves.items() if _words(move.rule) == _words(rule)}
         changes = {part: substituted(spread[part], {left[part][0]: move.result}) for part, move in alike.items()}
         inners = list(dict.fromkeys(inner for move in alike.values() for inner in move.inner))
-        return Move(substituted(line, changes), _reason(rule, inners), minor=True)
+        return _with_inners(move_by(rule, substituted(line, changes), minor=True), inners)
+
+    def _linearity(self, spread: dict[Node, Node]) -> Rule | Phrase:
+        if set(spread.values()) == {ZERO}:
+            return Phrase("derivative of a constant")
+        if not any(node.find("diff") for node in spread.values()):
+            return Phrase("derivative of a linear function")
+        return SUM_RULE if any(self._is_sum(*part.args) for part in spread) else CONSTANT_FACTORS[0]
 
     def _pending(self, node: Node) -> Iterator[Node]:
         """Innermost first: a derivative of a derivative waits for it."""
@@ -107,16 +111,14 @@ class Pusher:
                 return Pushed(rule, cases(*((derivative(value, x), condition) for value, condition in branches(plain))))
             case "call":
                 name, primes = body.value
-                rule = Phrase("chain rule" if body.args[0] != x else "derivative of a function")
-                return Pushed(
-                    rule, Node("call", body.args, (name, primes + 1)) * derivative(body.args[0], x), body.args
-                )
+                slope = Node("call", body.args, (name, primes + 1)) * derivative(body.args[0], x)
+                return Pushed(CHAIN_RULE if body.args[0] != x else Phrase("derivative of a function"), slope, body.args)
             case "sum" if expanded := written_out(body):
                 return Pushed(Phrase("write out the sum"), derivative(expanded, x))
         varies = partial(self.scope.depends, variable=x)
         for known in _rules(body, varies):
             for bindings in known.matches(derivative(body, x), varies):
-                return Pushed(known.phrase, known.result(bindings), tuple(bindings[slot] for slot in known.inner))
+                return Pushed(known, known.result(bindings), tuple(bindings[slot] for slot in known.inner))
         raise DeriveError("a sum needs numbers for its bounds to be differentiated, as in \\sum_{i=1}^{3}")
 
 
@@ -130,10 +132,19 @@ def _rules(body: Node, varies: Callable[[Node], bool]) -> Iterator[Rule]:
         yield chain_rule(body, varies)
 
 
-def _reason(rule: Phrase, inners: list[Node]) -> Phrase:
-    if inners and rule != Phrase("chain rule"):
-        rule = Phrase("{} and chain rule", rule)
-    brief = sum(inner.size for inner in inners) <= LONGEST_INNER and not any(inner.find("cases") for inner in inners)
-    if len(inners) in (1, 2) and brief:
-        return Phrase("{}, inner function {}" if len(inners) == 1 else "{}, inner functions {}", rule, listed(inners))
-    return rule
+def _words(reason: Rule | Phrase) -> Phrase:
+    """The rules for I₀ and I₁ are two, but they share a name, and so a line."""
+    return reason.phrase if isinstance(reason, Rule) else reason
+
+
+def _with_inners(move: Move, inners: list[Node]) -> Move:
+    """`move` citing the chain rule too, and the inner functions if they are few and short."""
+    if not inners:
+        return move
+    if CHAIN_RULE not in move.rules:
+        move = move._replace(reason=Phrase("{} and chain rule", move.reason), rules=(*move.rules, CHAIN_RULE))
+    is_long = len(inners) > 2 or sum(inner.size for inner in inners) > LONGEST_INNER
+    if is_long or any(inner.find("cases") for inner in inners):
+        return move
+    words = "{}, inner function {}" if len(inners) == 1 else "{}, inner functions {}"
+    return move._replace(reason=Phrase(words, move.reason, listed(inners)))

@@ -14,6 +14,7 @@ from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Node, add, derivative, free_names, mul, symbol
 from derive.records import Derivation, Formula, Step
+from derive.rules.calculus import CHAIN_RULE
 from derive.write.blocks import Phrase
 
 LONGEST_COPIED = 24
@@ -85,7 +86,7 @@ class _Engine:
             if not is_chained:
                 chains = {part: chain for part in quoted if (chain := self._chain(*part.args)) != part}
                 if is_chained := bool(chains):
-                    work.then(substituted(work.line, chains), Phrase("chain rule"))
+                    work.then(substituted(work.line, chains), CHAIN_RULE)
                     continue
             is_chained = False
             yield from quoted

@@ -8,7 +8,7 @@ from derive.calculus.cost import cost, ink
 from derive.calculus.naming import in_terms_of, recognised
 from derive.calculus.polynomial import arithmetic, multiple
 from derive.calculus.tidy import negated, tidy
-from derive.calculus.work import Move, Route, Work, substituted
+from derive.calculus.work import Move, Route, Work, move_by, substituted
 from derive.core.effort import allowance
 from derive.core.functions import SWITCHES, TRIGONOMETRIC, exp, is_scalar
 from derive.core.tree import Node, cases, indices_of
@@ -65,7 +65,7 @@ def _routes(work: Work) -> Iterator[Route]:
     for rule in IDENTITIES:
         changes = {part: rule.result(bindings) for part in line.walk() for bindings in rule.matches(part)}
         if changes:
-            yield [Move(tidy(substituted(line, changes)), Phrase(rule.name))]
+            yield [move_by(rule, tidy(substituted(line, changes)))]
     for name in line.find("sigmoid"):
         u = name.args[0]
         loose = any(part.op == "exp" and multiple(part.args[0])[1] == multiple(u)[1] for part in arithmetic(line))

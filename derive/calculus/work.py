@@ -21,6 +21,14 @@ class Move(NamedTuple):
     reason: Phrase
     minor: bool = False
     relation: str = "=="
+    rules: tuple[Rule, ...] = ()
+
+
+def move_by(reason: Rule | Phrase, node: Node, minor: bool = False, relation: str = "==") -> Move:
+    """A rule of the tables gives its own name as the reason."""
+    if isinstance(reason, Rule):
+        return Move(node, reason.phrase, minor, relation, (reason,))
+    return Move(node, reason, minor, relation)
 
 
 Route = Sequence[Move]
@@ -60,14 +68,17 @@ class Work:
                     return False
                 if any(line.has(left) or move.node.has(left) for left in self._only_sampled):
                     verdict = Verdict.SAMPLED
-                steps.append(Step(move.node, move.reason, verdict, self.formula, move.relation, move.minor))
+                steps.append(
+                    Step(move.node, move.reason, verdict, self.formula, move.relation, move.minor, rules=move.rules)
+                )
                 line = move.node
         self.steps += steps
         return bool(steps)
 
-    def then(self, node: Node, reason: Phrase, *, minor: bool = False, relation: str = "==") -> None:
-        if node != self.line and not self.attempt([Move(node, reason, minor, relation)]):
-            raise DeriveError(f"the next line ({text(reason)}) could not be verified, so no derivation is shown")
+    def then(self, node: Node, reason: Rule | Phrase, *, minor: bool = False, relation: str = "==") -> None:
+        move = move_by(reason, node, minor, relation)
+        if node != self.line and not self.attempt([move]):
+            raise DeriveError(f"the next line ({text(move.reason)}) could not be verified, so no derivation is shown")
 
     def start(self, reason: Phrase) -> None:
         """Record the left side itself as the first line."""
@@ -98,7 +109,7 @@ class Work:
                     if all(self.prover.positive(need.replace(bindings)) for need in rule.positive):
                         changes[part] = trim(rule.result(bindings))
                         break
-            if changes and self.attempt([Move(substituted(self.line, changes), Phrase(rule.name), minor)]):
+            if changes and self.attempt([move_by(rule, substituted(self.line, changes), minor)]):
                 return True
         return False
 

@@ -24,6 +24,7 @@ class Rule:
     relation: str = "=="
     inner: tuple[Node, ...] = ()  # the inner functions, if it is a chain rule
     terms: tuple[str, ...] = ()  # for each {} in the name
+    brief: str = ""  # what the brief level calls it, if it is one of the main rules
 
     @property
     def phrase(self) -> Phrase:

@@ -33,7 +33,10 @@ LOGARITHMIC = Rule("logarithmic differentiation", D(Product(u(k), k)), Product(u
 
 DERIVATIVES = (
     Rule(
-        "product rule", D(Product(u(k), k)), Sum(D(u(j)) * Product(cases((u(k), apply("!=", k, j)), (ONE, TRUE)), k), j)
+        "product rule",
+        D(Product(u(k), k)),
+        Sum(D(u(j)) * Product(cases((u(k), apply("!=", k, j)), (ONE, TRUE)), k), j),
+        brief="product rule",
     ),
     _extreme("greatest", "max"),
     _extreme("least", "min"),

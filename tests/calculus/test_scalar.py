@@ -150,3 +150,12 @@ def test_a_request_that_cannot_be_met_says_why(arguments, words):
 def test_an_infinite_slope_is_claimed_only_where_no_parameter_could_prevent_it():
     assert "the slope is infinite" in derive.diff("sqrt(|x|)").text()
     assert "the slope can be infinite" in derive.diff("|x|^p", "x").text()
+
+
+def test_a_step_holds_the_rules_that_it_uses():
+    found = derive.diff("x (1 + x^2)^3")
+    used = [[rule.name for rule in step.rules] for step in found.steps]
+    assert used[1:3] == [["product rule"], ["power rule", "chain rule"]]
+    assert {rule for step in found.brief().steps for rule in step.rules} == {
+        rule for step in found.steps for rule in step.rules
+    }
