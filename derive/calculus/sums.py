@@ -7,7 +7,7 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy, unsigned
 from derive.calculus.work import substituted
 from derive.core.scope import Scope
-from derive.core.tree import Node, add, free_indices, is_index, mul, reindex, terms
+from derive.core.tree import Binder, Node, add, free_indices, is_index, mul, terms
 
 
 def with_body(total: Node, body: Node) -> Node:
@@ -45,8 +45,8 @@ def joined(line: Node) -> Node:
 def with_one_index(line: Node) -> Node:
     """Sums that stand side by side, all with the letter of the first."""
     first, *others = _outermost(line)
-    index = first.args[1]
-    return line.replace({s: Node("sum", (reindex(s.args[0], {s.args[1]: index}), index, *s.args[2:])) for s in others})
+    index = Binder.of(first).variable
+    return line.replace({total: Binder.of(total).renamed(index).node() for total in others})
 
 
 def separated(total: Node) -> Node:

@@ -14,6 +14,7 @@ from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
+    Binder,
     Name,
     Node,
     branches,
@@ -21,7 +22,6 @@ from derive.core.tree import (
     first_index,
     indices_of,
     is_index,
-    reindex,
     scripts,
     symbol,
     tensor_of,
@@ -166,11 +166,11 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
     def first(size: Node) -> sp.Expr:
         return given.get(first_index(size), sp.S.One)
 
-    def bound(body: Node, index: Node) -> tuple[sp.Expr, sp.Dummy]:
-        """In a symbol of its own. SymPy would confuse it with any index of the same letter, whatever the sizes."""
-        own, k = replace(index.value, stem=f"#{next(_SERIAL)}"), sp.Dummy(index.value.stem, integer=True)
-        body = reindex(body, {index: (marker := Node("name", value=own))})
-        return _sealed(convert(body)).xreplace({convert(marker): k}), k
+    def in_dummy(binder: Binder) -> tuple[sp.Expr, sp.Dummy]:
+        """The body in a symbol of its own. SymPy would confuse two indices of one letter, whatever their sizes."""
+        own = Node("name", value=replace(binder.variable.value, stem=f"#{next(_SERIAL)}"))
+        k = sp.Dummy(binder.variable.value.stem, integer=True)
+        return _sealed(convert(binder.at(own))).xreplace({convert(own): k}), k
 
     @cache
     def convert(part: Node) -> sp.Expr:
@@ -197,12 +197,12 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                     entry, {convert(k): convert(i.value.size) for k in (row, column)}, first(i.value.size)
                 )
                 return sp.Determinant(matrix) if part.op != "inverse" else inverse(matrix, convert(i), convert(j))
-            case "greatest" | "least", (body, index, *_):
-                body, k = bound(body, index)
+            case "greatest" | "least", (_, index, *_):
+                body, k = in_dummy(Binder.of(part))
                 entries = _tabulated(body, {k: convert(index.value.size), sp.Dummy(): 1}, first(index.value.size))
                 return (greatest if part.op == "greatest" else least)(entries)
-            case "sum" | "prod", (body, index, *_) if is_index(index):
-                body, k = bound(body, index)
+            case "sum" | "prod", (_, index, *_) if is_index(index):
+                body, k = in_dummy(Binder.of(part))
                 start = first(index.value.size)
                 limits = k, start, start + convert(index.value.size) - 1
                 return (sp.Sum if part.op == "sum" else sp.Product)(body, limits)

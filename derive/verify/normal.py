@@ -12,12 +12,12 @@ from derive.core.functions import OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
     COMPARISONS,
+    Binder,
     Node,
     branches,
     derivative,
     free_names,
     number,
-    reindex,
     scripts,
     symbol,
     written_out,
@@ -220,11 +220,12 @@ class NormalForm(Region):
 
     def _sum(self, total: Node) -> Ratio:
         """A sum is linear: what is free of its index comes out, and the sum of each remaining monomial is an atom."""
-        body, index, *bounds = total.args
-        if any(INDEX in scripts(name) for name in body.find("name")):
+        binder = Binder.of(total)
+        bounds = binder.domain
+        if any(INDEX in scripts(name) for name in binder.body.find("name")):
             raise Undecided
         try:
-            value = self(reindex(body, {index: INDEX}))
+            value = self(binder.at(INDEX))
         except Split:
             raise Undecided from None  # the terms need not lie in one region
         if self.jumps:
