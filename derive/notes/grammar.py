@@ -7,8 +7,9 @@ from decimal import Decimal
 from enum import StrEnum
 
 from derive.core.functions import exp
-from derive.core.tree import ONE, TRUE, ZERO, Name, Node, add, apply, cases, factors, free_indices, mul, symbol
+from derive.core.tree import ONE, TRUE, ZERO, Name, Node, add, cases, factors, free_indices, mul, negation, symbol
 from derive.notes.calls import CallParser, entry
+from derive.read.constructs import Limits
 from derive.read.context import Context, check_size
 from derive.read.habits import with_bold_letters, with_changes
 from derive.read.leibniz import MARKERS, PARTIAL, applied, quotient
@@ -184,31 +185,16 @@ class NoteParser(CallParser):
 
     def _series(self, token: Token) -> Node:
         """A product is a sum node whose value is "prod". Neither is written out here."""
-        indices: list[Node] = []
-        first: Node | None = None
-        last = skipped = None
-        while mark := self.take("_", "^"):
-            if mark.kind == "^":
-                last = self.number() if self.at("number") else self._argument()
-                continue
-            opener = self.take("{")
-            while not indices or (opener and (self.take(",") or self.at("name"))):
-                indices.append(symbol(self.expect("name").text))
-                if opener and self.take("="):
-                    before, first = first, as_value(self.sum())
-                    if before not in (None, first):
-                        raise self.error("each index of this sum has a range of its own", token)
-                if opener and self.take("!="):
-                    skipped = apply("==", indices[-1], self.sum())
-            if opener:
-                self.expect("}", opener)
-        if skipped and not first and skipped.args[1].op == "name" and self._reads(Parse.OTHER_INDEX):
-            indices = [skipped.args[1]]
+        indices, first, last, test = self._limits(token) if self.at("_") or self.at("^") else Limits([])
+        if (test and test.op != "!=") or (last and last.op == "name" and last.value.font == "set"):
+            raise self.error("a sum over a set is not checked", token)
+        if test and not first and test.args[1].op == "name" and self._reads(Parse.OTHER_INDEX):
+            indices = [test.args[1]]
         body = as_value(self._summand(indices))
-        if not (indices := list(dict.fromkeys(indices or free_indices(body)[:1]))):
+        if not (indices := indices or free_indices(body)[:1]):
             raise self.error("this sum has no index", token)
-        if skipped:
-            body = cases((ONE if token.kind == "prod" else ZERO, skipped), (body, TRUE))
+        if test:
+            body = cases((ONE if token.kind == "prod" else ZERO, negation(test)), (body, TRUE))
         if first and not last and first != ONE:
             raise self.error("this sum has no upper bound", token)
         bounds = (first or ONE, last) if last else ()
