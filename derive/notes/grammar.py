@@ -184,7 +184,7 @@ class NoteParser(CallParser):
         return top / mul(*map(as_value, parts))
 
     def _series(self, token: Token) -> Node:
-        """A product is a sum node whose value is "prod". Neither is written out here."""
+        """A product or an extreme is a sum node whose value is "prod", "max" or "min". None is written out here."""
         indices, first, last, test = self._limits(token) if self.at("_") or self.at("^") else Limits([])
         if (test and test.op != "!=") or (last and last.op == "name" and last.value.font == "set"):
             raise self.error("a sum over a set is not checked", token)
@@ -193,13 +193,15 @@ class NoteParser(CallParser):
         body = as_value(self._summand(indices))
         if not (indices := indices or free_indices(body)[:1]):
             raise self.error("this sum has no index", token)
+        if token.kind == "function" and (test or not set(indices) <= set(free_indices(body))):
+            raise self.error(f"this {token.text} is not over all values of an index", token)
         if test:
             body = cases((ONE if token.kind == "prod" else ZERO, negation(test)), (body, TRUE))
         if first and not last and first != ONE:
             raise self.error("this sum has no upper bound", token)
         bounds = (first or ONE, last) if last else ()
         for index in reversed(indices):
-            body = Node("sum", (body, index, *bounds), "prod" if token.kind == "prod" else None)
+            body = Node("sum", (body, index, *bounds), {"prod": "prod", "function": token.text}.get(token.kind))
         return body
 
     def _summand(self, indices: list[Node]) -> Node:

@@ -2,10 +2,25 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial, reduce
 
 from derive.core.functions import FUNCTIONS, absolute, log_base
 from derive.core.scope import Scope
-from derive.core.tree import COMPARISONS, ONE, ZERO, Name, Node, add, derivative, family, mul, number, reindex, symbol
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    ZERO,
+    Name,
+    Node,
+    add,
+    apply,
+    derivative,
+    family,
+    mul,
+    number,
+    reindex,
+    symbol,
+)
 from derive.core.values import Point
 from derive.notes.calls import entry
 from derive.notes.environment import ANY_INDEX, Definition, is_delta
@@ -232,6 +247,10 @@ class Grounding:
             self._guess("an index may lie outside the range of a sum")
         others = tuple(place for place in places if place[0] != index)
         parts = [self(body, (*others, (index, number(k)))) for k in range(first, last + 1)]
+        if total.value in ("max", "min"):
+            if not parts:
+                raise Unknown(f"a {total.value} is over no values")
+            return reduce(partial(apply, total.value), parts)
         return mul(*parts) if total.value == "prod" else add(*parts)
 
 

@@ -163,7 +163,7 @@ class Shapes:
                 return np.vectorize(lambda part: derivative(body.item(), part))(variable)
             case "pow", [np.ndarray(shape=(2, 2)) as base, _]:
                 return self._power(base, *node.args)
-            case "sum", [body, *_] if node.value != "prod" or body.size == 1:
+            case "sum", [body, *_] if not node.value or body.size == 1:
                 return np.vectorize(lambda part: node.with_args([part, *node.args[1:]]))(body)
             case op, parts if _acts_on_entries(op, parts):
                 return np.vectorize(lambda *args: node.with_args(args))(*parts)

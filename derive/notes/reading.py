@@ -18,7 +18,7 @@ from derive.write.plain import Speller
 class _Speller(Speller):
     def _text(self, node: Node) -> str:
         text = super()._text(node)
-        return "∏" + text[1:] if node.op == "sum" and node.value == "prod" else text
+        return node.value.replace("prod", "∏") + text[1:] if node.op == "sum" and node.value else text
 
 
 spell = _Speller()

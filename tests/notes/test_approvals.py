@@ -106,6 +106,9 @@ NORMS = [
     r"Take ⟦the usual|any⟧ norm. $\|v\|^2 = v^T v$",
 ]
 LENGTHS = [
+    r"$⟦\sum|\max⟧_i x_i = \sum_j x_j$",
+    r"$\max_i (-x_i) = -⟦\min|\max⟧_i x_i$",
+    r"$\sum_{1 \le i \le n} i = ⟦n(n + 1)/2|2n⟧$",
     r"$\sum_{k=1}^{2n} k = n(2n ⟦+|-⟧ 1)$",
     r"Let $v \in \mathbb{R}^⟦2|n⟧$. $\|v\|^2 = v_1^2 + v_2^2$",
     r"Let $v \in \mathbb{R}^3$. $v^T v = v_1^2 + v_2^2⟦ + v_3^2|⟧$",
