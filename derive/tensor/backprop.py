@@ -67,6 +67,10 @@ class Backward:
         needed = System(whole).needed(tensor_of(whole.subject))
         definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
         self.system = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
+        if earlier and earlier.singularities:  # a gradient may have lost the variable that the next one is by
+            first = earlier.singularities.system
+            for tensor in (tensor for tensor in first.written if tensor not in first.definitions):
+                self.system.written.setdefault(tensor, first.written[tensor])
         self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, polished)
         self.polished = polished
         self.local = replace(whole, scope=DirectScope(shapes=whole.scope.shapes))

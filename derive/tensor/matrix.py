@@ -38,7 +38,7 @@ class NoMatrixForm(Exception):
 def matrix_form(line: Node, axes: Axes) -> Node | None:
     """The shortest form found, with one or two `axes` as its rows and columns."""
     forms, found = [line], []
-    with allowance(SEARCH_EFFORT):  # multiplying out is exponential in the depth of a network
+    with allowance(2 * SEARCH_EFFORT):  # multiplying out is exponential in the depth of a network
         if line.find("delta"):
             forms.append(expanded(line))
         forms.append(tidy(each_sum(line, lambda total: separated(with_body(total, expanded(total.args[0]))))))

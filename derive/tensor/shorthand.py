@@ -186,7 +186,7 @@ class _Shorthand:
         if node.op != "name" and (linear or wider or node.op in (*COMPARISONS, "and", "or")):
             return node.map(lambda arg: self._picked(arg, label))
         k = (hot := self._one_hot(label)).value.below[-1]
-        return apply("sum", hot * reindex(node, {label: k}), k)
+        return apply("sum", hot * node.replace({name: reindex(name, {label: k}) for name in found}), k)
 
     def _compared(self, node: Node, letters: set[Node]) -> Node:
         """[y_i = k] is an entry of the one-hot tensor too."""

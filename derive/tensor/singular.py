@@ -4,6 +4,7 @@ A line such as x/‖x‖ or -t/y is what a book prints, and holds almost everywh
 
 - Where a norm is 0 it has a kink, and its slope of least size is 0.
 - A weight of 0 switches its logarithm off, so that term has no slope, whatever it divides by.
+- A power with the base 0 is flat where its exponent is 0, and does not change with a positive exponent.
 """
 
 from collections import Counter
@@ -15,7 +16,7 @@ from functools import cached_property
 from derive.calculus.polynomial import factored
 from derive.calculus.product import Product
 from derive.calculus.tidy import tidy
-from derive.core.functions import is_mask
+from derive.core.functions import is_mask, log
 from derive.core.tree import (
     BINDERS,
     ONE,
@@ -24,6 +25,7 @@ from derive.core.tree import (
     Node,
     add,
     apply,
+    both,
     cases,
     free_indices,
     indices_of,
@@ -34,7 +36,7 @@ from derive.core.tree import (
 )
 from derive.records import Derivation, Formula
 from derive.tensor.axes import entry, size_of
-from derive.tensor.folding import pattern
+from derive.tensor.folding import divisors, pattern
 from derive.tensor.system import System, entries
 
 UNNAMED = symbol("derivative")  # the result of a lemma that no line cites by name
@@ -66,7 +68,7 @@ class Gradient(Derivation):
         definitions = dict(formula.scope.definitions)
         for name, body in formula.scope.definitions.items():
             if self.singularities and (variable := self.variables.get(tensor_of(name))):
-                definitions[name] = self.singularities.filled(body, variable)
+                definitions[name] = _powers_filled(self.singularities.filled(body, variable))
         return replace(formula, scope=replace(formula.scope, definitions=definitions))
 
 
@@ -88,6 +90,9 @@ class Singularities:
         if line in term.powers:
             inner = line.map(lambda arg: self.filled(arg, variable))
             return _zero_at(line.args[0], inner) if self._is_pole(line, Fraction(1), variable) else inner
+        for root in filter(_is_root, term.powers):  # ‖0‖_p is 0 for every p
+            if pattern(root.args[0]) in self._norms and line.has(log(root.args[0])) and root.args[1].has(variable):
+                return _zero_at(root.args[0], line)
         term = self._with_poles_apart(term, variable)
         poles = (base for base, power in term.powers.items() if self._is_pole(base, power, variable))
         norms = {pattern(factor) for pole in poles for factor in self._factors(pole)}
@@ -189,13 +194,17 @@ class Singularities:
     def _switches(self) -> dict[tuple[Node, Node], set[Node]]:
         """For each weight of a logarithm, or under a root, and the value that switches that off: the tensors in it."""
         found: dict[tuple[Node, Node], set[Node]] = {}
-        for part in (part for part in self._parts if part.op in ("mul", "div", "sqrt")):
-            powers = Product.of(part.args[0] if part.op == "sqrt" else part).powers
-            logs = [log for base, power in powers.items() if power > 0 for log in base.find("log", "logb")]
-            logs = [part] if part.op == "sqrt" and len(powers) > 1 else logs
-            for base, power in powers.items():
-                if logs and power > 0 and (zero := _zero_of(base)):
-                    found.setdefault(zero, set()).update(tensor_of(name) for log in logs for name in entries(log))
+        for part in (part for part in self._parts if part.op in ("mul", "div", "sqrt", "pow")):
+            powers = Product.of(part.args[-1] if part.op in ("sqrt", "pow") else part).powers
+            above = [base for base, power in powers.items() if power > 0]
+            if part.op == "pow":  # log p^t is t log p
+                weighted = [part.args[0]]
+            elif part.op == "sqrt" and len(powers) > 1:
+                weighted = [part]
+            else:
+                weighted = [logarithm for base in above for logarithm in base.find("log", "logb")]
+            for zero in filter(None, map(_zero_of, above if weighted else ())):
+                found.setdefault(zero, set()).update(tensor_of(name) for u in weighted for name in entries(u))
         return found
 
     def _switched(self, term: Product, variable: Node) -> Product:
@@ -227,6 +236,24 @@ class Singularities:
 
 def _zero_at(base: Node, value: Node) -> Node:
     return cases((ZERO, apply("==", base, 0)), (value, TRUE))
+
+
+def _powers_filled(node: Node) -> Node:
+    """The slopes of u^t at u = 0. That by u, t u^(t-1), is 0 for t = 0. That by t, u^t log u, is 0 for t > 0."""
+    term = Product.of(node)
+    if node in term.powers:
+        return node.map(_powers_filled)
+    above = [base for base, power in term.powers.items() if power > 0]
+    changes = {base: _powers_filled(base) for base in term.powers}
+    for base in (base for base in above if base.op == "pow" and rational(base.args[1]) is None):
+        u, t = base.args[0], tidy(base.args[1] + 1)
+        if len(divisors(tidy(node / t))) <= len(divisors(tidy(node))):  # t is a factor
+            changes[base] = cases((ZERO, both(apply("==", u, 0), apply("==", t, 0))), (base, TRUE))
+        if log(u) in above:
+            changes[log(u)] = _zero_at(base, log(u))
+    if all(new == old for old, new in changes.items()):
+        return node
+    return replace(term, powers={changes[base]: power for base, power in term.powers.items()}).node()
 
 
 def _is_root(node: Node) -> bool:

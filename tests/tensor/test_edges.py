@@ -29,6 +29,18 @@ def test_distances_keep_their_digits(dtype, offset):
     np.testing.assert_allclose(found, cdist(x, x, "sqeuclidean"), rtol=np.finfo(dtype).eps ** 0.6)
 
 
+def test_distances_far_from_zero_are_still_matrix_products_and_whole_numbers_stay_whole():
+    x, distances = np.round(100 * POINTS) + 1e12, numeric.lambdify("X Y", SQUARES)
+    distances.kernel.__globals__["_sum_in_blocks"] = None  # the slow way
+    np.testing.assert_array_equal(distances(x, x[5:]), cdist(x, x[5:], "sqeuclidean"))
+    assert distances(x, x[:0]).shape == (40, 0)
+
+
+def test_distances_beside_an_outlier():
+    x = np.vstack([POINTS, [[1e160, 0, 0], [1e160, 1, 0], [np.nan, 0, 0]]])
+    np.testing.assert_allclose(numeric.lambdify("X Y", SQUARES)(x, x), cdist(x, x, "sqeuclidean"))
+
+
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_the_gradient_of_distances_between_equal_points(offset):
     x = np.vstack([POINTS[:-1], POINTS[:1]]) + offset
@@ -68,6 +80,10 @@ def test_the_terms_of_all_pairs_are_never_held_at_once(source, metric):
         (r"d = \det(A B); (d - 1)^2", "A B", "A, B: n x n", [[[1, 0], [0, 0]], np.eye(2)], [[0, 0], [0, -2]]),
         (r"-\sum_i (t_i \log y_i + (1 - t_i) \log(1 - y_i))", "y t", None, [[1, 0, 0.5], [1, 0, 1]], [-1, 1, -2]),
         (r"-\sum_{n,k} r_{n,k} \log p_k", "p r", None, [[1, 0], [[1, 0], [1, 0]]], [-2, 0]),
+        (r"\prod_i p_i^{t_i} (1 - p_i)^{1 - t_i}", "p t", None, [[0, 0.5, 1], [0, 1, 1]], [-0.5, 1, 0.5]),
+        (r"\log \prod_i p_i^{t_i}", "p t", None, [[0, 0.5], [0, 1]], [0, 2]),
+        (r"\sum_i p_i^{t_i}", "t p", None, [[1, 1], [0, np.e]], [0, np.e]),
+        (r"\|x\|_p", "p x", None, [3, [0, 0]], 0),
         (r"-\log p_y + \sum_k p_k", "p y", None, [[0, 1], 1], [1, 0]),
     ],
 )
@@ -109,6 +125,11 @@ def test_only_a_singular_matrix_has_no_inverse():
             r"\log \sum_i e^{v_i \sum_j S_{i,j} e^{S_{i,j}} / \sum_k e^{S_{i,k}}}",
             lambda S, v: special.logsumexp(v * (S * special.softmax(S, 1)).sum(1)),
         ),
+        (r"\log \sum_{i,j} e^{S_{i,j} + 900 v_i - S_{i,j}}", lambda S, v: special.logsumexp(900 * v) + np.log(3)),
+        (
+            r"\sum_{i,j} \log \frac{e^{900 v_j}}{e^{900 v_j} + 2 \sum_k e^{S_{i,k}}}",
+            lambda S, v: special.log_expit(900 * v - special.logsumexp(S, 1, b=2)[:, None]).sum(),
+        ),
         (r"Z_i = \sum_j e^{S_{i,j}}; \sum_i v_i \log Z_i", lambda S, v: v @ special.logsumexp(S, 1)),
         (
             r"u_{i,j} = e^{S_{i,j}}; \sum_{i,j} v_i S_{i,j} u_{i,j} / \sum_k u_{i,k}",
@@ -130,6 +151,21 @@ def test_nested_sums_of_exponentials(source, reference):
 @pytest.mark.parametrize("source", [r"\sum_i softplus(a_i)", r"-\sum_i \log \sigma(b_i c_i - d_i - a_i)"])
 def test_an_elementwise_part_is_stable_with_any_number_of_inputs(source):
     assert numeric.lambdify("a b c d", source)([2000], [1], [1], [1]) == 2000
+
+
+@pytest.mark.parametrize("logits", [[900, -900, -800], [-900, 900, 899], [-900, -900, -901]])
+def test_a_margin_on_the_right_class(logits):
+    source = r"-\log \frac{e^{s_y - m}}{e^{s_y - m} + \sum_{j \ne y} e^{s_j}}"
+    value, slope = numeric.lambdify("s y m", [source, derive.diff(source, "s")])(logits, 0, 0.5)
+    logs = special.log_softmax(np.subtract(logits, [0.5, 0, 0]))
+    np.testing.assert_allclose([value, *slope], [-logs[0], *(np.exp(logs) - [1, 0, 0])], atol=1e-12)
+
+
+def test_the_second_derivative_of_a_determinant_is_right_or_an_error():
+    hessian = numeric.lambdify("A", derive.diff(r"\det A", "A", 2, assume="A: n x n"))
+    np.testing.assert_allclose(hessian([[1, 2], [2, 3]]).reshape(4, 4), np.fliplr(np.diag([1, -1, -1, 1])), atol=1e-12)
+    with pytest.raises(np.linalg.LinAlgError):
+        hessian([[1, 2], [2, 4]])
 
 
 def test_a_term_with_no_weight_does_not_set_the_peak():

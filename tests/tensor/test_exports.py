@@ -111,8 +111,31 @@ def test_second_derivatives_at_the_kink_of_a_stable_form(tmp_path):
     torch.testing.assert_close(torch.autograd.functional.hessian(loss, x), want)
     with pytest.raises(NotImplementedError, match="not derived"):
         torch.func.grad(torch.func.grad(torch.func.grad(lambda u: loss(u[None]))))(x[0])
-    found = jax.jit(jax.jacrev(jax.grad(exported("jax", tmp_path, source)["L"])))(x.numpy())
-    np.testing.assert_allclose(found, want, atol=1e-6)
+    loss = exported("jax", tmp_path, source)["L"]
+    for hessian in jax.hessian(loss), jax.jacrev(jax.grad(loss)):
+        np.testing.assert_allclose(jax.jit(hessian)(x.numpy()), want, atol=1e-6)
+    with pytest.raises(NotImplementedError, match="not derived"):
+        jax.jacfwd(jax.hessian(loss))(x.numpy())
+
+
+def test_the_hessian_of_a_loss_on_a_batch_of_a_layer_in_jax(tmp_path):
+    jax = pytest.importorskip("jax")
+    function, x = exported("jax", tmp_path, r"y_i = w_i \sum_k softplus(x_k)")["y"], np.array([[0, 1.0], [2, -20]])
+
+    def hessian(layer):
+        return jax.tree.leaves(jax.jit(jax.hessian(lambda w, x: (layer(w, x) ** 2).sum(), (0, 1)))(X[:2], x))
+
+    for found, want in zip(
+        hessian(function), hessian(lambda w, x: w * jax.nn.softplus(x).sum(-1)[:, None]), strict=True
+    ):
+        np.testing.assert_allclose(found, want, atol=1e-5)
+
+
+@pytest.mark.parametrize("target", MODULES)
+def test_a_weight_of_zero_among_all_pairs(tmp_path, target):
+    p = pytest.importorskip(MODULES[target]).asarray([[1, 0, 0], [0.5, 0.5, 0]])
+    found = exported(target, tmp_path, r"H_{i,j} = -\sum_k p_{i,k} \log q_{j,k}")["H"](p, p)
+    np.testing.assert_allclose(found, [[0, np.log(2)], [np.inf, np.log(2)]], rtol=1e-6)
 
 
 @pytest.mark.parametrize("target", ["torch", "jax"])

@@ -229,3 +229,8 @@ def test_a_label_among_matrices_is_one_in_every_definition():
 def test_a_gradient_by_a_row():
     found = derive.diff(r"\sum_n \sum_k r_{n,k} \|x_n - \mu_k\|^2", r"\mu_k")
     assert numeric.lambdify("r x mu", found)([[1, 0]], [[1, 2]], [[0, 0], [5, 5]]).tolist() == [[-2, -4], [0, 0]]
+
+
+@pytest.mark.parametrize("source", [r"\sum_i w_i x_i", r"\sum_i w_i + \sum_i x_i / \sum_k x_k"])
+def test_a_derivative_by_a_variable_that_the_last_one_lost_is_zero(source):
+    assert numeric.lambdify("x w", derive.diff(source, "x", 2))([1, 2], [3, 4]).tolist() == [[0, 0], [0, 0]]

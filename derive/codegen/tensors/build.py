@@ -53,6 +53,10 @@ class Code:
     def arguments(self) -> list[str]:
         return [str(argument) for argument in self.body.arguments]
 
+    def calls(self, operation: type) -> bool:
+        values = (*(value for _, value in self.body.assignments), *self.body.results)
+        return any(value.has(operation) for value in values if value is not None)
+
 
 def sections(target: Target, codes: Iterable[Code], imports: Iterable[str] = ()) -> list[str]:
     """What a module needs before it defines `codes`: its imports, then each function that they call."""

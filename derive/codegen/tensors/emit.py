@@ -9,8 +9,9 @@ from derive.codegen.program import Builder
 from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors import operations, terms
 from derive.codegen.tensors.elementwise import applied
-from derive.codegen.tensors.graph import Array, Axes, along, contracted, operation, owner, reduced
+from derive.codegen.tensors.graph import Array, Axes, along, contracted, einsum, operation, owner, reduced
 from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
+from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask, log
@@ -32,7 +33,6 @@ from derive.tensor.folding import pattern
 from derive.tensor.system import System, entries
 
 _REDUCTIONS = {"peak": operations.amax, "greatest": operations.amax, "least": operations.amin, "prod": operations.prod}
-_OF_MATRIX = {"inverse": operations.inverse, "adjugate": operations.adjugate}
 _X, _Y = symbol("x"), symbol("y")
 
 
@@ -63,8 +63,7 @@ class Emitter:
         axes = indices_of(name)
         body = name if tensor_of(name) in self.arguments else self._prepared(self.system.body(name))
         if by and (factors := terms.of_outer_product(body, axes)):
-            product = contracted([self.value(factor) for factor in factors], axes, self.batched)
-            return operation(operations.outer, self.tensors[by], *product.code.args)
+            return einsum(operations.outer, list(map(self.value, factors)), axes, self.batched, [self.tensors[by]])
         code = self._whole(body, axes)
         if owner(code).op == "input" or owner(code) in self._returned:
             return operation(positive, code)
@@ -150,8 +149,12 @@ class Emitter:
                 code, rest = reduced(_REDUCTIONS[op], values, k)
                 # A peak is finite, so that a row of -inf or inf has a defined shift.
                 return Array(operation(operations.nan_to_num, code) if op == "peak" else code, rest)
-            case op, (name,) if op in _OF_MATRIX:
-                return self._diagonal(Array(operation(_OF_MATRIX[op], self._tensor(tensor_of(name))), indices_of(name)))
+            case "typical", (Node("sum", (body, k)),):
+                return Array(operation(operations.typical, along(self.value(body), (*axes, k), self.batched)), axes)
+            case "inverse" | "adjugate" as op, (name,):
+                inverse = operations.strict_inverse if tensor_of(name) in self._prepared.strict else operations.inverse
+                code = operation(inverse if op == "inverse" else operations.adjugate, self._tensor(tensor_of(name)))
+                return self._diagonal(Array(code, indices_of(name)))
             case "determinant", (name, _):
                 code = operation(operations.det, self._tensor(tensor_of(name)))
                 return self._diagonal(Array(code, indices_of(name)[:-2]))
@@ -172,6 +175,7 @@ class Emitter:
     def _elementwise(self, node: Node, axes: Axes) -> tuple[Node, dict[Node, Node]]:
         """`node` in names of its own, and the code for each."""
         leaves: dict[Node, Node] = {}
+        growths = unshifted(node)  # they may overflow where `node` does not, so the stabiliser must see them
 
         def leaf(part: Node, array: Array) -> Node:
             is_plain = not axes_of(part) and all(tensor_of(name) in self.system.sizes for name in entries(part))
@@ -180,7 +184,9 @@ class Emitter:
         def abstract(part: Node, is_root: bool = False, is_inner: bool = False) -> Node:
             """A part with fewer axes is worked out before it is broadcast. An inner one is in a log or a fraction."""
             smaller = len(axes_of(part)) < len(axes) and part.op not in (*COMPARISONS, "and", "or", "neg")
-            is_apart = not is_root and (is_mask(part) or (smaller and entries(part)))
+            is_apart = not is_root and (
+                is_mask(part) or (smaller and entries(part) and growths.isdisjoint(part.walk()))
+            )
             if part.op in WHOLE or (part.op == "log" and part.args[0].op == "determinant") or is_apart:
                 return leaf(part, self.value(part, axes))
             if part.op in ("mul", "div"):
@@ -205,8 +211,9 @@ class Emitter:
     def _sum(self, total: Node, axes: Axes) -> Array:
         if (simpler := without_constants(total)).op != "sum":
             return self.value(simpler, axes)
-        forms = terms.multiplied_out(total) if self.target is NUMPY else None
-        if not (forms or terms.is_wide(total)):
+        if not terms.is_wide(total):
+            if sides := terms.weights_and_logarithm(total):
+                return Array(einsum(operations.weighted, list(map(self.value, sides)), axes, self.batched), axes)
             return contracted([self.value(group) for group in terms.operands(total)], axes, self.batched)
         # The terms are never all held at once.
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))
@@ -214,7 +221,7 @@ class Emitter:
         term = applied(plain, {leaf: Node("input", value=name) for leaf, name in own.items()})
         name = self.functions.setdefault((term, (*own.values(),)), f"{self._prefix}{len(self.functions)}")
         direct = Node("input", value=name), *inputs.values()
-        if forms:
-            quick, size = (along(self.value(form, axes), axes, self.batched) for form in forms)
-            return Array(operation(operations.resummed, quick, size, *direct), axes)
+        if self.target is NUMPY and (forms := terms.multiplied_out(total)):
+            quick, *sizes = (along(self.value(form, axes), axes, self.batched) for form in forms)
+            return Array(operation(operations.resummed, quick, tuple(sizes), *direct), axes)
         return Array(operation(operations.sum_in_blocks, *direct), axes)

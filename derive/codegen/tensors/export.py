@@ -9,7 +9,7 @@ from itertools import count
 from derive.codegen.program import Program, in_order, is_constant
 from derive.codegen.progress import progress
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
-from derive.codegen.tensors import wrappers
+from derive.codegen.tensors import operations, wrappers
 from derive.codegen.tensors.build import Code, code, described, sections, together
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
@@ -74,6 +74,7 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     value = _Pass("_value", system, [system.subject], arguments, made)
     passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
     is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
+    is_smooth &= not any(part.code.calls(operations.adjugate) for part in passes)  # it has cases
     if library is not NUMPY and not is_smooth:
         with suppress(DeriveError), allowance(MAX_EFFORT * 0.7):  # without it, a second derivative is an error
             passes.append(passes[1].backward("_second_gradients", library))
@@ -111,20 +112,21 @@ def _numpy(name: str, value: _Pass, gradient: _Pass) -> list[str]:
 
 def _with_autograd(name: str, passes: list[_Pass], library: Target, is_smooth: bool) -> list[str]:
     """Autograd may go through smooth code. Through a stable form it would find kinks that the formula has not."""
-    lines = []
-    backward, places = "_underived", passes[-1].places
-    for part in reversed(passes):
-        if not (is_smooth and part is passes[-1]):
-            lines.append(f"{part.name} = _differentiable({part.name}, {backward}, {places})")
-        backward, places = part.name, part.places
+    first = f"_gradients, {passes[1].places}"
+    second = f"{passes[2].name}, {passes[2].places}" if passes[2:] else "_underived, ()"
+    parts = [wrappers.TORCH if library is TORCH else wrappers.JAX]
+    if is_smooth:
+        lines = [f"_value = _differentiable(_value, {first})"]
+    elif library is JAX:
+        parts += [wrappers.JAX_TANGENTS, wrappers.UNDERIVED]
+        lines = [f"_value = _differentiable(_value, {first}, {second})"]
+    else:
+        parts.append(wrappers.UNDERIVED)
+        backwards = zip(passes, [first, second, "_underived, ()"])
+        lines = [f"{part.name} = _differentiable({part.name}, {backward})" for part, backward in backwards][::-1]
     listed = ", ".join(passes[0].code.arguments)
-    return [
-        # JAX has no forward mode through a derived gradient, so `jax.hessian` needs the plain function.
-        wrappers.TORCH if library is TORCH else wrappers.JAX.format(forward="function" if is_smooth else "whole"),
-        *([] if is_smooth else [wrappers.UNDERIVED]),
-        "\n".join(lines),
-        f'def {name}({listed}):\n    """Its backward pass is derived."""\n    return _call(_value, [{listed}])',
-    ]
+    function = f'def {name}({listed}):\n    """Its backward pass is derived."""\n    return _call(_value, [{listed}])'
+    return [*parts, "\n".join(lines), function]
 
 
 def _is_smooth(program: Program) -> bool:

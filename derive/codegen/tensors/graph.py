@@ -88,10 +88,14 @@ def contracted(operands: Sequence[Array], axes: Axes, batched: bool) -> Array:
             along(right, (*summed, *right.without(*summed)), False),
         )
         return Array(operation(operations.matmul, *sides), axes)
-    letters = dict(zip(every, ascii_letters[8:]))
+    return Array(einsum(operations.einsum, operands, axes, batched), axes)
+
+
+def einsum(kind: type, operands: Sequence[Array], axes: Axes, batched: bool, first: Sequence[Node] = ()) -> Node:
+    """An operation that takes its `first` arguments, the operands, and then their subscripts."""
+    letters = dict(zip(dict.fromkeys(axis for part in operands for axis in part.axes), ascii_letters[8:]))
     *inputs, output = (
         ("..." if batched else "") + "".join(letters[axis] for axis in own)
         for own in (*(part.axes for part in operands), axes)
     )
-    subscripts = f"{','.join(inputs)}->{output}"
-    return Array(operation(operations.einsum, *(part.code for part in operands), subscripts), axes)
+    return operation(kind, *first, *(part.code for part in operands), f"{','.join(inputs)}->{output}")

@@ -61,17 +61,43 @@ def _sum_in_blocks(term, *arrays):
     return term(*arrays).sum(-1)'''
 
 _RESUMMED = '''\
-def _resummed(quick, size, term, *arrays):
-    """term(*arrays).sum(-1). `quick` is that sum multiplied out, and stands where it kept most digits of `size`."""
-    doubtful = ~(abs(quick) * np.finfo(quick.dtype).eps ** -0.25 >= size) | np.isinf(quick)
-    if (count := np.count_nonzero(doubtful)) > quick.size / 4:
+def _resummed(quick, sizes, term, *arrays):
+    """term(*arrays).sum(-1). `quick` is that sum multiplied out, and stands where it kept most digits of `sizes`."""
+    floats, kept = np.finfo(quick.dtype), abs(quick)
+    least = [np.where(size < floats.max / 256, size * (len(sizes) * floats.eps**0.25), np.nan) for size in sizes]
+    sound = kept >= least[0]
+    for bound in least[1:]:
+        sound &= kept >= bound
+    if (count := sound.size - np.count_nonzero(sound)) > sound.size / 4:
         return _sum_in_blocks(term, *arrays)
     if count:
-        quick, arrays = quick.copy(), np.broadcast_arrays(*arrays)
-        for block in np.array_split(np.flatnonzero(doubtful), count * arrays[0].shape[-1] // 2**16 + 1):
+        arrays = np.broadcast_arrays(*arrays)
+        for block in np.array_split(np.flatnonzero(~sound), count * arrays[0].shape[-1] // 2**16 + 1):
             places = np.unravel_index(block, quick.shape)
             quick[places] = term(*(array[places] for array in arrays)).sum(-1)
     return quick'''
+
+_TYPICAL = '''\
+def _typical(u):
+    """Along the last axis, the median of a few entries. Unlike a mean, it keeps whole numbers whole."""
+    few = np.sort(u[..., :: u.shape[-1] // 9 + 1])
+    return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)'''
+
+_WEIGHTED = '''\
+def _weighted(weights, values, subscripts):
+    """A matrix product in which a weight of 0 makes its term 0, even where the value is infinite."""
+    total = xp.einsum(subscripts, weights, finite := xp.nan_to_num(values){0}){1}
+    infinite = xp.einsum(subscripts, abs(weights), xp.clip(abs(values - finite), 0, 1){0})
+    return total / (infinite == 0) + 0 * infinite'''
+
+_UNLESS_FINITE = """
+    if np.isfinite(values).all():
+        return total"""
+
+_STRICT_INVERSE = '''\
+def _strict_inverse(A):
+    """An error for a singular matrix, at which this derivative of its determinant is not known to the code."""
+    return xp.linalg.inv(xp.where(xp.isnan(_inverse(A)) & xp.isfinite(A).all(), 0, A))'''
 
 # For each function: its source, or that for each library.
 SOURCES: dict[str, str | dict[str, str]] = {
@@ -93,6 +119,13 @@ SOURCES: dict[str, str | dict[str, str]] = {
         "torch": _SUM_IN_BLOCKS.format("2**20"),  # enough to keep a device busy
     },
     "_resummed": _RESUMMED,
+    "_typical": _TYPICAL,
+    "_strict_inverse": _STRICT_INVERSE,
+    "_weighted": {
+        "numpy": _WEIGHTED.format(", optimize=True", _UNLESS_FINITE),
+        "jax.numpy": _WEIGHTED.format("", ""),
+        "torch": _WEIGHTED.format("", ""),
+    },
 }
 
 

@@ -196,6 +196,18 @@ class inverse(Helper):
     pass
 
 
+class strict_inverse(Helper):
+    pass
+
+
+class typical(Helper):
+    pass
+
+
+class weighted(Helper):
+    """weighted(weights, values, subscripts)"""
+
+
 class adjugate(Helper):
     pass
 
@@ -209,4 +221,4 @@ class sum_in_blocks(Helper):
 
 
 class resummed(Helper):
-    """resummed(quick, size, term, *arrays). What it redoes depends on the data, so it is for NumPy alone."""
+    """resummed(quick, sizes, term, *arrays). What it redoes depends on the data, so it is for NumPy alone."""

@@ -1,6 +1,7 @@
 """A definition rewritten so that floating point can follow it. Beside those of `shifting`, it may then hold:
 
 adjugate    (A_ij,)    that entry of det(A) A⁻¹
+typical     (Σ u,)     one of the terms of the sum, from among the middle ones
 """
 
 from collections.abc import Callable, Collection
@@ -31,7 +32,7 @@ from derive.tensor.folding import constants_out, divisors, pattern
 from derive.tensor.operators import logs_of_products
 from derive.tensor.system import System, entries
 
-WHOLE = ("name", "delta", "inverse", "adjugate", "kept", *BINDERS)  # what element-wise code takes as given
+WHOLE = ("name", "delta", "inverse", "adjugate", "typical", "kept", *BINDERS)  # what element-wise code takes as given
 DELICATE = tuple(FUNCTIONS - {*SWITCHES, "sqrt"})
 LONGEST = 200  # nodes of a definition that is written out
 
@@ -44,6 +45,7 @@ class Preparer:
         self.bodies = {tensor: body for tensor, (_, body) in system.definitions.items() if tensor not in given}
         self.growths: dict[Node, Fraction] = {}
         self.twins: dict[Node, Node] = {}  # a tensor that is defined as an earlier one is: an entry of that one
+        self.strict: set[Node] = set()  # the matrices whose inverse stands for a minor, which has a value without it
         first: dict[Node, Node] = {}
         for tensor, body in self.bodies.items():
             self.growths[tensor], name = self._growth(body), system.written[tensor]
@@ -52,7 +54,10 @@ class Preparer:
 
     def __call__(self, body: Node) -> Node:
         if body.find("inverse"):
-            body = _with_adjugates(self._written_out(body, lambda own: bool(own.find("determinant")))) or body
+            whole = self._written_out(body, lambda own: bool(own.find("determinant")))
+            if not (regular := _with_adjugates(whole)):
+                self.strict |= _in_minors(whole)
+            body = regular or body
         body = self._opened(body)
         growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
         if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
@@ -147,6 +152,16 @@ def _with_adjugates(line: Node) -> Node | None:
     line = line.replace({part: apply("adjugate", *part.args) / determinant(*part.args) for part in inverses})
     forms = constants_out(line), constants_out(expanded(each_sum(constants_out(line), separated)))
     return next((form for form in forms if all(base.op != "determinant" for base in divisors(form))), None)
+
+
+def _in_minors(line: Node) -> set[Node]:
+    """The matrices A of each det(A) A⁻¹ A⁻¹."""
+    found = set()
+    for part in line.find("mul", "div"):
+        above = (base for base, power in Product.of(part).powers.items() if power > 0)
+        determinants = {tensor_of(base.args[0]) for base in above if base.op == "determinant"}
+        found |= determinants & {tensor_of(inverse.args[0]) for inverse in part.find("inverse")}
+    return found
 
 
 def switched(node: Node, is_root: bool = True) -> Node:

@@ -16,7 +16,7 @@ from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, with_body
 from derive.calculus.tidy import tidy, trim
-from derive.core.functions import exp, is_mask, log, sigmoid, softplus
+from derive.core.functions import FUNCTIONS, exp, is_mask, log, sigmoid, softplus
 from derive.core.tree import (
     COMPARISONS,
     ONE,
@@ -40,7 +40,7 @@ LOWEST = number(-(10**38))  # stands for a term that a mask leaves out; float32 
 
 def shifted(line: Node) -> Node:
     line = _insides_first(line)
-    line = _with_one_exponent(constants_out(line) if _exponential_sums(line) else line)
+    line = _with_one_exponent(constants_out(line) if any(total.find("exp") for total in _sums(line)) else line)
     while inner := next(_inner_sums(line), None):
         line = _with_one_exponent(constants_out(_as_exponential(line, inner)))
     line = _with_sigmoids(_shifted_logs(line))
@@ -51,7 +51,20 @@ def shifted(line: Node) -> Node:
     apart = [_with_shifts(tidy(term), must_cancel=True) for term in terms(expanded(line))]
     if not any(map(_exponential_sums, apart)):
         return add(*apart)
-    return _joined(_with_shifts(whole, must_cancel=False))
+    line = _joined(_shares_drawn_in(_with_shifts(whole, must_cancel=False)))
+    # The stabiliser does best with e^a + e^l where a is a plain input.
+    exponents = (growth.args[0] for growth in unshifted(line))
+    return line.replace({a: apply("kept", a) for a in exponents if a.op != "kept" and a.find(*FUNCTIONS)})
+
+
+def unshifted(line: Node) -> set[Node]:
+    """The exponentials of each e^a + w e^l that `shifted` has left to element-wise code."""
+    found: set[Node] = set()
+    for total in line.find("add"):
+        growths = [base for term in total.args for base in Product.of(term).powers if base.op == "exp"]
+        if any(growth.args[0].op == "kept" for growth in growths):
+            found.update(growths)
+    return found
 
 
 def _with_shifts(line: Node, must_cancel: bool) -> Node:
@@ -75,8 +88,22 @@ def _with_shift(line: Node, total: Node, must_cancel: bool) -> Node:
         return line
     if _is_unweighted(total):
         # In e^a + Σ e^u the shift does not cancel. As e^a + e^l, with l = log Σ e^u, it is element-wise work.
-        moved = constants_out(pieces.as_one(line))
+        moved = constants_out(pieces.as_one(pieces.drawn_in(line)))
     return min(moved, factored(moved), key=cost)
+
+
+def _shares_drawn_in(node: Node) -> Node:
+    """e^l Σ w/(e^a + e^l) as Σ w e^l/(e^a + e^l), whose fraction is at most 1."""
+    if node.op in ("kept", "peak"):
+        return node
+    term = Product.of(node := node.map(_shares_drawn_in))
+    for growth, total in permutations(term.powers, 2):
+        if total.op == "sum" and term.powers[total] == 1 and growth in unshifted(total):
+            inner = Product.of(total.args[0]).times(growth, term.powers.pop(growth))
+            share = Product(powers={base: inner.powers.pop(base) for base in list(inner.powers) if base.find("exp")})
+            body = inner.times(apply("kept", share.node())).node()
+            return term.times(total, Fraction(-1)).times(with_body(total, body)).node()
+    return node
 
 
 def _joined(node: Node) -> Node:

@@ -10,7 +10,7 @@ from derive.calculus.tidy import tidy, unsigned
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
 from derive.core.functions import absolute, sqrt
-from derive.core.tree import ONE, ZERO, Node, add, apply, free_indices, is_index, mul, number
+from derive.core.tree import ONE, Node, add, apply, free_indices, is_index, mul, number, terms
 from derive.tensor.axes import size_of
 from derive.tensor.system import entries
 
@@ -51,7 +51,7 @@ def _is_delicate(node: Node) -> bool:
 def operands(total: Node) -> list[Node]:
     """Arrays whose product is the term of a sum."""
     term = Product.of(body := total.args[0])
-    groups = [body] if weights_of(term) and not _outgrows(body, total) else by_axes(term)
+    groups = [body] if weights_of(term) else by_axes(term)
     if masks := list(filter(is_switch, term.powers)):  # a term that is left out may have no value
         groups = [mul(g, *(m for m in masks if set(axes_of(m)) < set(axes_of(g)))) for g in groups]
     elif len(groups) == 1 and sum(map(abs, term.powers.values())) > 1 and not body.find(*DELICATE, "log1p"):
@@ -81,25 +81,43 @@ def is_wide(total: Node) -> bool:
     return any(_outgrows(base, total) for base in Product.of(total.args[0]).powers)
 
 
-def multiplied_out(total: Node) -> tuple[Node, Node] | None:
-    """Where matrix products are quicker but can fail: that form, and the size of what it adds up, roughly."""
+def weights_and_logarithm(total: Node) -> tuple[Node, Node] | None:
+    """The two sides of a matrix product such as Σ_k p_ik log q_jk, where a weight may switch a term off."""
     term = Product.of(total.args[0])
-    if not is_wide(total):  # only 0·∞ can spoil it
-        unguarded = with_body(total, mul(*(apply("kept", group) for group in by_axes(term))))
-        return (unguarded, ZERO) if weights_of(term) and _outgrows(total.args[0], total) else None
+    if not (weights_of(term) and _outgrows(total.args[0], total)):
+        return None
+    *weights, logarithm = sorted(by_axes(term), key=lambda group: bool(group.find("log", "logb", "log1p")))
+    return mul(*weights), logarithm
+
+
+def multiplied_out(total: Node) -> list[Node] | None:
+    """A wide sum as matrix products, which are quicker but can cancel; and the sizes of what they add up, roughly."""
+    term = Product.of(total.args[0])
     wide = {base: term.powers.pop(base) for base in list(term.powers) if _outgrows(base, total)}
     is_polynomial = all(base.op == "add" and power > 0 and power.denominator == 1 for base, power in wide.items())
     if not is_polynomial or prod(len(base.args) ** power for base, power in wide.items()) > MOST_TERMS:
         return None
+    factors = [(_centred(base), power) for base, power in wide.items()]
     weights = [apply("kept", group) for group in by_axes(term) if group != ONE]
-    body = mul(*weights, Product(powers=wide).node())
-    sizes = (add(*(_size(unsigned(part), power) for part in base.args)) for base, power in wide.items())
+    body = mul(*weights, *(base ** number(power) for base, power in factors))
+    sizes = (add(*(_size(unsigned(part), power) for part in base.args)) for base, power in factors)
     size = mul(*(_size(weight, Fraction(1)) for weight in weights), *sizes)
     if any(power % 2 for power in wide.values()):  # terms of both signs cancel this much in any form
         size = size / sqrt(size_of(total.args[1]))
     quick, bound = (tidy(separated(with_body(total, expanded(form)))) for form in (body, size))
     sums = (inner for form in (quick, bound) for inner in form.find("sum") if not total.has(inner))
-    return None if any(map(is_wide, sums)) else (quick, bound)
+    return None if any(map(is_wide, sums)) else [quick, *terms(bound)]
+
+
+def _centred(difference: Node) -> Node:
+    """x_ik - y_jk as (x_ik - c_k) - (y_jk - c_k), with c among the y. Far from 0, the parts then cancel no more."""
+    match difference.args:
+        case (u, Node("neg", (v,))) | (Node("neg", (v,)), u):
+            centre = v
+            for k in axes_of(v):
+                centre = centre if k in axes_of(u) else apply("typical", apply("sum", centre, k))
+            return apply("kept", u - centre) - apply("kept", v - centre)
+    return difference
 
 
 def _size(base: Node, power: Fraction) -> Node:

@@ -103,15 +103,15 @@ def _call(function, inputs):
     return result if torch.is_autocast_enabled(device.type) else result.to(dtype)'''
 
 JAX = '''\
-def _differentiable(function, gradients, places):
+def _differentiable(function, gradients, places, *second):
     """`function`, whose backward pass is `gradients`. They are by the inputs in `places`."""
 
-    def backward(arrays, upstream):
-        upstream = upstream if isinstance(upstream, tuple) else (upstream,)
-        return _summed(gradients(*arrays, *upstream), arrays, places)
+    def backward(*arrays):
+        return _summed(gradients(*arrays), arrays, places)[:-1]
 
+    forward, pulled = _with_tangents(function, backward, places, *second) if second else (function, backward)
     whole = jax.custom_vjp(function)
-    whole.defvjp(lambda *arrays: ({forward}(*arrays), arrays), backward)
+    whole.defvjp(lambda *arrays: (forward(*arrays), arrays), lambda arrays, upstream: pulled(*arrays, upstream))
     return whole
 
 
@@ -127,6 +127,33 @@ def _call(function, inputs):
         else:
             arrays[name] = array.astype(jnp.promote_types(dtype, jnp.float32))
     return (scale * function(*arrays.values())).astype(dtype)'''
+
+JAX_TANGENTS = '''\
+def _with_tangents(function, backward, places, second, second_places):
+    """Both passes, with their own derivatives. Those are parts of the Hessian of upstream · function."""
+    last = jax.custom_jvp(lambda *arrays: arrays)
+    last.defjvp(_underived)
+
+    def hessian_times(arrays, tangents):
+        def product(_, vectors):
+            bent = _summed(second(*arrays, *(vectors[k] for k in places)), arrays, second_places)
+            parts = bent, (*backward(*arrays[:-1], vectors[len(arrays) - 1]), None)
+            return {k: sum((u[k] for u in parts if u[k] is not None), jnp.zeros_like(v)) for k, v in vectors.items()}
+
+        # It solves nothing: this is JAX's public way to state a linear map's transpose, so both modes work.
+        arrays, zero = last(*arrays), sum(tangents[k].ravel()[:0].sum() for k in (*places, -1))
+        vectors = {k: tangents[k] + zero for k in (*places, len(arrays) - 1)}
+        found = jax.lax.custom_linear_solve(lambda v: v, vectors, product, symmetric=True)
+        return [found.get(k) for k in range(len(arrays))]
+
+    def of_value(arrays, tangents):
+        zeros = jnp.zeros_like(value := function(*arrays))
+        return value, hessian_times((*arrays, zeros), (*tangents, zeros))[-1]
+
+    value, gradients = jax.custom_jvp(function), jax.custom_jvp(backward)
+    value.defjvp(of_value)
+    gradients.defjvp(lambda arrays, tangents: (backward(*arrays), tuple(hessian_times(arrays, tangents)[:-1])))
+    return value, gradients'''
 
 UNDERIVED = """\
 def _underived(*arrays):
