@@ -40,7 +40,8 @@ class CallParser(Parser):
         if token.kind == "name" and token.text.lower() in BUILT_IN and Name(token.text) not in self.defined:
             return self._function(self.next()._replace(text=token.text.lower()))
         name = read_name(self)
-        self.fonts.add((name, name.font))
+        font = "sans" if self.source.startswith(r"\mathsf", token.position) else name.font
+        self.fonts.add((replace(name, stem="phi"), "var") if name.stem == "varphi" else (name, font))
         if self._is_call(name):
             return self._call(name)
         if self.at("'") and not name.accent and name not in self.defined and self.next():

@@ -22,7 +22,7 @@ Doubts = Iterator[tuple[Token, str]]
 
 def check_spelling(usage: Usage) -> None:
     """What is in doubt whether the names are scalars or matrices."""
-    _refuse(usage, _expectations, _words, _commas, _mixed_numbers, _lost_carets, _sum_signs)
+    _refuse(usage, _expectations, _words, _commas, _mixed_numbers, _lost_carets, _sum_signs, _upright_letters)
     _refuse(usage, _superscripts, _primes, _compositions, _imaginary_units)
 
 
@@ -136,6 +136,16 @@ def _sum_signs(usage: Usage) -> Doubts:
             is_pasted = not usage.is_written(use, "\\") and not usage.stands_alone(use.name)
             if (use.is_entry or is_pasted) and use.following.kind in OPERANDS and not usage.follows_transpose(use):
                 yield use.token, f"{usage.typed(use)} may be a matrix or the sign {sign}; write that, or give a shape"
+
+
+def _upright_letters(usage: Usage) -> Doubts:
+    """Some books set a random variable upright or sans-serif, and its value in italics."""
+    for stem, uses in usage.stems.items():
+        upright = [use for use in uses if usage.is_written(use, (r"\mathrm", r"\mathsf"))]
+        italic = {use.name for use in uses if not usage.is_written(use, "\\")}
+        for use in upright if len(stem) == 1 and stem not in "deT" else ():
+            if use.name in italic:
+                yield use.token, f"{stem} is written in two fonts, but a font does not make a new name"
 
 
 def _superscripts(usage: Usage) -> Doubts:

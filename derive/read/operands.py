@@ -214,7 +214,8 @@ class OperandParser(Cursor, ABC):
         two_fonts = f"{name} is written in two fonts, but a font does not make a new name"
         if node.value.font != name.font and "mathcal" in (node.value.font, name.font) and not self.equals_compares:
             raise self.error(two_fonts, self.peek(-1))
-        if is_bold(node.value) != is_bold(name) and not self.equals_compares:
+        is_variant = {node.value.font, name.font} == {"", "var"}  # \epsilon and \varepsilon
+        if (is_variant or is_bold(node.value) != is_bold(name)) and not self.equals_compares:
             self.doubt(two_fonts, self.peek(-1))
         return node
 

@@ -108,7 +108,7 @@ class Usage:
     def follows_transpose(self, use: Use) -> bool:
         return bool(re.search(r"(\^\{?(T|\\top|\\intercal|⊤)\}?|['′])$", self.before(use, 4)))
 
-    def is_written(self, use: Use, start: str) -> bool:
+    def is_written(self, use: Use, start: str | tuple[str, ...]) -> bool:
         return self.source.startswith(start, use.token.position)
 
     def _is_raised(self, use: Use) -> bool:

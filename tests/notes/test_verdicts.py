@@ -120,3 +120,9 @@ def test_the_blame_finds_its_row_within_a_long_side():
 
 def test_a_formula_that_cannot_be_read_still_replaces_a_definition():
     assert derive.check(text=r"$y = x^2$. Now $y = \int x$, so $dy/dx = x$").wrong == []
+
+
+@pytest.mark.parametrize(("one", "other"), [(r"\phi", r"\varphi"), ("x", r"\mathsf{x}")])
+def test_two_shapes_of_a_letter_are_not_taken_for_one_name(one, other):
+    (finding,) = derive.check(text=f"$({one} + 1)({other} + 1) = {one}^2 + 2{one} + 1$", format="md")
+    assert finding.verdict != "holds"

@@ -61,6 +61,8 @@ REFUSALS = {
         r"\mathbf{w}^{-\top} \mathbf{x}": "a label or an inverse",
         "K^{-1} x": "may be a matrix or a number",
         r"\mathbf{K} * \mathbf{X} + x": "may be a convolution",
+        r"\mathrm{x} x": "two fonts",
+        r"\epsilon \varepsilon x": "two fonts",
         r"\mathbf{x}^T x": "two fonts",
         "Σ_i x_i^2": r"the sign \sum_i",
     },
