@@ -28,13 +28,16 @@ MAX_BREAKPOINTS, MAX_DEPTH, LONGEST_SOLVED = 40, 120, 200
 EFFORT = 150_000
 _TOGGLED = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
+_JUMPS = "At {} there is a jump, so this derivative does not exist there."
+_MAY_JUMP = "At {} there can be a jump, at which this derivative does not exist."
+
 
 class Kinks:
     """Mends the last line of `work` at each breakpoint of `function`, and says what holds there."""
 
     def __init__(self, work: Work, function: Node, x: Node) -> None:
         self.work, self.function, self.x = work, work.scope.inline(function), x
-        self.gaps = [gap for gap in sampling.breakpoints(self.function) if gap.has(x)]
+        self.gaps = [gap for gap in (*sampling.breakpoints(self.function), *_cuts(self.function)) if gap.has(x)]
         self.notes: list[Phrase] = []
         self._smooth: list[Node] = []
         self._unwritten: list[tuple[Node, Node]] = []  # slopes that depend on which parameter is the larger
@@ -47,7 +50,7 @@ class Kinks:
         if self._smooth:
             words = "The steps leave out {}, where the one-sided slopes agree, so the result holds there too."
             self.notes.append(Phrase(words, listed(self._smooth)))
-        if self._unlisted:
+        if self._unlisted and self.function.find(*SWITCHES):
             self.notes.append(Phrase("At a breakpoint, each switch takes its own slope, as in backpropagation."))
 
     @property
@@ -130,8 +133,8 @@ class Kinks:
     def _settle(self, root: Node | None, condition: Node, probes: list[Probe]) -> None:
         """`root` is None where only the `condition` tells where the breakpoints are."""
         line, where = self.work.line, apply("==", self.x, root) if root else condition
-        if not all(probe.is_continuous(self.function) for probe in probes):
-            self.notes.append(Phrase("At {} there is a jump, so this derivative does not exist there.", where))
+        if not all(continuous := [probe.is_continuous(self.function) for probe in probes]):
+            self.notes.append(Phrase(_MAY_JUMP if any(continuous) else _JUMPS, where))
             return
         if not all(bounded := [probe.is_bounded(line, self.x) for probe in probes]):
             depends = any(bounded) or len(free_names(self.function)) > 1
@@ -150,7 +153,7 @@ class Kinks:
         slope = next(filter(fits, (ZERO, left, right)), None) if root or left == right else None
         if not fits(line):
             if not slope and not fits(least):
-                self._unlisted |= bool(self.function.find(*SWITCHES))
+                self._unlisted = True
             elif not slope and all(probe.is_between(line) for probe in probes):
                 self._unwritten.append((least, condition))  # the line as it stands is right wherever a slope exists
             else:
@@ -175,6 +178,12 @@ class Kinks:
 
             value = limit(form, self.x, root, "+" if side is probe.right else "-") or value
         return tidy(value)
+
+
+def _cuts(function: Node) -> list[Node]:
+    """Expressions that are zero wherever a function such as atan2 jumps."""
+    calls = [part for part in function.walk() if (op := op_of(part)) and op.jumps]
+    return [arg for call in calls for arg in call.args]
 
 
 def _ties(node: Node, at: Point) -> list[Node]:

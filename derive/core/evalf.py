@@ -11,12 +11,13 @@ from mpmath.libmp import NoConvergence, from_man_exp, prec_to_dps
 
 from derive.core.effort import allowance, metered, spend
 from derive.core.functions import Op
-from derive.core.symbolic import sympy_class
+from derive.core.symbolic import has_fractional_degree, sympy_class
 
 LARGEST = 2**16  # beyond it, mpmath's series can run for minutes
 MAX_BITS = 640
-EFFORT = 20_000  # of one value
+EFFORT, ROUGH_EFFORT = 20_000, 5_000  # of one value
 GUARD_BITS = 20
+ROUGH_BITS, ROUGH_ARGUMENT_BITS = 24, 112
 _NO_VALUE = ArithmeticError, NoConvergence, RecursionError, TypeError, ValueError
 
 
@@ -26,12 +27,20 @@ def estimate(op: Op, args: Sequence[arb]) -> arb:
     if not all(abs(arg) < LARGEST and arg.rad() < 2.0**-GUARD_BITS for arg in args):
         return arb("nan")
     middles = [arg.mid() for arg in args]
-    value = _evalf(op, middles, bits)
+    if not _has_value(op, middles) or not (value := _evalf(op, middles, bits)).is_finite():
+        return arb("nan")
     error = abs(value) * arb(2) ** -bits
     for k, arg in enumerate(args):
         if not arg.is_exact():
             error += 2 * abs(_evalf(op, [*middles[:k], arg.upper(), *middles[k + 1 :]], bits) - value)
     return value + arb(0, error.upper()) if error.is_finite() else arb("nan")
+
+
+def _has_value(op: Op, args: list[arb]) -> bool:
+    """Callers ask again with more bits where they get no value. This answer is the same each time, and is kept."""
+    with ctx.workprec(ROUGH_ARGUMENT_BITS):
+        rounded = [(+arg).mid() for arg in args]
+    return _evalf(op, rounded, ROUGH_BITS).is_finite()
 
 
 def _evalf(op: Op, args: list[arb], bits: int) -> arb:
@@ -45,11 +54,13 @@ def _of_exact(op: Op, args: tuple[tuple[int, int], ...], bits: int) -> arb:
     numbers = [_number(*arg, bits + GUARD_BITS) for arg in args]
     digits = prec_to_dps(bits + GUARD_BITS)
     # An exit in the middle of mpmath's work could leave its global precision changed.
-    with mp.workprec(mp.prec), suppress(*_NO_VALUE), allowance(EFFORT):
+    with mp.workprec(mp.prec), suppress(*_NO_VALUE), allowance(EFFORT if bits > ROUGH_BITS else ROUGH_EFFORT):
         with metered(0.1):
             value = sympy_class(op)(*numbers, evaluate=False).evalf(digits)
-            if value.has(sp.Function):
-                value = sp.expand_func(value.doit()).evalf(digits)
+            if value.has(sp.Function) and not has_fractional_degree(op, sp.Rational(numbers[0])):
+                # In fractions, as the terms of a polynomial may cancel.
+                exact = sympy_class(op)(*map(sp.Rational, numbers), evaluate=False)
+                value = sp.expand_func(exact.doit()).evalf(digits)
         if value.is_zero:
             return arb(0)
         if value.is_Float or value.is_Rational:

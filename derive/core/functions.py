@@ -7,15 +7,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Literal
+from typing import Any, Literal
 
-from flint import acb, arb
+from flint import acb, arb, ctx
 
+from derive.core.effort import spend
 from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, Operand, apply, as_node, cases, is_index, number
 
 Form = Callable[..., Node]  # a formula in a function's arguments
 Interval = tuple[float, float]
 REALS, POSITIVE, UNIT = (-math.inf, math.inf), (0, math.inf), (-1, 1)
+_HIGHEST_DEGREE = 3000
 _LOWEST = -30_000  # for ψ⁽ⁿ⁾(u) and ζ(s, u), Arb takes a step for each whole number down to u
 FOREIGN = "function"  # the `Node.op` of a function that is not in `OPS`; the node's value is its record
 
@@ -40,12 +42,14 @@ class Op:
     integrand: Form | None = None  # it is the integral of this from 0
     cases: Form | None = None  # between its kinks and jumps
     arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
+    highest_order: float = math.inf  # `arb` has no value where an argument before the last is larger
 
     # What is true of it
     domain: Interval = REALS  # it has no real value where its last argument is outside this
     bounds: Interval = REALS  # of its values
     parity: Literal["odd", "even"] | None = None
     rising: bool = False
+    jumps: bool = False  # it has no `cases`, yet may jump where an argument is 0
     inverse: Form | None = None  # where it takes no value twice
 
     # For generated code
@@ -84,9 +88,12 @@ def _xlogy(p: Node, u: Node, base: Node | None = None) -> Node:
     return cases((ZERO, apply("==", p, 0)), (p * (log_base(u, base) if base else log(u)), TRUE))
 
 
-def _of_order(function: Callable[[arb, arb], arb]) -> Callable[[arb, arb], arb]:
-    """Arb has the order last. Its time grows with the order, without bound."""
-    return lambda order, u: function(u, order) if abs(order) <= 1000 else arb("nan")
+def _acot(u: arb) -> arb:
+    return arb.pi() / 2 if u.is_zero() else (1 / u).atan()
+
+
+def _binomial(n: arb, k: arb) -> arb:
+    return (n - k + 1).rising(k) * (k + 1).rgamma()
 
 
 def _polygamma(u: arb, order: arb) -> arb:
@@ -102,6 +109,40 @@ def _hurwitz_zeta(u: arb, order: arb) -> arb:
 def _not_far_below_zero(name: str, order: Node, u: Node) -> Node:
     """SciPy, too, takes a step for each whole number down to u. It is given NaN instead."""
     return apply(name, order, cases((u, apply(">", u, -1000))))
+
+
+def _family(name: str, arity: int, function: Callable[..., arb], highest: int = 1000, **facts: Any) -> Op:
+    """Functions such as Jₙ. Arb has the orders last, and its time grows with them, without bound."""
+
+    def value(*args: arb) -> arb:
+        *orders, u = args
+        if not all(abs(order) <= highest for order in orders):
+            return arb("nan")
+        spend(float(sum(map(abs, orders))) * ctx.prec / 2000)
+        return function(u, *orders)
+
+    return Op(name, facts.pop("sympy", name), arity, arb=value, highest_order=highest, **facts)
+
+
+def _of_modest_orders(name: str, *args: Node) -> Node:
+    """SciPy takes a step for each whole number up to an order. It is given NaN for a huge one."""
+    *orders, u = args
+    return apply(name, *(cases((order, apply("<=", absolute(order), _HIGHEST_DEGREE))) for order in orders), u)
+
+
+def _polynomials(name: str, arity: int, function: Callable[..., arb]) -> Op:
+    def value(u: arb, degree: arb, *others: arb) -> arb:
+        cancelled = 2 * abs(int(degree.unique_fmpz())) if degree.is_integer() else 0  # bits
+        with ctx.workprec(ctx.prec + cancelled):
+            return function(u, degree, *others)
+
+    return _family(name, arity, value, highest=_HIGHEST_DEGREE, stable=partial(_of_modest_orders, name))
+
+
+def _gegenbauer(u: arb, degree: arb, weight: arb) -> arb:
+    """The derivative of C₀ is a multiple of C₋₁, which is 0. Arb has no value for it."""
+    is_zero = degree.is_integer() and -2 * weight < degree < 0
+    return arb(0) if is_zero else u.gegenbauer_c(degree, weight)
 
 
 # fmt: off
@@ -146,7 +187,8 @@ _RECORDS = (
        inverse=cos, cost=8),
     Op("atan", "atan", written="arctan", integrand=lambda u: 1 / (1 + u**2), arb=arb.atan, bounds=(-2, 2),
        parity="odd", rising=True, inverse=tan, cost=5),
-    Op("atan2", "atan2", arity=2, spellings=("arctan2",), arb=arb.atan2),
+    Op("atan2", "atan2", arity=2, spellings=("arctan2",), arb=arb.atan2, jumps=True),
+    Op("acot", "acot", spellings=("arccot",), arb=_acot, bounds=(-2, 2), jumps=True),
 
     # The hyperbola
     Op("sinh", "sinh", bare=True, definition=lambda u: (exp(u) - exp(-u)) / 2, arb=arb.sinh, parity="odd",
@@ -171,18 +213,30 @@ _RECORDS = (
     Op("erfinv", "erfinv", arb=arb.erfinv, domain=UNIT, parity="odd", rising=True, inverse=partial(apply, "erf")),
     Op("erfcinv", "erfcinv", arb=arb.erfcinv, domain=(0, 2), inverse=partial(apply, "erfc")),
     Op("gamma", "gamma", written="Γ", arb=arb.gamma),
+    Op("binomial", "binomial", arity=2, arb=_binomial),
     Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
     Op("digamma", "digamma", arb=arb.digamma),
-    Op("polygamma", "polygamma", arity=2, arb=_of_order(_polygamma), stable=partial(_not_far_below_zero, "polygamma")),
-    Op("lowergamma", "lowergamma", arity=2, arb=_of_order(arb.gamma_lower)),
-    Op("uppergamma", "uppergamma", arity=2, arb=_of_order(arb.gamma_upper)),
-    Op("hurwitz_zeta", "zeta", arity=2, arb=_of_order(_hurwitz_zeta),
-       stable=partial(_not_far_below_zero, "hurwitz_zeta")),
-    Op("besseli", "besseli", arity=2, arb=_of_order(arb.bessel_i)),
-    Op("besselj", "besselj", arity=2, arb=_of_order(arb.bessel_j)),
-    Op("besselk", "besselk", arity=2, arb=_of_order(arb.bessel_k), domain=POSITIVE),
-    Op("bessely", "bessely", arity=2, arb=_of_order(arb.bessel_y), domain=POSITIVE),
+    _family("polygamma", 2, _polygamma, stable=partial(_not_far_below_zero, "polygamma")),
+    _family("lowergamma", 2, arb.gamma_lower, highest=170),
+    _family("uppergamma", 2, arb.gamma_upper),
+    _family("hurwitz_zeta", 2, _hurwitz_zeta, highest=64, sympy="zeta",
+            stable=partial(_not_far_below_zero, "hurwitz_zeta")),
+    _family("besseli", 2, arb.bessel_i),
+    _family("besselj", 2, arb.bessel_j),
+    _family("besselk", 2, arb.bessel_k, domain=POSITIVE),
+    _family("bessely", 2, arb.bessel_y, domain=POSITIVE, stable=partial(_of_modest_orders, "bessely")),
     Op("lambertw", "LambertW", written="LambertW", arb=arb.lambertw, rising=True, inverse=lambda v: v * exp(v)),
+
+    # Orthogonal polynomials, and the functions that continue them to any degree
+    _polynomials("legendre", 2, arb.legendre_p),
+    _polynomials("assoc_legendre", 3, arb.legendre_p),
+    _polynomials("chebyshevt", 2, arb.chebyshev_t),
+    _polynomials("chebyshevu", 2, arb.chebyshev_u),
+    _polynomials("gegenbauer", 3, _gegenbauer),
+    _polynomials("jacobi", 4, arb.jacobi_p),
+    _polynomials("hermite", 2, arb.hermite_h),
+    _polynomials("laguerre", 2, arb.laguerre_l),
+    _polynomials("assoc_laguerre", 3, arb.laguerre_l),
 )
 # fmt: on
 

@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 import sympy as sp
+from sympy.functions.special.polynomials import OrthogonalPolynomial
 
 from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
@@ -150,12 +151,20 @@ def is_small(value: Fraction | sp.Rational | None) -> bool:
     return value is not None and abs(value.numerator) <= 64 and value.denominator <= 64
 
 
+def has_fractional_degree(op: Op, first: Fraction | sp.Expr | None) -> bool:
+    """Whether this is a polynomial's class, at a degree such as 5/2. SymPy would multiply it out, and wrongly."""
+    kind = sympy_class(op)
+    is_polynomial = isinstance(kind, type) and issubclass(kind, OrthogonalPolynomial)
+    return is_polynomial and isinstance(first, Fraction | sp.Rational) and first.denominator > 1
+
+
 def _applied(op: Op, args: list[sp.Expr]) -> sp.Expr:
     if op.cases and len(args) == 2 and not all(arg.is_number for arg in args):  # to compare them is slow
         return sympy_class(op)(*args, evaluate=False)
-    if not op.is_special or all(is_small(arg) for arg in args if arg.is_Rational):
-        return sympy_class(op)(*args)
-    return sympy_class(op)(*args, evaluate=False)
+    is_large = not all(is_small(arg) for arg in args if arg.is_Rational)
+    if op.is_special and (is_large or has_fractional_degree(op, args[0])):
+        return sympy_class(op)(*args, evaluate=False)
+    return sympy_class(op)(*args)
 
 
 def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.Expr] | None = None) -> sp.Expr:

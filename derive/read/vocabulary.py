@@ -1,5 +1,6 @@
 """The words that a formula may use, and the trees that they stand for."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -7,6 +8,7 @@ from inspect import signature
 
 from derive.core.functions import MATRIX_FUNCTIONS, OPS, Op, absolute, exp, log, log_base, sigmoid, sign, sqrt
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, cases, derivative, number, rational, symbol
+from derive.core.values import Point
 
 CONDITIONS = (*COMPARISONS, "and", "or", "true")
 _OF_WHOLES = ("inv", "dot", "matmul")
@@ -108,6 +110,8 @@ def _of_record(op: Op) -> Callable[..., Node]:
     def build(*args: Node) -> Node:
         if len(args) < 2 if op.arity is None else len(args) != op.arity:
             raise _wrong_count(op.name, len(args))
+        if op.highest_order < math.inf and any(abs(Point({})(order)) > op.highest_order for order in args[:-1]):
+            raise Misuse(f"{op.name} can be worked out only for orders up to {op.highest_order}")
         return op(*args)
 
     return build
@@ -120,7 +124,7 @@ def _of_sympy(name: str) -> Callable[..., Node]:
         from derive.core.symbolic import op_for
 
         function = getattr(sympy, name)
-        if len(args) not in function.nargs:
+        if len(args) not in _ARITIES.get(name, function.nargs):
             raise _wrong_count(name, len(args))
         return op_for(function, len(args))(*args)
 
@@ -132,10 +136,10 @@ def _wrong_count(name: str, count: int) -> Misuse:
 
 
 # The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
-_SYMPY_WORDS = """acot acoth acsc acsch asec asech sinc erfi erf2 expint fresnelc fresnels Shi
-factorial binomial harmonic betainc polylog lerchphi
-airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi
-chebyshevt chebyshevu gegenbauer hermite hermite_prob jacobi laguerre assoc_laguerre legendre assoc_legendre""".split()
+_SYMPY_WORDS = """acoth acsc acsch asec asech sinc erfi erf2 expint fresnelc fresnels Shi
+factorial harmonic betainc polylog lerchphi hermite_prob
+airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi""".split()
+_ARITIES = {"lerchphi": (3,)}  # where the class does not state its own
 _UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ
 
 _BUILDERS: dict[str, Callable[..., Node]] = {
@@ -146,7 +150,7 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
         if op.name not in _UNSPELLED and word.isascii() and word
     },
     **{name.lower(): _of_sympy(name) for name in _SYMPY_WORDS},
-    **{"arc" + name[1:]: _of_sympy(name) for name in ("acot", "asec", "acsc", "acoth", "asech", "acsch")},
+    **{"arc" + name[1:]: _of_sympy(name) for name in ("asec", "acsc", "acoth", "asech", "acsch")},
     **{"ar" + name[1:]: _of_sympy(name) for name in ("acoth", "asech", "acsch")},
     "trigamma": lambda u: apply("polygamma", ONE, u),
     **dict.fromkeys(["pow", "power"], _binary("pow")),

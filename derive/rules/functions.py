@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, op_of
-from derive.core.symbolic import is_small, to_sympy
+from derive.core.symbolic import has_fractional_degree, is_small, to_sympy
 from derive.core.tree import Node, add, factors, mul, rational, symbol
 from derive.read.symbolic import read_back
 from derive.rules.rule import D, Rule
@@ -16,6 +16,8 @@ from derive.rules.rule import D, Rule
 def chain_rule(call: Node, varies: Callable[[Node], bool]) -> Rule:
     """The rule for `call`. A small number among its arguments stays, as SymPy knows more of I₀ than of Iₙ."""
     slots = [arg if is_small(rational(arg)) else symbol("u", k) for k, arg in enumerate(call.args)]
+    if (op := op_of(call)) and has_fractional_degree(op, rational(call.args[0])):
+        slots[0] = symbol("u", 0)
     return _rule(call.with_args(slots), tuple(slot for slot, arg in zip(slots, call.args) if varies(arg)))
 
 
@@ -39,7 +41,7 @@ def _slope(op: Op, call: Node, u: Node) -> Node:
     place = f" by its argument number {call.args.index(u) + 1}" if call.args[1:] else ""
     unknown = f"SymPy knows no derivative of {op.name}{place}"
     try:
-        found = to_sympy(call if op.sympy else as_cases(call)).diff(to_sympy(u))
+        found = _as_gegenbauer(to_sympy(call if op.sympy else as_cases(call))).diff(to_sympy(u))
     except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
         raise DeriveError(f"{unknown}: {error}") from error
     if found.has(sp.Derivative):
@@ -49,6 +51,12 @@ def _slope(op: Op, call: Node, u: Node) -> Node:
         return read_back(_one_root(found), call)
     except DeriveError as error:
         raise DeriveError(f"{unknown} in real functions: {error.message}") from None
+
+
+def _as_gegenbauer(call: sp.Expr) -> sp.Expr:
+    """SymPy's derivatives of Pₙ and Uₙ are 0/0 at ±1. That of Cₙ, of which they are cases, is not."""
+    weight = {sp.legendre: sp.S.Half, sp.chebyshevu: sp.S.One}.get(type(call))
+    return sp.gegenbauer(call.args[0], weight, call.args[1], evaluate=False) if weight else call
 
 
 def _one_root(slope: sp.Expr) -> sp.Expr:

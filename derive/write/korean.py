@@ -71,6 +71,9 @@ KOREAN = {
     ),
     "{}, the value": "{}이라는 값",
     "the value": "값",
+    "At {} there can be a jump, at which this derivative does not exist.": (
+        "{}에서는 불연속일 수 있으며, 그때는 이 도함수가 존재하지 않는다."
+    ),
     "At {} there is a jump, so this derivative does not exist there.": (
         "{}에서는 불연속이므로 이 도함수가 존재하지 않는다."
     ),

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 from fractions import Fraction
 
 import mpmath as mp
@@ -34,10 +35,15 @@ TRUTH = {
     "lowergamma": lambda a, u: mp.gammainc(a, 0, u),
     "uppergamma": mp.gammainc,
     "hurwitz_zeta": mp.zeta,
+    "laguerre": lambda n, u: mp.laguerre(n, 0, u),
+    "assoc_laguerre": mp.laguerre,
+    "assoc_legendre": mp.legenp,
+    "chebyshevt": mp.chebyt,
+    "chebyshevu": mp.chebyu,
     "erfcinv": lambda u: mp.erfinv(1 - u),
 }
-# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions
-LETTERED = [name for name in OPS if name.startswith(("bessel", "lambert", "hurwitz")) or name.endswith("gamma")]
+# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions; and \binom is not read
+LETTERED = re.compile("bessel|lambert|hurwitz|gamma|binomial|laguerre|legendre|chebyshev|gegenbauer|jacobi|hermite")
 every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
 
 
@@ -48,8 +54,8 @@ def digits():
 
 
 def call_of(op):
-    """The function of x, with 2 for an argument before it; the same in mpmath; and a point of its domain."""
-    before = () if op.arity == 1 else (2,)
+    """The function of x, with 2 for each argument before it; the same in mpmath; and a point of its domain."""
+    before = (2,) * ((op.arity or 2) - 1)
     truth = TRUTH.get(op.name) or getattr(mp, op.name)
     return op(*before, X), lambda u: truth(*before, u), 0.625 if op.domain[0] < 0.5 else 1.625
 
@@ -95,7 +101,7 @@ def test_it_is_written_and_read_back(op):
     sources = [formula.expr]
     if op.name != "gamma":
         sources.append(formula.spelled(call)["text"])
-    if op.name not in LETTERED:
+    if not LETTERED.search(op.name):
         sources.append(formula.latex())
     for source in sources:
         assert value_of(derive.parse(source).subject, at) == pytest.approx(value_of(call, at)), source
