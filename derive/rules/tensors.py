@@ -26,6 +26,8 @@ def _det(index: Node) -> Node:
     return apply("determinant", A(index, index), index)
 
 
+SIFTING = Rule("the Kronecker delta picks one term", Sum(apply("delta", k, j) * u(k), k), u(j))
+
 LOG_OF_PRODUCT = Rule("log of a product", log(Product(u(k), k)), Sum(log(u(k)), k), positive=(u(k),))
 
 # It is shorter than the product rule, and divides by each factor.

@@ -27,6 +27,7 @@ from derive.core.tree import (
     tensor_of,
 )
 from derive.records import Derivation, Formula, Step
+from derive.rules.calculus import CHAIN_RULE
 from derive.tensor.axes import entry, index, size_of, with_indices
 from derive.tensor.checker import Checker
 from derive.tensor.finish import Finisher
@@ -149,7 +150,7 @@ class Backward:
             found = self._direct(self.subject, variable)
         else:
             work, links = self._work(left), [self._link(user, variable) for user in reversed(users)]
-            work.then(add(*(term for term, _ in links)), Phrase("chain rule"))
+            work.then(add(*(term for term, _ in links)), CHAIN_RULE)
             results = {lemma.left: lemma.steps[-1].node for _, lemma in links}
             self._unshown += [lemma for _, lemma in links]
             work.then(self._put_in(substituted(work.line, results), longest=0), Phrase("from above"))

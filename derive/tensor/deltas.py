@@ -6,7 +6,9 @@ from derive.calculus.product import Product
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import trim
 from derive.core.effort import spend
-from derive.core.tree import ONE, ZERO, Node, add, branches, cases, mul, reindex
+from derive.core.tree import ONE, ZERO, Node, add, branches, cases, mul
+from derive.rules import tensors
+from derive.tensor.operators import filled
 
 Terms = dict[tuple[Node, ...], Node]  # a product of deltas: its coefficient
 
@@ -82,6 +84,7 @@ def _summed(total: Node, deltas: tuple[Node, ...], rest: Node) -> tuple[tuple[No
     k = total.args[1]
     if not (picker := next((delta for delta in deltas if k in delta.args), None)):
         return deltas, with_body(total, rest)
-    moves = {k: picker.args[picker.args[0] == k]}
-    others = (reindex(delta, moves) for delta in deltas if delta is not picker)
-    return tuple(delta for delta in others if delta.args[0] != delta.args[1]), reindex(rest, moves)
+    picked = {tensors.j: picker.args[picker.args[0] == k]}
+    factors = (rest, *(delta for delta in deltas if delta is not picker))
+    rest, *others = (filled(tensors.SIFTING.right, picked, factor, [k]) for factor in factors)
+    return tuple(delta for delta in others if delta.args[0] != delta.args[1]), rest

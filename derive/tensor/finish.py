@@ -10,6 +10,7 @@ from derive.calculus.textbook import polish
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, substituted
 from derive.core.tree import Node, apply, indices_of, rational, reindex
+from derive.rules.tensors import SIFTING
 from derive.tensor import deltas
 from derive.tensor.folding import constants_out, foldings, instance
 from derive.tensor.system import System
@@ -29,7 +30,7 @@ class Finisher:
             if work.line.find("add") and cost(constants_out(work.line)) < cost(work.line):
                 work.simplify()
             work.then(deltas.set_apart(work.line), Phrase("multiply out and split the sum"), minor=True)
-            work.then(deltas.collapsed(work.line), Phrase("the Kronecker delta picks one term"))
+            work.then(deltas.collapsed(work.line), SIFTING)
         for _ in range(MAX_ROUNDS):
             work.simplify(constants_out)
             if not self.polished:

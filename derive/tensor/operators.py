@@ -1,6 +1,6 @@
 """Using the rules for a product, a maximum, an inverse and a determinant, whose patterns bind indices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from derive.calculus.product import Product
@@ -28,16 +28,18 @@ def rewritten(rule: Rule, node: Node, letters: Letters) -> Node | None:
     for letter in (total.args[1] for total in rule.right.find(*BINDERS) if total.args[1] not in indices):
         indices[letter] = letters.fresh(size_of(own[0]), [*taken, *indices.values()])
 
-    def filled(part: Node) -> Node:
-        if part.op != "name":
-            part = part.map(filled)
-            return Node(part.op, (*part.args, *ends)) if part.op in BINDERS else part
-        if part == patterns.x:
-            return variable[0]
-        at = [indices[letter] for letter in part.value.below]
-        return indices.get(part) or (with_last(body, *at) if is_matrix else reindex(body, {own[0]: at[0]}))
+    return filled(rule.right, {**indices, **dict(zip([patterns.x], variable))}, body, own, ends)
 
-    return filled(rule.right)
+
+def filled(side: Node, values: Mapping[Node, Node], body: Node, own: Sequence[Node], ends: Sequence[Node] = ()) -> Node:
+    """A side of a rule with `values` for its letters. Its u or A is `body`, whose indices are `own`."""
+    if side.op != "name":
+        side = side.map(lambda part: filled(part, values, body, own, ends))
+        return Node(side.op, (*side.args, *ends)) if side.op in BINDERS else side
+    if side in values:
+        return values[side]
+    at = [values[letter] for letter in side.value.below]
+    return with_last(body, *at) if len(own) == 2 else reindex(body, {own[0]: at[0]})
 
 
 def logs_of_products(node: Node) -> Node:
@@ -55,7 +57,7 @@ class TensorPusher(Pusher):
         may_divide = body.op == "prod" and (self.is_nonzero(body) or not self._can_vanish(body.args[0], x))
         for rule in (LOGARITHMIC,) if may_divide else DERIVATIVES if body.op in OPERATORS else ():
             if result := rewritten(rule, derivative(body, x), self.letters):
-                return Pushed(rule.phrase, result)
+                return Pushed(rule, result)
         return super()._raw(body, x)
 
     def _can_vanish(self, factor: Node, x: Node) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from derive.core.functions import is_mask
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, reindex, tensor_of
+from derive.core.tree import BINDERS, Moves, Node, free_indices, indices_of, is_index, reindex, tensor_of
 from derive.records import Formula
 from derive.tensor.axes import Letters, size_of
 
@@ -81,17 +81,15 @@ class System:
 
     def moved(self, node: Node, moves: dict[Node, Node], avoid: tuple[Node, ...] = ()) -> Node:
         """`reindex`, with a fresh letter for each sum whose own is in use around it."""
-        around = (*avoid, *(moves.get(k, k) for k in free_indices(node) if is_index(k)))
+        moves = {k: moves.get(k, k) for k in free_indices(node) if is_index(k)}
+        outside = (*avoid, *moves.values())
 
-        def move(part: Node, moves: dict[Node, Node], around: tuple[Node, ...]) -> Node:
-            if part.op not in BINDERS:
-                return part.map(lambda arg: move(arg, moves, around)) if part.args else reindex(part, moves)
-            body, k, *ends = part.args
-            clash = k.value.stem in {other.value.stem for other in around}
-            own = self.letters.fresh(size_of(k), around) if clash else k
-            return Node(part.op, (move(body, {**moves, k: own}, (*around, own)), own, *ends))
+        def rename(k: Node, reaching: Moves) -> Node:
+            around = (*outside, *reaching.values())
+            is_taken = any(other.value.stem == k.value.stem for other in around)
+            return self.letters.fresh(size_of(k), around) if is_taken else k
 
-        return move(node, moves, around)
+        return reindex(node, moves, rename)
 
     def near(self, node: Node) -> Iterator[Node]:
         """The defined tensors whose definitions use something that `node` does."""

@@ -1,6 +1,7 @@
 """Every rule in the tables is held against SymPy, which has its own calculus."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import sympy as sp
@@ -8,7 +9,8 @@ import sympy as sp
 import derive
 from derive.calculus import push
 from derive.core.symbolic import to_sympy
-from derive.rules import algebra, calculus
+from derive.core.tree import ONE, ZERO, add, apply, mul, number
+from derive.rules import algebra, calculus, tensors
 from derive.rules.rule import Rule, c, u, v
 
 
@@ -17,17 +19,42 @@ def rules_of(module):
     return list(dict.fromkeys(rule for group in values for rule in group if isinstance(rule, Rule)))
 
 
+MATRIX = [["1 + x", "x^2"], ["sin(x)", "3 - x"]]
+VECTOR = ["1 + x^2", "e^x"]
+WHOLES = {"sum": add, "prod": mul, "greatest": partial(apply, "max"), "least": partial(apply, "min")}
+
+
+def without_indices(node, at):
+    """Each index runs over 0 and 1, and the free ones have the values `at`."""
+    (a, b), (c, d) = matrix = [[derive.parse(text).subject for text in row] for row in MATRIX]
+    match node.op, node.args:
+        case "name", _ if node.value.below:
+            i, *j = (at[k] for k in node.value.below)
+            return matrix[i][j[0]] if j else derive.parse(VECTOR[i]).subject
+        case "determinant", _:
+            return a * d - b * c
+        case "inverse", (entry,):
+            i, j = (at[k] for k in entry.value.below)
+            return [[d, -b], [-c, a]][i][j] / (a * d - b * c)
+        case "delta", (i, j):
+            return ONE if at[i] == at[j] else ZERO
+        case op, (body, k) if op in WHOLES:
+            return WHOLES[op](*(without_indices(body, {**at, k: value}) for value in (0, 1)))
+    return number(at[node]) if node in at else node.map(lambda arg: without_indices(arg, at))
+
+
 def holds(rule):
     results = []
-    for inner in "x^2/3 + 1/5", "x^2 + 6/5":  # one for the functions of (0, 1), and one for those beyond
+    for inner, j in ("x^2/3 + 1/5", 0), ("x^2 + 6/5", 1):  # one for the functions of (0, 1), and one for those beyond
         parts = {u: inner, v: "1/2 + e^(x/2)", c: "5/2", algebra.b: "3"}
-        gap = (rule.right - rule.left).replace({name: derive.parse(text).subject for name, text in parts.items()})
+        gap = without_indices(rule.right - rule.left, {tensors.i: 0, tensors.j: j})
+        gap = gap.replace({name: derive.parse(text).subject for name, text in parts.items()})
         value = complex(to_sympy(gap).doit().subs(sp.Symbol("x", real=True), sp.Rational(2, 3)).evalf(30))
         results.append(abs(value) < 1e-20 if rule.relation == "==" else value.real >= 0)
     return all(results)
 
 
-@pytest.mark.parametrize("rule", rules_of(calculus) + rules_of(algebra), ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", rules_of(calculus) + rules_of(algebra) + rules_of(tensors), ids=lambda rule: rule.name)
 def test_a_rule_holds_and_would_not_with_a_slip(rule):
     assert holds(rule)
     assert not holds(replace(rule, right=rule.right - 7))

@@ -120,7 +120,7 @@ def test_second_derivatives_at_the_kink_of_a_stable_form(tmp_path):
 
 def test_the_hessian_of_a_loss_on_a_batch_of_a_layer_in_jax(tmp_path):
     jax = pytest.importorskip("jax")
-    function, x = exported("jax", tmp_path, r"y_i = w_i \sum_k softplus(x_k)")["y"], np.array([[0, 1.0], [2, -20]])
+    function, x = exported("jax", tmp_path, r"y_i = w_i \sum_k softplus(x_k)")["y"], np.array([[0, 1.0], [2, -200]])
 
     def hessian(layer):
         return jax.tree.leaves(jax.jit(jax.hessian(lambda w, x: (layer(w, x) ** 2).sum(), (0, 1)))(X[:2], x))
@@ -129,6 +129,20 @@ def test_the_hessian_of_a_loss_on_a_batch_of_a_layer_in_jax(tmp_path):
         hessian(function), hessian(lambda w, x: w * jax.nn.softplus(x).sum(-1)[:, None]), strict=True
     ):
         np.testing.assert_allclose(found, want, atol=1e-5)
+
+
+def test_autograd_does_not_go_through_a_stable_form_after_torch_export(tmp_path):
+    torch = pytest.importorskip("torch")
+    loss, x = exported("torch", tmp_path, r"L = \sum_i softplus(x_i)")["L"], torch.zeros(2, requires_grad=True)
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return loss(x)
+
+    found = torch.export.export(Model(), (x,)).module()(x)
+    assert found.item() == pytest.approx(2 * np.log(2))
+    with pytest.raises(RuntimeError, match="not implemented"):
+        found.backward()
 
 
 @pytest.mark.parametrize("target", MODULES)

@@ -115,6 +115,8 @@ def _with_autograd(name: str, passes: list[_Pass], library: Target, is_smooth: b
     first = f"_gradients, {passes[1].places}"
     second = f"{passes[2].name}, {passes[2].places}" if passes[2:] else "_underived, ()"
     parts = [wrappers.TORCH if library is TORCH else wrappers.JAX]
+    if library is TORCH:
+        parts.append(f"_IS_SMOOTH = {is_smooth}")
     if is_smooth:
         lines = [f"_value = _differentiable(_value, {first})"]
     elif library is JAX:

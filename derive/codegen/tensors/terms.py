@@ -34,14 +34,14 @@ def by_axes(term: Product) -> list[Node]:
 
 
 def apart(product: Node) -> list[Node]:
-    """The factors by their axes; or else those that need a stable form, apart from those that just multiply it."""
-    if len(groups := by_axes(Product.of(product))) > 1:
-        return groups
+    """The factors by their axes. Those that need a stable form are kept apart from those that just multiply it."""
     core, rest = Product(), Product.of(product)
     delicate = {name for base in rest.powers if _is_delicate(base) for name in entries(base)}
     for base in [base for base in rest.powers if _is_delicate(base) or base in delicate]:
         core.powers[base] = rest.powers.pop(base)
-    return [rest.node(), apply("kept", core.node())] if core.powers and entries(rest.node()) else [product]
+    if entries(rest.node()) and len(axes_of(core.node())) == len(axes_of(product)) and core.powers:
+        return [*by_axes(rest), apply("kept", core.node())]
+    return by_axes(Product.of(product))
 
 
 def _is_delicate(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """The source between an export's user and its formula: it checks and converts the inputs, and hooks into autograd.
 
 It finds the sizes of each input's axes in `_SHAPES`, and the number of each label's classes in `_CLASSES`.
+`_IS_SMOOTH` tells whether autograd may go through the code.
 """
 
 BATCHES = '''\
@@ -76,7 +77,13 @@ def _differentiable(function, gradients, places):
             with torch.autocast(arrays[0].device.type, enabled=False):
                 return _summed(gradients(*arrays, *upstream), arrays, places)
 
-    def apply(*arrays):  # the compiler cannot trace one Function in the backward pass of another
+    def apply(*arrays):
+        if torch.compiler.is_exporting() and not _IS_SMOOTH:
+            # torch.export drops the backward pass, and autograd would err at the seams. So it meets a step, which it
+            # refuses; and in case that is decomposed, a root of 0, which gives NaN.
+            zero = sum(0 * x.sum() for x in arrays if x.is_floating_point()).nan_to_num()
+            return function(*arrays) + zero.heaviside(zero) + zero.sqrt()
+        # The compiler cannot trace one Function in the backward pass of another.
         is_traced = torch.compiler.is_compiling() and not torch.is_grad_enabled()
         return function(*arrays) if is_traced else Function.apply(*arrays)
 
