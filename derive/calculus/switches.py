@@ -12,7 +12,7 @@ from derive.core.tree import TRUE, Node, both, branches, cases, negation
 from derive.verify.prover import Prover
 
 MAX_CASES = 6
-Row = tuple[Node, Node, Scope]  # a value, its condition, and all that is known in that case
+Case = tuple[Node, Node, Scope]  # a value, its condition, and all that is known in that case
 
 
 def resolved(node: Node, decide: Callable[[Node], bool | None]) -> Node:
@@ -50,7 +50,7 @@ def _strictly(condition: Node) -> Node:
     return Node({"<=": "<", ">=": ">"}.get(condition.op, condition.op), condition.args)
 
 
-def split(line: Node, scope: Scope, simplest_first: bool) -> list[Row] | None:
+def split(line: Node, scope: Scope, simplest_first: bool) -> list[Case] | None:
     """The cases of `line`, none of which holds a switch. Their boundaries are left to the study of kinks."""
     if not (switches := line.find(*SWITCHES)):
         return [(line, TRUE, scope)]

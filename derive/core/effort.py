@@ -20,7 +20,7 @@ class Allowance:
         return self.left < 0
 
 
-class _Exhausted(BaseException):
+class _Overspent(BaseException):
     """No `except Exception` on the way up may swallow it."""
 
 
@@ -34,8 +34,8 @@ def allowance(units: float) -> Iterator[Allowance]:
     token = _open.set((*_open.get(), own))
     try:
         yield own
-    except _Exhausted as exhausted:
-        if exhausted.args[0] is not own:
+    except _Overspent as overspent:
+        if overspent.args[0] is not own:
             raise
     finally:
         _open.reset(token)
@@ -45,7 +45,7 @@ def spend(units: float) -> None:
     for each in _open.get():
         each.left -= units
         if each.left < 0:
-            raise _Exhausted(each)
+            raise _Overspent(each)
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from flint import acb, arb, ctx
 from derive.core.effort import spend
 from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, Operand, apply, as_node, cases, is_index, number
 
-Form = Callable[..., Node]  # a formula in a function's arguments
-Interval = tuple[float, float]
+Expansion = Callable[..., Node]  # a formula in a function's arguments
+Span = tuple[float, float]
 REALS, POSITIVE, UNIT = (-math.inf, math.inf), (0, math.inf), (-1, 1)
 _HIGHEST_DEGREE = 3000
 _LOWEST = -30_000  # for ψ⁽ⁿ⁾(u) and ζ(s, u), Arb takes a step for each whole number down to u
@@ -38,23 +38,23 @@ class Op:
 
     # What it is. The checker proves lines from the first three, and samples a function that has none of them.
     primitive: bool = False  # its identities are built into the checker
-    definition: Form | None = None  # in simpler functions
-    integrand: Form | None = None  # it is the integral of this from 0
-    cases: Form | None = None  # between its kinks and jumps
+    definition: Expansion | None = None  # in simpler functions
+    integrand: Expansion | None = None  # it is the integral of this from 0
+    cases: Expansion | None = None  # between its kinks and jumps
     arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
     highest_order: float = math.inf  # `arb` has no value where an argument before the last is larger
 
     # What is true of it
-    domain: Interval = REALS  # it has no real value where its last argument is outside this
-    bounds: Interval = REALS  # of its values
+    domain: Span = REALS  # it has no real value where its last argument is outside this
+    bounds: Span = REALS  # of its values
     parity: Literal["odd", "even"] | None = None
     rising: bool = False
     jumps: bool = False  # it has no `cases`, yet may jump where an argument is 0
-    inverse: Form | None = None  # where it takes no value twice
+    inverse: Expansion | None = None  # where it takes no value twice
 
     # For generated code
     cost: float | None = None  # in additions, of a function that every target and the tape have
-    stable: Form | None = None  # equal to it, and accurate in floating point
+    stable: Expansion | None = None  # equal to it, and accurate in floating point
 
     @property
     def is_special(self) -> bool:

@@ -50,7 +50,7 @@ _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": 
 
 def read_sympy(expr: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -> Node:
     """The subject. `symbols` receives the user's own symbol for each name; their signs become assumptions."""
-    read = _Reader(expr, context, symbols)
+    read = _SympyReader(expr, context, symbols)
     try:
         if isinstance(expr, sp.Eq) and _is_variable(expr.lhs) and not expr.rhs.has(expr.lhs):
             return context.define(read(expr.lhs).value, check_size(read(expr.rhs)))
@@ -86,7 +86,7 @@ def _unsupported(part: sp.Basic) -> Misuse:
     return Misuse(f"{type(part).__name__} is not supported, in {str(part)[:80]}")
 
 
-class _Reader:
+class _SympyReader:
     def __init__(self, whole: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -> None:
         self.whole, self.context, self.symbols = whole, context, symbols
         self._known: dict[sp.Basic, Node] = {}

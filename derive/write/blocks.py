@@ -11,7 +11,7 @@ from typing import TypeAlias
 from derive.core.tree import Node
 from derive.write.wording import translated
 
-Term: TypeAlias = "Node | Phrase | str | int"
+Insert: TypeAlias = "Node | Phrase | str | int"
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Phrase:
     """Words of ours with a `{}` for each term. A term that is a string is the user's text, and is escaped."""
 
     words: str
-    terms: tuple[Term, ...]
+    terms: tuple[Insert, ...]
 
-    def __init__(self, words: str, *terms: Term) -> None:
+    def __init__(self, words: str, *terms: Insert) -> None:
         vars(self).update(words=words, terms=terms)
 
     def pieces(self) -> Iterator[Node | str]:
@@ -49,7 +49,7 @@ class Phrase:
         )
 
 
-def listed(terms: Sequence[Term]) -> Phrase:
+def listed(terms: Sequence[Insert]) -> Phrase:
     """a, b and c"""
     commas = Phrase(", ".join(["{}"] * (len(terms) - 1)), *terms[:-1])
     return Phrase("{} and {}", commas, terms[-1]) if len(terms) > 1 else Phrase("{}", *terms)

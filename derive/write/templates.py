@@ -27,7 +27,7 @@ class _Slot(sp.Symbol):
         return f"#{self.name}#"
 
 
-class _Printer(LatexPrinter):
+class _TemplatePrinter(LatexPrinter):
     """Adds the usual notation where SymPy would spell out a name."""
 
     def call(self, head: str, *args: sp.Basic) -> str:
@@ -56,7 +56,7 @@ class _Printer(LatexPrinter):
 def template(op: Op, count: int, ln: bool = False) -> Template:
     """For `count` arguments."""
     slots = [_Slot(str(k)) for k in range(count)]
-    printer = _Printer({"inv_trig_style": "full", "ln_notation": ln})
+    printer = _TemplatePrinter({"inv_trig_style": "full", "ln_notation": ln})
     if op.name == "logb":  # SymPy has no logarithm to a base but as a quotient
         tex = printer.call(r"\log_{#1#}", slots[0])
     elif op.sympy:
