@@ -46,14 +46,10 @@ class Formula(Document):
 
     @cached_property
     def notation(self) -> Notation:
-        return Notation(
-            self.log,
-            partial=bool(
-                self.components or any(self.scope.shapes.values()) or free_indices(self.body) or self.body.find("sum")
-            )
-            or len(self.scope.inputs(self.subject)) > 1,
-            exp=symbol("e") in self.scope.names(self.subject),
-        )
+        has_axes = self.components or any(self.scope.shapes.values())
+        has_indices = free_indices(self.body) or self.body.find("sum")
+        is_partial = bool(has_axes or has_indices) or len(self.scope.inputs(self.subject)) > 1
+        return Notation(self.log, partial=is_partial, exp=symbol("e") in self.scope.names(self.subject))
 
     def sympy(self, node: Node) -> Any:
         from derive.core.symbolic import to_sympy  # SymPy is slow to import
@@ -64,19 +60,20 @@ class Formula(Document):
         """The formula alone, to go inside maths delimiters."""
         typeset = Typesetter(self.notation, math.inf)
         parts = [f"{typeset(name).tex} = {typeset(body).tex}" for name, body in self.scope.definitions.items()]
-        return r", \quad ".join(parts + [typeset(self.subject).tex] * (self.subject not in self.scope.definitions))
+        if self.subject not in self.scope.definitions:
+            parts.append(typeset(self.subject).tex)
+        return r", \quad ".join(parts)
 
     def definitions(self) -> list[Block]:
         written: list[Block] = [Listing(self.listing)] if self.listing else []
         written += [Chain(name, (Line(body),), self.notation) for name, body in self.scope.definitions.items()]
-        if self.components and terminal.document(restated := self.components.definitions()) != terminal.document(
-            written
-        ):
+        restated = self.components.definitions() if self.components else written
+        if restated is not written and terminal.document(restated) != terminal.document(written):
             written += [*self._unnamed(), Prose(Phrase("In components:")), *restated]
         return written
 
     def _unnamed(self) -> list[Block]:
-        return [Chain(self.subject, (), self.notation)] * (self.subject not in self.scope.definitions)
+        return [] if self.subject in self.scope.definitions else [Chain(self.subject, (), self.notation)]
 
     def assumptions(self) -> list[Block]:
         known = {}
@@ -188,20 +185,19 @@ class Derivation(Document):
             yield from lemma.chains()
         lines = [Line(step.node, step.relation, step.reason, step.verdict) for step in self.steps]
         # A first line that only repeats the left side is not shown twice.
-        repeats = len(lines) > 1 and lines[0].node == self.left
-        yield Chain(self.left, tuple(lines[repeats:]), notation)
-        yield from self.matrix.chains() if self.matrix else ()
+        if len(lines) > 1 and lines[0].node == self.left:
+            del lines[0]
+        yield Chain(self.left, tuple(lines), notation)
+        if self.matrix:
+            yield from self.matrix.chains()
         yield from (_block(note, notation) for note in self.notes)
 
     def blocks(self) -> list[Block]:
         restated = Chain(self.left, (Line(self.steps[0].node),), self.formula.notation)
         definitions = [block for block in self.formula.definitions() if block != restated]
         # The formula comes first. One without a name is the derivation's own first line.
-        body = (
-            [*self.formula.assumptions(), *self.chains()]
-            if definitions
-            else [*self.chains(), *self.formula.assumptions()]
-        )
+        assumptions, chains = self.formula.assumptions(), list(self.chains())
+        body = assumptions + chains if definitions else chains + assumptions
         return [*map(_block, self.opening), *definitions, *body]
 
     def data(self) -> dict[str, Any]:

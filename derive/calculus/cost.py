@@ -12,26 +12,24 @@ def cost(node: Node) -> int:
     A fraction inside a fraction counts extra.
     """
     if node.op == "add":
-        signs = len(node.args) - 1 + all(term.op == "neg" for term in node.args)
+        signs = len(node.args) if all(term.op == "neg" for term in node.args) else len(node.args) - 1
         return signs + sum(cost(term.args[0] if term.op == "neg" else term) for term in node.args)
-    own = (
-        len(node.args) - 1
-        if node.op in ("mul", "cases")
-        else bool(node.args or (node.op == "name" and node.value.parameters))
-    )
-    stacked = node.op == "div" and any(
-        term.op == "div" for side in node.args for part in factors(side) for term in terms(part)
-    )
-    return own + 2 * stacked + sum(map(cost, node.args))
+    if not node.args:
+        return 1 if node.op == "name" and node.value.parameters else 0
+    own = len(node.args) - 1 if node.op in ("mul", "cases") else 1
+    if node.op == "div" and any(map(_holds_fraction, node.args)):
+        own += 2
+    return own + sum(map(cost, node.args))
+
+
+def _holds_fraction(node: Node) -> bool:
+    return any(term.op == "div" for factor in factors(node) for term in terms(factor))
 
 
 @lru_cache(maxsize=4096)
 def ink(node: Node) -> int:
     """The number of names, functions and numbers other than 1. Rearranging a line leaves it alone."""
-    own = node.op not in ("add", "mul", "div", "neg", "pow") and node.value != 1
-    ones = (
-        sum(term.value == 1 or (term.op == "neg" and term.args[0].value == 1) for term in node.args)
-        if node.op == "add"
-        else 0
-    )
-    return own + ones + sum(map(ink, node.args))
+    inner = sum(map(ink, node.args))
+    if node.op == "add":  # a 1 counts where it is a term
+        return inner + sum(term.value == 1 or (term.op == "neg" and term.args[0].value == 1) for term in node.args)
+    return inner if node.op in ("mul", "div", "neg", "pow") or node.value == 1 else inner + 1

@@ -34,9 +34,8 @@ def in_terms_of(node: Node, name: Node, body: Node) -> Node | None:
             if index in (*b.variables(), *d.variables()):
                 continue
             solution = (b - d * named) / (c * named - a)
-            value = ring.with_power(own.top, index, degree, solution) / ring.with_power(
-                own.bottom, index, degree, solution
-            )
+            top = ring.with_power(own.top, index, degree, solution)
+            value = top / ring.with_power(own.bottom, index, degree, solution)
             if index not in value.variables() and (own.bottom % value.bottom).is_zero():
                 found += [ring.factored(value), ring.expanded(value)]
         return min(found, key=cost, default=None)
@@ -119,7 +118,9 @@ def _candidates(line: Node) -> Iterator[tuple[Node, Node]]:
                 found[tanh(u)] = _tanh_in_exponentials(u)
             case [one, Node("exp", (a,))] if one == ONE:
                 factor, rest = multiple(a)
-                u = a if factor > 0 else negated(a) if a.op == "neg" else tidy(mul(-ONE, a))
+                u = a
+                if factor <= 0:
+                    u = negated(a) if a.op == "neg" else tidy(mul(-ONE, a))
                 u = negated(u) if line.has(sigmoid(negated(u))) else u
                 found[sigmoid(u)] = 1 / (1 + exp(negated(u)))
                 if factor.numerator % 2 == 0 and any(line.has(form) for form in (exp(a) - 1, 1 - exp(a))):

@@ -37,6 +37,12 @@ def multiple(argument: Node) -> tuple[Fraction, Node]:
     return factor, rest
 
 
+def _unit(multiples: list[Fraction]) -> Fraction:
+    """The largest number of which they are all whole multiples. It is negative if none of them is positive."""
+    size = Fraction(gcd(*(k.numerator for k in multiples)), lcm(*(k.denominator for k in multiples)))
+    return size if max(multiples) > 0 else -size
+
+
 class Polynomials:
     """The parts of `lines` that are not arithmetic are the variables. e^x, e^(2x) and e^(-x) share one.
 
@@ -65,11 +71,7 @@ class Polynomials:
         multiples: dict[Node, list[Fraction]] = {}
         for factor, rest in (multiple(part.args[0]) for part in parts if part.op == "exp"):
             multiples.setdefault(rest, []).append(factor)
-        self.units = {
-            rest: Fraction(gcd(*(k.numerator for k in found)), lcm(*(k.denominator for k in found)))
-            * (1 if max(found) > 0 else -1)
-            for rest, found in multiples.items()
-        }
+        self.units = {rest: _unit(found) for rest, found in multiples.items()}
 
     def ratio(self, node: Node) -> Ratio:
         return self._reduced(self._ratio(node))
@@ -90,10 +92,12 @@ class Polynomials:
         return value
 
     def _ratio(self, node: Node) -> Ratio:
-        for kept in self.kept if node.op == "add" else ():
-            if sign := (set(node.args) == set(kept.args)) - (set(node.args) == set(map(negated, kept.args))):
-                return self.atom(kept) * sign
         if node.op == "add":
+            for kept in self.kept:
+                if set(node.args) == set(kept.args):
+                    return self.atom(kept)
+                if set(node.args) == set(map(negated, kept.args)):
+                    return -self.atom(kept)
             return reduce(Ratio.__add__, (self._ratio(term) for term in node.args))
         spend(3 + self.ring.nvars() / 20)
         term = Product.of(node)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import filterfalse
 
 from derive.calculus import switches
 from derive.calculus.cost import cost
@@ -26,7 +25,8 @@ def work_out(work: Work, from_scratch: bool = False, pusher: Pusher | None = Non
     while move := pusher.next(work.line):
         if not (work.attempt([move]) or work.attempt(_plainer(work))):
             work.then(move.node, move.reason)  # which says why there is no derivation
-    work.steps[-1:] = [replace(step, minor=False) for step in work.steps[-1:]]
+    if work.steps:
+        work.steps[-1] = replace(work.steps[-1], minor=False)
 
 
 def _plainer(work: Work) -> list[Move]:
@@ -48,6 +48,10 @@ def _prepare(work: Work, from_scratch: bool) -> None:
     def summands(line: Node) -> list[Node]:
         return _summands(line.args[0], x, work.scope)
 
+    def within_terms(line: Node) -> Iterator[Node]:
+        whole = set(summands(line))
+        return (part for part in line.walk() if part not in whole)
+
     if from_scratch and body.args == (x,) and work.apply(DEFINITIONS, lambda line: [body]):
         return
     work.apply([ROOT_OF_SQUARE], moving)
@@ -62,15 +66,14 @@ def _prepare(work: Work, from_scratch: bool) -> None:
     while work.apply(LOGARITHMS, summands):
         pass
     # A logarithm that is a term by itself will not stand in the derivative, so it needs no name.
-    work.apply([SOFTPLUS], lambda line: filterfalse(set(summands(line)).__contains__, line.walk()))
+    work.apply([SOFTPLUS], within_terms)
 
 
 def _summands(node: Node, x: Node, scope: Scope) -> list[Node]:
     """The terms of `node`, looking through constant factors and cases."""
     if node.op in ("add", "cases"):
-        return [
-            term for arg in (node.args if node.op == "add" else node.args[::2]) for term in _summands(arg, x, scope)
-        ]
+        values = node.args if node.op == "add" else node.args[::2]
+        return [term for value in values for term in _summands(value, x, scope)]
     if node.op == "sum":
         return _summands(node.args[0], x, scope)
     match [(base, power) for base, power in Product.of(node).powers.items() if scope.depends(base, x)]:

@@ -45,7 +45,10 @@ class Product:
             case Node("pow", (base, exponent)) if (
                 whole and (own := rational(exponent)) is not None and _is_tidy(exponent)
             ):
-                (self.times if own.denominator == 1 else self._raise)(base, power * own)
+                if own.denominator == 1:
+                    self.times(base, power * own)
+                else:
+                    self._raise(base, power * own)
             case Node("sqrt", (radicand,)):
                 self._raise(radicand, power * HALF)
             case _ if node != ONE:
@@ -76,10 +79,10 @@ class Product:
                     self.powers.pop(base, None)
                 if not odd or not total:
                     self.times(u, total).times(sign(u), odd)
+                elif total % 2:
+                    self.times(absolute(u), total)
                 else:
-                    self.times(u, total - 1 if total % 2 == 0 else Fraction(0)).times(
-                        absolute(u), total if total % 2 else odd
-                    )
+                    self.times(u, total - 1).times(absolute(u))
 
     def gather_roots(self) -> None:
         """Square roots of numbers and π become one, as in 2/(√π √2) = √(2/π)."""
@@ -100,10 +103,8 @@ class Product:
             own = _multiplicity(square, prime)
             side = 1 if own + (0 if self.decimal else 2 * _multiplicity(self.coefficient, prime)) > 0 else -1
             kept = side * (own % 2)
-            inside, self.coefficient = (
-                inside * Fraction(prime) ** kept,
-                self.coefficient * Fraction(prime) ** ((own - kept) // 2),
-            )
+            inside *= Fraction(prime) ** kept
+            self.coefficient *= Fraction(prime) ** ((own - kept) // 2)
         root = Product(inside).times(PI, pies)
         below = root.coefficient.numerator == 1 and pies <= 0
         radicand = Product().times(root.node(), Fraction(-1 if below else 1)).node()
@@ -118,14 +119,17 @@ class Product:
         bottom: list[Node] = []
         outside: list[Node] = []
         for base, power in self.powers.items():
-            part = base if abs(power) == 1 else sqrt(base) if abs(power) == HALF else base ** number(abs(power))
-            (bottom if power < 0 else outside if base.op in ("diff", "cases", "sum", "prod") else top).append(part)
+            if power < 0:
+                bottom.append(_raised(base, -power))
+            elif base.op in ("diff", "cases", "sum", "prod"):
+                outside.append(_raised(base, power))
+            else:
+                top.append(_raised(base, power))
         size = abs(self.coefficient)
-        above, below = (
-            (point, ONE)
-            if self.decimal and (point := decimal(size))
-            else (number(size.numerator), number(size.denominator))
-        )
+        if self.decimal and (point := decimal(size)):
+            above, below = point, ONE
+        else:
+            above, below = number(size.numerator), number(size.denominator)
         top, bottom = _in_order(top), _in_order(bottom)
         if below != ONE and not bottom and not all(map(_is_plain, top + outside)):
             whole = mul(above / below, *top, *outside)
@@ -159,11 +163,15 @@ def _is_tidy(exponent: Node) -> bool:
 
 
 def _is_plain(factor: Node) -> bool:
-    return (factor.args[0] if factor.op == "pow" and rational(factor.args[1]) is not None else factor).op in (
-        "name",
-        "pi",
-        "delta",
-    )
+    if factor.op == "pow" and rational(factor.args[1]) is not None:
+        factor = factor.args[0]
+    return factor.op in ("name", "pi", "delta")
+
+
+def _raised(base: Node, power: Fraction) -> Node:
+    if power == 1:
+        return base
+    return sqrt(base) if power == HALF else base ** number(power)
 
 
 def _in_order(parts: list[Node]) -> list[Node]:

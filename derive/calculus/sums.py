@@ -37,9 +37,8 @@ def joined(line: Node) -> Node:
     first = unsigned(terms(line)[0])
     if not all(unsigned(term).op == "sum" and unsigned(term).args[1:] == first.args[1:] for term in terms(line)):
         return line
-    return with_body(
-        first, add(*(negated(term.args[0].args[0]) if term.op == "neg" else term.args[0] for term in terms(line)))
-    )
+    bodies = [negated(unsigned(term).args[0]) if term.op == "neg" else term.args[0] for term in terms(line)]
+    return with_body(first, add(*bodies))
 
 
 def with_one_index(line: Node) -> Node:

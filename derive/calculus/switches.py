@@ -39,9 +39,14 @@ def resolved(node: Node, decide: Callable[[Node], bool | None]) -> Node:
 
 def under(scope: Scope) -> Callable[[Node], bool | None]:
     prover = Prover(scope)
-    return cache(
-        lambda condition: True if prover.holds(condition) else False if prover.holds(negation(condition)) else None
-    )
+
+    @cache
+    def decide(condition: Node) -> bool | None:
+        if prover.holds(condition):
+            return True
+        return False if prover.holds(negation(condition)) else None
+
+    return decide
 
 
 def _strictly(condition: Node) -> Node:
@@ -65,7 +70,9 @@ def split(line: Node, scope: Scope, simplest_first: bool) -> list[Case] | None:
         if value == line or not (inner := split(value, known, simplest_first)) or len(inner) > MAX_CASES // 2:
             return None
         sides.append((side, inner))
-    (side, these), (_, others) = sorted(sides, key=lambda item: len(item[1]) * simplest_first)
+    if simplest_first:
+        sides.sort(key=lambda item: len(item[1]))
+    (side, these), (_, others) = sides
     return [(value, _joined(side, inner, scope), known) for value, inner, known in these] + others
 
 

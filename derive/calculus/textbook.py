@@ -34,9 +34,8 @@ def _search(work: Work) -> None:
         work.simplify()
     for rearranged in range(MAX_ROUNDS):
         line = work.line
-        routes = [
-            route for route in _routes(work) if _is_better(route, line, 1 if rearranged or line.find("sum") else MARGIN)
-        ]
+        margin = 1 if rearranged or line.find("sum") else MARGIN
+        routes = [route for route in _routes(work) if _is_better(route, line, margin)]
         if not any(map(work.attempt, sorted(routes, key=lambda route: (cost(route[-1].node), len(route))))):
             return
 

@@ -13,7 +13,9 @@ from derive.verify.prover import Prover
 
 
 def negated(node: Node) -> Node:
-    return node.args[0] if node.op == "neg" else node if node == ZERO else -node
+    if node.op == "neg":
+        return node.args[0]
+    return node if node == ZERO else -node
 
 
 def unsigned(node: Node) -> Node:
@@ -44,7 +46,9 @@ def trim(node: Node, deep: bool = True) -> Node:
         case Node("pow", (base, power)):
             if power.op == "add" and (rational(tidied := tidy(power)) is not None or ink(tidied) < ink(power)):
                 power = tidied
-            return base if power == ONE else ONE if power == ZERO else base**power
+            if power == ZERO:
+                return ONE
+            return base if power == ONE else base**power
     return node
 
 
@@ -98,12 +102,12 @@ def _cancel_opposites(term: Product) -> None:
     """a + b meets b + a, and a - b meets b - a."""
     seen: dict[frozenset[Node], Node] = {}
     for base, power in list(term.powers.items()):
-        if base.op != "add" or power.denominator > 1:
+        if base.op != "add" or power.denominator > 1 or len(set(base.args)) < len(base.args):
             continue
         same, opposite = seen.get(frozenset(base.args)), seen.get(frozenset(map(negated, base.args)))
-        if len(set(base.args)) == len(base.args) and (twin := same or opposite):
+        if twin := same or opposite:
             term.times(twin if same else -twin, term.powers.pop(base))
-        elif len(set(base.args)) == len(base.args):
+        else:
             seen[frozenset(base.args)] = base
 
 
@@ -116,7 +120,8 @@ def _gather_exponents(term: Product) -> None:
     for root, family in families.items():
         if not (members := [base for base in family if base in term.powers]):  # (a^x)^n may have taken a^x in
             continue
-        members += [root] if root in term.powers and root else []
+        if root and root in term.powers:
+            members.append(root)
         if len(members) == 1 and abs(term.powers[members[0]]) == 1:
             continue
         side = 1 if any(term.powers[base] > 0 for base in members) else -1
@@ -175,7 +180,8 @@ def _collected(parts: list[Product], open_all: bool) -> Node:
                         Product(term.coefficient * part.coefficient, term.powers, term.decimal or part.decimal)
                     )
             case _ if first := like.get(part.key()):
-                first.coefficient, first.decimal = first.coefficient + part.coefficient, first.decimal or part.decimal
+                first.coefficient += part.coefficient
+                first.decimal |= part.decimal
             case _:
                 like[part.key()] = part
     kept = [part for part in like.values() if part.coefficient]
@@ -200,7 +206,9 @@ def _cases(node: Node) -> Node:
                 break
     while len(rows) > 1 and rows[-1][1] == TRUE and rows[-2][0] == rows[-1][0]:
         del rows[-2]
-    return node if not rows else rows[0][0] if rows[0][1] == TRUE else cases(*rows)
+    if not rows:
+        return node
+    return rows[0][0] if rows[0][1] == TRUE else cases(*rows)
 
 
 def plain_condition(condition: Node) -> Node:

@@ -46,14 +46,10 @@ def distribution(given: Any) -> Distribution:
         if value < 0:
             raise DeriveError(f"the probability of outcome {label} is negative: {item}")
     rounded = any(isinstance(item, Real) and not isinstance(item, Rational) for _, item in items)
-    if abs((total := sum(values, Fraction(0))) - 1) > ROUNDING * len(values) * rounded:
-        shown = (
-            total
-            if total.denominator < 100
-            else f"{float(total):.17g}"
-            if abs(total - 1) < 1e-6
-            else f"{float(total):.7g}"
-        )
+    total, tolerance = sum(values, Fraction(0)), ROUNDING * len(values) if rounded else 0
+    if abs(total - 1) > tolerance:
+        digits = 17 if abs(total - 1) < 1e-6 else 7
+        shown = total if total.denominator < 100 else f"{float(total):.{digits}g}"
         raise DeriveError(f"the probabilities sum to {shown}, not 1; fractions such as 1/3 are exact")
     return Distribution(labels, values, written, any(label is not None for label, _ in outcomes))
 

@@ -207,7 +207,9 @@ ZERO, ONE, PI, TRUE = number(0), number(1), Node("pi"), Node("true")
 
 def _gather(op: str, parts: Iterable[Node], empty: Node) -> Node:
     flat = tuple(arg for part in parts for arg in (part.args if part.op == op else (part,)))
-    return Node(op, flat) if len(flat) > 1 else flat[0] if flat else empty
+    if not flat:
+        return empty
+    return flat[0] if len(flat) == 1 else Node(op, flat)
 
 
 def add(*terms: Node) -> Node:

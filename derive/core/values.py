@@ -32,7 +32,11 @@ def ball(value: Fraction | float) -> arb:
 
 def sign_of(value: arb) -> int | None:
     """None where the ball is too wide to tell."""
-    return 1 if value > 0 else -1 if value < 0 else 0 if value.is_zero() else None
+    if value > 0:
+        return 1
+    if value < 0:
+        return -1
+    return 0 if value.is_zero() else None
 
 
 def true_value(op: Op, *args: arb) -> arb:
@@ -77,7 +81,9 @@ class Point:
             return None if side is None else side in COMPARISONS[condition.op]
         parts = [self.holds(part) for part in condition.args]
         decisive = condition.op == "or"
-        return decisive if decisive in parts else None if None in parts else not decisive
+        if decisive in parts:
+            return decisive
+        return None if None in parts else not decisive
 
     def _compute(self, node: Node) -> arb:
         match node.op, node.args:

@@ -91,7 +91,8 @@ class NormalForm(Region):
             case "tan", _ if ("tan", node) in self.by_key:  # an atom already; to open it would halve its angle again
                 return self.by_key["tan", node]
             case "cos" | "sin" as op, (u,):
-                return self.circle(self(u))[op == "sin"]
+                cosine, sine = self.circle(self(u))
+                return sine if op == "sin" else cosine
             case "abs", (u,):
                 return self(u) * self.sign(self(u))
             case "sign", (u,):

@@ -87,7 +87,9 @@ class Prover:
             return True
         if self._term_by_term(*known):
             return True
-        pairs = dict.fromkeys([_difference(*known), known] if self.scope.definitions or before.size > 60 else [known])
+        pairs = [known]
+        if (self.scope.definitions or before.size > 60) and (shorter := _difference(*known)) != known:
+            pairs.insert(0, shorter)
         near = self._near(known[0] - known[1])
         return any(near._always(_agree(a, b), opened) for a, b in pairs for opened in near._openings(a - b))
 
@@ -153,7 +155,8 @@ class Prover:
         """Which definitions to look into: none, then those that the line names, then all."""
         held = {part.args[1] for part in node.find("diff")}
         defined = [name for name in self.scope.names(node) if self.scope.body(name) and name not in held]
-        direct = list(filter(set(node.find("name")).__contains__, defined))
+        named = set(node.find("name"))
+        direct = [name for name in defined if name in named]
         yield from dict.fromkeys(map(frozenset, ([], direct[-1:], direct, defined)))
 
     def _always(self, test: Test, opened: frozenset[Node]) -> bool:

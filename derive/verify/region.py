@@ -85,7 +85,12 @@ class Region(Field):
     def _moved(self, poly: Poly, index: int, interval: Interval) -> Poly:
         y = self.ring.gen(index)
         low, high = (fmpq(*end.as_integer_ratio()) if math.isfinite(end) else None for end in interval)
-        top, bottom = (high - y, 1) if low is None else (low + y, 1) if high is None else (low + high * y, 1 + y)
+        if low is None:
+            top, bottom = high - y, 1
+        elif high is None:
+            top, bottom = low + y, 1
+        else:
+            top, bottom = low + high * y, 1 + y
         moved, degree = poly * 0, poly.degrees()[index]
         for power in range(degree + 1):
             poly, coefficient = divmod(poly, y)
@@ -109,7 +114,10 @@ class Region(Field):
             after = 1 if atom.kind in ("exp", "root") else 0
             size = atom.argument * atom.argument if atom.kind == "log" else atom.argument
             side = self._sign_if_known(size - before)
-            low, high = (after, high) if side == 1 else (low, after) if side == -1 else (low, high)
+            if side == 1:
+                low = after
+            elif side == -1:
+                high = after
         known_low, known_high = self.intervals.get(index, _LINE)
         return max(low, known_low), min(high, known_high)
 

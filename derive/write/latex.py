@@ -78,8 +78,10 @@ def aligned(chains: Sequence[Chain]) -> Iterator[Row]:
     narrow = [bool(chain.lines) and left.width <= WIDEST_LEFT for chain, left in zip(chains, lefts)]
     limit = PAGE - max((left.width for left, fits in zip(lefts, narrow) if fits), default=0) - 14
     for chain, left, fits in zip(chains, lefts, narrow):
-        typeset, opening = Typesetter(chain.notation, limit), left.tex * fits
-        for line in [None] * (not fits) + list(chain.lines):
+        typeset = Typesetter(chain.notation, limit)
+        opening = left.tex if fits else ""
+        lines = chain.lines if fits else (None, *chain.lines)  # a wide left side has a row of its own
+        for line in lines:
             first, *rest = rows(typeset(line.node if line else chain.left), limit)
             pieces = [f"{RELATIONS[line.relation]} {first}" if line else first, *(rf"\qquad {more}" for more in rest)]
             for count, piece in enumerate(pieces, 1):
@@ -119,12 +121,9 @@ def document(blocks: Sequence[Block]) -> str:
             case Prose(phrase, notation):
                 words = text(phrase, notation)
                 # Maths cannot be hyphenated, so a long sentence that holds some may need wider spaces.
-                words = (
-                    f"{{\\sloppy {words}\\par}}"
-                    if "$" in words and len(words) > 70 and not isinstance(following, list)
-                    else words
-                )
-                parts.append("\n" * isinstance(previous, Prose) + words)
+                if "$" in words and len(words) > 70 and not isinstance(following, list):
+                    words = f"{{\\sloppy {words}\\par}}"
+                parts.append("\n" + words if isinstance(previous, Prose) else words)
             case Heading(title):
                 parts.append(rf"\subsection*{{{escape(translated(title))}}}")
             case Listing(latex):

@@ -76,6 +76,6 @@ def _reason(line: Line, chain: Chain) -> str:
     if not (why := latex.reason(line, chain)):
         return ""
     words = why.render(
-        lambda run: rf"\text{{{escape(run)}}}" * bool(run), partial(latex.inline, notation=chain.notation)
+        lambda run: rf"\text{{{escape(run)}}}" if run else "", partial(latex.inline, notation=chain.notation)
     )
     return rf" && \small {words}"

@@ -56,9 +56,10 @@ class Speller:
             case "mul", args:
                 return self._product(args)
             case "div", (top, bottom):
-                above = self(
-                    top, POWER if top.find("diff", *SERIES) or top.op == "div" else SUM if top.op == "neg" else PRODUCT
-                )
+                if top.find("diff", *SERIES) or top.op == "div":
+                    above = self(top, POWER)
+                else:
+                    above = self(top, SUM if top.op == "neg" else PRODUCT)
                 return f"{above}/{self(bottom, POWER)}"
             case "pow", (base, power):
                 whole = power.op == "number" or (power.op == "neg" and power.args[0].op == "number")

@@ -34,7 +34,7 @@ def document(blocks: Sequence[Block], width: int = WIDTH) -> str:
 
 
 def _columns(text: str) -> int:
-    return sum(1 + (east_asian_width(c) == "W") - bool(combining(c)) for c in text)
+    return sum(2 if east_asian_width(c) == "W" else 1 for c in text if not combining(c))
 
 
 def _padded(text: str, width: int) -> str:

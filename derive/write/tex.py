@@ -13,6 +13,7 @@ from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
 from derive.write.shapes import ATOM, ENTRYWISE, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
+LONGEST_EXPONENT = 30  # nodes
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": "'"},
@@ -56,6 +57,16 @@ def _fixed(tex: str) -> Box:
     return Box(tex, width_of(ink) + (1.7 if len(ink) > 1 else 0.5))
 
 
+def _number(node: Node) -> Box:
+    text, power = shapes.digits(node)
+    runs = [text[k : k + 20] for k in range(0, len(text), 20)]  # a row may break between them
+    digits = row(*(Box(run, 5.0 * len(run)) for run in runs))
+    if not power:
+        return digits
+    ten = _script(Box("10", 10), "^", Box(str(power), 18))
+    return ten if text == "1" else row(digits, Box(r" \times ", 12.3), ten)
+
+
 @dataclass(frozen=True)
 class Typesetter:
     notation: Notation = PLAIN
@@ -74,10 +85,7 @@ class Typesetter:
             return self(plainer)
         match node.op, node.args:
             case "number", _:
-                text, power = shapes.digits(node)
-                plain = row(*(Box(text[k : k + 20], 5.0 * len(text[k : k + 20])) for k in range(0, len(text), 20)))
-                ten = _script(Box("10", 10), "^", Box(str(power), 18))
-                return plain if not power else ten if text == "1" else row(plain, Box(r" \times ", 12.3), ten)
+                return _number(node)
             case "name", _:
                 light = indices_of(node) and node.value.font != "mathcal"  # an entry of a bold vector is a scalar
                 name = self._name(replace(node.value, font="") if light and node.value.font in FONTS else node.value)
@@ -183,19 +191,20 @@ class Typesetter:
         elif name.accent:
             box = Box(box.tex + "'" if name.accent == "prime" else rf"{box.tex}^{{\ast}}", box.width + 5)
             box = Box(f"{{{box.tex}}}", box.width) if name.above else box
-        below, above = (_between(Box(joint, 3), [self._small(part) for part in parts]) if parts else None
-                        for parts, joint in ((name.below, name.joint), (name.above, ",")))  # fmt: skip
+        below, above = self._scripts(name.below, name.joint), self._scripts(name.above, ",")
         if above:
             above = Box(name.brackets[0] + above.tex + name.brackets[1], above.width + 8)
         marked = _script(box, "^", above) if above else box
         marked = _script(marked, "_", below) if below else marked
         return Box(marked.tex, box.width + SCRIPT * max(part.width + 0.6 if part else 0 for part in (below, above)))
 
+    def _scripts(self, parts: tuple[Node, ...], joint: str) -> Box | None:
+        return _between(Box(joint, 3), [self._small(part) for part in parts]) if parts else None
+
     def _signed(self, term: Node) -> Box:
         sign, size = ("-", term.args[0]) if term.op == "neg" else ("+", term)
-        return row(
-            Box(sign if self.small else f" {sign} ", 7.8 if self.small else 12.3), self(size, ENTRYWISE), lead="{}"
-        )
+        joint = Box(sign, 7.8) if self.small else Box(f" {sign} ", 12.3)
+        return row(joint, self(size, ENTRYWISE), lead="{}")
 
     def _product(self, args: tuple[Node, ...]) -> Box:
         boxes = []
@@ -209,12 +218,8 @@ class Typesetter:
                 boxes.append(self._derivative(factor, bare=False))
             else:
                 slashed = factor.op == "div" and self.small and k > 0
-                boxes.append(
-                    self(
-                        factor,
-                        POWER if slashed or factor.op == "mul" or (factor.op in SERIES and not last) else PRODUCT,
-                    )
-                )
+                is_fenced = slashed or factor.op == "mul" or (factor.op in SERIES and not last)
+                boxes.append(self(factor, POWER if is_fenced else PRODUCT))
         parts = [boxes[0]]
         for (before, after), box in zip(pairwise(args), boxes[1:]):
             dotted = (
@@ -252,31 +257,23 @@ class Typesetter:
         if (base.op == "name" and base.value.above) or exponent.tex in ("T", r"\ast") or self._is_bare(base):
             return _script(_fenced(self(base)), "^", exponent)
         crowded = (base.op == "name" and base.value.accent in MARKS) or (base.op == "number" and shapes.digits(base)[1])
-        raised = _script(
-            _fenced(self(base)) if crowded or base.op in ("sqrt", "cases", "loggamma", FOREIGN) else self(base, ATOM),
-            "^",
-            exponent,
-        )
+        is_fenced = crowded or base.op in ("sqrt", "cases", "loggamma", FOREIGN)
+        raised = _script(_fenced(self(base)) if is_fenced else self(base, ATOM), "^", exponent)
         if exponent.width < self.limit / 2:
             return raised
-        return Box(
-            raised.tex, raised.width, raised.height, (row(self(base, ATOM), Box(r"\wedge", 11), _fenced(self(power))),)
-        )
+        apart = row(self(base, ATOM), Box(r"\wedge", 11), _fenced(self(power)))
+        return Box(raised.tex, raised.width, raised.height, (apart,))
 
     def _exponential(self, u: Node) -> Box:
-        if self.notation.exp:
-            return row(_fixed(r"\exp"), _fenced(self(u)))
-        if rational(u) == 1:
+        if rational(u) == 1 and not self.notation.exp:
             return Box("e", 4.7)
-        exponent = self._small(u)
-        quotients = u.find("div")
-        if (
-            exponent.width > 75
-            or exponent.height == 2
-            or any(part.args[0].op == "add" or part.args[1].op == "mul" for part in quotients)
-        ):
-            return row(_fixed(r"\exp"), _fenced(self(u)))
-        return _script(Box("e", 4.7), "^", exponent)
+        has_long_quotient = any(part.args[0].op == "add" or part.args[1].op == "mul" for part in u.find("div"))
+        # Setting a long exponent only to find it too wide would double the work at each level.
+        if not (self.notation.exp or has_long_quotient or u.size > LONGEST_EXPONENT):
+            exponent = self._small(u)
+            if exponent.width <= 75 and exponent.height < 2:
+                return _script(Box("e", 4.7), "^", exponent)
+        return row(_fixed(r"\exp"), _fenced(self(u)))
 
     def _arguments(self, args: tuple[Node, ...]) -> Box:
         return _fenced(_between(_COMMA, [self(arg) for arg in args]))

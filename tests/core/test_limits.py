@@ -54,3 +54,7 @@ def test_an_allowance_ends_the_work_of_another_library():
             Fraction(1, 3)
     assert effort.spent
     assert sys.getprofile() is None
+
+
+def test_nested_exponentials_are_not_set_twice_at_each_level():
+    assert derive.parse("exp(2 + " * 18 + "x" + ")" * 18).latex().count("2") == 18
