@@ -11,7 +11,7 @@ from mpmath.libmp import NoConvergence, from_man_exp, prec_to_dps
 
 from derive.core.effort import allowance, metered, spend
 from derive.core.functions import Op
-from derive.core.symbolic import has_fractional_degree, sympy_class
+from derive.core.symbolic import sympy_class
 
 LARGEST = 2**16  # beyond it, mpmath's series can run for minutes
 MAX_BITS = 640
@@ -57,10 +57,8 @@ def _of_exact(op: Op, args: tuple[tuple[int, int], ...], bits: int) -> arb:
     with mp.workprec(mp.prec), suppress(*_NO_VALUE), allowance(EFFORT if bits > ROUGH_BITS else ROUGH_EFFORT):
         with metered(0.1):
             value = sympy_class(op)(*numbers, evaluate=False).evalf(digits)
-            if value.has(sp.Function) and not has_fractional_degree(op, sp.Rational(numbers[0])):
-                # In fractions, as the terms of a polynomial may cancel.
-                exact = sympy_class(op)(*map(sp.Rational, numbers), evaluate=False)
-                value = sp.expand_func(exact.doit()).evalf(digits)
+            if value.has(sp.Function):
+                value = sp.expand_func(value.doit()).evalf(digits)
         if value.is_zero:
             return arb(0)
         if value.is_Float or value.is_Rational:

@@ -235,6 +235,7 @@ _RECORDS = (
     _polynomials("gegenbauer", 3, _gegenbauer),
     _polynomials("jacobi", 4, arb.jacobi_p),
     _polynomials("hermite", 2, arb.hermite_h),
+    _polynomials("hermite_prob", 2, lambda u, n: (u / arb(2).sqrt()).hermite_h(n) / 2 ** (n / 2)),
     _polynomials("laguerre", 2, arb.laguerre_l),
     _polynomials("assoc_laguerre", 3, arb.laguerre_l),
 )

@@ -137,7 +137,7 @@ def _wrong_count(name: str, count: int) -> Misuse:
 
 # The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
 _SYMPY_WORDS = """acoth acsc acsch asec asech sinc erfi erf2 expint fresnelc fresnels Shi
-factorial harmonic betainc polylog lerchphi hermite_prob
+factorial harmonic betainc polylog lerchphi
 airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi""".split()
 _ARITIES = {"lerchphi": (3,)}  # where the class does not state its own
 _UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ

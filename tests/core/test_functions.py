@@ -40,6 +40,7 @@ TRUTH = {
     "assoc_legendre": mp.legenp,
     "chebyshevt": mp.chebyt,
     "chebyshevu": mp.chebyu,
+    "hermite_prob": lambda n, u: mp.hermite(n, u / mp.sqrt(2)) / mp.sqrt(2) ** n,
     "erfcinv": lambda u: mp.erfinv(1 - u),
 }
 # In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions; and \binom is not read
