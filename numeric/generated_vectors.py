@@ -40,7 +40,9 @@ def log_softmax(z):
     """
     t0 = z - np.nan_to_num(z.max(-1))[..., None]
     t1 = np.where(t0 == 0.0, np.full_like(t0, 1.0), 0.0)
-    return t0 - np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None]
+    u0 = np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None]
+    t1 = t0 - u0
+    return t1
 
 
 @along_rows()
@@ -85,8 +87,8 @@ def softmax_cross_entropy(z, t):
     """
     t0 = z - np.nan_to_num(z.max(-1))[..., None]
     t1 = np.where(t0 == 0.0, np.full_like(t0, 1.0), 0.0)
-    u0 = t * (t0 - np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None])
-    t1 = np.where(t == 0.0, 0.0, u0)
+    u0 = np.log1p((np.exp(t0) - t1).sum(-1) + (t1.sum(-1) - 1.0))[..., None]
+    t1 = np.where(t == 0.0, 0.0, t * (t0 - u0))
     return -t1.sum(-1)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import zip_longest
 
+from sympy.core.symbol import Str
+
 from derive.api import guarded
 from derive.codegen.expressions import Routine
 from derive.codegen.kernels import generate
@@ -53,9 +55,9 @@ class Code:
     def arguments(self) -> list[str]:
         return [str(argument) for argument in self.body.arguments]
 
-    def calls(self, operation: type) -> bool:
+    def calls(self, function: str) -> bool:
         values = (*(value for _, value in self.body.assignments), *self.body.results)
-        return any(value.has(operation) for value in values if value is not None)
+        return any(value.has(Str(function)) for value in values if value is not None)
 
 
 def sections(target: Target, codes: Iterable[Code], imports: Iterable[str] = ()) -> list[str]:

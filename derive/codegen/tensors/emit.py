@@ -9,30 +9,29 @@ from derive.codegen.program import Builder
 from derive.codegen.targets import NUMPY, Target, identifiers
 from derive.codegen.tensors import operations, terms
 from derive.codegen.tensors.elementwise import applied
-from derive.codegen.tensors.graph import Array, Axes, along, contracted, einsum, operation, owner, reduced
+from derive.codegen.tensors.graph import (
+    Argument,
+    Array,
+    Axes,
+    along,
+    call,
+    contracted,
+    operation,
+    owner,
+    reduced,
+    with_subscripts,
+)
 from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
 from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask, log
-from derive.core.tree import (
-    COMPARISONS,
-    ONE,
-    TRUE,
-    Node,
-    branches,
-    cases,
-    indices_of,
-    is_index,
-    mul,
-    symbol,
-    tensor_of,
-)
+from derive.core.tree import COMPARISONS, ONE, TRUE, Node, branches, cases, indices_of, is_index, mul, symbol, tensor_of
 from derive.tensor.axes import size_of
 from derive.tensor.folding import pattern
 from derive.tensor.system import System, entries
 
-_REDUCTIONS = {"peak": operations.amax, "greatest": operations.amax, "least": operations.amin, "prod": operations.prod}
+_REDUCTIONS = {"peak": "max", "greatest": "max", "least": "min", "prod": "prod"}
 _X, _Y = symbol("x"), symbol("y")
 
 
@@ -63,7 +62,7 @@ class Emitter:
         axes = indices_of(name)
         body = name if tensor_of(name) in self.arguments else self._prepared(self.system.body(name))
         if by and (factors := terms.of_outer_product(body, axes)):
-            return einsum(operations.outer, list(map(self.value, factors)), axes, self.batched, [self.tensors[by]])
+            return call("_outer", self.tensors[by], *with_subscripts([*map(self.value, factors)], axes, self.batched))
         code = self._whole(body, axes)
         if owner(code).op == "input" or owner(code) in self._returned:
             return operation(positive, code)
@@ -75,7 +74,7 @@ class Emitter:
         code = along(value, axes, self.batched)
         if len(value.axes) == len(axes):
             return code
-        zeros = operation(operations.zeros, self.like, tuple(self._length(size_of(axis)) for axis in axes))
+        zeros = self._new("zeros", tuple(self._length(size_of(axis)) for axis in axes))
         return applied(_X + _Y, {_X: code, _Y: zeros})
 
     def _tensor(self, tensor: Node) -> Node:
@@ -84,7 +83,7 @@ class Emitter:
                 name, body = self.system.definitions[tensor]
                 code = self._whole(self._prepared(body), indices_of(name))
             elif tensor in self.system.sizes:
-                code = operation(operations.full, self.like, (), self._length(tensor))
+                code = self._new("full", (), self._length(tensor))
             else:
                 given = ", ".join(str(argument.value) for argument in self.arguments)
                 raise DeriveError(f"the formula uses {tensor.value}, which the arguments ({given}) do not include")
@@ -93,6 +92,9 @@ class Emitter:
             if len(self.system.shapes.get(tensor, ())) > 1:
                 self.large.add(code)
         return self.tensors[tensor]
+
+    def _new(self, function: str, *args: Argument) -> Node:
+        return operation(operations.new, self.like, function, *args)
 
     def _length(self, size: Node) -> Node | int:
         if size.op == "number":
@@ -122,7 +124,7 @@ class Emitter:
     def _as_given(self, node: Node) -> Array:
         """Indices and labels stay integers."""
         if is_index(node):
-            return Array(operation(operations.arange, self.like, self._length(size_of(node))), (node,))
+            return Array(self._new("arange", self._length(size_of(node))), (node,))
         if node.op == "name":
             return self._diagonal(Array(self._tensor(tensor_of(node)), indices_of(node)))
         return self.value(node)
@@ -137,40 +139,45 @@ class Emitter:
             case "kept", (inner,):
                 return self.value(inner, axes)
             case "delta", (i, _):
-                return self._diagonal(Array(operation(operations.eye, self.like, self._length(size_of(i))), node.args))
+                return self._diagonal(Array(self._new("eye", self._length(size_of(i))), node.args))
             case "prod", (Node("cases", (u, Node("!=", pair), one, _)), k, *_) if (
                 one == ONE and k in pair and is_index(j := pair[pair[0] == k]) and set(pair) & {*axes_of(u)} == {k}
             ):
                 rest = (factors := self.value(u)).without(k)
-                return Array(operation(operations.others, along(factors, (*rest, k), self.batched)), (*rest, j))
+                return Array(call("_others", along(factors, (*rest, k), self.batched)), (*rest, j))
             case op, (body, k, *_) if op in _REDUCTIONS:
                 if k not in (values := self.value(body)).axes:
                     return self.value(body ** size_of(k) if op == "prod" else body, axes)
                 code, rest = reduced(_REDUCTIONS[op], values, k)
                 # A peak is finite, so that a row of -inf or inf has a defined shift.
-                return Array(operation(operations.nan_to_num, code) if op == "peak" else code, rest)
+                return Array(call("nan_to_num", code) if op == "peak" else code, rest)
             case "typical", (Node("sum", (body, k)),):
-                return Array(operation(operations.typical, along(self.value(body), (*axes, k), self.batched)), axes)
-            case "inverse" | "adjugate" as op, (name,):
-                inverse = operations.strict_inverse if tensor_of(name) in self._prepared.strict else operations.inverse
-                code = operation(inverse if op == "inverse" else operations.adjugate, self._tensor(tensor_of(name)))
-                return self._diagonal(Array(code, indices_of(name)))
-            case "determinant", (name, _):
-                code = operation(operations.det, self._tensor(tensor_of(name)))
-                return self._diagonal(Array(code, indices_of(name)[:-2]))
+                return Array(call("_typical", along(self.value(body), (*axes, k), self.batched)), axes)
+            case "inverse" | "adjugate" | "determinant", (name, *_):
+                return self._of_matrix(node.op, name)
             case "log", (Node("determinant", (name, _)),):
-                both = operation(operations.slogdet, self._tensor(tensor_of(name)))
-                sign, size = (operation(operations.item, both, place) for place in (0, 1))
-                code = applied(_X + _Y, {_X: applied(log(_X), {_X: sign}), _Y: size})
-                return self._diagonal(Array(code, indices_of(name)[:-2]))
+                return self._of_matrix("logdet", name)
             case "sum", _:
                 return self._sum(node, axes)
         return Array(applied(*self._elementwise(node, axes)), axes) if node.find(*WHOLE) else self._number(node)
 
+    def _of_matrix(self, op: str, name: Node) -> Array:
+        matrix, axes = self._tensor(tensor_of(name)), indices_of(name)
+        if op == "determinant":
+            code, axes = call("linalg.det", matrix), axes[:-2]
+        elif op == "logdet":
+            sign, size = (operation(operations.item, call("linalg.slogdet", matrix), place) for place in (0, 1))
+            code, axes = applied(_X + _Y, {_X: applied(log(_X), {_X: sign}), _Y: size}), axes[:-2]
+        elif op == "inverse":
+            code = call("_strict_inverse" if tensor_of(name) in self._prepared.strict else "_inverse", matrix)
+        else:
+            code = call("_adjugate", matrix)
+        return self._diagonal(Array(code, axes))
+
     def _number(self, node: Node) -> Array:
         code = Builder().lower(node)
         value = -code.args[0].value if code.op == "neg" else code.value
-        return Array(operation(operations.full, self.like, (), value), ())
+        return Array(self._new("full", (), value), ())
 
     def _elementwise(self, node: Node, axes: Axes) -> tuple[Node, dict[Node, Node]]:
         """`node` in names of its own, and the code for each."""
@@ -184,9 +191,8 @@ class Emitter:
         def abstract(part: Node, is_root: bool = False, is_inner: bool = False) -> Node:
             """A part with fewer axes is worked out before it is broadcast. An inner one is in a log or a fraction."""
             smaller = len(axes_of(part)) < len(axes) and part.op not in (*COMPARISONS, "and", "or", "neg")
-            is_apart = not is_root and (
-                is_mask(part) or (smaller and entries(part) and growths.isdisjoint(part.walk()))
-            )
+            is_early = smaller and entries(part) and growths.isdisjoint(part.walk())
+            is_apart = not is_root and (is_mask(part) or is_early)
             if part.op in WHOLE or (part.op == "log" and part.args[0].op == "determinant") or is_apart:
                 return leaf(part, self.value(part, axes))
             if part.op in ("mul", "div"):
@@ -213,7 +219,7 @@ class Emitter:
             return self.value(simpler, axes)
         if not terms.is_wide(total):
             if sides := terms.weights_and_logarithm(total):
-                return Array(einsum(operations.weighted, list(map(self.value, sides)), axes, self.batched), axes)
+                return Array(call("_weighted", *with_subscripts([*map(self.value, sides)], axes, self.batched)), axes)
             return contracted([self.value(group) for group in terms.operands(total)], axes, self.batched)
         # The terms are never all held at once.
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))
@@ -223,5 +229,5 @@ class Emitter:
         direct = Node("input", value=name), *inputs.values()
         if self.target is NUMPY and (forms := terms.multiplied_out(total)):
             quick, *sizes = (along(self.value(form, axes), axes, self.batched) for form in forms)
-            return Array(operation(operations.resummed, quick, tuple(sizes), *direct), axes)
-        return Array(operation(operations.sum_in_blocks, *direct), axes)
+            return Array(call("_resummed", quick, tuple(sizes), *direct), axes)
+        return Array(call("_sum_in_blocks", *direct), axes)

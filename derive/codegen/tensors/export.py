@@ -9,7 +9,7 @@ from itertools import count
 from derive.codegen.program import Program, in_order, is_constant
 from derive.codegen.progress import progress
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
-from derive.codegen.tensors import operations, wrappers
+from derive.codegen.tensors import wrappers
 from derive.codegen.tensors.build import Code, code, described, sections, together
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
@@ -74,7 +74,7 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     value = _Pass("_value", system, [system.subject], arguments, made)
     passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
     is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
-    is_smooth &= not any(part.code.calls(operations.adjugate) for part in passes)  # it has cases
+    is_smooth &= not any(part.code.calls("_adjugate") for part in passes)  # it has cases
     if library is not NUMPY and not is_smooth:
         with suppress(DeriveError), allowance(MAX_EFFORT * 0.7):  # without it, a second derivative is an error
             passes.append(passes[1].backward("_second_gradients", library))

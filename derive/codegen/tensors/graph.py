@@ -39,6 +39,10 @@ def operation(kind: type, *args: Argument) -> Node:
     return Node("operation", tuple(map(_as_node, args)), kind)
 
 
+def call(name: str, *args: Argument) -> Node:
+    return operation(operations.call, *args, name)
+
+
 def _as_node(argument: Argument) -> Node:
     if isinstance(argument, Node):
         return argument
@@ -53,8 +57,8 @@ def owner(code: Node) -> Node:
     return owner(code.args[0]) if is_view else code
 
 
-def reduced(kind: type[operations.Reduction], array: Array, axis: Node) -> Array:
-    return Array(operation(kind, array.code, array.place(axis)), array.without(axis))
+def reduced(method: str, array: Array, axis: Node) -> Array:
+    return Array(operation(operations.reduce, array.code, array.place(axis), method), array.without(axis))
 
 
 def along(array: Array, axes: Axes, batched: bool) -> Node:
@@ -75,7 +79,7 @@ def contracted(operands: Sequence[Array], axes: Axes, batched: bool) -> Array:
     every = dict.fromkeys(axis for part in operands for axis in part.axes)
     summed = [axis for axis in every if axis not in axes]
     if len(operands) == len(summed) == 1:
-        return reduced(operations.sum, operands[0], summed[0])
+        return reduced("sum", operands[0], summed[0])
     if (
         not batched
         and (len(operands), len(summed)) == (2, 1)
@@ -88,14 +92,14 @@ def contracted(operands: Sequence[Array], axes: Axes, batched: bool) -> Array:
             along(right, (*summed, *right.without(*summed)), False),
         )
         return Array(operation(operations.matmul, *sides), axes)
-    return Array(einsum(operations.einsum, operands, axes, batched), axes)
+    return Array(operation(operations.einsum, *with_subscripts(operands, axes, batched)), axes)
 
 
-def einsum(kind: type, operands: Sequence[Array], axes: Axes, batched: bool, first: Sequence[Node] = ()) -> Node:
-    """An operation that takes its `first` arguments, the operands, and then their subscripts."""
+def with_subscripts(operands: Sequence[Array], axes: Axes, batched: bool) -> list[Argument]:
+    """The code of each, and then the subscripts for `einsum`."""
     letters = dict(zip(dict.fromkeys(axis for part in operands for axis in part.axes), ascii_letters[8:]))
     *inputs, output = (
         ("..." if batched else "") + "".join(letters[axis] for axis in own)
         for own in (*(part.axes for part in operands), axes)
     )
-    return operation(kind, *first, *(part.code for part in operands), f"{','.join(inputs)}->{output}")
+    return [*(part.code for part in operands), f"{','.join(inputs)}->{output}"]

@@ -1,40 +1,37 @@
-"""The source of the array functions that no library has. `xp` stands for the library's module."""
+"""The source of the array functions that no library has.
 
-_OTHERS = '''\
+`xp` stands for the library's module. A line marked "NumPy" looks at the data, which a traced function cannot.
+"""
+
+import re
+
+_SHARED = '''\
 def _others(u):
     """Along the last axis, the product of all the other entries. Dividing the whole would fail at a 0."""
     one, back = xp.ones_like(u[..., :1]), xp.flip(u, (-1,))
     before, after = (xp.cumprod(xp.concatenate([one, v[..., :-1]], -1), -1) for v in (u, back))
-    return before * xp.flip(after, (-1,))'''
+    return before * xp.flip(after, (-1,))
 
-_INVERSE = '''\
 def _inverse(A):
     """NaN for a matrix that is singular to working precision."""
-    {}
+    {invert}
     condition = xp.sqrt(((inverse * A.mT) ** 2).sum((-2, -1)))  # of the determinant, whatever the scale of each row
-    return xp.where((condition * xp.finfo(A.dtype).eps < 0.5)[..., None, None], inverse, xp.nan)'''
+    return xp.where((condition * xp.finfo(A.dtype).eps < 0.5)[..., None, None], inverse, xp.nan)
 
-_NUMPY_INVERSE = """\
-try:
-        inverse = np.linalg.inv(A)
-    except np.linalg.LinAlgError:
-        inverse, regular = np.full_like(A, np.nan), np.linalg.slogdet(A).sign != 0
-        inverse[regular] = np.linalg.inv(A[regular])"""
+def _strict_inverse(A):
+    """An error for a singular matrix, at which this derivative of its determinant is not known to the code."""
+    return xp.linalg.inv(xp.where(xp.isnan(_inverse(A)) & xp.isfinite(A).all(), 0, A))
 
-_ADJUGATE = '''\
 def _adjugate(A):
     """det(A) A⁻¹, and its limit at a singular matrix."""
     found = xp.linalg.det(A)[..., None, None] * _inverse(A)
-    singular = xp.isnan(found) & xp.isfinite(A.sum((-2, -1)))[..., None, None]{}
+    singular = xp.isnan(found) & xp.isfinite(A.sum((-2, -1)))[..., None, None]
+    if not singular.any():  # NumPy
+        return found  # NumPy
     U, s, Vh = xp.linalg.svd(xp.where(singular, A, 0))
     scales = xp.linalg.det(U @ Vh)[..., None] * _others(s)
-    return xp.where(singular, (Vh.mT * scales[..., None, :]) @ U.mT, found)'''
+    return xp.where(singular, (Vh.mT * scales[..., None, :]) @ U.mT, found)
 
-_UNLESS_REGULAR = """
-    if not singular.any():
-        return found"""
-
-_OUTER = '''\
 def _outer(weights, *factors):
     """A gradient by `weights`. If the whole batch shares them, it is summed as it is made."""
     *factors, subscripts = factors
@@ -44,23 +41,25 @@ def _outer(weights, *factors):
         batch = xp.broadcast_shapes(*(u.shape[:k] for u, k in zip(factors, splits)))
         factors = [xp.broadcast_to(u, (*batch, *u.shape[k:])) for u, k in zip(factors, splits)]
         subscripts = (inputs + "->" + output).replace("...", "ABCDEFGHIJKLMNOP"[: len(batch)])
-    return xp.einsum(subscripts, *factors{})'''
+    return xp.einsum(subscripts, *factors{optimize})
 
-_SUM_IN_BLOCKS = '''\
+def _weighted(*operands):
+    """A matrix product in which a weight of 0 makes its term 0, even where the value is infinite."""
+    *weights, values, subscripts = operands
+    total = xp.einsum(subscripts, *weights, finite := xp.nan_to_num(values){optimize})
+    if np.isfinite(values).all():  # NumPy
+        return total  # NumPy
+    infinite = xp.einsum(subscripts, *map(abs, weights), xp.clip(abs(values - finite), 0, 1){optimize})
+    return total / (infinite == 0) + 0 * infinite
+
 def _sum_in_blocks(term, *arrays):
     """term(*arrays).sum(-1), a few rows at a time."""
     shape = xp.broadcast_shapes(*(array.shape for array in arrays))
-    arrays, step = [xp.broadcast_to(array, shape) for array in arrays], {} * shape[-3] // (math.prod(shape) or 1) + 1
+    arrays = [xp.broadcast_to(array, shape) for array in arrays]
+    step = {block} * shape[-3] // (math.prod(shape) or 1) + 1
     blocks = ([array[..., k : k + step, :, :] for array in arrays] for k in range(0, shape[-3] or 1, step))
-    return xp.concatenate([term(*block).sum(-1) for block in blocks], -2)'''
+    return xp.concatenate([term(*block).sum(-1) for block in blocks], -2)
 
-_FUSED_SUM = '''\
-@jax.jit(static_argnums=0)
-def _sum_in_blocks(term, *arrays):
-    """The compiler fuses the terms into their sum."""
-    return term(*arrays).sum(-1)'''
-
-_RESUMMED = '''\
 def _resummed(quick, sizes, term, *arrays):
     """term(*arrays).sum(-1). `quick` is that sum multiplied out, and stands where it kept most digits of `sizes`."""
     floats, kept = np.finfo(quick.dtype), abs(quick)
@@ -75,63 +74,40 @@ def _resummed(quick, sizes, term, *arrays):
         for block in np.array_split(np.flatnonzero(~sound), count * arrays[0].shape[-1] // 2**16 + 1):
             places = np.unravel_index(block, quick.shape)
             quick[places] = term(*(array[places] for array in arrays)).sum(-1)
-    return quick'''
+    return quick
 
-_TYPICAL = '''\
 def _typical(u):
     """Along the last axis, the median of a few entries. Unlike a mean, it keeps whole numbers whole."""
     few = np.sort(u[..., :: u.shape[-1] // 9 + 1])
-    return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)'''
+    return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)  # 0 if there are none'''
 
-_WEIGHTED = '''\
-def _weighted(weights, values, subscripts):
-    """A matrix product in which a weight of 0 makes its term 0, even where the value is infinite."""
-    total = xp.einsum(subscripts, weights, finite := xp.nan_to_num(values){0}){1}
-    infinite = xp.einsum(subscripts, abs(weights), xp.clip(abs(values - finite), 0, 1){0})
-    return total / (infinite == 0) + 0 * infinite'''
+_FUSED_SUM = '''\
+@jax.jit(static_argnums=0)
+def _sum_in_blocks(term, *arrays):
+    """The compiler fuses the terms into their sum."""
+    return term(*arrays).sum(-1)'''
 
-_UNLESS_FINITE = """
-    if np.isfinite(values).all():
-        return total"""
+_NUMPY_INVERT = """\
+try:
+        inverse = np.linalg.inv(A)
+    except np.linalg.LinAlgError:
+        inverse, regular = np.full_like(A, np.nan), np.linalg.slogdet(A).sign != 0
+        inverse[regular] = np.linalg.inv(A[regular])"""
 
-_STRICT_INVERSE = '''\
-def _strict_inverse(A):
-    """An error for a singular matrix, at which this derivative of its determinant is not known to the code."""
-    return xp.linalg.inv(xp.where(xp.isnan(_inverse(A)) & xp.isfinite(A).all(), 0, A))'''
-
-# For each function: its source, or that for each library.
-SOURCES: dict[str, str | dict[str, str]] = {
-    "_others": _OTHERS,
-    "_inverse": {
-        "numpy": _INVERSE.format(_NUMPY_INVERSE),
-        "jax.numpy": _INVERSE.format("inverse = jnp.linalg.inv(A)"),
-        "torch": _INVERSE.format("inverse = torch.linalg.inv_ex(A).inverse"),
-    },
-    "_adjugate": {
-        "numpy": _ADJUGATE.format(_UNLESS_REGULAR),
-        "jax.numpy": _ADJUGATE.format(""),
-        "torch": _ADJUGATE.format(""),
-    },
-    "_outer": {"numpy": _OUTER.format(", optimize=True"), "jax.numpy": _OUTER.format(""), "torch": _OUTER.format("")},
-    "_sum_in_blocks": {
-        "numpy": _SUM_IN_BLOCKS.format("2**16"),  # elements, which stay in the cache
-        "jax.numpy": _FUSED_SUM,
-        "torch": _SUM_IN_BLOCKS.format("2**20"),  # enough to keep a device busy
-    },
-    "_resummed": _RESUMMED,
-    "_typical": _TYPICAL,
-    "_strict_inverse": _STRICT_INVERSE,
-    "_weighted": {
-        "numpy": _WEIGHTED.format(", optimize=True", _UNLESS_FINITE),
-        "jax.numpy": _WEIGHTED.format("", ""),
-        "torch": _WEIGHTED.format("", ""),
-    },
+# A block's elements stay in the processor's cache, or are enough to keep a device busy.
+_BLANKS = {
+    "numpy": {"invert": _NUMPY_INVERT, "optimize": ", optimize=True", "block": "2**16"},
+    "torch": {"invert": "inverse = torch.linalg.inv_ex(A).inverse", "optimize": "", "block": "2**20"},
+    "jax.numpy": {"invert": "inverse = jnp.linalg.inv(A)", "optimize": ""},
 }
+_TEMPLATES = {source[len("def ") : source.index("(")]: source for source in _SHARED.split("\n\n")}
 
 
 def sources(name: str, library: str, alias: str) -> set[str]:
     """The function `name`, and those that it calls."""
-    source = SOURCES[name]
-    source = (source if isinstance(source, str) else source[library]).replace("xp.", f"{alias}.")
-    called = (other for other in SOURCES if other != name and f"{other}(" in source)
+    if (name, library) == ("_sum_in_blocks", "jax.numpy"):
+        return {_FUSED_SUM}
+    source = _TEMPLATES[name].format(**_BLANKS[library]).replace("xp.", f"{alias}.")
+    source = re.sub("  # NumPy" if library == "numpy" else ".*  # NumPy\n", "", source)
+    called = (other for other in _TEMPLATES if other != name and f"{other}(" in source)
     return {source}.union(*(sources(other, library, alias) for other in called))

@@ -13,10 +13,8 @@ from derive.codegen.tensors.helpers import sources
 
 
 class Operation(sp.Function):
-    """By default, a call of the function that has its name in every library."""
-
     def code(self, printer: Printer) -> str:
-        return printer.call(f"{printer._module}.{type(self).__name__}", *self.args)
+        raise NotImplementedError
 
     def _numpycode(self, printer: Printer) -> str:
         return self.code(printer)
@@ -30,16 +28,24 @@ class Operation(sp.Function):
         return code if is_primary else f"({code})"
 
 
-class nan_to_num(Operation):
-    pass
+class call(Operation):
+    """call(*arguments, name) of a function that every library has, or of one of `helpers` if its name begins with _."""
+
+    def code(self, printer: Printer) -> str:
+        *arguments, name = self.args
+        if not name.name.startswith("_"):
+            return printer.call(f"{printer._module}.{name}", *arguments)
+        printer.helpers |= (needed := sources(name.name, printer._module, printer._module_format(printer._module)))
+        if any("math." in source for source in needed):
+            printer.imports.add("import math")
+        return printer.call(name.name, *(f'"{arg}"' if isinstance(arg, Str) else arg for arg in arguments))
 
 
 class moveaxis(Operation):
     """moveaxis(x, sources, destinations)"""
 
-
-class broadcast_to(Operation):
-    pass
+    def code(self, printer: Printer) -> str:
+        return printer.call(f"{printer._module}.moveaxis", *self.args)
 
 
 class transpose(Operation):
@@ -92,66 +98,28 @@ class einsum(Operation):
         return self.code(printer, optimize="True") if has_products else self.code(printer)
 
 
-class Reduction(Operation):
-    """Of an array along an axis."""
-
-    method: str
+class reduce(Operation):
+    """reduce(x, axis, method)"""
 
     def code(self, printer: Printer) -> str:
-        return f"{self.receiver(printer)}.{self.method}({self.args[1]})"
+        return f"{self.receiver(printer)}.{self.args[2]}({self.args[1]})"
 
     def _torchcode(self, printer: Printer) -> str:
         """PyTorch's `max` gives the places too."""
-        return f"{self.receiver(printer)}.{type(self).__name__}({self.args[1]})"
+        method = {"max": "amax", "min": "amin"}.get(self.args[2].name, self.args[2])
+        return f"{self.receiver(printer)}.{method}({self.args[1]})"
 
 
-class sum(Reduction):
-    method = "sum"
-
-
-class prod(Reduction):
-    method = "prod"
-
-
-class amax(Reduction):
-    method = "max"
-
-
-class amin(Reduction):
-    method = "min"
-
-
-class Creation(Operation):
-    """A new array, with the precision and on the device of the first argument."""
-
-    def options(self, like: str) -> dict[str, str]:
-        return {"dtype": f"{like}.dtype"}
+class new(Operation):
+    """new(like, function, *arguments) has the precision and the device of `like`. A range is of integers."""
 
     def code(self, printer: Printer, **options: str) -> str:
-        function = f"{printer._module}.{type(self).__name__}"
-        return printer.call(function, *self.args[1:], **self.options(self.receiver(printer)), **options)
+        _, function, *arguments = self.args
+        dtype = {} if function.name == "arange" else {"dtype": f"{self.receiver(printer)}.dtype"}
+        return printer.call(f"{printer._module}.{function}", *arguments, **dtype, **options)
 
     def _torchcode(self, printer: Printer) -> str:
         return self.code(printer, device=f"{self.receiver(printer)}.device")
-
-
-class eye(Creation):
-    pass
-
-
-class zeros(Creation):
-    pass
-
-
-class full(Creation):
-    pass
-
-
-class arange(Creation):
-    """Of integers, as labels are."""
-
-    def options(self, like: str) -> dict[str, str]:
-        return {}
 
 
 class astype(Operation):
@@ -162,63 +130,3 @@ class astype(Operation):
 
     def _torchcode(self, printer: Printer) -> str:
         return f"{self.receiver(printer)}.to({self.args[1]}.dtype)"
-
-
-class LinearAlgebra(Operation):
-    def code(self, printer: Printer) -> str:
-        return printer.call(f"{printer._module}.linalg.{type(self).__name__}", *self.args)
-
-
-class det(LinearAlgebra):
-    pass
-
-
-class slogdet(LinearAlgebra):
-    """The sign of the determinant, and the logarithm of its size."""
-
-
-class Helper(Operation):
-    """One whose source goes into the generated module."""
-
-    def code(self, printer: Printer) -> str:
-        name = f"_{type(self).__name__}"
-        printer.helpers |= (needed := sources(name, printer._module, printer._module_format(printer._module)))
-        if any("math." in source for source in needed):
-            printer.imports.add("import math")
-        return printer.call(name, *(f'"{arg}"' if isinstance(arg, Str) else arg for arg in self.args))
-
-
-class others(Helper):
-    pass
-
-
-class inverse(Helper):
-    pass
-
-
-class strict_inverse(Helper):
-    pass
-
-
-class typical(Helper):
-    pass
-
-
-class weighted(Helper):
-    """weighted(weights, values, subscripts)"""
-
-
-class adjugate(Helper):
-    pass
-
-
-class outer(Helper):
-    """outer(weights, *factors, subscripts)"""
-
-
-class sum_in_blocks(Helper):
-    """sum_in_blocks(term, *arrays), where `term` names an element-wise function."""
-
-
-class resummed(Helper):
-    """resummed(quick, sizes, term, *arrays). What it redoes depends on the data, so it is for NumPy alone."""

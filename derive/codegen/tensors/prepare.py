@@ -1,4 +1,4 @@
-"""A definition rewritten so that floating point can follow it. Beside those of `shifting`, it may then hold:
+"""A definition rewritten so that floating point can follow it. Beside those of `peaks`, it may then hold:
 
 adjugate    (A_ij,)    that entry of det(A) A⁻¹
 typical     (Σ u,)     one of the terms of the sum, from among the middle ones

@@ -1,41 +1,18 @@
-"""Sums of exponentials, shifted by their largest exponent so that nothing overflows.
+"""A line with each of its sums of exponentials shifted, in an order in which the shifts cancel."""
 
-With m = max u, each e^u is e^(u - m) e^m, and the factors e^m cancel in exact algebra. The nodes made here:
-
-    peak    (u, index)    m, the largest u along the index
-    kept    (node,)       computed once, and not looked into
-"""
-
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import reduce
-from itertools import permutations, product
+from itertools import permutations
 
 from derive.calculus.cost import cost
 from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, with_body
 from derive.calculus.tidy import tidy, trim
-from derive.core.functions import FUNCTIONS, exp, is_mask, log, sigmoid, softplus
-from derive.core.tree import (
-    COMPARISONS,
-    ONE,
-    TRUE,
-    ZERO,
-    Node,
-    add,
-    apply,
-    both,
-    cases,
-    free_indices,
-    number,
-    reindex,
-    terms,
-)
-from derive.tensor.axes import size_of
-from derive.tensor.folding import canonical, constants_out, pattern
-
-LOWEST = number(-(10**38))  # stands for a term that a mask leaves out; float32 holds it
+from derive.codegen.tensors.peaks import Shift, exponential_of, exponential_sums, growths_of, is_unweighted, nest
+from derive.core.functions import FUNCTIONS, exp, log, sigmoid, softplus
+from derive.core.tree import COMPARISONS, Node, add, apply, free_indices, number, reindex, terms
+from derive.tensor.folding import constants_out, pattern
 
 
 def shifted(line: Node) -> Node:
@@ -45,11 +22,11 @@ def shifted(line: Node) -> Node:
         line = _with_one_exponent(constants_out(_as_exponential(line, inner)))
     line = _with_sigmoids(_shifted_logs(line))
     whole = _with_shifts(line, must_cancel=True)
-    if not _exponential_sums(whole):
+    if not exponential_sums(whole):
         return whole
     # Over a common denominator, sums with different peaks cannot each cancel their own.
     apart = [_with_shifts(tidy(term), must_cancel=True) for term in terms(expanded(line))]
-    if not any(map(_exponential_sums, apart)):
+    if not any(map(exponential_sums, apart)):
         return add(*apart)
     line = _joined(_shares_drawn_in(_with_shifts(whole, must_cancel=False)))
     # The stabiliser does best with e^a + e^l where a is a plain input.
@@ -68,7 +45,7 @@ def unshifted(line: Node) -> set[Node]:
 
 
 def _with_shifts(line: Node, must_cancel: bool) -> Node:
-    for total in sorted(_exponential_sums(line), key=lambda total: -len(free_indices(total))):  # inner ones first
+    for total in sorted(exponential_sums(line), key=lambda total: -len(free_indices(total))):  # inner ones first
         moved = _with_shift(line, total, must_cancel)
         if set(free_indices(moved)) <= set(free_indices(line)):  # or else a peak has left the sum that it belongs in
             line = moved
@@ -76,7 +53,7 @@ def _with_shifts(line: Node, must_cancel: bool) -> Node:
 
 
 def _with_shift(line: Node, total: Node, must_cancel: bool) -> Node:
-    pieces = _Shift(total)
+    pieces = Shift(total)
     moved = constants_out(pieces.put_in(pieces.drawn_in(line)))
     moved = min(moved, factored(moved), key=lambda form: (form.has(pieces.scale), cost(form)))
     if moved.has(pieces.scale):  # it may still cancel within each term of a sum
@@ -86,7 +63,7 @@ def _with_shift(line: Node, total: Node, must_cancel: bool) -> Node:
         return moved
     if must_cancel:
         return line
-    if _is_unweighted(total):
+    if is_unweighted(total):
         # In e^a + Σ e^u the shift does not cancel. As e^a + e^l, with l = log Σ e^u, it is element-wise work.
         moved = constants_out(pieces.as_one(pieces.drawn_in(line)))
     return min(moved, factored(moved), key=cost)
@@ -128,7 +105,7 @@ def _insides_first(node: Node) -> Node:
 
 
 def _by_itself(node: Node) -> Node:
-    return apply("kept", shifted(tidy(node))) if _exponential_sums(node) else node
+    return apply("kept", shifted(tidy(node))) if exponential_sums(node) else node
 
 
 def _sums(node: Node) -> Iterator[Node]:
@@ -137,13 +114,6 @@ def _sums(node: Node) -> Iterator[Node]:
         yield from _sums(arg)
     if node.op == "sum":
         yield node
-
-
-def _growths(total: Node) -> dict[Node, Fraction]:
-    """The exponentials that vary from term to term."""
-    term, indices = _nest(total)
-    powers = Product.of(term).powers.items()
-    return {base: power for base, power in powers if base.op == "exp" and indices[-1] in free_indices(base)}
 
 
 def _divisors_and_logs(line: Node) -> Iterator[Node]:
@@ -156,24 +126,24 @@ def _divisors_and_logs(line: Node) -> Iterator[Node]:
 def _inner_sums(line: Node) -> Iterator[Node]:
     """In log Σ_i w_i Σ_j e^u, the inner sum. As e^l, with l its logarithm, it joins the exponent of the outer one."""
     for total in _divisors_and_logs(line):
-        powers = Product.of(_nest(total)[0]).powers
-        inner = [base for base, power in powers.items() if base.op == "sum" and _nest(base)[0].op == "exp"]
+        powers = Product.of(nest(total)[0]).powers
+        inner = [base for base, power in powers.items() if base.op == "sum" and nest(base)[0].op == "exp"]
         yield from (base for base in inner if powers[base] > 0)
 
 
 def _as_exponential(node: Node, total: Node) -> Node:
     """`node` with e^l for this sum, and a multiple of e^l for its term, at whichever indices they stand."""
-    term, indices = _nest(total)
+    term, indices = nest(total)
     if node.op in ("sum", "exp") and pattern(node) in (pattern(total), pattern(term)):
         moves = {k: own for k, own in zip(free_indices(term), free_indices(node)) if k not in indices}
-        return _Shift(node if node.op == "sum" else reindex(total, moves)).as_one(node)
+        return Shift(node if node.op == "sum" else reindex(total, moves)).as_one(node)
     return node if node.op in ("kept", "peak") else node.map(lambda arg: _as_exponential(arg, total))
 
 
 def _with_one_exponent(line: Node) -> Node:
     """Where a sum's term is e^u e^v, that product is e^(u + v) throughout the line."""
     for total in list(_divisors_and_logs(line)):
-        if (growths := _growths(total)) and list(growths.values()) != [1]:
+        if (growths := growths_of(total)) and list(growths.values()) != [1]:
             line = _merged(line, growths)
     return line
 
@@ -206,132 +176,10 @@ def _with_sigmoids(line: Node) -> Node:
     return line
 
 
-def _nest(total: Node) -> tuple[Node, list[Node]]:
-    """The term of Σ_i Σ_j ..., and its indices."""
-    if total.op != "sum":
-        return total, []
-    term, inner = _nest(total.args[0])
-    return term, [total.args[1], *inner]
-
-
-def _exponential(total: Node) -> Node | None:
-    """The e^u of Σ w e^u."""
-    growths = _growths(total) if total.op == "sum" else {}
-    return next(iter(growths)) if list(growths.values()) == [1] else None
-
-
-def _is_unweighted(total: Node) -> bool:
-    """Whether each term is an exponential, or is left out."""
-    term = Product.of(_nest(total)[0])
-    kept = [base for base in term.powers if not (is_mask(base) and base.args[::2] == (ONE, ZERO))]
-    return term.coefficient == 1 and [base.op for base in kept] == ["exp"]
-
-
-def _exponential_sums(line: Node, divides: bool = False) -> list[Node]:
-    """Those that are not shifted yet. One with weights counts only where it divides, as in a mixture."""
-    if line.op in ("kept", "peak"):
-        return []
-    term = _nest(line)[0]
-    counts = bool(_exponential(line)) and (divides or _is_unweighted(line))
-    below = line.args[1:] if line.op == "div" else line.args if divides and line.op in ("mul", "pow") else ()
-    parts = [term] if counts else line.args
-    inner = {canonical(total): total for part in parts for total in _exponential_sums(part, part in below)}
-    return [*inner.values(), *[line] * counts]
-
-
-def _is_data(node: Node) -> bool:
-    """Whether `node` is a weight as it is given, such as w or 1 - w."""
-    return all(part.op in ("name", "number", "add", "neg") for part in node.walk())
-
-
-class _Shift:
-    def __init__(self, total: Node) -> None:
-        self.total, (term, self.indices) = total, _nest(total)
-        growth = _exponential(total) or term
-        self.exponent, self.weight = growth.args[0], Product.of(term / growth).node()
-        above = [base for base, power in Product.of(self.weight).powers.items() if power > 0]
-        # A term with a weight of 0 may have any exponent, so it must not set the peak.
-        self.switches = [base for base in above if _is_data(base) and {*free_indices(base)} & {*self.indices}]
-        tests = [*(base.args[1] for base in above if is_mask(base)), *(apply("!=", w, 0) for w in self.switches)]
-        counted = cases((self.exponent, both(*tests)), (LOWEST, TRUE)) if tests else self.exponent
-        self.peak = self._over("peak", counted)
-        self.scale = apply("kept", exp(self.peak))
-
-    def _over(self, op: str, body: Node) -> Node:
-        return reduce(lambda inner, index: Node(op, (inner, index)), reversed(self.indices), body)
-
-    def _place(self, node: Node) -> dict[Node, Node] | None:
-        """The indices at which the exponent is `node`, if there are any."""
-        options = ([k for k in free_indices(node) if size_of(k) == size_of(index)] for index in self.indices)
-        places, wanted = (dict(zip(self.indices, chosen)) for chosen in product(*options)), canonical(tidy(node))
-        return next((moves for moves in places if canonical(tidy(reindex(self.exponent, moves))) == wanted), None)
-
-    def gap(self, node: Node) -> Node | None:
-        """u - m, if `node` is the exponent u at some index."""
-        return None if self._place(node) is None else apply("kept", Node("add", (node, -self.peak)))
-
-    def power(self, gap: Node, weights: Sequence[Node] = ()) -> Node:
-        """e^(u - m). Where one of the `weights` that multiply it is 0, it could overflow."""
-        tests = [apply("!=", weight, 0) for weight in weights]
-        return apply("kept", exp(apply("kept", cases((gap, both(*tests)), (LOWEST, TRUE))) if tests else gap))
-
-    @property
-    def own_gap(self) -> Node:
-        return apply("kept", Node("add", (self.exponent, -self.peak)))
-
-    @property
-    def rest(self) -> Node:
-        return apply("kept", self._over("sum", trim(self.weight * self.power(self.own_gap, self.switches))))
-
-    @property
-    def log_of_rest(self) -> Node:
-        """log Σ e^(u - m). Its largest terms are exactly 1, and are counted apart so that the small ones survive."""
-        if self.weight != ONE:
-            return apply("kept", log(self.rest))
-        largest = apply("kept", cases((ONE, apply("==", self.own_gap, 0)), (ZERO, TRUE)))
-        small, count = (self._over("sum", body) for body in (self.power(self.own_gap) - largest, largest))
-        return apply("kept", apply("log1p", Node("add", (small, apply("kept", count - 1)))))
-
-    def drawn_in(self, node: Node) -> Node:
-        """e^u Σ_i f_i as Σ_i e^u f_i, where a mask makes the peak depend on i."""
-        if node.op in ("kept", "peak"):
-            return node
-        term = Product.of(node := node.map(self.drawn_in))
-        factors = [base for base, power in term.powers.items() if power == 1]
-        for growth, total in product(factors, repeat=2):
-            varies = total.op == "sum" and total.args[1] in set(free_indices(self.peak)) - set(free_indices(growth))
-            if varies and growth.op == "exp" and self.gap(growth.args[0]):
-                del term.powers[growth], term.powers[total]
-                return term.times(with_body(total, growth * total.args[0])).node()
-        return node
-
-    def put_in(self, node: Node) -> Node:
-        return self._swapped(node, self.rest * self.scale, self.scale)
-
-    def as_one(self, node: Node) -> Node:
-        whole = exp(apply("kept", self.peak + self.log_of_rest))
-        return self._swapped(node, whole, whole / self.rest)
-
-    def _swapped(self, node: Node, total: Node, scale: Node, beside: Collection[Node] = ()) -> Node:
-        """`node` is multiplied by the factors `beside` it."""
-        if node.op == "sum" and canonical(node) == canonical(self.total):
-            return total
-        if node.op == "exp" and (gap := self.gap(node.args[0])):
-            weights = (reindex(weight, self._place(node.args[0]) or {}) for weight in self.switches)
-            return self.power(gap, [weight for weight in weights if weight in beside]) * scale
-        others = set(map(canonical, _exponential_sums(node)))  # a term with a softmax of its own awaits that shift
-        if node.op in ("kept", "peak") or (node.op == "div" and others and canonical(self.total) not in others):
-            return node
-        above = [base for base, power in Product.of(node).powers.items() if power > 0]
-        beside = [*beside, *above] if node.op in ("mul", "div", "neg", "sum") else []
-        below = node.args[1:] if node.op == "div" else ()
-        return node.map(lambda arg: self._swapped(arg, total, scale, () if arg in below else beside))
-
-
 def _shifted_logs(node: Node) -> Node:
     """log(e^u / Σ e^u) is (u - m) - log Σ e^(u - m), which is finite where the quotient underflows."""
     rest = Product.of(node.args[0]) if node.op == "log" else Product()
-    if bases := [base for base in rest.powers if base.op == "exp" or _exponential(base)]:
+    if bases := [base for base in rest.powers if base.op == "exp" or exponential_of(base)]:
         parts = [number(rest.powers.pop(base)) * _log_of(base) for base in bases]
         others = [] if rest == Product(Fraction(1)) else [log(rest.node().map(_shifted_logs))]
         return _without_peaks(tidy(add(*parts, *others)))
@@ -340,7 +188,7 @@ def _shifted_logs(node: Node) -> Node:
 
 
 def _log_of(base: Node) -> Node:
-    return base.args[0] if base.op == "exp" else (pieces := _Shift(base)).peak + pieces.log_of_rest
+    return base.args[0] if base.op == "exp" else (pieces := Shift(base)).peak + pieces.log_of_rest
 
 
 def _sum_of(peak: Node) -> Node:
@@ -351,7 +199,7 @@ def _sum_of(peak: Node) -> Node:
 def _without_peaks(node: Node) -> Node:
     """In a sum of terms, u and -m meet before anything is added to either."""
     for peak in node.find("peak") if node.op == "add" else ():
-        pieces = _Shift(_sum_of(peak))
+        pieces = Shift(_sum_of(peak))
         for term in node.args:
             size = term.args[0] if term.op == "neg" else term
             if (gap := pieces.gap(size)) and (peak if term.op == "neg" else -peak) in node.args:

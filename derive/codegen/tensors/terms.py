@@ -81,13 +81,12 @@ def is_wide(total: Node) -> bool:
     return any(_outgrows(base, total) for base in Product.of(total.args[0]).powers)
 
 
-def weights_and_logarithm(total: Node) -> tuple[Node, Node] | None:
-    """The two sides of a matrix product such as Σ_k p_ik log q_jk, where a weight may switch a term off."""
+def weights_and_logarithm(total: Node) -> list[Node] | None:
+    """The operands of a matrix product such as Σ_k p_ik log q_jk, where a weight may switch a term off."""
     term = Product.of(total.args[0])
     if not (weights_of(term) and _outgrows(total.args[0], total)):
         return None
-    *weights, logarithm = sorted(by_axes(term), key=lambda group: bool(group.find("log", "logb", "log1p")))
-    return mul(*weights), logarithm
+    return sorted(by_axes(term), key=lambda group: bool(group.find("log", "logb", "log1p")))
 
 
 def multiplied_out(total: Node) -> list[Node] | None:
