@@ -15,6 +15,11 @@ from numeric.function import Generated, Kernel, as_arrays
 
 Shapes = Sequence[tuple[str, tuple[str, ...] | None]]
 
+_WIDER: dict[np.dtype, np.dtype] = {np.dtype(np.float32): np.dtype(np.float64)}
+if np.finfo(np.longdouble).maxexp > np.finfo(np.float64).maxexp:
+    _WIDER[np.dtype(np.float64)] = np.dtype(np.longdouble)
+MOST_EXTENDED = 100_000  # entries for which a finite result is worked out again in extended precision, which is slow
+
 
 @dataclass(eq=False, repr=False)
 class TensorFunction(Generated):
@@ -52,11 +57,24 @@ class TensorFunction(Generated):
     def run(self, given: Arrays, dtype: np.dtype) -> Arrays:
         arrays = [array.astype(dtype, copy=False) for array in given]
         with np.errstate(all="ignore"):
-            found = self.kernel(*arrays)
-            found = list(found) if isinstance(found, tuple) else [found]
+            found = self._widening(arrays, dtype)
             if self.violations and self.violations(*arrays):
                 found = [np.full_like(result, np.nan) for result in found]
         return found
+
+    def _widening(self, arrays: Arrays, dtype: np.dtype) -> Arrays:
+        """The results, worked out again in wider floats where a value on the way left the range of these."""
+        flags: set[str] = set()
+        with np.errstate(all="call", call=lambda flag, _: flags.add(flag)):
+            results = self.kernel(*arrays)
+        found = list(results) if isinstance(results, tuple) else [results]
+        wider = _WIDER.get(dtype)
+        if wider is None or not _is_doubtful(found, arrays, flags, wider):
+            return found
+        try:
+            return [np.asarray(x).astype(dtype) for x in self._widening([x.astype(wider) for x in arrays], wider)]
+        except TypeError:  # LAPACK and SciPy have no extended precision
+            return found
 
     def check(self, arrays: Arrays) -> None:
         """NumPy would broadcast an axis of length 1, and give a wrong sum."""
@@ -98,6 +116,9 @@ class RowFunction(TensorFunction):
                 raise ValueError(
                     f"the last axes differ: {arrays[0].shape[-1]} in {self.shapes[0][0]}, {array.shape[-1]} in {name}"
                 )
+            is_shared = array.ndim < arrays[0].ndim and name not in self.distributions
+            if is_shared and np.all(array % 1 == 0) and np.any(array.sum(-1) != 1):
+                raise ValueError(f"{name} looks like class numbers; give one-hot rows, as np.eye(classes)[{name}]")
 
     def run(self, given: Arrays, dtype: np.dtype) -> Arrays:
         return [in_rows(self._on_rows, given, dtype)]
@@ -108,6 +129,16 @@ class RowFunction(TensorFunction):
                 if name in self.distributions and array.size:
                     _check_distribution(array, name)
             return self.kernel(*arrays)
+
+
+def _is_doubtful(found: Arrays, arrays: Arrays, flags: set[str], wider: np.dtype) -> bool:
+    """An overflow can end in a finite number, and an underflow in a 0 or in a guard against 0/0."""
+    if not all(np.isfinite(result).all() for result in found):
+        return not any(np.isnan(array).any() for array in arrays)
+    if wider != np.float64 and sum(array.size for array in arrays) > MOST_EXTENDED:
+        return False
+    has_vanished = "underflow" in flags and (len(flags) > 1 or not all(np.any(result) for result in found))
+    return "overflow" in flags or has_vanished
 
 
 def _check_rank(given: tuple[int, ...], name: str, shape: tuple[str, ...] | None) -> None:

@@ -48,6 +48,8 @@ class FunctionParser(OperandParser):
     def _known(self, word: str, args: list[Node], keywords: dict[str, Node]) -> Node:
         if word in ("max", "min") and len(args) == 1 and self.context.matrices and not keywords:
             return Node(word, (as_value(args[0]),))
+        if word == "sinc" and self.context.is_code:
+            self.doubt("array libraries and SymPy differ on sinc; write sin(pi*x)/(pi*x) or sin(x)/x", self.peek(-1))
         function = _GAMMA if word == "Gamma" else self.context.functions[word]
         self.context.met_matrices |= word in ("inv", "dot") or word.endswith("softmax")
         node = (function.entrywise if self.context.matrices else function)(word, *args, **keywords)

@@ -19,7 +19,7 @@ from derive.core.tree import ONE, PI, TRUE, ZERO, Name, Node, apply, both, negat
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
 from derive.read.names import name_of
-from derive.read.vocabulary import BUILT_IN, Misuse, as_condition, as_value, choice
+from derive.read.vocabulary import BUILT_IN, CONDITIONS, Misuse, as_condition, as_value, choice
 
 Values = dict[str, Node]
 
@@ -30,6 +30,7 @@ _ARITHMETIC: dict[type, Callable[[Node, Node], Node]] = {
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _LOGIC = {ast.And: "and", ast.BitAnd: "and", ast.Or: "or", ast.BitOr: "or"}
 _LIBRARIES = ("builtins", "math", "numpy", "scipy", "torch", "jax", "jaxlib", "sympy", "mpmath", "numeric", "derive")
+_NORMALISED = ("sinc",)  # array libraries mean sin(πx)/(πx)
 _CASTS = {"float": None, "asarray": None, "array": None, "zeros_like": ZERO, "ones_like": ONE}
 
 
@@ -92,6 +93,9 @@ class _Reader:
             part.id for part in ast.walk(self.tree) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
         ]
         self.assignments = Counter(stores)
+        copies = (part for part in ast.walk(self.tree) if isinstance(part, ast.Assign))
+        pairs = ((*part.targets, part.value) for part in copies if isinstance(part.value, ast.Name))
+        self.aliases = {part.id for pair in pairs for part in pair if isinstance(part, ast.Name)}  # as after y = x
         if self.tree.args.vararg or self.tree.args.kwarg:
             raise self.error("a function with *args or **kwargs has no one formula", self.tree)
 
@@ -125,6 +129,10 @@ class _Reader:
                     keep = named and fresh and as_value(node) is node
                     values[name] = self.context.define(name_of(name), node) if keep else node
                 case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
+                    if any(other != name and values[other] is values.get(name) for other in self.aliases & {*values}):
+                        raise self.error(
+                            f"on arrays this changes another name too; write {name} = {name} ...", statement
+                        )
                     values[name] = self.value(ast.copy_location(ast.BinOp(target, op, value), statement), values)
                 case ast.If(test=test, body=body, orelse=orelse):
                     condition, mine, theirs = self._condition(test, values), dict(values), dict(values)
@@ -169,7 +177,7 @@ class _Reader:
             case ast.UnaryOp(operand=operand):
                 return negation(as_condition(read(operand)))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-                return self._arithmetic(op, as_value(read(left)), as_value(read(right)))
+                return self._arithmetic(op, read(left), read(right))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _LOGIC:
                 return Node(_LOGIC[type(op)], (as_condition(read(left)), as_condition(read(right))))
             case ast.BoolOp(op=logic, values=operands):
@@ -186,6 +194,9 @@ class _Reader:
 
     def _arithmetic(self, op: ast.operator, left: Node, right: Node) -> Node:
         """On arrays, * and ** act on each entry."""
+        if isinstance(op, ast.Add) and left.op in CONDITIONS and right.op in CONDITIONS:
+            raise Misuse("+ adds two truth values as numbers, but two arrays of them as `or`; multiply each by 1.0")
+        left, right = as_value(left), as_value(right)
         if self.context.matrices and isinstance(op, ast.Mult) and left.find("name") and right.find("name"):
             return Node("hadamard", (left, right))
         if self.context.matrices and isinstance(op, ast.Pow) and left != E:
@@ -198,6 +209,8 @@ class _Reader:
         if module.partition(".")[0] in _LIBRARIES:
             if named and name not in ("clip", "clamp", "hardtanh"):
                 raise Misuse(f"give the arguments of {text} by position")
+            if name in _NORMALISED and not module.startswith(("sympy", "mpmath")):
+                args = [PI * as_value(arg) for arg in args]
             if name in _CASTS and len(args) == 1:
                 return _CASTS[name] or as_value(args[0])
             takes_axis = module.startswith(("numpy", "jax")) or (module.startswith("torch") and _is_axis(args[-1:]))

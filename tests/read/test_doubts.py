@@ -274,3 +274,29 @@ def test_a_stored_formula_with_one_reading_keeps_its_spelling():
 def test_a_formula_whose_latex_does_not_read_back_is_stored_in_words():
     function = sp.digamma(sp.Symbol("x", real=True) ** 2 + 1)
     assert derive.parse(as_text(function)).expr == function
+
+
+def normalised(x):
+    return np.sinc(x)
+
+
+def shared(x):
+    y = x
+    y *= 2
+    return x + y
+
+
+def counted(x):
+    return x * ((x > 0) + (x > 1))
+
+
+def test_the_sinc_of_numpy_is_normalised():
+    assert numeric.lambdify("x", normalised)(0.5) == pytest.approx(np.sinc(0.5))
+
+
+@pytest.mark.parametrize(
+    ("source", "words"), [(shared, "another name too"), (counted, "truth values"), ("np.sinc(x)", "differ on sinc")]
+)
+def test_code_that_arrays_and_numbers_would_run_differently_is_refused(source, words):
+    with pytest.raises(derive.DeriveError, match=words):
+        derive.parse(source)
