@@ -136,9 +136,7 @@ def _wrong_count(name: str, count: int) -> Misuse:
 
 
 # The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
-_SYMPY_WORDS = """acoth acsc acsch asec asech sinc erfi erf2 expint fresnelc fresnels Shi
-factorial harmonic betainc polylog lerchphi
-airyai airybi airyaiprime airybiprime elliptic_e elliptic_f elliptic_k elliptic_pi""".split()
+_SYMPY_WORDS = "harmonic betainc polylog lerchphi elliptic_e elliptic_f elliptic_k elliptic_pi".split()
 _ARITIES = {"lerchphi": (3,)}  # where the class does not state its own
 _UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ
 
@@ -150,8 +148,7 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
         if op.name not in _UNSPELLED and word.isascii() and word
     },
     **{name.lower(): _of_sympy(name) for name in _SYMPY_WORDS},
-    **{"arc" + name[1:]: _of_sympy(name) for name in ("asec", "acsc", "acoth", "asech", "acsch")},
-    **{"ar" + name[1:]: _of_sympy(name) for name in ("acoth", "asech", "acsch")},
+    "erf2": lambda u, v: apply("erf", v) - apply("erf", u),
     "trigamma": lambda u: apply("polygamma", ONE, u),
     **dict.fromkeys(["pow", "power"], _binary("pow")),
     **dict.fromkeys(["divide", "rational"], _binary("div")),

@@ -41,10 +41,16 @@ TRUTH = {
     "chebyshevt": mp.chebyt,
     "chebyshevu": mp.chebyu,
     "hermite_prob": lambda n, u: mp.hermite(n, u / mp.sqrt(2)) / mp.sqrt(2) ** n,
+    "Shi": mp.shi,
+    "airyaiprime": lambda u: mp.airyai(u, 1),
+    "airybiprime": lambda u: mp.airybi(u, 1),
     "erfcinv": lambda u: mp.erfinv(1 - u),
 }
-# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions; and \binom is not read
-LETTERED = re.compile("bessel|lambert|hurwitz|gamma|binomial|laguerre|legendre|chebyshev|gegenbauer|jacobi|hermite")
+# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions; and \binom and ! are not read
+LETTERED = re.compile(
+    "bessel|lambert|hurwitz|gamma|laguerre|legendre|chebyshev|gegenbauer|jacobi|hermite|fresnel|airy|"
+    "harmonic|expint|binomial|factorial"
+)
 every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
 
 
@@ -58,7 +64,11 @@ def call_of(op):
     """The function of x, with 2 for each argument before it; the same in mpmath; and a point of its domain."""
     before = (2,) * ((op.arity or 2) - 1)
     truth = TRUTH.get(op.name) or getattr(mp, op.name)
-    return op(*before, X), lambda u: truth(*before, u), 0.625 if op.domain[0] < 0.5 else 1.625
+    return (
+        op(*before, X),
+        lambda u: truth(*before, u),
+        1.625 if op.name in ("acosh", "acoth", "asec", "acsc") else 0.625,
+    )
 
 
 def value_of(node, at):
@@ -161,12 +171,12 @@ class blend(sp.Function):
     [
         x * bump(3 * x),
         blend(x, 2 * x, 1 - x),
-        sp.erfi(x) / x,
-        sp.asec(x + 2),
+        sp.Ei(x) / x,
+        sp.elliptic_f(x + 2, sp.S.Half),
         sp.beta(x, 2 * x),
-        sp.factorial(x + 1) ** 2,
-        sp.harmonic(x),
-        sp.airyai(-x),
+        sp.Si(x + 1) ** 2,
+        sp.elliptic_k(x),
+        sp.Ci(2 * x),
     ],
     ids=str,
 )

@@ -101,3 +101,9 @@ def test_an_angle_that_does_not_jump_gets_no_note(text):
 def test_a_class_that_states_no_arity_is_given_one():
     with pytest.raises(derive.DeriveError, match="does not take 2 arguments"):
         derive.parse("lerchphi(x, 2)")
+
+
+@pytest.mark.parametrize("name", ["acoth", "acsch", "harmonic", "fresnels", "airyai"])
+def test_a_large_argument_has_a_value(name):
+    with mp.workdps(40):
+        assert numeric.lambdify("x", f"{name}(x)")(1e6) == pytest.approx(float(getattr(mp, name)(1e6)), rel=1e-13)
