@@ -1,5 +1,6 @@
 """Gradients in index notation: one step of the chain rule for each definition, from the loss backward."""
 
+import math
 from dataclasses import replace
 
 from derive.calculus.cost import cost
@@ -42,6 +43,7 @@ from derive.write.blocks import Phrase
 
 SHORT = 3  # a gradient of this many operations, such as y - t, is always written out
 LONGEST = 24  # a longer one never is
+SEARCH_EFFORT = 80_000  # for the shorter forms of a higher derivative, which has many long lines
 
 
 def gradient(formula: Formula, variables: list[Name | None]) -> Derivation:
@@ -72,7 +74,8 @@ class Backward:
             first = earlier.singularities.system
             for tensor in (tensor for tensor in first.written if tensor not in first.definitions):
                 self.system.written.setdefault(tensor, first.written[tensor])
-        self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, polished)
+        effort = 0 if not polished else SEARCH_EFFORT if earlier else math.inf
+        self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, effort)
         self.polished = polished
         self.local = replace(whole, scope=DirectScope(shapes=whole.scope.shapes))
         self.earlier, self.singularities = earlier, Singularities(self.system)

@@ -9,6 +9,7 @@ from derive.calculus.polynomial import expanded
 from derive.calculus.textbook import polish
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, substituted
+from derive.core.effort import allowance
 from derive.core.tree import Node, apply, indices_of, rational, reindex
 from derive.rules.tensors import SIFTING
 from derive.tensor import deltas
@@ -20,10 +21,10 @@ MAX_ROUNDS = 8
 
 
 class Finisher:
-    """A line that no one will read need not be `polished`."""
+    """`effort` is for the search for shorter forms, over all lines. Once it is spent, a line is only tidied."""
 
-    def __init__(self, system: System, polished: bool = True) -> None:
-        self.system, self.polished = system, polished
+    def __init__(self, system: System, effort: float) -> None:
+        self.system, self.effort = system, effort
 
     def __call__(self, work: Work) -> None:
         if deltas.collapsed(work.line) != work.line:
@@ -31,10 +32,14 @@ class Finisher:
                 work.simplify()
             work.then(deltas.set_apart(work.line), Phrase("multiply out and split the sum"), minor=True)
             work.then(deltas.collapsed(work.line), SIFTING)
+        work.simplify(constants_out)
+        if self.effort > 0:
+            with allowance(self.effort) as allowed:
+                self._shorten(work)
+            self.effort = allowed.left
+
+    def _shorten(self, work: Work) -> None:
         for _ in range(MAX_ROUNDS):
-            work.simplify(constants_out)
-            if not self.polished:
-                return
             line = work.line
             routes = [
                 route
@@ -45,6 +50,7 @@ class Finisher:
                 polish(work)
                 if work.line == line:
                     return
+            work.simplify(constants_out)
 
     @cached_property
     def facts(self) -> list[Node]:
