@@ -79,7 +79,7 @@ class Singularities:
         self.system = system
 
     def is_nonzero(self, node: Node) -> bool:
-        """Whether the formula has no value where `node` is 0."""
+        """Whether the formula has no value, or no slope, where `node` is 0."""
         return pattern(node) in self._nonzero
 
     def filled(self, line: Node, variable: Node) -> Node:
@@ -132,6 +132,8 @@ class Singularities:
             elif part.op in ("div", "pow"):
                 below = (base for base, power in Product.of(part).powers.items() if power < 0)
                 found.update(factor for base in below for factor in self._factors(base))
+            if part.op == "sqrt" or (_is_root(part) and (rational(part.args[1]) or 0) < 1):
+                found.update(factor for factor in self._factors(part.args[0]) if factor.op == "prod")
         return set(map(pattern, found))
 
     def _factors(self, node: Node) -> Iterator[Node]:
@@ -247,9 +249,10 @@ def _powers_filled(node: Node) -> Node:
     changes = {base: _powers_filled(base) for base in term.powers}
     for base in (base for base in above if base.op == "pow" and rational(base.args[1]) is None):
         u, t = base.args[0], tidy(base.args[1] + 1)
-        if len(divisors(tidy(node / t))) <= len(divisors(tidy(node))):  # t is a factor
+        can_vanish = any(power > 0 for power in Product.of(t).powers.values())
+        if can_vanish and len(divisors(tidy(node / t))) <= len(divisors(tidy(node))):  # t is a factor
             changes[base] = cases((ZERO, both(apply("==", u, 0), apply("==", t, 0))), (base, TRUE))
-        if log(u) in above:
+        if entries(u) and log(u) in above:
             changes[log(u)] = _zero_at(base, log(u))
     if all(new == old for old, new in changes.items()):
         return node

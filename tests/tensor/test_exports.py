@@ -80,6 +80,41 @@ def test_a_label_out_of_range(tmp_path, target, label):
             loss(**inputs)
 
 
+def test_a_label_out_of_range_spoils_only_its_row_in_jax(tmp_path):
+    pytest.importorskip("jax")
+    loss = exported("jax", tmp_path, r"L = -\log \frac{e^{s_y}}{\sum_j e^{s_j}}")["L"]
+    np.testing.assert_allclose(loss(s=np.zeros((2, 2)), y=np.array([1, 2])), [np.log(2), np.nan])
+
+
+@pytest.mark.parametrize(
+    ("loss", "value", "slope"),
+    [
+        (r"-\sum_i t_i (1 - p_i)^2 \log p_i", 800, [-1, 1]),
+        (r"-\sum_i t_i \log p_i + \sum_i t_i p_i", 800, [-1, 1]),
+        (r"-\log \sum_i t_i p_i", 800, [-1, 1]),
+        (r"\log_2 \sum_i 4^{z_i} + \sum_i t_i", 1601, [0, 2]),
+    ],
+)
+def test_a_probability_that_underflows(tmp_path, loss, value, slope):
+    module = exported("numpy", tmp_path, rf"p_i = e^{{z_i}} / \sum_k e^{{z_k}}; L = {loss}")
+    found = module["L_grad"](z=[0, 800], t=[1, 0])[list(module["_SHAPES"]).index("z")]
+    np.testing.assert_allclose([module["L"](z=[0, 800], t=[1, 0]), *found], [value, *slope], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("source", "value", "slope"),
+    [
+        (r"p = e^{-tr(A)} / \sqrt{\det A}; L = -\log p", 6.4 - 32 * np.log(10), 6),
+        (r"L = \log |2 \det A|", np.log(2) - 64 * np.log(10), 10),
+        (r"L = (\det A)^{1/64}", 0.1, 1 / 64),
+        (r"L = (\prod_{i=1}^n A_{i,i})^{1/n}", 0.1, 1 / 64),
+    ],
+)
+def test_the_logarithm_or_root_of_a_product_that_underflows(tmp_path, source, value, slope):
+    module, A = exported("numpy", tmp_path, source), np.eye(64, dtype=np.float32) / 10
+    np.testing.assert_allclose([module["L"](A), module["L_grad"](A)[0, 0]], [value, slope], rtol=1e-4)
+
+
 def test_labels_stay_integers_under_autocast(tmp_path):
     torch = pytest.importorskip("torch")
     loss, y = exported("torch", tmp_path, CROSS_ENTROPY)["L"], torch.tensor([257, 999])

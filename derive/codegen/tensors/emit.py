@@ -25,7 +25,7 @@ from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
 from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
-from derive.core.functions import is_mask, log
+from derive.core.functions import is_mask
 from derive.core.tree import COMPARISONS, ONE, TRUE, Node, branches, cases, indices_of, is_index, mul, symbol, tensor_of
 from derive.tensor.axes import size_of
 from derive.tensor.folding import pattern
@@ -155,8 +155,10 @@ class Emitter:
                 return Array(call("_typical", along(self.value(body), (*axes, k), self.batched)), axes)
             case "inverse" | "adjugate" | "determinant", (name, *_):
                 return self._of_matrix(node.op, name)
-            case "log", (Node("determinant", (name, _)),):
-                return self._of_matrix("logdet", name)
+            case "log", (Node("abs", (Node("determinant", (name, _)),)),):
+                return self._of_matrix("log", name)
+            case "sign", (Node("determinant", (name, _)),):
+                return self._of_matrix("sign", name)
             case "sum", _:
                 return self._sum(node, axes)
         return Array(applied(*self._elementwise(node, axes)), axes) if node.find(*WHOLE) else self._number(node)
@@ -165,9 +167,8 @@ class Emitter:
         matrix, axes = self._tensor(tensor_of(name)), indices_of(name)
         if op == "determinant":
             code, axes = call("linalg.det", matrix), axes[:-2]
-        elif op == "logdet":
-            sign, size = (operation(operations.item, call("linalg.slogdet", matrix), place) for place in (0, 1))
-            code, axes = applied(_X + _Y, {_X: applied(log(_X), {_X: sign}), _Y: size}), axes[:-2]
+        elif op in ("sign", "log"):
+            code, axes = operation(operations.item, call("linalg.slogdet", matrix), int(op == "log")), axes[:-2]
         elif op == "inverse":
             code = call("_strict_inverse" if tensor_of(name) in self._prepared.strict else "_inverse", matrix)
         else:
@@ -193,7 +194,7 @@ class Emitter:
             smaller = len(axes_of(part)) < len(axes) and part.op not in (*COMPARISONS, "and", "or", "neg")
             is_early = smaller and entries(part) and growths.isdisjoint(part.walk())
             is_apart = not is_root and (is_mask(part) or is_early)
-            if part.op in WHOLE or (part.op == "log" and part.args[0].op == "determinant") or is_apart:
+            if part.op in WHOLE or is_apart:
                 return leaf(part, self.value(part, axes))
             if part.op in ("mul", "div"):
                 groups = terms.by_axes(Product.of(part)) if is_inner else terms.apart(part)

@@ -6,30 +6,33 @@ typical     (Σ u,)     one of the terms of the sum, from among the middle ones
 
 from collections.abc import Callable, Collection
 from fractions import Fraction
+from itertools import permutations
 
 from derive.calculus.polynomial import expanded
 from derive.calculus.product import Product
 from derive.calculus.sums import each_sum, separated
 from derive.calculus.tidy import tidy
+from derive.codegen.tensors.logarithms import LONG, has_long_factor, has_long_root, in_logarithms
 from derive.codegen.tensors.shifting import shifted
-from derive.core.functions import FUNCTIONS, SWITCHES, absolute, is_mask, log, sign
+from derive.core.functions import FUNCTIONS, SWITCHES, exp, is_mask, log
 from derive.core.tree import (
     BINDERS,
     ONE,
     TRUE,
     ZERO,
     Node,
+    add,
     apply,
+    branches,
     cases,
     free_indices,
     indices_of,
-    mul,
     negation,
+    rational,
     tensor_of,
 )
 from derive.tensor.axes import index, size_of, with_indices, with_last
 from derive.tensor.folding import constants_out, divisors, pattern
-from derive.tensor.operators import logs_of_products
 from derive.tensor.system import System, entries
 
 WHOLE = ("name", "delta", "inverse", "adjugate", "typical", "kept", *BINDERS)  # what element-wise code takes as given
@@ -53,17 +56,28 @@ class Preparer:
                 self.twins[tensor] = twin
 
     def __call__(self, body: Node) -> Node:
-        if body.find("inverse"):
+        if body.find("log", "logb", "pow", "sqrt"):
+            body = self._written_out(body, has_long_factor)
+        if body.find("inverse") and not any(map(has_long_root, body.find("pow", "sqrt"))):
             whole = self._written_out(body, lambda own: bool(own.find("determinant")))
             if not (regular := _with_adjugates(whole)):
                 self.strict |= _in_minors(whole)
             body = regular or body
-        body = self._opened(body)
+        body = self._written_out(body, lambda own: any(map(self._is_mixture, divisors(own))))
+        if any(map(self._is_mixture, (*divisors(body), *(part.args[0] for part in body.find("log", "logb"))))):
+            body = expanded(constants_out(self._written_out(body, _is_softmax)))
+        body = self._opened(_cancelled(body))
         growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
         if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
             body = self._written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
         body = _complements(self._merged(self._written_out(body, is_indicator)))
-        return shifted(tidy(logs_of_products(_signs_apart(body)))) if body.find("exp", "log", "add") else body
+        body = in_logarithms(_in_base_e(body))
+        return shifted(tidy(body)) if body.find("exp", "log", "add") else body
+
+    def _is_mixture(self, node: Node) -> bool:
+        """Whether `node` is Σ t p for a softmax p. All the p that count may have underflowed."""
+        factors = Product.of(node.args[0]).powers if node.op == "sum" else ()
+        return any(_is_softmax(self.bodies.get(tensor_of(base), base)) for base in factors if base.op == "name")
 
     def _merged(self, node: Node) -> Node:
         """With one name for equal tensors, so that the exponents above and below a bar can be seen to be the same."""
@@ -110,24 +124,50 @@ class Preparer:
         return node.map(lambda arg: self._opened(arg, inside))
 
 
+def _is_softmax(body: Node) -> bool:
+    return body.op == "div" and body.args[0].op == "exp" and body.args[1].op == "sum"
+
+
 def is_indicator(node: Node) -> bool:
     """Whether `node` is a mask of ones and zeros, as a one-hot tensor is."""
     return is_switch(node) and node.args[0] == ONE
 
 
-def _signs_apart(node: Node) -> Node:
-    """log Π u as log Π |u| + log Π sign u, since a product may be positive where its factors are not."""
-    node = node.map(_signs_apart)
-    if node.op != "log" or node.args[0].op != "prod":
+def _cancelled(node: Node) -> Node:
+    """p (a + b/p) as p a + b, since p may have underflowed to 0."""
+    if node.op in ("name", "kept"):
         return node
-    term, *rest = node.args[0].args
-    product = Product.of(term)
-    signed = [base for base, power in product.powers.items() if power % 2 == 1 and not base.find("exp", "sigmoid")]
-    if not signed:
-        return node
-    for base in signed:
-        product.times(absolute(base), product.powers.pop(base))
-    return log(apply("prod", product.node(), *rest)) + log(apply("kept", apply("prod", sign(mul(*signed)), *rest)))
+    term = Product.of(node := node.map(_cancelled))
+    for factor, total in permutations([base for base, power in term.powers.items() if power == 1], 2):
+        if total.op in ("add", "cases") and (inside := _times(total, factor)):
+            return _cancelled(term.times(factor * total, Fraction(-1)).times(inside).node())
+    return node
+
+
+def _times(node: Node, factor: Node) -> Node | None:
+    """The product, if `factor` cancels a divisor somewhere in it."""
+    if node.op == "add":
+        parts = [_times(term, factor) for term in node.args]
+        return add(*(part or factor * term for part, term in zip(parts, node.args))) if any(parts) else None
+    if node.op == "cases":
+        parts = [_times(value, factor) for value in node.args[::2]]
+        rows = ((part or tidy(factor * value), test) for part, (value, test) in zip(parts, branches(node)))
+        return cases(*rows) if any(parts) else None
+    term = Product.of(node)
+    if term.powers.get(factor, 0) < 0:
+        return term.times(factor).node()
+    for base, power in term.powers.items():
+        if power == 1 and base.op in ("add", "cases") and (inside := _times(base, factor)):
+            return term.times(base, Fraction(-1)).times(inside).node()
+    return None
+
+
+def _in_base_e(line: Node) -> Node:
+    """Powers of a number in a sum that is divided by, or whose logarithm is taken, as exponentials to be shifted."""
+    sums = [total for part in line.find("div", "log", "logb") for total in part.args[part.op == "div"].find("sum")]
+    bases = {part.args[0] for total in sums for part in total.find("pow") if (rational(part.args[0]) or 0) > 0}
+    line = line.replace({u: exp(u.args[1] * log(u.args[0])) for u in line.find("pow") if u.args[0] in bases})
+    return line.replace({u: log(u.args[0]) / log(u.args[1]) for u in line.find("logb") if u.find("exp", *LONG)})
 
 
 def _complements(node: Node) -> Node:

@@ -123,17 +123,20 @@ def _differentiable(function, gradients, places, *second):
 
 
 def _call(function, inputs):
-    """Sums have at least single precision. Labels stay integers, and one that is out of range gives NaN."""
+    """Sums have at least single precision. Labels stay integers, and one out of range gives NaN for its row."""
     arrays = dict(zip(_SHAPES, map(jnp.asarray, inputs)))
     dtype = jnp.result_type(*(array for name, array in arrays.items() if name not in _CLASSES), 1.0)
-    (sizes, _), scale = _sizes(arrays.values(), _SHAPES), 1.0
+    (sizes, batch), valid = _sizes(arrays.values(), _SHAPES), True
     for name, array in arrays.items():
         if name in _CLASSES:
             arrays[name], count = array.astype(int), sizes.get(_CLASSES[name], _CLASSES[name])
-            scale = jnp.where((array == jnp.clip(arrays[name], 0, count - 1)).all(), scale, jnp.nan)
+            valid &= (array == jnp.clip(arrays[name], 0, count - 1)).all(tuple(range(-len(_SHAPES[name]), 0)))
         else:
             arrays[name] = array.astype(jnp.promote_types(dtype, jnp.float32))
-    return (scale * function(*arrays.values())).astype(dtype)'''
+    result = function(*arrays.values())
+    if _CLASSES:
+        result *= jnp.where(valid, 1.0, jnp.nan)[(..., *[None] * (result.ndim - len(batch)))]
+    return result.astype(dtype)'''
 
 JAX_TANGENTS = '''\
 def _with_tangents(function, backward, places, second, second_places):
