@@ -49,7 +49,8 @@ class Formula(Document):
         has_axes = self.components or any(self.scope.shapes.values())
         has_indices = free_indices(self.body) or self.body.find("sum")
         is_partial = bool(has_axes or has_indices) or len(self.scope.inputs(self.subject)) > 1
-        return Notation(self.log, partial=is_partial, exp=symbol("e") in self.scope.names(self.subject))
+        has_e = any(part.has(symbol("e")) for part in (self.subject, *self.scope.definitions.values()))
+        return Notation(self.log, partial=is_partial, exp=has_e)
 
     def sympy(self, node: Node) -> Any:
         from derive.core.symbolic import to_sympy  # SymPy is slow to import
