@@ -98,8 +98,9 @@ class Formula(Document):
         """The Latin letters among vectors that were left without a shape, and are not sizes."""
         shapes = self.components.scope.shapes if self.components else {}
         told = {*self.scope.shapes, *(size for shape in shapes.values() for size in shape)}
-        inputs = (name for name in self.scope.inputs(self.subject) if shapes.get(name) == () and name not in told)
-        return [name for name in inputs if len(name.value.stem) == 1]
+        names = (name for part in (*self.scope.definitions.values(), self.subject) for name in part.find("name"))
+        inputs = (name for name in dict.fromkeys(names) if name not in told and name not in self.scope.definitions)
+        return [name for name in inputs if shapes.get(name) == () and len(name.value.stem) == 1]
 
     def blocks(self) -> list[Block]:
         return list(dict.fromkeys([*self.definitions(), *self._unnamed(), *self.assumptions()]))
