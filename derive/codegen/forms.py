@@ -8,8 +8,9 @@ from flint import arb
 
 from derive.codegen.walks import inside_out
 from derive.core.effort import spend
-from derive.core.functions import POSITIVE, Op, exp, log, op_of, sqrt
+from derive.core.functions import POSITIVE, Op, exp, op_of
 from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, mul
+from derive.read.vocabulary import BUILT_IN
 
 log1p, expm1, erfc, erfcx = (partial(apply, op) for op in ("log1p", "expm1", "erfc", "erfcx"))
 
@@ -22,10 +23,10 @@ def _erfcx(x: arb) -> arb:
 FLOATING = {
     op.name: op
     for op in (
-        Op("log1p", definition=lambda u: log(1 + u), arb=arb.log1p, cost=4),
-        Op("expm1", definition=lambda u: exp(u) - 1, arb=arb.expm1, cost=5),
+        Op("log1p", definition=BUILT_IN["log1p"].build, arb=arb.log1p, cost=4),
+        Op("expm1", definition=BUILT_IN["expm1"].build, arb=arb.expm1, cost=5),
         Op("erfcx", definition=lambda u: exp(u**2) * erfc(u), arb=_erfcx, bounds=POSITIVE, cost=140),
-        Op("hypot", arity=2, definition=lambda u, v: sqrt(u**2 + v**2), bounds=POSITIVE, cost=40),
+        Op("hypot", arity=2, definition=BUILT_IN["hypot"].build, bounds=POSITIVE, cost=40),
     )
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from derive.calculus.product import Product
 from derive.calculus.tidy import unsigned
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.spelling import truth_of
@@ -46,7 +47,7 @@ class Goal:
         return truth_of(self.formula)
 
     def limit(self, at: Mapping[Node, float]) -> float:
-        """The limit at a point, or NaN. A zero weight switches its term off, and a kink has the mean of its slopes.
+        """The limit at a point, or NaN. A zero weight switches its term off, and a derivative's jump has its middle.
 
         So the gradient of -t log y - (1 - t) log(1 - y) at t = y = 1 is that of -log y, though no joint limit exists.
         """
@@ -77,6 +78,16 @@ def could_be_labels(formula: Node) -> list[Node]:
             inner += part.args[1:] if part.op == "div" else part.args
     used = free_names(Node("tuple", tuple(inner)))
     return [name for name in free_names(formula) if name not in used] if used else []
+
+
+def labels(formula: Node) -> list[Node]:
+    """Inputs that are likely to be exactly 0 or 1. A divergence also has its target in a logarithm: z log(z/y)."""
+    likely, logarithms = could_be_labels(formula), formula.find("log", "logb")
+    for name in free_names(formula):
+        own = {part: part.replace({name: ONE}) for part in logarithms if name in Product.of(part.args[0]).powers}
+        if own and name in could_be_labels(formula.replace(own)):
+            likely.append(name)
+    return likely
 
 
 def _weights(formula: Node) -> list[Node]:

@@ -24,6 +24,7 @@ from derive.codegen.local import bounded, direct
 from derive.codegen.program import Builder
 from derive.codegen.spelling import GUIDE_BITS
 from derive.codegen.truth import as_balls
+from derive.codegen.walks import in_order
 from derive.core.effort import allowance
 from derive.core.tree import ZERO, Node, apply, both, free_names, number, rational
 from derive.core.values import Point, precision
@@ -38,7 +39,7 @@ Face = tuple[tuple[Node, Node], ...]  # some inputs, each with the number or the
 
 
 def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilised: Callable[[Node], Node]) -> Node:
-    """`code`, mended one face at a time. A patch changes no finite result, and is kept if it gives the true limits."""
+    """`code`, mended one face at a time. A patch is kept if it gives the true limits."""
     size = abs(judge.sample.table)
     ordinary = judge.defined & ~judge.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
     generic = judge.sample.table[:, ordinary][:, :POINTS]
@@ -48,13 +49,18 @@ def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilis
         return code
     table = np.hstack([_on_face(face, goal, generic) for face in faces])
     floats = Floats(dict(zip(goal.names, table)))
-    lost = np.all([~np.isfinite(floats(code)), *map(floats, judge.space.tests)], axis=0)
+    which = np.repeat(np.arange(len(faces)), generic.shape[1])
+    lost = ~np.isfinite(floats(code))
+    if any(node.op == "==" for node in in_order([code])):  # the search has made a patch of its own
+        lost |= np.isnan(floats(builder.lower(goal.formula))) & np.array([len(face) > 1 for face in faces])[which]
+    lost = np.all([lost, *map(floats, judge.space.tests)], axis=0)
     with precision(128):
         lost[lost] = np.logical_not(goal.truth.outside(as_balls(dict(zip(goal.names, table[:, lost])))))
-    which, patcher = np.repeat(np.arange(len(faces)), generic.shape[1]), _Patcher(goal, builder, stabilised, code)
+    patcher = _Patcher(goal, builder, stabilised, code, code)
     # An infinity can be wrong too: it takes the sign of a zero, which the algebra does not keep track of.
     symptoms = [builder.make("!=", code, code)]
     symptoms += [builder.make("==", code, builder.const(side * math.inf)) for side in (1, -1)]
+    symptoms.append(builder.make("<", builder.make("abs", code), builder.const(math.inf)))
     with allowance(EFFORT), suppress(RecursionError):
         for k, symptom in product(np.unique(which[lost]), symptoms):
             patcher.mend(faces[k], symptom, np.unique(table[:, lost & (which == k) & floats(symptom)], axis=1))
@@ -92,22 +98,39 @@ class _Patcher:
     goal: Goal
     builder: Builder
     stabilised: Callable[[Node], Node]
+    unpatched: Node
     code: Node
 
     def mend(self, face: Face, symptom: Node, points: Array) -> None:
         """Where the sign of another input changes the limit, as that of γ does for 0^γ, mend the positive side."""
-        equations = [apply("==", *equation) for equation in face]
+        # Two infinite inputs are equal, but they are no tie.
+        equations = [apply("==", u - v, 0) if v.op == "name" else apply("==", u, v) for u, v in face]
+        if self._mended(face, both(*equations), symptom, points):
+            return
+        self._withdraw(both(*equations), symptom, _witnesses(points))
         signed = np.logical_and((points < 0).any(axis=1), [name not in dict(face) for name in self.goal.names])
-        if not self._mended(face, both(*equations), symptom, points) and signed.any():
+        if signed.any():
             positive = [apply(">", name, 0) for name in compress(self.goal.names, signed)]
             self._mended(face, both(*equations, *positive), symptom, points[:, (points[signed] > 0).all(axis=0)])
+
+    def _withdraw(self, place: Node, symptom: Node, points: Array) -> None:
+        """A patch also covers the edges of its face, where it can be wrong: x log(x)/y is 0 at x = 0 unless y = 0."""
+        floats, make = Floats(dict(zip(self.goal.names, points))), self.builder.make
+        values = floats(self.code)
+        patched = np.isfinite(values) | (np.isinf(values) & np.isnan(floats(self.unpatched)))
+        if not np.allclose(values[patched], list(map(self._limit, points.T[patched])), rtol=1e-11, atol=0):
+            here = make("and", self.builder.lower(place), symptom)
+            self.code = make("where", here, self.builder.const(math.nan), self.code)
+
+    def _limit(self, point: Array) -> float:
+        return self.goal.limit(dict(zip(self.goal.names, point.tolist())))
 
     def _mended(self, face: Face, place: Node, symptom: Node, points: Array) -> bool:
         if not points.size:
             return True
         points, limits = _witnesses(points), []
-        for point in points.T.tolist():
-            limits.append(self.goal.limit(dict(zip(self.goal.names, point))))
+        for point in points.T:
+            limits.append(self._limit(point))
             if math.isnan(limits[-1]):
                 return False
         if np.isinf(limits).all() and (points < 0).any(axis=0).all():  # p log(p/q) at p < 0, q = 0 is not worth a test

@@ -13,7 +13,7 @@ from derive.codegen.alternatives import Budget, Solution, bits
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.floats import Floats, has_code
 from derive.codegen.forms import Form
-from derive.codegen.goal import Goal, could_be_labels
+from derive.codegen.goal import Goal, could_be_labels, labels
 from derive.codegen.judge import STANDARDS, Alert, Judge
 from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
@@ -112,7 +112,7 @@ def find(goal: Goal, builder: Builder, earlier: Sequence[Stable] = (), wide: boo
     found = replace(found, single=False, missed=everywhere, foreseen=not any(map(is_opaque, in_order([naive]))))
     if has_code(naive):
         tests = [builder.lower(test) for test in assumed(goal.scope, goal.names)]
-        space = Space(ranges, tests, could_be_labels(goal.formula), wide)
+        space = Space(ranges, tests, labels(goal.formula), wide)
         with allowance(effort or EFFORT) as allowed, suppress(RecursionError):
             for better in _rounds(goal, space, builder, earlier, Budget(FORMS, allowed, RESERVE * allowed.left)):
                 found = better

@@ -4,11 +4,11 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
-from itertools import islice, product
 
 import numpy as np
 from flint import arb, ctx
 
+from derive.codegen.approaches import Way, curves, lines
 from derive.codegen.domain import undefined
 from derive.codegen.floats import Array
 from derive.codegen.forms import defined, record
@@ -135,23 +135,25 @@ class Truth:
     def ends(self, at: Mapping[Node, float], moving: Sequence[Node], outside: Node | None = None) -> list[float]:
         """Where the value is heading on each way to `at` that stays in the domain, and clear of `outside`."""
         far = [name for name, value in at.items() if math.isinf(value)]
-        free = far or list(moving)
-        ways = [dict(zip(free, way)) for way in islice(product((1, 2) if far else (1, -1), repeat=len(free)), 8)]
-        ways += [{name: side} for name in free for side in (1, -1) if not far and len(free) > 1]
+        found = self._follow(lines(far or moving, bool(far)), at, outside)
+        ends = [end for _, end in found]
+        if len(far or moving) > 1 and not math.isnan(agreed(ends)):
+            ends += [end for _, end in self._follow(list(curves(found[0][0], self.formula, at)), at, outside)]
+        return ends
+
+    def _follow(self, ways: Sequence[Way], at: Mapping[Node, float], outside: Node | None) -> list[tuple[Way, float]]:
+        """Those of `ways` on which the formula has values, each with its end."""
+        if not ways:
+            return []
         bits = 100 + max((abs(math.frexp(value)[1]) for value in at.values()), default=0)
-
-        def moved(name: Node, rate: int, step: int) -> arb:
-            scale = arb(2) ** (bits * step) * (free.index(name) + 2 if rate else 0)
-            if name in far:
-                return scale * rate * math.copysign(1, at[name])
-            return at[name] + rate / scale.mid() if rate else arb(at[name])
-
+        points = [way.point(at, bits * step) for way in ways for step in (1, 2, 4)]
+        columns = {name: [point[name] for point in points] for name in at}
         with precision(5 * bits):
-            columns = {name: [moved(name, way.get(name, 0), s).mid() for way in ways for s in (1, 2, 4)] for name in at}
-            barred = evaluator(columns, 3 * len(ways))(outside) if outside else [0] * 3 * len(ways)
-        values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience=2 if far else 0)
-        rows = [values[k : k + 3] for k in range(0, len(values), 3) if barred[k] != 1]
-        return [_trend(*row) for row in rows if all(value.is_finite() for value in row)]
+            barred = evaluator(columns, len(points))(outside) if outside else [0] * len(points)
+        patience = 2 if any(map(math.isinf, at.values())) else 0
+        values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience)
+        rows = [(way, values[3 * k : 3 * k + 3]) for k, way in enumerate(ways) if barred[3 * k] != 1]
+        return [(way, _trend(*row)) for way, row in rows if all(value.is_finite() for value in row)]
 
 
 def agreed(ends: Sequence[float]) -> float:

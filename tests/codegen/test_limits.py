@@ -35,6 +35,24 @@ CASES = [
     ("x l", "(x^l - 1)/l", None, [(5, 0)], [math.log(5)]),
     ("x y", "x/y", None, [(0, 0)], [nan]),
     ("x y", "x y/(x^2 + y^2)", None, [(0, 0)], [nan]),
+    ("x y", "x^2 y/(x^2 + y^2)", None, [(0, 0)], [0]),
+    ("p q", "p log(2p/(p + q)) + q log(2q/(p + q))", None, [(0, 0), (0, 1)], [0, math.log(2)]),
+    # The value depends on the ratio of the inputs,
+    ("x y", "log(x/y)", None, [(0, 0), (inf, inf)], [nan, nan]),
+    ("x y", "log(y/x)", None, [(0, 0)], [nan]),
+    ("p q", "p log(p/q)", "p", [(0, 0)], [nan]),
+    ("p q", "p log(p/q) + (1 - p) log((1 - p)/(1 - q))", "p", [(0, 0), (1, 1), (1, 0.5)], [nan, nan, inf]),
+    ("x y", "(x - y)/(log(x) - log(y))", "x", [(2, 2), (inf, inf)], [0.5, nan]),
+    # or on the curve that they follow.
+    ("x y", "x^2/y", None, [(0, 0), (inf, inf)], [nan, nan]),
+    ("x y", "(x - 1)^9/(y - 1)", None, [(1, 1)], [nan]),
+    ("x y", "x^2 y/(x^4 + y^2)", None, [(0, 0)], [nan]),
+    ("x y", "x^3 y^2/(x^6 + y^4)", None, [(0, 0)], [nan]),
+    ("x y z", "x^3/(y^2 + z^2)", None, [(0, 0, 0)], [nan]),
+    ("x y", "x^2/(x - y)", None, [(0, 0)], [nan]),
+    ("x y", "x/exp(y)", None, [(inf, inf), (1, inf)], [nan, 0]),
+    ("x y", "exp(-1/x^2)/y", None, [(0, 0)], [nan]),
+    ("x y", "x log(x)/y", None, [(0, 0), (0, 2)], [nan, 0]),
 ]
 
 
@@ -46,6 +64,22 @@ def test_limits(args, text, wrt, points, expected):
         assert_allclose(function(*columns), expected, rtol=1e-6)
         with np.errstate(all="ignore"):
             assert_allclose(function.kernel(*columns), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "y", "expected"),
+    [("log(e^x + e^y)", -inf, -inf, -inf), ("e^x/(e^x + e^y)", inf, -inf, 1), ("x y/(x + y)", inf, inf, inf)],
+)
+def test_a_limit_at_two_infinite_inputs(text, x, y, expected):
+    assert numeric.lambdify("x y", text)(x, y) == expected
+
+
+@pytest.mark.parametrize("text", ["z log(z/sigmoid(x))", "-z log(sigmoid(x)/z)", "z log(z (1 + e^-x))"])
+def test_the_target_of_a_divergence_counts_as_exact(text):
+    function = numeric.lambdify("x z", text)
+    for dtype in np.float32, np.float64:
+        x = np.array([5, 20, 50], dtype)
+        assert_allclose(function(x, 1), np.log1p(np.exp(-x.astype(float))), rtol=400 * np.finfo(dtype).eps)
 
 
 def test_many_perfect_predictions_need_no_slow_path():

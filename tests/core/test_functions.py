@@ -11,6 +11,7 @@ import sympy as sp
 
 import derive
 import numeric
+from derive.codegen.forms import plain
 from derive.core.functions import FOREIGN, OPS
 from derive.core.scope import Scope
 from derive.core.symbolic import to_sympy
@@ -85,6 +86,13 @@ def test_values_agree_with_mpmath(op):
     assert float(true_value(op, *(ball(value_of(arg, at)) for arg in call.args))) == expected
     for form in filter(None, [op.definition, op.cases]):
         assert value_of(form(*call.args), at) == expected
+
+
+@pytest.mark.parametrize("op", [op for op in OPS.values() if op.stable], ids=lambda op: op.name)
+def test_the_stable_form_is_the_same_function(op):
+    call, truth, at = call_of(op)
+    for u in (at, -at) if op.domain[0] < -at else (at,):
+        assert value_of(plain(op.stable(*call.args)), u) == pytest.approx(float(truth(u)), rel=1e-14)
 
 
 @every_op

@@ -1,0 +1,70 @@
+"""The ways to approach a point. A limit exists only if all of them lead to one value."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, islice, product
+
+from flint import arb
+
+from derive.core.tree import Node, rational
+from derive.core.values import precision
+
+STEEP = 32  # a power that outruns those of ordinary formulas
+MAX_LINES, MAX_BALANCES, MAX_TIES = 8, 4, 6
+
+
+@dataclass(frozen=True)
+class Way:
+    """As t goes to 0, an input is slope·t^power from its place, or at slope/t^power if that is infinite."""
+
+    slopes: Mapping[Node, int]  # of the inputs that move
+    powers: Mapping[Node, float] = field(default_factory=dict)  # 1 if not given; infinite for an exponential
+    tie: tuple[Node, Node] | None = None  # the first is measured from the second, and not from its own place
+
+    def point(self, at: Mapping[Node, float], bits: int) -> dict[Node, arb]:
+        """Where t is 2^-bits."""
+        point = {name: arb(value) for name, value in at.items()}
+        with precision((STEEP + 1) * bits):
+            for name, slope in self.slopes.items():
+                power = self.powers.get(name, 1)
+                scale = arb(2) ** (2 ** (3 * bits) if math.isinf(power) else round(power * bits))
+                if math.isinf(at[name]):
+                    point[name] = scale * slope * math.copysign(1, at[name])
+                else:
+                    point[name] += slope / scale
+            if self.tie:
+                follower, leader = self.tie
+                point[follower] += point[leader] - at[leader]
+            return {name: value.mid() for name, value in point.items()}
+
+
+def lines(moving: Sequence[Node], far: bool) -> list[Way]:
+    """One into each orthant, with slopes that keep the inputs apart, and then the axes."""
+    orthants = islice(product((1, 2) if far else (1, -1), repeat=len(moving)), MAX_LINES)
+    ways = [Way({name: k * side for k, (name, side) in enumerate(zip(moving, sides), 2)}) for sides in orthants]
+    if len(moving) > 1 and not far:
+        ways += [Way({name: side}) for name in moving for side in (2, -2)]
+    return ways
+
+
+def curves(line: Way, formula: Node, at: Mapping[Node, float]) -> Iterator[Way]:
+    """`line`, bent so that some inputs arrive sooner than others: x²/y goes to 0 on each line, but not on y = x²."""
+    names = list(line.slopes)
+    groups = [(name,) for name in names] + [tuple(other for other in names if other != name) for name in names]
+    # No input outruns a logarithm at a finite point, so that p log(p/q) is 0 at p = q = 0, as is the custom.
+    exponential = {math.inf, -math.inf} if formula.find("log", "logb", "log1p", "xlogy") else {math.inf, -math.inf, 0}
+    powers = [*_balances(formula), STEEP]
+    for group in dict.fromkeys(groups):
+        yield from (Way(line.slopes, dict.fromkeys(group, power)) for power in powers)
+        if all(at[name] in exponential for name in group):
+            yield Way(line.slopes, dict.fromkeys(group, math.inf))
+    ties = ((u, v) for u, v in combinations(names, 2) if at[u] == at[v] and math.isfinite(at[u]))
+    yield from (Way(line.slopes, {tie[0]: 4}, tie) for tie in islice(ties, MAX_TIES))
+
+
+def _balances(formula: Node) -> list[float]:
+    """The powers at which two terms can be of one size, as x⁴ and y² are on y = x²."""
+    written = {abs(float(rational(part.args[1]) or 1)) for part in formula.find("pow")}
+    ratios = {high / low for low, high in combinations(sorted({1, 2, *written}), 2)}
+    return sorted(ratio for ratio in ratios if ratio < STEEP)[:MAX_BALANCES]
