@@ -137,7 +137,7 @@ def expression(node: Node, args: list[sp.Basic], inputs: Sequence[sp.Expr]) -> s
 
 
 def _whole(argument: sp.Expr) -> sp.Expr:
-    """An order or a branch of a special function must be an integer."""
-    if argument.is_number and (value := float(argument)).is_integer() and abs(value) < 2**31:
+    """An order or a branch of a special function must be an integer. SymPy would multiply out a huge one."""
+    if argument.is_number and (value := float(argument)).is_integer() and abs(value) <= 1000:
         return sp.Integer(int(value))
     return argument

@@ -61,3 +61,8 @@ def test_scipy_is_not_given_an_argument_that_would_hang_it():
 def test_underflow_in_scipy(u, v, size):
     found = made("x y", "y erfc(x)")(np.full(size, u), v)
     assert_allclose(found, float(v * mpmath.erfc(u)), rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:no fast form")
+def test_a_huge_whole_number_is_not_multiplied_out():
+    assert numeric.lambdify("x", "binomial(1e9, x)")(2) == pytest.approx(10**9 * (10**9 - 1) / 2)
