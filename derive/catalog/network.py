@@ -1,7 +1,6 @@
 """The multi-layer perceptron: its forward pass, its backward pass, and the equations that `numeric.MLP` runs."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -16,6 +15,7 @@ from derive.catalog.functions import ACTIVATIONS, LOSSES, SOFTMAX_LOSS, catalog_
 from derive.catalog.layers import by_each
 from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
+from derive.core.progress import progress
 from derive.core.scope import Scope
 from derive.core.tree import Node, apply, number, symbol
 from derive.read.source import read
@@ -23,7 +23,7 @@ from derive.records import Derivation, Formula, Page, Parts
 from derive.write.blocks import Phrase, Table
 
 SIZES, SIGMOID_LOSS = (4, 4, 3, 3), "sigmoid_cross_entropy"
-MAX_LAYERS, QUICK_LAYERS, WRITTEN_OUT = 100, 4, 6
+MAX_LAYERS, WRITTEN_OUT = 100, 6
 j = symbol("j")
 
 
@@ -209,7 +209,7 @@ def backprop(
         raise DeriveError(f"the softmax of one output is always 1; use the loss {SIGMOID_LOSS}")
     formula = _network([f"n_{{{layer}}}" for layer in range(len(sizes))], activation, loss)
     parameters = [f"{stem}^{{({layer})}}" for layer in range(len(sizes) - 1, 0, -1) for stem in "Wb"]
-    gradients = by_each(formula, _with_progress(parameters))
+    gradients = by_each(formula, progress(parameters, "gradients"))
     parts = (
         *_shapes(sizes),
         Phrase(
@@ -223,11 +223,3 @@ def backprop(
     )
     page = Page("Backpropagation", parts)
     return worked_example(page, sizes, formula, gradients) if example else page
-
-
-def _with_progress(parameters: list[str]) -> Iterable[str]:
-    if len(parameters) <= 2 * QUICK_LAYERS:
-        return parameters
-    from tqdm import tqdm
-
-    return tqdm(parameters, "gradients", delay=2, leave=False, disable=sys.stderr is None)

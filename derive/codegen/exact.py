@@ -8,8 +8,8 @@ import numpy as np
 from derive.codegen.floats import Array, Floats
 from derive.codegen.goal import Goal
 from derive.codegen.program import Program
-from derive.codegen.progress import progress
 from derive.codegen.truth import as_balls, as_floats
+from derive.core.progress import progress
 from derive.core.tree import Node
 from derive.core.values import precision
 

@@ -18,12 +18,12 @@ from derive.codegen.goal import Goal
 from derive.codegen.judge import ULPS
 from derive.codegen.points import REACH
 from derive.codegen.program import Builder, Program
-from derive.codegen.progress import progress
 from derive.codegen.stable import EFFORT
 from derive.codegen.standalone import Standalone, standalone
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
 from derive.core.effort import allowance
 from derive.core.errors import MAX_ORDER, DeriveError, did_you_mean
+from derive.core.progress import progress
 from derive.core.tree import ZERO, Node
 from derive.records import Formula
 

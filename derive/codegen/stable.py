@@ -19,13 +19,13 @@ from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
 from derive.codegen.points import Space
 from derive.codegen.program import Builder, Program, is_opaque
-from derive.codegen.progress import progress
 from derive.codegen.regimes import Piece
 from derive.codegen.screen import draw
 from derive.codegen.search import FORMS, FormSearch
 from derive.codegen.walks import in_order
 from derive.core.effort import allowance
 from derive.core.errors import DeriveError
+from derive.core.progress import progress
 from derive.core.scope import Scope
 from derive.core.tree import TRUE, Node, free_names
 

@@ -10,7 +10,7 @@ from rules.test_rules import holds, rules_of
 
 import derive
 import numeric
-from derive.codegen import alternatives, identities, progress, stable
+from derive.codegen import alternatives, identities, stable
 from derive.codegen.explain import explain
 from derive.codegen.forms import Form, plain
 from derive.codegen.goal import Goal
@@ -18,6 +18,7 @@ from derive.codegen.judge import PROMISE
 from derive.codegen.program import Builder
 from derive.codegen.stable import find_all, stabilise
 from derive.codegen.targets import NUMPY
+from derive.core import progress
 
 pytestmark = pytest.mark.filterwarnings("error")
 

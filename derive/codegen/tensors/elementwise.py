@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from derive.codegen.program import TESTS, UNARY, Builder, Program, in_order
-from derive.codegen.progress import progress
 from derive.codegen.stable import stabilise
 from derive.codegen.tensors.prepare import DELICATE
+from derive.core.progress import progress
 from derive.core.scope import Scope
 from derive.core.tree import Node, add, symbol, terms
 

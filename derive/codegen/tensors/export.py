@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from derive.codegen.program import Program, in_order, is_constant
-from derive.codegen.progress import progress
 from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
 from derive.codegen.tensors import wrappers
 from derive.codegen.tensors.build import Code, code, described, sections, together
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
+from derive.core.progress import progress
 from derive.core.tree import Name, Node, add, apply, indices_of, symbol, tensor_of
 from derive.records import Formula
 from derive.tensor import limits

@@ -11,9 +11,9 @@ import sympy as sp
 
 from derive.codegen.expressions import Routine, routine
 from derive.codegen.program import Program, in_order
-from derive.codegen.progress import progress
 from derive.codegen.targets import NUMPY
 from derive.codegen.tensors import operations
+from derive.core.progress import progress
 from derive.core.tree import Node
 
 WIDTH = 70  # characters of an operation's arguments; past it, the longest gets a name
