@@ -191,8 +191,8 @@ def _labels(letter: str, uses: list[Use]) -> bool:
     on_array = any(conventions.is_capital(name) or conventions.is_bold(name) for name in names)
     if letter in ("i", "j"):
         return True
-    weights = (use for use in uses if use.name.stem in conventions.WEIGHTS)
-    if letter == "t" and any(use.following.kind in ("name", "accent") for use in weights):  # w^t x
+    rows = (use for use in uses if use.name in names or use.name.stem in conventions.WEIGHTS)
+    if letter == "t" and any(use.following.kind in ("name", "accent") for use in rows):  # w^t x
         return True
     if letter in (*conventions.LAYERS, "t", "k", "1"):
         return on_array or len(names) > 1

@@ -53,6 +53,7 @@ REFUSALS = {
         r"\sum_i y_i (w \cdot x_i)": "may be a vector or a number",
         "w'x + b": "may be a transpose",
         "(x - u)'(x - u)": "may be a transpose",
+        "(a^t x - b)^2": "a^T for a transpose",
         "w^t x": "w^T for a transpose",
         r"|\mathbf{x}|^2": "may be a norm",
         r"f(\mathbf{x})": "may not act on each entry",
