@@ -154,7 +154,7 @@ def _superscripts(usage: Usage) -> Doubts:
     for use in usage.uses.values():
         if use.exponent and str(use.name) != "e" and usage.tokens[use.start - 1].kind not in ("^", "_"):
             if _is_word(use, usage):
-                yield use.exponent[0], "this superscript may be a label or a power; write a label as a subscript"
+                yield use.exponent[0], "this superscript may be a label or a power; write a subscript, or * in a power"
             kinds = [token.kind for token in use.exponent]
             if kinds == ["+"] or (kinds == ["-"] and use.following.spaced):
                 yield use.exponent[0], "this sign may be a label or open a power; write a label as a subscript"
@@ -181,8 +181,10 @@ def _is_word(use: Use, usage: Usage) -> bool:
         return False
     if not others:
         return len(first.text) > 1 and first.text.isalpha() and "\\" in usage.source
-    is_spelled = not any(token.spaced for token in others)
-    return is_spelled and (conventions.is_capital(use.name) or conventions.is_bold(use.name) or len(others) > 1)
+    if any(token.spaced for token in others):
+        return False
+    is_loose = all(usage.is_only_raised(token.text) for token in use.exponent)  # the gt of w^{gt}
+    return is_loose or conventions.is_capital(use.name) or conventions.is_bold(use.name) or len(others) > 1
 
 
 def _labels(letter: str, uses: list[Use]) -> bool:

@@ -81,6 +81,7 @@ class Usage:
         self.uses = {use.token.position: use for use in uses}
         self.ending_at = {use.end: use for use in uses}
         self.preceding = {use.following.position: use for use in uses}
+        self._superscripts = {token.position for use in uses for token in use.exponent}
         self.values = {use.key for use in uses if use.is_value}
         self.applied = {use.key for use in uses if use.bracket is Bracket.NAME and not use.primed}
         self.stems: dict[str, list[Use]] = {}
@@ -123,6 +124,9 @@ class Usage:
     def counts_steps(self) -> bool:
         """Whether T is a number, so that a raised T may be a power."""
         return self._has_steps or self.is_declared("T")
+
+    def is_only_raised(self, stem: str) -> bool:
+        return all(use.token.position in self._superscripts for use in self.of_stem(stem))
 
     def is_declared(self, word: str) -> bool:
         return word in self.declared

@@ -170,7 +170,9 @@ class Splitter:
         if starred:
             return False
         word = token.text.lower()
-        if len(letters) == 2 or word in ascii_lowercase or not set(word) & set("aeiou") or known == 2:
+        if self.strict and len(letters) == 3 and token.text.isupper() and not known and _is_unspoken(word):
+            raise self._name_or_product(token)  # RSS, or HPH
+        if len(letters) == 2 or word in ascii_lowercase or _is_unspoken(word) or known == 2:
             return True
         self._check_name(k, known)
         return False
@@ -201,7 +203,7 @@ class Splitter:
 
     def _name_or_product(self, token: Token) -> DeriveError:
         letters = [text for _, text in _letters(token.text)]
-        ways = f"write {'*'.join(letters)}, or a name such as {letters[0]}_{''.join(letters[1:])}"
+        ways = rf"write {'*'.join(letters)}, or \mathrm{{{token.text}}} for a name"
         return DeriveError(f"{token.text} may be one name or a product; {ways}", self.source, token.position)
 
     def _is_differential(self, k: int) -> bool:
@@ -217,6 +219,10 @@ class Splitter:
             and len(self.tokens[k].text) == 2
             and any(t[:1] == "d" and len(t) <= 2 for t in near)
         )
+
+
+def _is_unspoken(word: str) -> bool:
+    return word not in ascii_lowercase and not set(word) & set("aeiou")
 
 
 def _letters(word: str) -> list[tuple[str, str]]:

@@ -73,6 +73,7 @@ REFUSALS = {
         "w^l a^{l-1} x": "write w^{(l)} for a label",
         "(x^i - y)^2": "a label or a power",
         r"\sum_i \|x_i^a - x_i^p\|": "a label or a power",
+        r"\frac{x^{gt}}{x}": "a label or a power",
         "f^+ - x": "this sign may be a label",
     },
     "ordinary typing": {
@@ -90,6 +91,7 @@ REFUSALS = {
         "(x − 1)2": "a caret or an operator may be missing",
         "1/(1 + e−x)": "a caret may be missing",
         "x + x2": "a power or a name",
+        "RSS/x": "one name or a product",
         "x + 2axy": "one name or a product",
     },
     "a hidden dependence": {
