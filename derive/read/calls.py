@@ -2,6 +2,7 @@
 
 from derive.core.functions import MATRIX_OPS, E
 from derive.core.tree import Name, Node, apply, derivative, mul, rational
+from derive.read.conventions import RATES
 from derive.read.operands import OperandParser
 from derive.read.tokens import Token
 from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
@@ -91,10 +92,12 @@ class FunctionParser(OperandParser):
         own = {str(name.value.stem) for part in parts for name in part.find("name")}
         is_divided = after.kind == "/" and not after.spaced and bottom.kind in ("name", "number")
         is_unclear = is_divided and bottom.text not in own
+        is_rate = parts[-1].op in ("pi", "number") or str(parts[-1].value) in RATES
+        is_unclear |= is_rate and after.kind in ("(", "[")
         if function.text in ("log", "ln"):
             is_unclear |= after.kind in ("sum", "prod", "frac", "root", "name", "accent")
             is_unclear |= after.kind == "function" and after.text not in ("log", "ln")
-            is_unclear |= after.kind in ("(", "[") and parts[-1].op in ("div", "number")
+            is_unclear |= after.kind in ("(", "[") and parts[-1].op == "div"
             is_unclear |= any(part.op != "number" and part.find("call", "sigmoid", "sum") for part in parts[:-1])
         if is_unclear:
             self.doubt(f"it is unclear how far the argument of {function.text} reaches; put it in brackets", function)

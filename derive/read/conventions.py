@@ -21,6 +21,7 @@ COEFFICIENTS = _words("a b c d k m n t w x y z M N pi") | _words(
 )  # α(x + 1) is a product
 ACTIVATIONS = _words("a f g h phi varphi psi rho sigma")  # f(Wx + b) acts on each entry
 SCALES = _words("t y C alpha beta gamma lambda")  # of an inner product or a norm
+RATES = _words("k m n omega")  # sin ω(t - τ) is the sine of a product
 INDICATORS = _words("I chi delta")  # I(x > 0)
 
 # Scripts

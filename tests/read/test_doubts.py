@@ -88,6 +88,7 @@ REFUSALS = {
         "√2πx": "how far this root reaches",
         r"\log x/y": "how far the argument of log reaches",
         r"\log \frac{1}{N} \sum_i x_i": "how far the argument of log reaches",
+        r"\sin^2 \pi (x - u)": "how far the argument of sin reaches",
         "(x − 1)2": "a caret or an operator may be missing",
         "1/(1 + e−x)": "a caret may be missing",
         "x + x2": "a power or a name",
