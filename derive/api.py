@@ -68,15 +68,16 @@ def diff(
     if not hasattr(order, "__index__") or not 1 <= order * max(len(wanted), 1) <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order!r}")
     formula = parse(source, assume, variables=tuple(wanted))
-    check_dependence(formula, [variable_name(name) for name in wanted])
-    if has_tensors(formula, [variable_name(name) for name in wanted]):
+    names = [variable_name(name) for name in wanted]
+    check_dependence(formula, names)
+    if has_tensors(formula, names):
         from derive.tensor.backprop import gradient  # it loads NumPy
 
         if at:
             raise DeriveError("worked numbers are for formulas in scalars; for a network, see backprop's example")
         check_equations(formula)
         with limits.deriving():
-            return gradient(formula, [name and variable_name(name) for name in wanted or [None]] * order)
+            return gradient(formula, [*names] * order or [None] * order)
     variables = [_variable(formula, name) for name in wanted] or [_only_variable(formula)]
     if not wanted:
         check_dependence(formula, [variables[0].value])

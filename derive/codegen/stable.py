@@ -60,8 +60,9 @@ def stabilise(
     >>> from derive import parse
     >>> from derive.codegen.targets import NUMPY
     >>> softplus = parse("log(1 + e^x)")
-    >>> NUMPY.statements(stabilise([softplus.subject], softplus.scope), ["x"])
-    ([], ['np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))'])
+    >>> print(NUMPY.function(stabilise([softplus.subject], softplus.scope), "softplus"))
+    def softplus(x):
+        return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
     """
     together = scope.inline(Node("add", tuple(nodes)))
     names = tuple(free_names(together) if inputs is None else inputs)

@@ -29,15 +29,6 @@ class Target:
             _printed(routine(body, identifiers(body.inputs)) if isinstance(body, Program) else body, printer)
         return [*self.imports, *sorted(printer.imports - {*self.imports}), *sorted(printer.helpers)]
 
-    def statements(
-        self, program: Program, arguments: Sequence[str], prefix: str = "t"
-    ) -> tuple[list[tuple[str, str]], list[str]]:
-        """(assignments as pairs of name and expression, an expression for each output).
-
-        `arguments` is the source for each input: a name, or any primary such as `z[i, j]`.
-        """
-        return _printed(routine(program, arguments, prefix), self.printer())
-
     def function(
         self, program: Program, name: str, arguments: Sequence[str] | None = None, doc: str = "", first: str = ""
     ) -> str:

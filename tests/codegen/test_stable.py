@@ -95,8 +95,8 @@ def test_a_false_rewrite_is_not_used(monkeypatch):
 def test_branches_merge_into_one_line():
     formula = derive.parse("-log(1 - 1/(1 + e^-x))")
     program = stabilise([formula.subject], formula.scope)
-    assignments, results = NUMPY.statements(program, ["x"])
-    assert not assignments and "where" not in results[0] and results[0].count("exp") == 1
+    _, *assignments, result = NUMPY.function(program, "f").splitlines()
+    assert not assignments and "where" not in result and result.count("exp") == 1
 
 
 def test_building_is_deterministic():
