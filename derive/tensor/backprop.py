@@ -27,6 +27,7 @@ from derive.core.tree import (
     reindex,
     tensor_of,
 )
+from derive.read.dependence import check_dependence
 from derive.records import Derivation, Formula, Step
 from derive.rules.calculus import CHAIN_RULE
 from derive.tensor.axes import entry, index, size_of, with_indices
@@ -106,6 +107,8 @@ class Backward:
         if wrt is None:
             inputs = [tensor for tensor in tensors if tensor not in system.definitions]
             if len(inputs) == 1:
+                if not self.earlier:
+                    check_dependence(self.formula, [inputs[0].value])
                 return self._free(system.written[inputs[0]])
             raise which_variable(str(tensor.value) for tensor in inputs)
         if named := next((tensor for tensor in tensors if tensor.value == wrt), None):

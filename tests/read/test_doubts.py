@@ -115,6 +115,12 @@ def test_a_parameter_in_a_subscript_is_not_held_fixed():
         derive.diff(r"(y - \mu_\theta)^2 + \theta^2", "theta")
 
 
+@pytest.mark.parametrize("source", [r"f_\theta(\theta)", r"\sum_i f_\theta(\theta_i)"])
+def test_a_hidden_dependence_is_refused_when_the_variable_goes_unsaid(source):
+    with pytest.raises(derive.DeriveError, match="seems to depend on θ"):
+        derive.diff(source)
+
+
 @pytest.mark.parametrize(
     ("source", "assume", "meaning"),
     [
