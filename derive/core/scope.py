@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
 
+from derive.core.kinds import UNKNOWN, Kind
 from derive.core.tree import (
     COMPARISONS,
     Node,
@@ -51,7 +52,19 @@ class Scope:
 
     definitions: Mapping[Node, Node] = field(default_factory=dict)
     conditions: tuple[Node, ...] = ()
-    shapes: Mapping[Node, tuple[Node, ...]] = field(default_factory=dict)
+    kinds: Mapping[Node, Kind] = field(default_factory=dict)
+
+    def kind(self, name: Node) -> Kind:
+        return self.kinds.get(name, UNKNOWN)
+
+    @cached_property
+    def shapes(self) -> dict[Node, tuple[Node, ...]]:
+        return {name: kind.shape for name, kind in self.kinds.items() if kind.shape is not None}
+
+    def with_shapes(self, shapes: Mapping[Node, tuple[Node, ...]]) -> Scope:
+        """All else that is known of these names stays."""
+        shaped = {name: replace(self.kind(name), shape=shape) for name, shape in shapes.items()}
+        return replace(self, kinds={**self.kinds, **shaped})
 
     def assuming(self, *conditions: Node) -> Scope:
         narrower = replace(self, conditions=(*self.conditions, *conditions))
@@ -176,7 +189,7 @@ class Scope:
         if not is_cut:
             return self
         in_order = sorted(kept, key=lambda name: len(self._reach(name)))
-        return Scope({name: kept[name] for name in in_order}, self.conditions, self.shapes)
+        return Scope({name: kept[name] for name in in_order}, self.conditions, self.kinds)
 
     def range(self, name: Node) -> Range:
         """Read off the conditions that compare `name` with a number. The ends may or may not belong to it."""

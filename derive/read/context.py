@@ -55,7 +55,7 @@ class Context:
         return self.node(name)
 
     def scope(self) -> Scope:
-        return Scope(dict(self.definitions), tuple(self.conditions), dict(self.shapes))
+        return Scope(dict(self.definitions), tuple(self.conditions)).with_shapes(self.shapes)
 
 
 def check_size(node: Node) -> Node:

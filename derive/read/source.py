@@ -49,8 +49,7 @@ def read(
         given.matrices or any(formula.scope.shapes.values()) or any(part.find(*MATRIX_OPS) for part in parts)
     )
     read_conditions(assume, context)
-    shapes = {**formula.scope.shapes, **context.shapes}
-    return replace(formula, scope=replace(formula.scope.assuming(*context.conditions), shapes=shapes))
+    return replace(formula, scope=formula.scope.assuming(*context.conditions).with_shapes(context.shapes))
 
 
 def variable_name(variable: Any) -> Name:
@@ -93,7 +92,7 @@ def _read(source: Any, context: Context) -> Formula:
             f"a formula is text, LaTeX, a SymPy expression or a Python function, not {type(source).__name__}"
         )
     shapes = {name: shape for name, shape in context.shapes.items() if name not in assumed}
-    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), shapes)
+    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions))).with_shapes(shapes)
     functions = _taken_for_functions(subject, context)
     typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
     return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code)

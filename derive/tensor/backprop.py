@@ -11,7 +11,7 @@ from derive.calculus.product import Product
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError, no_variable, which_variable
 from derive.core.functions import SWITCHES, is_scalar
-from derive.core.scope import INDEX_LETTERS, Scope
+from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import (
     BINDERS,
     ZERO,
@@ -78,7 +78,7 @@ class Backward:
         effort = 0 if not polished else SEARCH_EFFORT if earlier else math.inf
         self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, effort)
         self.polished = polished
-        self.local = replace(whole, scope=DirectScope(shapes=whole.scope.shapes))
+        self.local = replace(whole, scope=DirectScope(kinds=whole.scope.kinds))
         self.earlier, self.singularities = earlier, Singularities(self.system)
         self.gradients: dict[Node, Derivation] = {}
         self.names: dict[Node, Node] = {}  # tensor: an entry of the tensor that stands for its gradient
@@ -264,7 +264,7 @@ class Backward:
         definitions[answer := self._name(final.left)] = self._meaning(final.steps[-1].node)
         added = (name for name in definitions if name not in self.system.formula.scope.definitions)
         shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in added}
-        scope = Scope(definitions, self.system.formula.scope.conditions, {**self.system.shapes, **shapes})
+        scope = replace(self.system.formula.scope, definitions=definitions).with_shapes(shapes)
         formula = replace(self.system.formula, subject=answer, scope=scope)
         shown = [self._shown(lemma, formula, any(lemma is other for other in cited.values())) for lemma in lemmas]
         return replace(self._shown(final, formula, True), formula=self.formula, lemmas=tuple(shown))

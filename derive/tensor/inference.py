@@ -97,7 +97,8 @@ class ShapeInference:
         sizes = (size for shape in shapes.values() for size in shape)
         if both := next((size for size in sizes if shapes.get(size) or definitions.get(size, ONE).find("name")), None):
             raise DeriveError(f"{both.value} names both a size and a {'tensor' if shapes.get(both) else 'formula'}")
-        scope = Scope(definitions, tuple(map(self._final, conditions)), shapes)
+        kinds = {name: replace(self.source.scope.kind(name), shape=shape) for name, shape in shapes.items()}
+        scope = Scope(definitions, tuple(map(self._final, conditions)), kinds)
         symbols = {**self.firsts, **self.source.symbols}
         return replace(self.source, subject=self._final(subject), scope=scope, symbols=symbols, listing=None)
 

@@ -39,7 +39,7 @@ def spelled_out(formula: Formula) -> Formula:
         return formula
     hot = {row: cases((ONE, apply("==", label, row.value.below[-1])), (ZERO, TRUE)) for label, row in shorthand.rows()}
     totals = (apply("==", apply("sum", row, row.value.below[-1]), ONE) for row in hot)
-    return replace(formula, subject=subject, scope=Scope(hot | definitions, (*scope.conditions, *totals), scope.shapes))
+    return replace(formula, subject=subject, scope=Scope(hot | definitions, (*scope.conditions, *totals), scope.kinds))
 
 
 def _widened(node: Node, bound: set[Node]) -> Node:

@@ -58,8 +58,8 @@ class Gradient(Derivation):
         if subject in scope.definitions and indices_of(subject) == self.axes:
             return formula
         name = entry(UNNAMED, self.axes)
-        shapes = {**scope.shapes, tensor_of(name): tuple(map(size_of, self.axes))}
-        scope = replace(scope, definitions={**scope.definitions, name: subject}, shapes=shapes)
+        scope = scope.with_shapes({tensor_of(name): tuple(map(size_of, self.axes))})
+        scope = replace(scope, definitions={**scope.definitions, name: subject})
         return replace(formula, subject=name, scope=scope)
 
     @cached_property

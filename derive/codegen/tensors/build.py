@@ -17,6 +17,7 @@ from derive.codegen.tensors.emit import Emitter
 from derive.codegen.tensors.script import Script
 from derive.core.errors import DeriveError
 from derive.core.functions import absolute
+from derive.core.kinds import Kind
 from derive.core.scope import Scope
 from derive.core.tree import (
     ONE,
@@ -74,14 +75,14 @@ def together(formulas: Sequence[Formula]) -> tuple[System, list[Node]]:
     """One system with the definitions of them all, and each one's subject."""
     typed = [indexed(formula) for formula in formulas]
     definitions: dict[Node, tuple[Node, Node]] = {}
-    shapes: dict[Node, tuple[Node, ...]] = {}
+    kinds: dict[Node, Kind] = {}
     for formula in typed:
         for name, body in formula.scope.definitions.items():
             if definitions.setdefault(tensor_of(name), (name, body)) != (name, body):
                 raise DeriveError(f"the formulas define {tensor_of(name).value} differently; make a function of each")
-        shapes |= formula.scope.shapes
+        kinds |= formula.scope.kinds
     conditions = tuple(dict.fromkeys(condition for formula in typed for condition in formula.scope.conditions))
-    scope = Scope(dict(definitions.values()), conditions, shapes)
+    scope = Scope(dict(definitions.values()), conditions, kinds)
     return System(replace(typed[0], scope=scope)), [formula.subject for formula in typed]
 
 

@@ -169,5 +169,5 @@ def _weighted(formula: Formula, results: Sequence[Node]) -> tuple[Formula, list[
             terms[-1] = apply("sum", terms[-1], k)
     definitions = {**formula.scope.definitions, (loss := fresh("total", ())): add(*terms)}
     return replace(
-        formula, subject=loss, scope=replace(formula.scope, definitions=definitions, shapes=shapes)
+        formula, subject=loss, scope=replace(formula.scope, definitions=definitions).with_shapes(shapes)
     ), upstream
