@@ -83,7 +83,9 @@ class Formula(Document):
             told = {*map(tensor_of, scope.definitions), *self.scope.shapes}
             known = {**self.scope.shapes, **{name: shape for name, shape in scope.shapes.items() if name not in told}}
         shapes = [Node("in", (name, Node("shape", shape))) for name, shape in known.items() if shape]
-        conditions = [*shapes, *self.scope.conditions]
+        kinds = self.scope.kinds.items()
+        structures = [Phrase("{} is {}", name, Phrase(word)) for name, kind in kinds for word in kind.structure]
+        conditions: list[Node | Phrase] = [*shapes, *structures, *self.scope.conditions]
         sentences = [Phrase("Assuming {}.", listed(conditions))] if conditions else []
         if functions := self.functions:
             words = "Taking {} as functions." if functions[1:] else "Taking {} as a function."

@@ -10,9 +10,9 @@ from derive.core.errors import MAX_DIGITS, DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import ZERO, Node, free_names, number, rational
 from derive.core.values import Point, precision
+from derive.read.assumptions import read_assumptions
 from derive.read.context import Context
 from derive.read.cursor import literal
-from derive.read.text import read_conditions
 from derive.records import Derivation
 from derive.write.blocks import Chain, Line, Phrase, listed
 
@@ -25,7 +25,7 @@ def worked(derivation: Derivation, at: str) -> Derivation:
     formula, spell = derivation.formula, lambda node: derivation.formula.spelled(node)["text"]
     inputs = formula.scope.inputs(formula.subject)
     context = Context(declared={name.value for name in inputs}, names={name.value: name for name in inputs})
-    read_conditions(at, context)
+    read_assumptions(at, context)
     for given in context.conditions:
         if given.op != "==" or given.args[0] not in inputs or given.args[1].find("name"):
             raise DeriveError(f"{spell(given)} does not give a number to one of {', '.join(map(spell, inputs))}")

@@ -41,8 +41,18 @@ class Kind:
     structure: tuple[Structure, ...] = ()  # as it was stated
     sort: Sort = Sort.VALUE
 
+    @property
+    def is_array(self) -> bool:
+        return bool(self.shape or self.structure)
+
+    def refined(self, more: Kind) -> Kind:
+        """What is known once `more` has been said too."""
+        structure = tuple(dict.fromkeys((*self.structure, *more.structure)))
+        return Kind(self.shape if more.shape is None else more.shape, structure, more.sort)
+
     def has(self, structure: Structure) -> bool:
         return any(structure in (stated, *_IMPLIED.get(stated, ())) for stated in self.structure)
 
 
 UNKNOWN = Kind(None)
+FUNCTION = Kind(None, sort=Sort.FUNCTION)

@@ -131,7 +131,7 @@ class ConstructParser(FunctionParser):
         entry = with_scripts(self, vector.value)
         sums = [self.tokens[k : k + 4] for k, token in enumerate(self.tokens) if token.kind == "sum"]
         letters = {*INDEX_LETTERS, "y", "c", *(token.text for head in sums for token in head)}
-        is_vector = sums or self.context.shapes or node.find(*MATRIX_OPS)
+        is_vector = sums or self.context.kinds or node.find(*MATRIX_OPS)
         if not is_vector or not all(k.op == "name" and k.value.stem in letters for k in entry.below):
             raise Misuse("this subscript picks no entry; give the bracket a name and a shape, and use an index")
         return self.context.node(entry)

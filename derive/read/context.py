@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from derive.core.errors import MAX_DIGITS, MAX_SIZE, DeriveError
+from derive.core.kinds import UNKNOWN, Kind
 from derive.core.scope import Scope
 from derive.core.tree import Name, Node, rational, symbol
 from derive.read.vocabulary import BUILT_IN, Word
@@ -17,8 +18,7 @@ class Context:
     names: dict[Name, Node] = field(default_factory=dict)
     definitions: dict[Node, Node] = field(default_factory=dict)
     conditions: list[Node] = field(default_factory=list)
-    shapes: dict[Node, tuple[Node, ...]] = field(default_factory=dict)
-    unspecified: set[Name] = field(default_factory=set)  # functions for certain, by the assumptions
+    kinds: dict[Node, Kind] = field(default_factory=dict)  # those that were stated
     called: set[Node] = field(default_factory=set)  # the defined functions that have been used
     log: str = "log"
     is_code: bool = False  # whether * and ** act on each entry
@@ -28,12 +28,20 @@ class Context:
 
     def fork(self) -> "Context":
         """A context for one more reading, which knows what this one was told."""
-        declared, shapes = set(self.declared), dict(self.shapes)
-        return replace(self, declared=declared, shapes=shapes, names={}, definitions={}, conditions=[], called=set())
+        declared, kinds = set(self.declared), dict(self.kinds)
+        return replace(self, declared=declared, kinds=kinds, names={}, definitions={}, conditions=[], called=set())
 
     def node(self, name: Name) -> Node:
         """The first spelling of a name serves for all the others."""
         return self.names.setdefault(name, Node("name", value=name))
+
+    def kind(self, name: Name) -> Kind:
+        return self.kinds.get(Node("name", value=name), UNKNOWN)
+
+    def declare(self, name: Node, kind: Kind) -> Kind:
+        """Returns all that has been stated of `name`."""
+        self.kinds[name] = self.kind(name.value).refined(kind)
+        return self.kinds[name]
 
     def fresh(self, stem: str = "u") -> Node:
         """A name that the source does not use."""
@@ -55,7 +63,7 @@ class Context:
         return self.node(name)
 
     def scope(self) -> Scope:
-        return Scope(dict(self.definitions), tuple(self.conditions)).with_shapes(self.shapes)
+        return Scope(dict(self.definitions), tuple(self.conditions), dict(self.kinds))
 
 
 def check_size(node: Node) -> Node:

@@ -7,6 +7,7 @@ import re
 from enum import Enum, auto
 
 from derive.core.alphabet import LETTERS
+from derive.core.kinds import Sort
 from derive.core.tree import Name, Node
 from derive.read import conventions
 from derive.read.leibniz import MARKERS, PARTIAL
@@ -29,7 +30,7 @@ def role_of(use: Use, usage: Usage) -> Role:
         return Role.SIGMOID if _is_sigma(use, usage) else Role.FACTOR
     if use.is_value or _is_differential(use, usage):
         return Role.FACTOR
-    if use.name in usage.context.unspecified:
+    if usage.context.kind(use.name).sort is Sort.FUNCTION:
         return Role.FUNCTION
     _check_operator(use, usage)
     role, name = guess(use, usage), usage.typed(use)

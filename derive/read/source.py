@@ -1,7 +1,6 @@
 """Any kind of source to a Formula."""
 
 import inspect
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -11,13 +10,15 @@ from typing import Any
 
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
+from derive.core.kinds import FUNCTION
 from derive.core.scope import Scope
 from derive.core.tree import Name, Node
+from derive.read.assumptions import gives_kinds, read_assumptions
 from derive.read.context import Context
 from derive.read.listing import listing
 from derive.read.names import name_of
 from derive.read.python import read_function
-from derive.read.text import read_conditions, read_text
+from derive.read.text import read_text
 from derive.read.vocabulary import BUILT_IN, Word
 from derive.records import Formula
 
@@ -34,11 +35,11 @@ def read(
     if not isinstance(assume, str | None):
         raise DeriveError(f"assumptions are text, such as '0 < p < 1', not {type(assume).__name__}")
     early = Context(functions, matrices=True)
-    if assume and re.search(r":|R\b", assume):  # shapes and kinds change how the formula is read
-        read_conditions(assume, early)
-    declared = {*map(variable_name, variables), *(name.value for name in early.shapes)}
-    given = Context(functions, declared, shapes=early.shapes, unspecified=early.unspecified, strict=strict)
-    given.matrices = any(early.shapes.values())
+    if assume and gives_kinds(assume):
+        read_assumptions(assume, early)
+    values = (name.value for name, kind in early.kinds.items() if kind != FUNCTION)
+    given = Context(functions, {*map(variable_name, variables), *values}, kinds=early.kinds, strict=strict)
+    given.matrices = any(kind.is_array for kind in early.kinds.values())
     formula = source if isinstance(source, Formula) else _either_way(source, given)
     if not assume:
         return formula
@@ -48,8 +49,9 @@ def read(
     context.matrices = (
         given.matrices or any(formula.scope.shapes.values()) or any(part.find(*MATRIX_OPS) for part in parts)
     )
-    read_conditions(assume, context)
-    return replace(formula, scope=formula.scope.assuming(*context.conditions).with_shapes(context.shapes))
+    context.kinds = dict(formula.scope.kinds)
+    read_assumptions(assume, context)
+    return replace(formula, scope=replace(formula.scope.assuming(*context.conditions), kinds=context.kinds))
 
 
 def variable_name(variable: Any) -> Name:
@@ -76,7 +78,7 @@ def _either_way(source: Any, given: Context) -> Formula:
 
 def _read(source: Any, context: Context) -> Formula:
     symbols: dict[Node, Any] = {}
-    assumed = set(context.shapes)
+    assumed = set(context.kinds)
     if isinstance(source, Real) and not hasattr(source, "free_symbols"):
         source = str(source)
     if isinstance(source, str | Decimal):
@@ -91,8 +93,8 @@ def _read(source: Any, context: Context) -> Formula:
         raise DeriveError(
             f"a formula is text, LaTeX, a SymPy expression or a Python function, not {type(source).__name__}"
         )
-    shapes = {name: shape for name, shape in context.shapes.items() if name not in assumed}
-    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions))).with_shapes(shapes)
+    kinds = {name: kind for name, kind in context.kinds.items() if name not in assumed}
+    scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), kinds)
     functions = _taken_for_functions(subject, context)
     typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
     return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code)
@@ -100,7 +102,7 @@ def _read(source: Any, context: Context) -> Formula:
 
 def _taken_for_functions(subject: Node, context: Context) -> tuple[Node, ...]:
     names = (call.value[0] for part in (*context.definitions.values(), subject) for call in part.find("call"))
-    return tuple(Node("name", value=name) for name in dict.fromkeys(names) if name not in context.unspecified)
+    return tuple(Node("name", value=name) for name in dict.fromkeys(names) if context.kind(name) != FUNCTION)
 
 
 def _in_order(definitions: Mapping[Node, Node]) -> dict[Node, Node]:

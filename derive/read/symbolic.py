@@ -15,6 +15,7 @@ from derive.core.alphabet import ITALIC, unused_stem
 from derive.core.effort import allowance, metered
 from derive.core.errors import MAX_TERMS, DeriveError
 from derive.core.functions import E, sqrt
+from derive.core.kinds import Kind
 from derive.core.symbolic import OPERATIONS, op_for, to_sympy
 from derive.core.tree import (
     ONE,
@@ -244,7 +245,7 @@ class _SympyReader:
             case sp.MatrixSymbol():
                 name = self._variable(part, name_of(part.name))
                 self.symbols[Node("entries", value=name.value)] = part
-                self.context.shapes[name] = tuple(self._size(size) for size in part.shape if size != 1)
+                self.context.declare(name, Kind(tuple(self._size(size) for size in part.shape if size != 1)))
                 return apply("transpose", name) if part.rows == 1 and part.cols != 1 else name
             case sp.MatAdd():
                 return add(*map(self, part.args))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
@@ -19,19 +18,18 @@ from derive.read.parser import Parser
 from derive.read.primes import with_transposes
 from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
 from derive.read.usage import Usage
-from derive.read.vocabulary import CONDITIONS, as_condition, as_value
+from derive.read.vocabulary import CONDITIONS, as_value
 from derive.read.words import split_words
 
 Head = tuple[Name, tuple[Name, ...]]  # what is defined, and its parameters
 
-_STRUCTURE = re.compile(r"\b(?:symmetric|(?:positive )?(?:semi-?)?definite|diagonal|orthogonal|invertible)\b")
 _LEFT_SIDE = "the left of = must be a name, as in y = ... or f(x) = ...; give the last side alone"
 _BREAKS = (";", "\n", "\\\\", ",", "where", "if", "and", ".")
 
 
 def read_text(source: str, context: Context) -> Node:
     """The subject of `source`. Its definitions and conditions go into `context`."""
-    parser = _parser(source, context)
+    parser = parser_for(source, tokenize(source), context)
     statements = _Statements(parser)
     parser.usage.declared.update(name.stem for name in context.declared)  # now with what the source defines
     if context.strict:
@@ -41,7 +39,7 @@ def read_text(source: str, context: Context) -> Node:
         check_spelling(parser.usage)
     subject: Node | None = None
     settled, loose = False, None
-    while not _at_end(parser):
+    while not at_end(parser):
         settled |= subject is not None and parser.peek(-1).kind == "where"
         start = parser.peek()
         head, node, parser.index = statements.at(parser.index)
@@ -115,74 +113,9 @@ class _Statements:
         return True
 
 
-def read_conditions(source: str, context: Context) -> None:
-    """Assumptions such as `0 < p < 1, z in {0, 1}`. `a, b > 0` is said of both."""
-    if structure := _STRUCTURE.search(source):
-        message = (
-            f"no use is made of a matrix being {structure[0]}; leave it out, or build it in, as in S = (A + A^T)/2"
-        )
-        raise DeriveError(message, source, structure.start())
-    parser = _parser(re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source), context)  # W: mxn
-    parser.equals_compares = True
-    waiting: list[Node] = []
-    while not _at_end(parser):
-        if _takes_function(parser):
-            continue
-        if shaped := _shape(parser):
-            context.shapes.update(dict.fromkeys([*waiting, shaped[0]], shaped[1]))
-            waiting = []
-            continue
-        start, node = parser.peek(), parser.expression()
-        if node.op == "name" and parser.at(","):
-            waiting.append(node)
-            continue
-        with parser.inside(start):
-            context.conditions += [
-                as_condition(node.replace({free_names(node)[0]: name})) for name in waiting if free_names(node)
-            ]
-            context.conditions.append(check_size(as_condition(node)))
-        waiting = []
-        _end_statement(parser)
-    if waiting:
-        raise parser.unexpected("a condition such as x > 0")
-
-
-def _takes_function(parser: Parser) -> bool:
-    """Take `h: function`, or nothing."""
-    start = parser.index
-    with suppress(DeriveError):
-        name = read_name(parser)
-        if parser.take(":") and parser.next().text == "function":
-            parser.context.unspecified.add(name)
-            return True
-    parser.index = start
-    return False
-
-
-def _shape(parser: Parser) -> tuple[Node, tuple[Node, ...]] | None:
-    r"""Take `W: m x n` or `W \in \mathbb{R}^{m \times n}`, or nothing."""
-    start = parser.index
-    sizes: list[Node] = []
-    with suppress(DeriveError):
-        name = parser.context.node(read_name(parser))
-        reals = parser.at("in") and (parser.peek(1).kind == "reals" or parser.peek(1).text == "R")
-        if reals or parser.at(":"):
-            parser.index += 1 + reals
-            if reals and not parser.take("^"):
-                return name, ()
-            opener = parser.take("{", "(")
-            joints = ("*", ",") if opener else ("*",)
-            while not sizes or parser.take(*joints) or (parser.peek().text == "x" and parser.next()):
-                sizes.append(parser.number() if parser.at("number") else Node("name", value=read_name(parser)))
-            if not opener or parser.take("}", ")"):
-                return name, tuple(sizes)
-    parser.index = start
-    return None
-
-
-def _parser(source: str, context: Context) -> Parser:
+def parser_for(source: str, tokens: list[Token], context: Context) -> Parser:
     known = {name.stem for name in (*context.declared, *context.names)}
-    tokens = without_layout(tokenize(source))
+    tokens = without_layout(tokens)
     if context.strict:
         tokens = without_numbers(source, tokens)
     tokens = with_changes(with_layers(split_words(source, tokens, context.functions, known, context.strict)))
@@ -196,13 +129,13 @@ def _parser(source: str, context: Context) -> Parser:
     return parser
 
 
-def _at_end(parser: Parser) -> bool:
+def at_end(parser: Parser) -> bool:
     while parser.take(*_BREAKS):
         pass
     return parser.at("end")
 
 
-def _end_statement(parser: Parser) -> None:
+def end_statement(parser: Parser) -> None:
     token = parser.peek()
     if token.kind in CLOSERS:
         raise parser.error(f"this {token.text} closes nothing")
@@ -253,7 +186,7 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
     while head and _head(parser):  # y = f(x) = ...
         pass
     node = check_size(parser.expression())
-    _end_statement(parser)
+    end_statement(parser)
     if node.find("tuple"):
         raise parser.error("expected one value, not a list", start)
     if node.find("operator") or node.has(PARTIAL):

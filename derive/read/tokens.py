@@ -53,6 +53,8 @@ _SIGNS = {
     "prod": r"\prod ∏",
     "over": r"\over",
     "in": r"\in ∈",
+    "succ": r"\succ ≻",
+    "succeq": r"\succeq ⪰ ≽",
     "and": r"\land \wedge && ∧",
     "or": r"\lor \vee ∨",
     "not": r"\neg \lnot ¬",
@@ -84,6 +86,7 @@ _PATTERN = re.compile(
     | (?P<environment>\\(?P<edge>begin|end)\s*\{{(?:d?cases\*?\}}|array\}}(?:\s*\{{[lcr@{{}} ]*\}}(?<!@\{{\}}))?))
     | (?P<indicator>\\math(?:bb|bf|bbm|ds)\s*(?:\{{[1I]\}}|1) | 𝟙)
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
+    | (?P<symmetrics>\\mathbb\s*(?:\{{S\}}|S))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
     | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det)\}})

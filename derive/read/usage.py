@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from derive.core.errors import DeriveError
+from derive.core.kinds import UNKNOWN, Sort
 from derive.core.tree import COMPARISONS, Name, Node
 from derive.read import conventions
 from derive.read.context import Context
@@ -132,7 +133,8 @@ class Usage:
         return word in self.declared
 
     def has_shape(self, name: Name) -> bool:
-        return Node("name", value=name) in self.context.shapes
+        kind = self.context.kind(name)
+        return kind != UNKNOWN and kind.sort is Sort.VALUE
 
     def is_summed(self, name: Name) -> bool:
         return any(str(script) in self.summed for script in (*name.below, *name.above))

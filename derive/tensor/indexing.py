@@ -21,7 +21,7 @@ def _parts(formula: Formula) -> list[Node]:
 def _has_matrices(formula: Formula) -> bool:
     """Whether some name stands for many entries: by its shape, by an operator, or as a defined z beside z_i."""
     parts, scope = _parts(formula), formula.scope
-    if any(part.op in MATRIX_OPS or scope.shapes.get(part) or is_bold(part) for part in parts):
+    if any(part.op in MATRIX_OPS or scope.kind(part).is_array or is_bold(part) for part in parts):
         return True
     summed = {part.args[1] for part in parts if part.op in BINDERS and not written_out(part)}
     entries = [name for name in parts if name.op == "name" and name.value.below and summed >= set(name.value.below)]
@@ -43,7 +43,7 @@ def is_restated(formula: Formula) -> bool:
 def has_tensors(formula: Formula, variables: Sequence[Name] = ()) -> bool:
     """Whether the formula has shapes or sums of unknown length, or one of `variables` is the z of its z_i."""
     parts = _parts(formula)
-    if any(formula.scope.shapes.values()) or any(
+    if any(kind.is_array for kind in formula.scope.kinds.values()) or any(
         part.op in (*MATRIX_OPS, *OPERATORS) or is_bold(part) or (part.op == "sum" and not written_out(part))
         for part in parts
     ):

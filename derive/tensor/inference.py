@@ -9,6 +9,7 @@ from derive.calculus.tidy import trim
 from derive.core.alphabet import unused_stem
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
+from derive.core.kinds import Kind
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
     BINDERS,
@@ -36,6 +37,7 @@ from derive.tensor.axes import Letters, Sizes, entry, index, places, size_of
 from derive.tensor.components import Translator
 from derive.tensor.ranks import Ranks
 from derive.tensor.senses import matrix_functions, read_bars
+from derive.tensor.structures import structured
 from derive.tensor.system import entries
 from derive.write.plain import Speller
 
@@ -85,8 +87,12 @@ class ShapeInference:
             self.given[subject := entry(self._fresh("y" if free else "L"), free)] = self.source.subject
         typed = {name: self._bound(name, body) for name, body in self.given.items()}
         ordered = dict(_in_order(list(typed.values())))
+        letters = {*INDEX_LETTERS, *map(str, self.summed)}
+        squares = structured(self.source.scope.kinds, [*ordered, *ordered.values()], letters)
         if self.has_matrices:
-            self._take_ranks(ordered)
+            self._take_ranks(ordered, {tensor: square.rank for tensor, square in squares.items()})
+        for tensor, square in squares.items():
+            self._take_shape(tensor, square.rank, is_square=True)
         subject = {name: self._define(name, body) for name, body in ordered.items()}[typed[subject][0]]
         conditions = [self._condition(condition) for condition in self.source.scope.conditions]
         self._name_sizes()
@@ -98,6 +104,7 @@ class ShapeInference:
         if both := next((size for size in sizes if shapes.get(size) or definitions.get(size, ONE).find("name")), None):
             raise DeriveError(f"{both.value} names both a size and a {'tensor' if shapes.get(both) else 'formula'}")
         kinds = {name: replace(self.source.scope.kind(name), shape=shape) for name, shape in shapes.items()}
+        kinds |= {name: Kind(shapes[name], square.structure) for name, square in squares.items() if name in shapes}
         scope = Scope(definitions, tuple(map(self._final, conditions)), kinds)
         symbols = {**self.firsts, **self.source.symbols}
         return replace(self.source, subject=self._final(subject), scope=scope, symbols=symbols, listing=None)
@@ -170,12 +177,15 @@ class ShapeInference:
         """Not so where it only labels names that were given shapes, as the i of W_i does."""
         return any(letter in scripts(name) and name not in self.source.scope.shapes for name in body.find("name"))
 
-    def _take_ranks(self, definitions: dict[Node, Node]) -> None:
-        ranks = Ranks({name: read_bars(body) for name, body in definitions.items()}, dict(self.shapes))
+    def _take_ranks(self, definitions: dict[Node, Node], squares: dict[Node, int]) -> None:
+        ranks = Ranks({name: read_bars(body) for name, body in definitions.items()}, dict(self.shapes), squares)
         for tensor, rank in ranks.found.items():
-            shape = [self.sizes.unknown() for _ in range(rank)]
-            self.shapes.setdefault(tensor, (*shape[:-1], shape[-2 if tensor in ranks.squares else -1]))
+            self._take_shape(tensor, rank, is_square=tensor in ranks.squares)
         self.doubtful = ranks.doubtful
+
+    def _take_shape(self, tensor: Node, rank: int, is_square: bool) -> None:
+        shape = [self.sizes.unknown() for _ in range(rank)]
+        self.shapes.setdefault(tensor, (*shape[:-1], shape[-2 if is_square else -1]))
 
     def _translator(self, node: Node, *indices: Node) -> Translator:
         own = {k for name in node.find("name") for k in (name, *scripts(name)) if is_index(k)}

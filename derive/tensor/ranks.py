@@ -32,11 +32,12 @@ def is_bold(name: Node) -> bool:
 class Ranks:
     """`found` has the number of axes of each input that has any, and `squares` those that must be square."""
 
-    def __init__(self, definitions: Mapping[Node, Node], declared: Mapping[Node, tuple[Node, ...]]) -> None:
+    def __init__(
+        self, definitions: Mapping[Node, Node], declared: Mapping[Node, tuple[Node, ...]], squares: Mapping[Node, int]
+    ) -> None:
         self.defined = {tensor_of(name): (name, body) for name, body in definitions.items()}
         self.declared, self.seen = declared, set[Node]()
-        self.found: dict[Node, int] = {}
-        self.squares: set[Node] = set()
+        self.found, self.squares = dict(squares), set(squares)
         self.names = [name for body in definitions.values() for name in entries(body)]
         self.whole = {name for name in self.names if not indices_of(name)}
         self.has_bold = any(map(is_bold, self.names))

@@ -210,8 +210,8 @@ def test_a_scalar_among_vectors_is_said_to_be_one():
 @pytest.mark.parametrize(
     ("source", "assume", "words"),
     [
-        ("x^T H x", "H = H^T", "no use is made"),
-        ("x^T H x", "H symmetric", "no use is made"),
+        ("x^T H x", "H = 2 H^T", "no use is made"),
+        ("x^T H x", "H skew-symmetric", "no use is made"),
         ("x y", "y = 2x", "write it as a definition"),
     ],
 )

@@ -1,0 +1,150 @@
+"""What is assumed of a formula's names: conditions such as `0 < p < 1`, and kinds such as `S: n x n symmetric`."""
+
+import re
+from contextlib import suppress
+
+from derive.core.errors import DeriveError
+from derive.core.kinds import FUNCTION, Kind, Structure
+from derive.core.tree import Node, free_names, symbol
+from derive.read.context import Context, check_size
+from derive.read.names import read_name
+from derive.read.parser import Parser
+from derive.read.text import at_end, end_statement, parser_for
+from derive.read.tokens import Token, tokenize
+from derive.read.vocabulary import as_condition
+
+_WORDS = {
+    Structure.SYMMETRIC: "symmetric",
+    Structure.SEMIDEFINITE: r"positive[ -]semi[ -]?definite|PSD",
+    Structure.DEFINITE: r"positive[ -]definite|SPD",
+    Structure.DIAGONAL: "diagonal",
+    Structure.ORTHOGONAL: "orthogonal",
+    Structure.INVERTIBLE: "invertible|non-?singular",
+}
+_WORD = rf"\b(?:{'|'.join(_WORDS.values())})\b"
+_ADJECTIVES = re.compile(rf"(\\text\w*\{{\s*)?(\b(is|are)\s+)?{_WORD}((,?\s+(and\s+)?){_WORD})*")
+_UNUSED = re.compile(r"\b(not|negative|skew|anti|block|triangular)\b")
+_CONES = {"": Structure.SYMMETRIC, "+": Structure.SEMIDEFINITE, "++": Structure.DEFINITE}  # by the subscript of 𝕊
+_ORDERS = {"succ": Structure.DEFINITE, "succeq": Structure.SEMIDEFINITE}
+_GIVES_KINDS = re.compile(rf":|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
+
+
+def gives_kinds(source: str) -> bool:
+    """Whether these assumptions may change how the formula is read."""
+    return bool(_GIVES_KINDS.search(source))
+
+
+def read_assumptions(source: str, context: Context) -> None:
+    """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
+    source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
+    parser = parser_for(source, _with_adjectives(source), context)
+    parser.equals_compares = True
+    waiting: list[Node] = []
+    while not at_end(parser):
+        start = parser.peek()
+        if declaration := _declaration(parser):
+            for name in (*waiting, declaration[0]):
+                _declare(parser, name, declaration[1], start)
+            waiting = []
+            continue
+        node = parser.expression()
+        if node.op == "name" and parser.peek().kind in (",", "and"):
+            waiting.append(node)
+            continue
+        if matrix := _own_transpose(node):
+            _declare(parser, matrix, Kind(None, (Structure.SYMMETRIC,)), start)
+            continue
+        with parser.inside(start):
+            others = [node.replace({first: name}) for first in free_names(node)[:1] for name in waiting]
+            context.conditions += [check_size(as_condition(condition)) for condition in (*others, node)]
+        waiting = []
+        end_statement(parser)
+    if waiting:
+        raise parser.unexpected("a condition such as x > 0")
+
+
+def _with_adjectives(source: str) -> list[Token]:
+    """The tokens, with one for each phrase such as "is symmetric and positive definite"."""
+    tokens = tokenize(source)
+    for phrase in _ADJECTIVES.finditer(source):
+        if unused := _UNUSED.search(source):
+            known = ", ".join(Structure)
+            raise DeriveError(f'no use is made of "{unused[0]}"; a matrix may be {known}', source, unused.start())
+        before = [token for token in tokens if token.position < phrase.start()]
+        after = [token for token in tokens if token.position >= phrase.end()]
+        tokens = [*before, Token("adjectives", phrase[0], phrase.start(), spaced=True), *after]
+    return tokens
+
+
+def _own_transpose(condition: Node) -> Node | None:
+    """The A of A = Aᵀ."""
+    if condition.op == "==":
+        name, other = sorted(condition.args, key=lambda side: side.size)
+        if name.op == "name" and other == Node("transpose", (name,)):
+            return name
+    return None
+
+
+def _declare(parser: Parser, name: Node, kind: Kind, start: Token) -> None:
+    known = parser.context.declare(name, kind)
+    if known.structure and known.shape is not None and (len(known.shape) < 2 or known.shape[-1] != known.shape[-2]):
+        raise parser.error(f"only a square matrix is {known.structure[0]}, and {name.value} has another shape", start)
+
+
+def _declaration(parser: Parser) -> tuple[Node, Kind] | None:
+    """Take a name and its kind, or nothing."""
+    start = parser.index
+    with suppress(DeriveError):
+        name = read_name(parser)
+        if kind := _kind(parser):
+            return parser.context.node(name), kind
+    parser.index = start
+    return None
+
+
+def _kind(parser: Parser) -> Kind | None:
+    if parser.at(":") and parser.peek(1).text == "function":
+        parser.index += 2
+        return FUNCTION
+    if order := parser.take(*_ORDERS):
+        is_zero = parser.next().text == "0"
+        return Kind(None, (_ORDERS[order.kind],)) if is_zero else None
+    if parser.take_all("in", "symmetrics"):
+        return _cone(parser)
+    shape = None
+    if parser.at("in") and (parser.peek(1).kind == "reals" or parser.peek(1).text == "R"):
+        parser.index += 2
+        shape = _sizes(parser) if parser.take("^") else ()
+    elif parser.take(":") and not parser.at("adjectives"):
+        shape = _sizes(parser)
+    if parser.at(",", "adjectives"):
+        parser.next()
+    phrase = parser.take("adjectives")
+    structure = tuple(meaning for meaning, words in _WORDS.items() if phrase and re.search(words, phrase.text))
+    return Kind(shape, structure) if structure or shape is not None else None
+
+
+def _sizes(parser: Parser) -> tuple[Node, ...]:
+    r"""m x n, or {m \times n}"""
+    opener = parser.take("{", "(")
+    joints = ("*", ",") if opener else ("*",)
+    sizes: list[Node] = []
+    while not sizes or parser.take(*joints) or (parser.peek().text == "x" and parser.next()):
+        sizes.append(parser.number() if parser.at("number") else Node("name", value=read_name(parser)))
+    if opener:
+        parser.expect("}" if opener.kind == "{" else ")")
+    return tuple(sizes)
+
+
+def _cone(parser: Parser) -> Kind | None:
+    """The scripts of 𝕊ⁿ₊₊, in either order."""
+    size, signs = None, ""
+    while script := parser.take("^", "_"):
+        opener = parser.take("{")
+        if script.kind == "^":
+            size = parser.number() if parser.at("number") else symbol(parser.expect("name").text)
+        while script.kind == "_" and parser.take("+"):
+            signs += "+"
+        if opener:
+            parser.expect("}")
+    return Kind((size, size) if size else None, (_CONES[signs],)) if signs in _CONES else None

@@ -1,0 +1,66 @@
+"""The kind of each name, as it is assumed or inferred."""
+
+import pytest
+
+import derive
+from derive.core.kinds import Structure
+
+
+def arrays(source, assume=None):
+    kinds = derive.parse(source, assume).components.scope.kinds
+    return {str(name): kind for name, kind in kinds.items() if kind.shape}
+
+
+@pytest.mark.parametrize(
+    ("assume", "structure"),
+    [
+        ("S symmetric", "symmetric"),
+        ("S is symmetric", "symmetric"),
+        ("A, S symmetric", "symmetric"),
+        ("S and A are symmetric, x: n", "symmetric"),
+        ("S: n x n symmetric", "symmetric"),
+        ("S symmetric, S: n x n", "symmetric"),
+        (r"S \in \mathbb{R}^{n \times n}, \text{ symmetric}", "symmetric"),
+        ("S = S^T", "symmetric"),
+        (r"S^\top = S, c > 0", "symmetric"),
+        (r"S \in \mathbb{S}^n", "symmetric"),
+        ("S symmetric positive definite", "positive definite"),
+        (r"\mathbf{S} \succ 0", "positive definite"),
+        (r"S \in \mathbb{S}^n_{++}", "positive definite"),
+        (r"S \in \mathbb{S}_+^{n}", "positive semidefinite"),
+        (r"S \succeq 0", "positive semidefinite"),
+        ("S positive semi-definite", "positive semidefinite"),
+        ("S orthogonal", "orthogonal"),
+        ("S: diagonal", "diagonal"),
+        ("S invertible", "invertible"),
+    ],
+)
+def test_a_structure_makes_a_square_matrix(assume, structure):
+    kinds = arrays("c x^T S A x", assume)
+    rows, columns = kinds["S"].shape
+    assert rows == columns
+    assert kinds["S"].structure[-1] == structure
+    assert f"S is {structure}" in str(derive.parse("c x^T S A x", assume))
+
+
+@pytest.mark.parametrize(
+    ("source", "assume", "rank"),
+    [
+        (r"\sum_k x^T \Sigma_k^{-1} x", r"\Sigma_k symmetric", 3),
+        (r"\sum_j x^T \Sigma_j x", r"\Sigma_k symmetric", 3),
+        (r"\sum_k \log |\boldsymbol{\Sigma}_k|", r"\Sigma symmetric", 3),
+        (r"\sum_k x^T \Sigma_k x", r"\Sigma_k: d x d symmetric", 3),
+        (r"\|\Sigma x - y\|^2", r"\Sigma symmetric", 2),
+    ],
+)
+def test_a_structure_reaches_its_tensor(source, assume, rank):
+    kind = arrays(source, assume)["Sigma"]
+    assert len(kind.shape) == rank
+    assert kind.shape[-1] == kind.shape[-2]
+    assert kind.has(Structure.SYMMETRIC)
+
+
+@pytest.mark.parametrize("assume", ["S: m x n symmetric", "S: n, S diagonal", "S not symmetric", r"S \succ A"])
+def test_a_structure_that_cannot_be_used_is_refused(assume):
+    with pytest.raises(derive.DeriveError):
+        derive.parse("x^T S x", assume)
