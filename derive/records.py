@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import Node, free_indices, symbol, tensor_of
+from derive.core.tree import Node, entries, free_indices, symbol, tensor_of
 from derive.rules.rule import Rule
 from derive.verify.prover import Verdict
 from derive.write import terminal
@@ -49,7 +49,7 @@ class Formula(Document):
         has_axes = self.components or any(self.scope.shapes.values())
         has_indices = free_indices(self.body) or self.body.find("sum")
         is_partial = bool(has_axes or has_indices) or len(self.scope.inputs(self.subject)) > 1
-        has_e = any(part.has(symbol("e")) for part in (self.subject, *self.scope.definitions.values()))
+        has_e = any(symbol("e") in entries(part) for part in (self.subject, *self.scope.definitions.values()))
         return Notation(self.log, partial=is_partial, exp=has_e)
 
     def sympy(self, node: Node) -> Any:

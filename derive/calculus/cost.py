@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from derive.core.tree import Node, factors, terms
+from derive.core.tree import Node, factors, is_symbol, tensor_of, terms
 
 
 @lru_cache(maxsize=4096)
@@ -14,8 +14,10 @@ def cost(node: Node) -> int:
     if node.op == "add":
         signs = len(node.args) if all(term.op == "neg" for term in node.args) else len(node.args) - 1
         return signs + sum(cost(term.args[0] if term.op == "neg" else term) for term in node.args)
+    if is_symbol(node):
+        return 1 if tensor_of(node).value.parameters else 0
     if not node.args:
-        return 1 if node.op == "name" and node.value.parameters else 0
+        return 0
     own = len(node.args) - 1 if node.op in ("mul", "cases") else 1
     if node.op == "div" and any(map(_holds_fraction, node.args)):
         own += 2
@@ -29,6 +31,8 @@ def _holds_fraction(node: Node) -> bool:
 @lru_cache(maxsize=4096)
 def ink(node: Node) -> int:
     """The number of names, functions and numbers other than 1. Rearranging a line leaves it alone."""
+    if is_symbol(node):
+        return 1
     inner = sum(map(ink, node.args))
     if node.op == "add":  # a 1 counts where it is a term
         return inner + sum(term.value == 1 or (term.op == "neg" and term.args[0].value == 1) for term in node.args)

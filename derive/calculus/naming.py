@@ -26,7 +26,7 @@ def in_terms_of(node: Node, name: Node, body: Node) -> Node | None:
         for atom, variable in list(ring.atoms.items()):
             (index,) = variable.variables()
             degree = max(meaning.top.degrees()[index], meaning.bottom.degrees()[index])
-            if not atom.args or atom.op == "sqrt" or degree not in (1, 2) or index not in own.variables():
+            if atom.size == 1 or atom.op == "sqrt" or degree not in (1, 2) or index not in own.variables():
                 continue
             # body = (a t + b) / (c t + d), where t is the atom or its square
             power = variable.top**degree

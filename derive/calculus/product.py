@@ -9,7 +9,7 @@ from fractions import Fraction
 from flint import fmpz
 
 from derive.core.functions import absolute, sign, sqrt
-from derive.core.tree import ONE, PI, ZERO, Node, indices_of, mul, number, rational
+from derive.core.tree import LEAVES, ONE, PI, ZERO, Node, mul, number, rational
 
 HALF = Fraction(1, 2)
 
@@ -165,7 +165,7 @@ def _is_tidy(exponent: Node) -> bool:
 def _is_plain(factor: Node) -> bool:
     if factor.op == "pow" and rational(factor.args[1]) is not None:
         factor = factor.args[0]
-    return factor.op in ("name", "pi", "delta")
+    return factor.op in (*LEAVES, "pi", "delta")
 
 
 def _raised(base: Node, power: Fraction) -> Node:
@@ -180,8 +180,8 @@ def _in_order(parts: list[Node]) -> list[Node]:
     An exponential comes last.
     """
     constants = [part for part in parts if part.op in ("pi", "sqrt") and not part.find("name")]
-    if any(indices_of(name) for part in parts for name in part.find("name")):
-        constants += [part for part in parts if part.op == "name" and not indices_of(part)]
+    if any(part.find("entry") for part in parts):
+        constants += [part for part in parts if part.op == "name"]
     others = [part for part in parts if part not in constants]
     compound = next((part for part in others if not _is_plain(part)), ONE)
     if (compound.args[0] if compound.op == "pow" else compound).op != "add":

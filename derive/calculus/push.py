@@ -12,7 +12,20 @@ from derive.calculus.work import Move, move_by, substituted
 from derive.core.errors import DeriveError
 from derive.core.functions import as_cases, op_of
 from derive.core.scope import Scope
-from derive.core.tree import ONE, ZERO, Node, add, branches, cases, derivative, indices_of, is_index, mul, written_out
+from derive.core.tree import (
+    ONE,
+    ZERO,
+    Node,
+    add,
+    branches,
+    cases,
+    derivative,
+    indices_of,
+    is_index,
+    is_symbol,
+    mul,
+    written_out,
+)
 from derive.rules.calculus import CHAIN_RULE, CHANGE_OF_BASE, CONSTANT_FACTORS, DERIVATIVES, SUM_RULE
 from derive.rules.rule import Rule, u
 from derive.write.blocks import Phrase, listed
@@ -70,14 +83,14 @@ class Pusher:
         return moving in ([("add", 1)], [("sum", 1)])
 
     def _is_quoted(self, body: Node, x: Node) -> bool:
-        return body.op == "name" and body != x and self.scope.body(body) is not None and self.scope.depends(body, x)
+        return is_symbol(body) and body != x and self.scope.body(body) is not None and self.scope.depends(body, x)
 
     def _spread(self, body: Node, x: Node) -> Node:
         """The derivative taken through sums and constant factors, down to parts that need a rule."""
         varies = partial(self.scope.depends, variable=x)
         if body == x or not varies(body):
             return ONE if body == x else ZERO
-        if body.op == "name" and indices_of(x):
+        if is_symbol(body) and indices_of(x):
             return mul(*(Node("delta", pair) for pair in zip(indices_of(body), indices_of(x)) if pair[0] != pair[1]))
         if body.op == "sum" and is_index(body.args[1]):
             return body.with_args([self._spread(body.args[0], x), *body.args[1:]])

@@ -71,7 +71,7 @@ def _routes(work: Work) -> Iterator[Route]:
         if loose and (named := in_terms_of(line, name, 1 / (1 + exp(negated(u))))):
             yield [Move(named, Phrase("definition of the sigmoid"))]
     # Cases over entries with different indices would not be a product of tensors any more.
-    if line.find(*SWITCHES) and is_scalar(line) and len({indices_of(name) for name in line.find("name")} - {()}) <= 1:
+    if line.find(*SWITCHES) and is_scalar(line) and len({indices_of(name) for name in line.find("entry")}) <= 1:
         yield from _by_cases(work)
 
 

@@ -7,7 +7,23 @@ from derive.calculus.product import Product
 from derive.core.effort import spend
 from derive.core.errors import MAX_DIGITS
 from derive.core.functions import FUNCTIONS, exp, op_of
-from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, add, branches, cases, mul, number, rational, terms
+from derive.core.tree import (
+    COMPARISONS,
+    LEAVES,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    add,
+    branches,
+    cases,
+    entries,
+    mul,
+    name_of,
+    number,
+    rational,
+    terms,
+)
 from derive.core.values import Point, precision
 from derive.verify.prover import Prover
 
@@ -24,7 +40,7 @@ def unsigned(node: Node) -> Node:
 
 def trim(node: Node, deep: bool = True) -> Node:
     """Drop the zeros and ones that a rule leaves, and bring minus signs to the front. Nothing is cancelled."""
-    if not node.args or node.op == "diff":
+    if not node.args or node.op in ("diff", "entry"):
         return node
     node = node.map(trim) if deep else node
     match node:
@@ -127,9 +143,7 @@ def _gather_exponents(term: Product) -> None:
         side = 1 if any(term.powers[base] > 0 for base in members) else -1
         parts = [mul(number(side * term.powers[base]), ONE if base == root else base.args[-1]) for base in members]
         exponent = tidy(add(*parts))
-        indexed = any(
-            script.op == "name" for part in parts for name in part.find("name") for script in name.value.below
-        )
+        indexed = any(script.op in LEAVES for part in parts for name in entries(part) for script in name_of(name).below)
         across = indexed or len({term.powers[base] > 0 for base in members}) > 1
         if not across or len(terms(exponent)) < len(parts) or root in members or len(parts) == 1:
             for base in members:
@@ -217,7 +231,7 @@ def plain_condition(condition: Node) -> Node:
         return condition.map(plain_condition)
     left, right = condition.args
     match [term for term in terms(left) if rational(term) is None]:
-        case [Node("name") as name] if left != name and rational(right) is not None:
+        case [Node("name" | "entry") as name] if left != name and rational(right) is not None:
             return Node(condition.op, (name, tidy(right - (left - name))))
     return condition
 
@@ -228,7 +242,7 @@ def _function(node: Node) -> Node:
             return inner
         case Node(_, (Node("neg", (inner,)),)) if (op := op_of(node)) and op.parity == "even":
             node = op(inner)
-    return node if node.op == "call" or node.find("name") else exact(node)
+    return node if node.op == "call" or node.find(*LEAVES) else exact(node)
 
 
 def exact(constant: Node) -> Node:

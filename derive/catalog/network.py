@@ -17,7 +17,7 @@ from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
 from derive.core.progress import progress
 from derive.core.scope import Scope
-from derive.core.tree import Node, apply, number, symbol
+from derive.core.tree import Node, apply, name_of, number, symbol
 from derive.read.source import read
 from derive.records import Derivation, Formula, Page, Parts
 from derive.write.blocks import Phrase, Table
@@ -41,7 +41,10 @@ def dense_layer() -> dict[str, Derivation]:
 def softmax_loss() -> Derivation:
     """∂L/∂Z for a batch of logits Z, their softmax Y, and targets T whose rows sum to 1. `.formula` has Y and L."""
     source = r"Y_{s,i} = \frac{e^{Z_{s,i}}}{\sum_k e^{Z_{s,k}}}; L = -\sum_s \sum_i T_{s,i} \ln Y_{s,i}"
-    return by_each(parse(source, r"\sum_i T_{s,i} = 1"), ["Z"])[0]
+    found = by_each(parse(source, r"\sum_i T_{s,i} = 1"), ["Z"])[0]
+    last = found.steps[-1]  # it gets plain names, as `.formula` has
+    names = {element: Node("name", value=name_of(element)) for element in last.node.find("entry")}
+    return replace(found, steps=(*found.steps[:-1], replace(last, node=last.node.replace(names))))
 
 
 def _checked(sizes: Sequence[int]) -> tuple[int, ...]:

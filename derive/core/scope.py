@@ -12,13 +12,17 @@ from functools import cached_property
 from derive.core.kinds import UNKNOWN, Kind
 from derive.core.tree import (
     COMPARISONS,
+    LEAVES,
     Node,
     add,
+    entries,
     family,
     free_indices,
     free_names,
     indices_of,
     is_index,
+    is_symbol,
+    name_of,
     rational,
     reindex,
     scripts,
@@ -76,7 +80,8 @@ class Scope:
         if name in self.definitions:
             return self.definitions[name]
         if (
-            len(name.value.below) == 1
+            name.op == "name"
+            and len(name.value.below) == 1
             and (whole := self.definitions.get(symbol(name.value.stem)))
             and whole.op == "tuple"
         ):
@@ -95,7 +100,7 @@ class Scope:
         found: dict[Hashable, list[tuple[Node, set[Node]]]] = {}
         for name, body in self.definitions.items():
             indices = set(indices_of(name))
-            if not indices and family(name) not in map(family, body.find("name")):
+            if not indices and family(name) not in map(family, entries(body)):
                 indices = {k for k in free_indices(body) if k in scripts(name) and (k in summed or str(k) in "ijk")}
             if indices:
                 found.setdefault(family(name), []).append((name, indices))
@@ -155,7 +160,7 @@ class Scope:
         """`node` with definitions and finite sums written out. Subtrees are shared, so the cost is linear."""
         done = self._memo.inlined
         if node not in done:
-            if node.op == "name":
+            if node.op in LEAVES:
                 for name in self.in_order(node, done):
                     done[name] = self.inline(body) if (body := self.body(name)) else name
             elif node.op == "sum" and (expanded := written_out(node)):
@@ -185,7 +190,7 @@ class Scope:
                 continue
             is_cut = True
             if carried:
-                kept[name] = Node("call", (carried[0],), (name.value, 0))
+                kept[name] = Node("call", (carried[0],), (name_of(name), 0))
         if not is_cut:
             return self
         in_order = sorted(kept, key=lambda name: len(self._reach(name)))
@@ -217,7 +222,7 @@ def _bound(condition: Node, name: Node) -> tuple[set[int], Fraction] | None:
 
 def _covers(general: Node, name: Node) -> bool:
     """Whether what is said of `general` is said of `name`: p_i > 0 holds for every index."""
-    if general.op != "name" or family(general) != family(name):
+    if not is_symbol(general) or family(general) != family(name):
         return False
     return all(
         index == other or str(index) in INDEX_LETTERS or is_index(index)

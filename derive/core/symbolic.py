@@ -16,16 +16,19 @@ from derive.core.functions import DEFINITIONS, OPS, Op, op_of
 from derive.core.scope import Scope
 from derive.core.tree import (
     Binder,
-    Name,
     Node,
     branches,
     depth,
     first_index,
+    index,
     indices_of,
     is_index,
+    name_of,
     scripts,
+    size_of,
     symbol,
     tensor_of,
+    with_last,
     written_out,
 )
 
@@ -177,7 +180,7 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
 
     def in_dummy(binder: Binder) -> tuple[sp.Expr, sp.Dummy]:
         """The body in a symbol of its own. SymPy would confuse two indices of one letter, whatever their sizes."""
-        own = Node("name", value=replace(binder.variable.value, stem=f"#{next(_SERIAL)}"))
+        own = Node(binder.variable.op, value=replace(binder.variable.value, stem=f"#{next(_SERIAL)}"))
         k = sp.Dummy(binder.variable.value.stem, integer=True)
         return _sealed(convert(binder.at(own))).xreplace({convert(own): k}), k
 
@@ -188,32 +191,30 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
         match part.op, part.args:
             case "number", _:
                 return sp.Rational(*Fraction(part.value).as_integer_ratio())
-            case "name", _ if body := scope.body(part):
+            case "name" | "entry", _ if body := scope.body(part):
                 return convert(body)
-            case "name", _:
+            case "name" | "entry" | "index", _:
                 return _symbol(part, given)
             case "delta", (i, j):
                 return sp.KroneckerDelta(convert(i), convert(j))
-            case "diff", (body, variable) if indices_of(variable) or any(map(indices_of, body.find("name"))):
+            case "diff", (body, variable) if part.find("entry"):
                 # By an entry of a tensor, which stays a symbol even if it is defined.
                 held = {k: v for k, v in scope.definitions.items() if tensor_of(k) != tensor_of(variable)}
                 return sp.Derivative(to_sympy(body, Scope(held), given), _symbol(variable, given))
             case "inverse" | "determinant", (name, *_):
                 *_, i, j = indices_of(name)
-                row, column = (Node("name", value=Name(f"#{n}", size=i.value.size)) for n in "ij")
-                entry = convert(Node("name", value=replace(name.value, below=(*name.value.below[:-2], row, column))))
-                matrix = _tabulated(
-                    entry, {convert(k): convert(i.value.size) for k in (row, column)}, first(i.value.size)
-                )
+                row, column = (index(f"#{n}", size_of(i)) for n in "ij")
+                sizes = {convert(k): convert(size_of(i)) for k in (row, column)}
+                matrix = _tabulated(convert(with_last(name, row, column)), sizes, first(size_of(i)))
                 return sp.Determinant(matrix) if part.op != "inverse" else inverse(matrix, convert(i), convert(j))
-            case "greatest" | "least", (_, index, *_):
+            case "greatest" | "least", (_, i, *_):
                 body, k = in_dummy(Binder.of(part))
-                entries = _tabulated(body, {k: convert(index.value.size), sp.Dummy(): 1}, first(index.value.size))
-                return (greatest if part.op == "greatest" else least)(entries)
-            case "sum" | "prod", (_, index, *_) if is_index(index):
+                column = _tabulated(body, {k: convert(size_of(i)), sp.Dummy(): 1}, first(size_of(i)))
+                return (greatest if part.op == "greatest" else least)(column)
+            case "sum" | "prod", (_, i, *_) if is_index(i):
                 body, k = in_dummy(Binder.of(part))
-                start = first(index.value.size)
-                limits = k, start, start + convert(index.value.size) - 1
+                start = first(size_of(i))
+                limits = k, start, start + convert(size_of(i)) - 1
                 return (sp.Sum if part.op == "sum" else sp.Product)(body, limits)
             case "cases", _:
                 return sp.Piecewise(*((convert(value), _sealed(convert(test))) for value, test in branches(part)))
@@ -230,13 +231,13 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 name, primes = part.value
                 held = sp.Dummy("u", real=True)
                 return sp.Function(str(name), real=True)(held).diff(held, primes).subs(held, convert(u))
-            case "sum", (body, index, *bounds):
+            case "sum", (body, i, *bounds):
                 if expanded := written_out(part):
                     return convert(expanded)
-                k = sp.Symbol(str(index.value), integer=True)
-                indexed = {name: _indexed(name, index, k) for name in scope.inputs(body) if index in scripts(name)}
+                k = sp.Symbol(str(i.value), integer=True)
+                indexed = {name: _indexed(name, i, k) for name in scope.inputs(body) if i in scripts(name)}
                 ends = map(convert, bounds) if bounds else (1, sp.Symbol(f"n_{k}", integer=True))
-                return sp.Sum(_sealed(to_sympy(body, scope, {**given, **indexed, index: k})), (k, *ends))
+                return sp.Sum(_sealed(to_sympy(body, scope, {**given, **indexed, i: k})), (k, *ends))
             case op, args if op in OPERATIONS:
                 return OPERATIONS[op](*map(convert, args))
             case _, args if (record := op_of(part)) and record.sympy:
@@ -265,11 +266,12 @@ def _tabulated(entry: sp.Expr, sizes: dict[sp.Expr, Any], first: sp.Expr) -> sp.
 def _symbol(name: Node, given: Mapping[Node, sp.Expr]) -> sp.Expr:
     """An entry is of the user's own IndexedBase or MatrixSymbol, where there is one."""
     if is_index(name):
-        own = given.get(Node("name", value=replace(name.value, size=None)))
+        own = given.get(symbol(name.value.stem))
         return own if own is not None and own.is_integer else sp.Symbol(str(name.value), integer=True)
-    below = name.value.below
+    written = name_of(name)
+    below = written.below
     for k in range(len(below)):
-        if (tensor := given.get(Node("entries", value=replace(name.value, below=below[:k])))) is not None:
+        if (tensor := given.get(Node("entries", value=replace(written, below=below[:k])))) is not None:
             return _entry(tensor, [to_sympy(script, symbols=given) for script in below[k:]])
     if indices := indices_of(name):
         return _entry(sp.IndexedBase(str(tensor_of(name).value), real=True), [_symbol(k, given) for k in indices])

@@ -89,7 +89,7 @@ class Point:
         match node.op, node.args:
             case "number", _:
                 return ball(Fraction(node.value))
-            case "name", _:
+            case "name" | "entry" | "index", _:
                 for name in self.scope.in_order(node, self._known):
                     self._known[name] = self(body) if (body := self.scope.body(name)) else UNDEFINED
                 return self._known[node]

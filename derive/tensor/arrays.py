@@ -19,9 +19,21 @@ from flint import arb
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, is_mask, op_of
-from derive.core.tree import COMPARISONS, Node, branches, indices_of, is_index, rational, tensor_of
+from derive.core.tree import (
+    COMPARISONS,
+    Node,
+    branches,
+    index,
+    indices_of,
+    is_index,
+    is_symbol,
+    rational,
+    size_of,
+    tensor_of,
+    with_indices,
+    with_last,
+)
 from derive.core.values import precision, true_value
-from derive.tensor.axes import index, size_of, with_indices, with_last
 from derive.tensor.system import System
 
 STEP, JITTER = 1e-120, 1e-14
@@ -169,7 +181,7 @@ class Evaluation:
                 return IndexedArray(
                     np.asarray(math.pi if node.op == "pi" else node.op == "true" or float(node.value)), ()
                 )
-            case "name", _:
+            case "name" | "entry" | "index", _:
                 return self._entry(node)
             case "delta", (i, _):
                 return labelled(np.eye(self.sizes[size_of(i)]), node.args)
@@ -237,10 +249,10 @@ class Evaluation:
 
     def _derivative(self, body: Node, variable: Node) -> IndexedArray:
         tensor = tensor_of(variable)
-        if body.op == "name" and tensor_of(body) == tensor_of(self.system.subject):
+        if is_symbol(body) and tensor_of(body) == tensor_of(self.system.subject):
             own = (*self._axes(tensor_of(body), "subject"), *self._axes(tensor, "by"))
             return labelled(self.whole(self._gradient(tensor), own), (*indices_of(body), *indices_of(variable)))
-        if body.op == "name" and tensor_of(body) != tensor and tensor_of(body) in self.system.definitions:
+        if is_symbol(body) and tensor_of(body) != tensor and tensor_of(body) in self.system.definitions:
             body = self.system.body(body)
         slope = self._direct(body, tensor)
         names = dict(zip(self._axes(tensor, "by"), indices_of(variable)))

@@ -1,39 +1,12 @@
 """Sizes, and letters for the indices that run over them."""
 
 from collections.abc import Container, Hashable, Iterable
-from dataclasses import replace
 from itertools import chain, count
 
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, family, indices_of, is_index, scripts
+from derive.core.tree import Node, family, index, scripts, size_of
 
 LETTERS = "ijklpqrsuv"
-
-
-def index(letter: str, size: Node) -> Node:
-    return Node("name", value=Name(letter, size=size))
-
-
-def size_of(index: Node) -> Node:
-    return index.value.size
-
-
-def with_indices(name: Node, indices: Iterable[Node]) -> Node:
-    """The same tensor at other indices."""
-    given = iter(indices)
-    above, below = (
-        tuple(next(given) if is_index(script) else script for script in part)
-        for part in (name.value.above, name.value.below)
-    )
-    return Node("name", value=replace(name.value, below=below, above=above, spelling=""))
-
-
-def with_last(name: Node, *indices: Node) -> Node:
-    return with_indices(name, (*indices_of(name)[: -len(indices)], *indices))
-
-
-def entry(tensor: Node, indices: Iterable[Node]) -> Node:
-    return Node("name", value=replace(tensor.value, below=(*tensor.value.below, *indices), spelling=""))
 
 
 def places(name: Node, letters: Container[Node]) -> set[Hashable]:

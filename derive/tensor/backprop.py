@@ -20,17 +20,23 @@ from derive.core.tree import (
     add,
     apply,
     derivative,
+    entries,
+    entry,
     free_indices,
+    index,
     indices_of,
     is_index,
     is_letter,
+    is_symbol,
     reindex,
+    size_of,
+    subscripted,
     tensor_of,
+    with_indices,
 )
 from derive.read.dependence import check_dependence
 from derive.records import Derivation, Formula, Step
 from derive.rules.calculus import CHAIN_RULE
-from derive.tensor.axes import entry, index, size_of, with_indices
 from derive.tensor.checker import Checker
 from derive.tensor.finish import Finisher
 from derive.tensor.folding import divisors
@@ -38,7 +44,7 @@ from derive.tensor.indexing import indexed
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
 from derive.tensor.operators import TensorPusher, logs_of_products
 from derive.tensor.singular import UNNAMED, Gradient, Singularities
-from derive.tensor.system import DirectScope, System, entries
+from derive.tensor.system import DirectScope, System
 from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
 
@@ -116,7 +122,9 @@ class Backward:
         for tensor in tensors:
             written, letters = system.written[tensor], wrt.below[len(tensor.value.below) :]
             distinct = {letter for letter in letters if self._could_index(letter)}
-            if entry(tensor, letters).value == wrt and len(distinct) == len(letters) <= len(own := indices_of(written)):
+            if subscripted(tensor, letters).value == wrt and len(distinct) == len(letters) <= len(
+                own := indices_of(written)
+            ):
                 typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, own))
                 return self._free(with_indices(written, (*typed, *own[len(letters) :])))  # μ_k is a row of μ
         raise no_variable(str(wrt), [str(tensor.value) for tensor in tensors])
@@ -203,7 +211,7 @@ class Backward:
 
     def _direct(self, function: Node, variable: Node) -> Derivation:
         work, body = self._work(derivative(function, variable)), function
-        if function.op == "name":
+        if is_symbol(function):
             body = self.system.body(function, indices_of(variable))
             work.then(derivative(body, variable), Phrase("definition of {}", tensor_of(function)), minor=True)
         work.attempt([Move(logs_of_products(work.line), Phrase("log of a product"), minor=True)])
@@ -290,7 +298,7 @@ class Backward:
         named = [
             part
             for part in line.find("diff")
-            if part.args[0].op == "name" and tensor_of(part.args[0]) == tensor_of(self.subject)
+            if is_symbol(part.args[0]) and tensor_of(part.args[0]) == tensor_of(self.subject)
             if tensor_of(part.args[1]) in (self.names if only is None else only)
         ]
         return line.replace({part: self._name(part) for part in named})
@@ -300,9 +308,7 @@ class Backward:
         line, shown = line.map(self._deltas_first), {self.names[tensor] for tensor in self.deltas}
         if line.op != "mul":
             return line
-        return line.with_args(
-            sorted(line.args, key=lambda f: bool(entries(f)) and not (f.op == "name" and tensor_of(f) in shown))
-        )
+        return line.with_args(sorted(line.args, key=lambda f: bool(entries(f)) and tensor_of(f) not in shown))
 
     def _shown(self, lemma: Derivation, formula: Formula, is_named: bool) -> Gradient:
         """One that `is_named` is a tensor of `formula`, and gets a matrix form."""
@@ -315,7 +321,7 @@ class Backward:
             )
             for step in lemma.steps
         ]
-        left = self._meaning(lemma.left, self.deltas) if is_named and lemma.left.args[1].op == "name" else lemma.left
+        left = self._meaning(lemma.left, self.deltas) if is_named and is_symbol(lemma.left.args[1]) else lemma.left
         if left != lemma.left:
             steps.insert(
                 0, replace(steps[0], node=lemma.left, meaning=None, reason=Phrase("by definition"), minor=False)
@@ -323,7 +329,7 @@ class Backward:
         if is_named:
             steps[-1] = replace(steps[-1], meaning=self._name(lemma.left))
         of, by = lemma.left.args
-        axes = tuple(dict.fromkeys([*indices_of(of if of.op == "name" else self.subject), *indices_of(by)]))
+        axes = tuple(dict.fromkeys([*indices_of(of if is_symbol(of) else self.subject), *indices_of(by)]))
         variables = {name: tensor for tensor, name in self.names.items()} | {UNNAMED: tensor_of(by)}
         found = Gradient(lemma.formula, left, tuple(steps), notes=lemma.notes, axes=axes)
         if self.earlier:
@@ -347,7 +353,7 @@ class Backward:
 
 def _poles(line: Node) -> set[Node]:
     """The tensors that `line` divides by."""
-    return {tensor_of(base) for base in divisors(line) if base.op == "name" and indices_of(base)}
+    return {tensor_of(base) for base in divisors(line) if base.op == "entry"}
 
 
 def _one_term(body: Node, variable: Node) -> Node:

@@ -10,9 +10,22 @@ import numpy as np
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, absolute, as_cases, log
 from derive.core.scope import Range, Scope
-from derive.core.tree import BINDERS, COMPARISONS, TRUE, Node, apply, free_indices, indices_of, symbol, tensor_of
+from derive.core.tree import (
+    BINDERS,
+    COMPARISONS,
+    TRUE,
+    Node,
+    apply,
+    entries,
+    free_indices,
+    indices_of,
+    is_symbol,
+    leaves,
+    symbol,
+    tensor_of,
+)
 from derive.tensor.arrays import Evaluation, combined
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 from derive.verify.prover import Prover, Verdict
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
@@ -67,7 +80,7 @@ class Checker(Prover):
 
     def _has_sign(self, node: Node, relation: str) -> bool:
         """Whether `node` > 0, or ≥ 0, follows from the signs of its sums and entries, each taken as a plain symbol."""
-        parts = [*node.find("diff", "delta", "inverse", *BINDERS), *node.find("name")]
+        parts = [*node.find("diff", "delta", "inverse", *BINDERS), *leaves(node)]
         symbols = {part: symbol("u", k) for k, part in enumerate(parts)}
         plain = node.replace(symbols)
         facts = [fact.replace({part: u}) for part, u in symbols.items() if plain.has(u) for fact in self._facts(part)]
@@ -83,11 +96,11 @@ class Checker(Prover):
         system = self.system
         if part in system.sizes:
             yield apply(">=", part, 1)
-        elif part.op == "name":
+        elif is_symbol(part):
             for condition in system.formula.scope.conditions:
-                if len(names := condition.find("name")) == 1 and tensor_of(names[0]) == tensor_of(part):
+                if len(names := leaves(condition)) == 1 and tensor_of(names[0]) == tensor_of(part):
                     yield condition.replace({names[0]: part})
-        defined = part.op == "name" and tensor_of(part) in system.definitions
+        defined = is_symbol(part) and tensor_of(part) in system.definitions
         if defined or part.op in _SIGN_KEEPING:
             body = system.body(part) if defined else part.args[0]
             yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self._has_sign(body, sign)), 1)
@@ -172,7 +185,7 @@ class Checker(Prover):
     def _impose(self, condition: Node, inputs: dict[Node, np.ndarray], sizes: dict[Node, int]) -> None:
         """Shift a tensor to meet Σ t = c. Other equations go unused, by the derivation too."""
         match condition:
-            case Node("==", (Node("sum", (Node("name") as name, k, *_)), total)) if tensor_of(name) in inputs:
+            case Node("==", (Node("sum", (Node("entry") as name, k, *_)), total)) if tensor_of(name) in inputs:
                 if k in indices_of(name) and not free_indices(total):
                     values, axis = abs(inputs[tensor_of(name)]) + 0.05, indices_of(name).index(k)
                     wanted = Evaluation(self.system, sizes, inputs)(total).array.real

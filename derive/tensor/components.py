@@ -7,8 +7,21 @@ from functools import partial, reduce
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
-from derive.core.tree import BINDERS, ONE, Node, apply, derivative, free_indices, indices_of, mul, rational, tensor_of
-from derive.tensor.axes import Letters, Sizes, entry, spelled
+from derive.core.tree import (
+    BINDERS,
+    ONE,
+    Node,
+    apply,
+    derivative,
+    entry,
+    free_indices,
+    indices_of,
+    mul,
+    name_of,
+    rational,
+    tensor_of,
+)
+from derive.tensor.axes import Letters, Sizes, spelled
 from derive.tensor.ranks import is_capital
 from derive.write.plain import Speller
 
@@ -59,7 +72,7 @@ class Translator:
         operands = () if node.op == "div" else node.args[: 1 if node.op == "pow" else None]
         inner = filter(is_capital, (name for arg in operands for name in _linear_in(arg)))
         if value.shape and (unknown := [name for name in (*operands, *inner) if name in self.doubtful]):
-            name = unknown[0].value
+            name = name_of(unknown[0])
             raise DeriveError(
                 f'in {Speller()(node)}, the shape of {name} is unclear; assume "{name}: m x n" or "{name} in R"'
             )
@@ -67,7 +80,7 @@ class Translator:
 
     def _translated(self, node: Node) -> Matrix:
         match node.op, node.args:
-            case "name", _:
+            case "name" | "entry", _:
                 return self._tensor(node, lambda at: self.element(node, at))
             case "diff", (body, tensor):
                 return self._tensor(tensor, lambda at: derivative(body, self.element(tensor, at)))
@@ -134,7 +147,7 @@ class Translator:
     def _tensor(self, name: Node, element: Callable[[tuple[Node, ...]], Node]) -> Matrix:
         shape = self.shapes.get(tensor_of(name), ())[len(indices_of(name)) :]
         if len(shape) > 2:
-            raise DeriveError(f"{name.value} has {len(shape)} axes, so it needs index notation")
+            raise DeriveError(f"{name_of(name)} has {len(shape)} axes, so it needs index notation")
         rows, columns = (*shape, None, None)[:2]
         return Matrix(rows, columns, lambda i, j: element(tuple(filter(None, (i, j)[: len(shape)]))))
 

@@ -12,9 +12,22 @@ from derive.calculus.sums import each_sum, without_constants
 from derive.calculus.tidy import negated, product, tidy
 from derive.calculus.work import Move, Route
 from derive.core.effort import spend
-from derive.core.tree import BINDERS, ONE, Node, add, free_indices, indices_of, is_index, reindex, tensor_of
-from derive.tensor.axes import index, size_of
-from derive.tensor.system import System, entries
+from derive.core.tree import (
+    BINDERS,
+    LEAVES,
+    ONE,
+    Node,
+    add,
+    entries,
+    free_indices,
+    index,
+    indices_of,
+    is_index,
+    reindex,
+    size_of,
+    tensor_of,
+)
+from derive.tensor.system import System
 from derive.write.blocks import Phrase
 
 
@@ -24,7 +37,7 @@ def canonical(node: Node, moves: Mapping[Node, Node] = {}, depth: int = 0) -> No
     `moves` gives new values to free indices.
     """
     spend(1)
-    if node.op == "name":
+    if node.op in LEAVES:
         return reindex(node, moves) if moves else node
     if node.op in BINDERS:
         k = index(f"#{depth}", size_of(node.args[1]))
@@ -70,7 +83,10 @@ def foldings(line: Node, system: System) -> Iterator[Route]:
             continue  # a loss such as Σ g y stands for any loss, so its value means nothing
         form = product(each_sum(with_names(body), without_constants))
         for base in form.powers:
-            if not (base.args or len(form.powers) > 1) or (raw := _Folder(system, name, form, base).fold(line)) == line:
+            if (
+                not (base.size > 1 or len(form.powers) > 1)
+                or (raw := _Folder(system, name, form, base).fold(line)) == line
+            ):
                 continue
             best = constants_out(raw, line)
             best = min(best, factored(best), key=cost) if len(form.powers) > 1 else best
@@ -109,7 +125,7 @@ class _Folder:
     base: Node
 
     def fold(self, node: Node) -> Node:
-        rest = (other for other in self.form.powers if other != self.base and other.args)
+        rest = (other for other in self.form.powers if other != self.base and other.size > 1)
         if node.op == "diff" or any(instance(other, node) is not None for other in rest):
             return node
         term = Product.of(node)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.scope import INDEX_LETTERS
-from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, indices_of, written_out
+from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, written_out
 from derive.records import Formula
 from derive.tensor import limits
 from derive.tensor.inference import ShapeInference
@@ -31,7 +31,7 @@ def _has_matrices(formula: Formula) -> bool:
 
 def is_restated(formula: Formula) -> bool:
     """Whether index notation says more than the formula as written does, so that a reader should see both."""
-    if any(map(indices_of, (part for part in _parts(formula) if part.op == "name"))) or not has_tensors(formula):
+    if any(part.op == "entry" for part in _parts(formula)) or not has_tensors(formula):
         return False
     return (
         _has_matrices(formula)
@@ -65,7 +65,7 @@ def check_equations(formula: Formula) -> None:
         return
     for condition, typed in zip(formula.scope.conditions, indexed(formula).scope.conditions):
         match typed:
-            case Node("==", (Node("sum", (Node("name"), *_)), total)) if not free_indices(total):
+            case Node("==", (Node("sum", (Node("entry"), *_)), total)) if not free_indices(total):
                 pass
             case Node("=="):
                 raise DeriveError(
@@ -78,7 +78,7 @@ def indexed(formula: Formula) -> Formula:
     """Every definition is of one entry, the subject has a name, and `scope.shapes` lists every tensor."""
     if formula.components:
         return formula.components
-    if any(map(indices_of, (name for body in formula.scope.definitions.values() for name in body.find("name")))):
+    if any(part.find("entry", "index") for pair in formula.scope.definitions.items() for part in pair):
         return formula
     plain = spelled_out(formula)
     with limits.restating():

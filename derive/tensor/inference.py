@@ -15,30 +15,37 @@ from derive.core.tree import (
     BINDERS,
     COMPARISONS,
     ONE,
+    SYMBOLS,
     ZERO,
     Name,
     Node,
+    as_entry,
+    entries,
+    entry,
     family,
     first_index,
     free_indices,
     free_names,
+    index,
     indices_of,
     is_index,
     is_letter,
+    is_symbol,
     number,
     rational,
     scripts,
+    size_of,
+    subscripted,
     symbol,
     tensor_of,
 )
 from derive.read.conventions import ACTIVATIONS, is_bold
 from derive.records import Formula
-from derive.tensor.axes import Letters, Sizes, entry, index, places, size_of
+from derive.tensor.axes import Letters, Sizes, places
 from derive.tensor.components import Translator
 from derive.tensor.ranks import Ranks
 from derive.tensor.senses import matrix_functions, read_bars
 from derive.tensor.structures import structured
-from derive.tensor.system import entries
 from derive.write.plain import Speller
 
 LARGEST_LITERAL = 6  # a larger size that is given as a number is treated as any size
@@ -84,7 +91,7 @@ class ShapeInference:
         subject = self.source.subject
         if subject not in self.given:
             free = [k for k in free_indices(subject) if self._could_index(k, subject)]
-            self.given[subject := entry(self._fresh("y" if free else "L"), free)] = self.source.subject
+            self.given[subject := subscripted(self._fresh("y" if free else "L"), free)] = self.source.subject
         typed = {name: self._bound(name, body) for name, body in self.given.items()}
         ordered = dict(_in_order(list(typed.values())))
         letters = {*INDEX_LETTERS, *map(str, self.summed)}
@@ -113,8 +120,8 @@ class ShapeInference:
         """Refuse what would be taken for something else: y_1 for a new input, or a subset for a whole axis."""
         defined = {family(name) for name in typed if len(indices_of(name)) == len(scripts(name))}
         indexed = self.families | defined
-        for part in (part for pair in typed.items() for node in pair for part in node.walk()):
-            if part.op == "name" and part.value.below and not indices_of(part) and family(part) in indexed:
+        for part in (part for pair in typed.items() for node in pair for part in node.walk(closed=SYMBOLS)):
+            if part.op == "name" and part.value.below and family(part) in indexed:
                 is_intercept = part.value.below == (ZERO,) and not self.from_zero  # the β_0 of β_0 + Σ β_j x_j
                 if not is_intercept and part not in self.source.scope.shapes:
                     raise DeriveError(f"{part.value} picks one entry of {part.value.stem}; use a letter for its index")
@@ -188,11 +195,11 @@ class ShapeInference:
         self.shapes.setdefault(tensor, (*shape[:-1], shape[-2 if is_square else -1]))
 
     def _translator(self, node: Node, *indices: Node) -> Translator:
-        own = {k for name in node.find("name") for k in (name, *scripts(name)) if is_index(k)}
-        return Translator(self.shapes, self.sizes, self.letters, around=(*indices, *own), doubtful=self.doubtful)
+        around = (*indices, *node.find("index"))
+        return Translator(self.shapes, self.sizes, self.letters, around=around, doubtful=self.doubtful)
 
     def _is_matrix(self, body: Node) -> bool:
-        wholes = (len(self.shapes.get(tensor_of(name), ())) > len(indices_of(name)) for name in body.find("name"))
+        wholes = (len(self.shapes.get(tensor_of(name), ())) > len(indices_of(name)) for name in entries(body))
         return bool(body.find(*MATRIX_OPS)) or (self.has_matrices and any(wholes))
 
     def _in_components(self, node: Node, *given: Node) -> tuple[Node, list[Node]]:
@@ -251,7 +258,7 @@ class ShapeInference:
         wide = len(value.shape) > 1
         if (inverts and not wide) or (node.op == "bars" and not (translator.may_be_square(value) and node.value)):
             return node
-        if node.args[0].op != "name":
+        if not is_symbol(node.args[0]):
             stem = ("S" if wide else "z") if node.op == "softmax" else "M" if wide else "u"
             node = node.with_args([self._named(stem, node.args[0]), *node.args[1:]])
         return self._named("P" if wide else "p", node) if node.op == "softmax" and not is_whole else node
@@ -299,7 +306,7 @@ class ShapeInference:
                 f"{Speller()(name)} has the computed index {Speller()(shifted[0])}; only plain indices are supported"
             )
         below, above = (tuple(bound.get(k, k) for k in part) for part in (name.value.below, name.value.above))
-        typed = Node("name", value=replace(name.value, below=below, above=above))
+        typed = as_entry(replace(name.value, below=below, above=above))
         indices, shapes = indices_of(typed), self.source.scope.shapes
         if (
             tensor_of(typed) == symbol("delta")
@@ -343,9 +350,7 @@ class ShapeInference:
                 named.add(counts[0])
         taken = set(self.shapes)
         stem = next((letter for letter in _COUNTS if not self.shapes.get(symbol(letter))), "size")
-        for k in (
-            k for part in parts for k in (indices_of(part) if part.op == "name" else part.args[1:2]) if is_index(k)
-        ):
+        for k in (k for part in parts for k in indices_of(part) or part.args[1:2] if is_index(k)):
             if self.sizes(size_of(k)).op == "unknown":
                 options = (symbol(stem, symbol(k.value.stem), *[extra] * (extra > 1)) for extra in count(1))
                 taken.add(name := next(option for option in options if option not in taken))
@@ -354,12 +359,7 @@ class ShapeInference:
     def _final(self, node: Node) -> Node:
         if node.op == "unknown":
             return self.sizes(node)
-        if node.op != "name":
-            return node.map(self._final)
-        if is_index(node):
-            return index(node.value.stem, self.sizes(size_of(node)))
-        below, above = (tuple(map(self._final, part)) for part in (node.value.below, node.value.above))
-        return Node("name", value=replace(node.value, below=below, above=above))
+        return index(node.value.stem, self.sizes(size_of(node))) if is_index(node) else node.map(self._final)
 
 
 def _in_order(definitions: list[tuple[Node, Node]]) -> Iterator[tuple[Node, Node]]:
@@ -369,9 +369,7 @@ def _in_order(definitions: list[tuple[Node, Node]]) -> Iterator[tuple[Node, Node
     if len(waiting) < len(definitions):
         raise DeriveError(f"{max(tensors, key=tensors.count).value} is defined twice")
     while waiting:
-        ready = next(
-            (t for t, (_, body) in waiting.items() if not any(tensor_of(n) in waiting for n in body.find("name"))), None
-        )
+        ready = next((t for t, (_, body) in waiting.items() if not any(n in waiting for n in body.find("name"))), None)
         if ready is None:
             raise DeriveError(f"{next(iter(waiting)).value} is defined in terms of itself")
         yield waiting.pop(ready)

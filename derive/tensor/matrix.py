@@ -21,12 +21,13 @@ from derive.core.tree import (
     free_indices,
     indices_of,
     is_index,
+    is_symbol,
     mul,
     number,
     reindex,
+    size_of,
     tensor_of,
 )
-from derive.tensor.axes import size_of
 
 Axes = tuple[Node, ...]
 
@@ -87,13 +88,13 @@ def _convert(node: Node, axes: Axes) -> Node:
             return tensor_of(name) ** -1 if indices_of(name) == axes else _transposed(tensor_of(name) ** -1)
         case Node("greatest" | "least" as op, (name, k, *_)) if not axes:
             return apply("max" if op == "greatest" else "min", _convert(name, (k,)))
-        case Node(op) if op in OPERATORS:
+        case Node(op) if op in (*OPERATORS, "index"):
             raise NoMatrixForm
-        case Node("name") | Node("diff", (Node("name"), _)):
-            name = node if node.op == "name" else node.args[1]
-            whole = tensor_of(name) if node.op == "name" else derivative(node.args[0], tensor_of(name))
+        case Node("name" | "entry") | Node("diff", (Node("name" | "entry"), _)):
+            name = node if is_symbol(node) else node.args[1]
+            whole = tensor_of(name) if is_symbol(node) else derivative(node.args[0], tensor_of(name))
             if len(set(_axes(node))) != len(indices_of(name)):
-                if node.op == "name" and len(indices_of(name)) == 2:
+                if is_symbol(node) and len(indices_of(name)) == 2:
                     return apply("diag", whole)
                 raise NoMatrixForm
             return whole if indices_of(name) == axes else _transposed(whole)
@@ -205,7 +206,7 @@ def _contraction(total: Node, axes: Axes) -> Node:
 
 def _lies_across(node: Node, k: Node) -> bool:
     """Whether one transpose of the whole is shorter than one for each part."""
-    names = [name for name in node.find("name") if k in indices_of(name) and len(indices_of(name)) == 2]
+    names = [name for name in node.find("entry") if k in indices_of(name) and len(indices_of(name)) == 2]
     return bool(names) and indices_of(names[0])[0] == k
 
 

@@ -1,8 +1,8 @@
 """Matrix forms that have been translated back and checked."""
 
-from derive.core.tree import Node, indices_of, tensor_of
+from derive.core.tree import Node, indices_of, size_of, tensor_of, with_indices
 from derive.records import Derivation, Formula, Step
-from derive.tensor.axes import Sizes, size_of, with_indices
+from derive.tensor.axes import Sizes
 from derive.tensor.checker import Checker
 from derive.tensor.components import Translator
 from derive.tensor.indexing import indexed

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from derive.calculus.product import Product
 from derive.calculus.push import Pushed, Pusher
-from derive.core.tree import BINDERS, OPERATORS, Node, derivative, free_indices, indices_of, reindex
+from derive.core.tree import BINDERS, OPERATORS, Node, derivative, free_indices, indices_of, reindex, size_of, with_last
 from derive.rules import rule as patterns
 from derive.rules.rule import Rule
 from derive.rules.tensors import DERIVATIVES, LOG_OF_PRODUCT, LOGARITHMIC
-from derive.tensor.axes import Letters, size_of, with_last
+from derive.tensor.axes import Letters
 
 _POSITIVE = ("exp", "sigmoid", "cosh")
 

@@ -8,10 +8,19 @@ from itertools import pairwise
 
 from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
-from derive.core.tree import Node, factors, indices_of, is_index, is_letter, rational, tensor_of
+from derive.core.tree import (
+    Node,
+    entries,
+    factors,
+    indices_of,
+    is_letter,
+    is_symbol,
+    name_of,
+    rational,
+    tensor_of,
+)
 from derive.read import conventions
 from derive.records import OF_ARRAYS
-from derive.tensor.system import entries
 from derive.write.plain import Speller
 
 _OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner"), ("det", "trace")
@@ -22,11 +31,11 @@ _LATIN = frozenset(stem for stem in conventions.VECTORS | conventions.BIASES if 
 
 
 def is_capital(name: Node) -> bool:
-    return name.op == "name" and conventions.is_capital(name.value)
+    return is_symbol(name) and conventions.is_capital(name_of(name))
 
 
 def is_bold(name: Node) -> bool:
-    return name.op == "name" and conventions.is_bold(name.value)
+    return is_symbol(name) and conventions.is_bold(name_of(name))
 
 
 class Ranks:
@@ -60,25 +69,25 @@ class Ranks:
         """The inputs that were left as scalars, although their letters suggest more: b and W_k, but not λ or y_i."""
         scalars = set(filter(self._is_open, self.names)) - self.counts
         if self.has_bold or any(self.declared.values()):  # the author has marked the vectors
-            return {name for name in scalars if is_capital(name) and name.value.stem not in conventions.COUNTS}
+            return {name for name in scalars if is_capital(name) and name_of(name).stem not in conventions.COUNTS}
         return {name for name in scalars if is_capital(name) or is_letter(name) or self._is_likely(name, _LATIN)}
 
     def _is_open(self, name: Node) -> bool:
         """Whether it is an input of which nothing has said that it is more than a scalar."""
-        if name.op != "name" or (tensor := tensor_of(name)) in self.defined or tensor in self.declared:
+        if not is_symbol(name) or (tensor := tensor_of(name)) in self.defined or tensor in self.declared:
             return False
-        return not is_index(name) and self.found.get(tensor, 0) == len(indices_of(name))
+        return self.found.get(tensor, 0) == len(indices_of(name))
 
     def _rank(self, node: Node) -> int:
         """As far as it is known yet."""
-        tensor = tensor_of(node) if node.op == "name" else node
+        tensor = tensor_of(node)
         match node.op, node.args:
-            case "name", _ if tensor in self.defined:
+            case "name" | "entry", _ if tensor in self.defined:
                 own, body = self.defined[tensor]
                 if tensor not in self._ranks:
                     self._ranks[tensor] = self._rank(body)
                 return self._ranks[tensor] + len(indices_of(own)) - len(indices_of(node))
-            case "name", _:
+            case "name" | "entry", _:
                 return (len(self.declared.get(tensor, ())) or self.found.get(tensor, 0)) - len(indices_of(node))
             case "mul" | "dot", args:
                 arrays = [(arg.op == "transpose", rank) for arg in args if (rank := self._rank(arg))]
@@ -102,7 +111,7 @@ class Ranks:
             self._operand(node.args[0], square=True)
         elif node.op in _OF_ROWS and not any(map(indices_of, entries(node))):
             self._operand(node.args[0])
-        elif node.op == "name" and tensor_of(node) in self.defined:
+        elif is_symbol(node) and tensor_of(node) in self.defined:
             name, body = self.defined[tensor_of(node)]
             if len(indices_of(node)) > len(indices_of(name)):
                 self._operand(body)
@@ -116,7 +125,7 @@ class Ranks:
         for factor in parts:
             base, is_last = factor.args[0] if factor.op == "pow" else factor, factor is parts[-1]
             is_matrix = is_capital(base) and (not is_last or not indices_of(base))
-            is_scale = not is_last and not is_matrix and _is_greek(base) and not base.value.font
+            is_scale = not is_last and not is_matrix and _is_greek(base) and not name_of(base).font
             if is_open and not is_scale and rational(factor) is None:
                 self._operand(factor, square=is_matrix and (factor.op == "pow" or bool(indices_of(base))))
                 is_open = is_matrix
@@ -125,12 +134,14 @@ class Ranks:
     def _are_matrices(self, names: list[Node]) -> bool:
         """Whether these are capitals and Greek scales, as in log |K + σ²I|, and no set or count."""
         capitals = list(filter(is_capital, names))
-        if any(name in self.counts or name.value.font == "mathcal" or len(indices_of(name)) > 1 for name in capitals):
+        if any(
+            name in self.counts or name_of(name).font == "mathcal" or len(indices_of(name)) > 1 for name in capitals
+        ):
             return False
         return bool(capitals) and all(is_capital(name) or _is_greek(name) for name in names)
 
     def _by_font(self, name: Node) -> None:
-        tensor, given, stem = tensor_of(name), len(indices_of(name)), name.value.stem
+        tensor, given, stem = tensor_of(name), len(indices_of(name)), name_of(name).stem
         if tensor in self.defined:
             if not any(map(is_bold, entries(self.defined[tensor][1]))):
                 self._name(name)
@@ -138,7 +149,9 @@ class Ranks:
             self._name(name)
         elif given == 1 and self._is_open(name):  # with two indices it is an entry
             if stem not in ("X", "Sigma", "Lambda") and tensor not in self.whole:
-                raise DeriveError(f'{Speller()(name)} may be a row or a matrix; assume a shape, as in "{name}: m x n"')
+                raise DeriveError(
+                    f'{Speller()(name)} may be a row or a matrix; assume a shape, as in "{name_of(name)}: m x n"'
+                )
             self._name(name, square=stem != "X" and tensor not in self.whole)
 
     def _by_neighbours(self, node: Node) -> None:
@@ -153,7 +166,7 @@ class Ranks:
         """w · x_i and w · x, where w is a vector."""
         pair = left.args[-1] if left.op == "mul" else left, right
         for known, other in pair, pair[::-1]:
-            if known in self.whole and self._rank(known) == 1 and other.op == "name" and indices_of(other):
+            if known in self.whole and self._rank(known) == 1 and other.op == "entry":
                 self._operand(other)
         if self._rank(left) and self._is_likely(right, conventions.VECTORS) and not self.has_bold:
             self._name(right)
@@ -179,7 +192,7 @@ class Ranks:
         """The y of y - Xw is a vector, and so is the b of Wx + b, but not the intercept of Xw + b."""
         terms = tuple(term.args[0] if term.op == "neg" else term for term in terms)
         arrays = [term for term in terms if self._rank(term) == 1]
-        is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0]) for term in arrays if term.args)
+        is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0]) for term in arrays if term.size > 1)
         for term in terms if arrays else ():
             is_bias = is_layer and self._is_likely(term, conventions.BIASES)
             if is_bias or (self._is_likely(term, conventions.VECTORS) and not _is_greek(term)):
@@ -187,10 +200,10 @@ class Ranks:
 
     def _is_weight(self, node: Node) -> bool:
         matrix = node.args[0] if node.op == "transpose" else node
-        return is_capital(matrix) and matrix.value.stem not in ("X", "Phi") and self._rank(matrix) == 2
+        return is_capital(matrix) and name_of(matrix).stem not in ("X", "Phi") and self._rank(matrix) == 2
 
     def _is_likely(self, name: Node, stems: frozenset[str]) -> bool:
-        return self._is_open(name) and not indices_of(name) and name.value.stem in stems
+        return self._is_open(name) and not indices_of(name) and name_of(name).stem in stems
 
     def _operand(self, node: Node, square: bool = False) -> None:
         # Beside a declared shape, a name without one is a scalar, as the μ of ‖x - μ‖ may be.
@@ -204,7 +217,7 @@ class Ranks:
 
     def _mark(self, node: Node, freely: bool, square: bool) -> None:
         match node.op, node.args:
-            case "name", _:
+            case "name" | "entry", _:
                 self._name(node, freely, square)
             case "add", terms if any(map(_is_inner_product, terms)):  # ‖y - wᵀx‖ is the size of a number
                 pass
@@ -236,7 +249,7 @@ class Ranks:
             raise DeriveError(
                 f"{part} may be an entry of {whole} or another vector; give one of the two another letter"
             )
-        elif not is_index(name) and tensor not in self.declared and (given or freely):
+        elif tensor not in self.declared and (given or freely):
             if self.found.get(tensor, 0) <= given:
                 self.found[tensor] = given + (2 if square or (is_capital(name) and not given) else 1)
                 self._ranks.clear()
@@ -251,15 +264,15 @@ def _inverts(node: Node) -> bool:
 def _is_matrix_factor(node: Node) -> bool:
     """A, A⁻¹ or (W + BA)"""
     if node.op == "add":
-        return any(name.value.stem in conventions.LIKELY_MATRICES and not indices_of(name) for name in entries(node))
+        return any(name_of(name).stem in conventions.LIKELY_MATRICES and not indices_of(name) for name in entries(node))
     return _inverts(node) or (is_capital(node) and not indices_of(node))
 
 
 def _is_inner_product(term: Node) -> bool:
     first, *others = factors(term.args[0] if term.op == "neg" else term)
-    is_row = first.op == "transpose" and first.args[0].op == "name" and not is_capital(first.args[0])
-    return first.op == "inner" or (is_row and bool(others) and others[-1].op == "name" and not is_capital(others[-1]))
+    is_row = first.op == "transpose" and is_symbol(first.args[0]) and not is_capital(first.args[0])
+    return first.op == "inner" or (is_row and bool(others) and is_symbol(others[-1]) and not is_capital(others[-1]))
 
 
 def _is_greek(name: Node) -> bool:
-    return name.op == "name" and len(name.value.stem) > 1
+    return is_symbol(name) and len(name_of(name).stem) > 1

@@ -23,11 +23,12 @@ from derive.core.tree import (
     is_letter,
     reindex,
     scripts,
+    subscripted,
     symbol,
     written_out,
 )
 from derive.records import Formula
-from derive.tensor.axes import entry, places
+from derive.tensor.axes import places
 
 
 def spelled_out(formula: Formula) -> Formula:
@@ -169,7 +170,7 @@ class _Shorthand:
                 symbol(self._fresh(*"ckqrs")),
             )
         tensor, own = self.hot[same]
-        return entry(tensor, (*label.value.above, *label.value.below, k or own))
+        return subscripted(tensor, (*label.value.above, *label.value.below, k or own))
 
     def _picked(self, node: Node, label: Node) -> Node:
         """g(s_y) is Σ_c Y_c g(s_c), for the largest g that brings in no further index."""

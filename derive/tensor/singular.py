@@ -19,6 +19,7 @@ from derive.calculus.tidy import tidy
 from derive.core.functions import is_mask, log
 from derive.core.tree import (
     BINDERS,
+    LEAVES,
     ONE,
     TRUE,
     ZERO,
@@ -27,17 +28,19 @@ from derive.core.tree import (
     apply,
     both,
     cases,
+    entries,
+    entry,
     free_indices,
     indices_of,
     rational,
+    size_of,
     symbol,
     tensor_of,
     terms,
 )
 from derive.records import Derivation, Formula
-from derive.tensor.axes import entry, size_of
 from derive.tensor.folding import divisors, pattern
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 
 UNNAMED = symbol("derivative")  # the result of a lemma that no line cites by name
 
@@ -84,7 +87,7 @@ class Singularities:
 
     def filled(self, line: Node, variable: Node) -> Node:
         """A gradient by `variable`, with a case for each point at which it would be 0/0."""
-        if not (self._norms or self._switches) or line.op in ("name", "determinant", "inverse"):
+        if not (self._norms or self._switches) or line.op in (*LEAVES, "determinant", "inverse"):
             return line
         term = Product.of(line)
         if line in term.powers:
@@ -142,7 +145,7 @@ class Singularities:
             yield base
             if base.op == "pow":
                 yield from self._factors(base.args[0])
-            elif base.op == "name" and tensor_of(base) in self.system.definitions:
+            elif tensor_of(base) in self.system.definitions:
                 yield from self._factors(self.system.body(base))
 
     @cached_property
@@ -176,7 +179,7 @@ class Singularities:
         """The factors of one term of `node`, through sums and definitions."""
         term = Product.of(node)
         for base in [base for base, power in term.powers.items() if power == 1]:
-            defined = base.op == "name" and tensor_of(base) in self.system.definitions
+            defined = tensor_of(base) in self.system.definitions
             twice = sum(pattern(other) == pattern(base) for other in term.powers) > 1
             if base.op == "sum" or (defined and not twice):
                 inner = self._flattened(self.system.body(base) if defined else base.args[0])

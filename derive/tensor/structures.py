@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from derive.core.kinds import Kind, Structure
-from derive.core.tree import Node, indices_of, tensor_of
+from derive.core.tree import Node, entries, indices_of, tensor_of
 
 
 class Square(NamedTuple):
@@ -18,7 +18,7 @@ class Square(NamedTuple):
 def structured(kinds: Mapping[Node, Kind], parts: Iterable[Node], letters: Collection[str]) -> dict[Node, Square]:
     """For each tensor in `parts` that has a structure. `letters` are those that may index a stack."""
     counts: dict[Node, set[int]] = {}  # of the indices that each tensor is written with
-    for name in (name for part in parts for name in part.find("name")):
+    for name in (name for part in parts for name in entries(part)):
         counts.setdefault(tensor_of(name), set()).add(len(indices_of(name)))
     found = {}
     for name, kind in kinds.items():

@@ -6,14 +6,20 @@ from functools import cached_property
 
 from derive.core.functions import is_mask
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, Moves, Node, free_indices, indices_of, is_index, reindex, tensor_of
+from derive.core.tree import (
+    BINDERS,
+    Moves,
+    Node,
+    entries,
+    free_indices,
+    indices_of,
+    is_index,
+    reindex,
+    size_of,
+    tensor_of,
+)
 from derive.records import Formula
-from derive.tensor.axes import Letters, size_of
-
-
-def entries(node: Node) -> list[Node]:
-    """The names in `node`, apart from bare indices."""
-    return [name for name in node.find("name") if not is_index(name)]
+from derive.tensor.axes import Letters
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class DirectScope(Scope):
     """No name is looked into, and any entry of a tensor may be the one that is varied."""
 
     def depends(self, node: Node, variable: Node) -> bool:
-        return any(tensor_of(name) == tensor_of(variable) for name in entries(node))
+        return node.has(tensor_of(variable))
 
 
 class System:
@@ -35,7 +41,7 @@ class System:
         for tensor, (_, body) in self.definitions.items():
             for name in entries(body):
                 self.written.setdefault(tensor_of(name), name)
-            for used in dict.fromkeys(map(tensor_of, entries(body))):
+            for used in body.find("name"):
                 self.users.setdefault(used, []).append(tensor)
 
     @cached_property
@@ -66,13 +72,13 @@ class System:
         found = set(tensors)
         for tensor, (_, body) in reversed(self.definitions.items()):
             if tensor in found and tensor not in beyond:
-                found.update(map(tensor_of, entries(body)))
+                found.update(body.find("name"))
         return [tensor for tensor in self.definitions if tensor in found and tensor not in beyond]
 
     def sources(self, tensor: Node) -> set[Node]:
         """`tensor`, and every tensor that it depends on."""
         bodies = (self.definitions[defined][1] for defined in self.needed(tensor))
-        return {tensor, *(tensor_of(name) for body in bodies for name in entries(body))}
+        return {tensor, *(name for body in bodies for name in body.find("name"))}
 
     def body(self, element: Node, avoid: tuple[Node, ...] = ()) -> Node:
         """The definition of this entry. None of its sums uses a letter of the entry's, or of `avoid`."""
@@ -93,4 +99,4 @@ class System:
 
     def near(self, node: Node) -> Iterator[Node]:
         """The defined tensors whose definitions use something that `node` does."""
-        yield from dict.fromkeys(user for name in entries(node) for user in self.users.get(tensor_of(name), ()))
+        yield from dict.fromkeys(user for name in node.find("name") for user in self.users.get(name, ()))

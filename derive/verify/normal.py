@@ -17,6 +17,7 @@ from derive.core.tree import (
     branches,
     derivative,
     free_names,
+    is_symbol,
     number,
     scripts,
     symbol,
@@ -68,7 +69,7 @@ class NormalForm(Region):
         match node.op, node.args:
             case "number", _:
                 return self.one * Fraction(node.value)
-            case "name", _:
+            case "name" | "entry" | "index", _:
                 return self._name(node)
             case "pi", _:
                 return self.atom("symbol", node)
@@ -208,7 +209,7 @@ class NormalForm(Region):
         return total
 
     def _name_slope(self, name: Node, variable: Node) -> Ratio:
-        if name.op != "name" or (body := self.scope.body(name)) is None:
+        if not is_symbol(name) or (body := self.scope.body(name)) is None:
             raise Undecided
         if len(self.opened) == 1:
             return self.atom("symbol", derivative(name, variable))

@@ -12,7 +12,21 @@ from itertools import islice
 from derive.core.effort import allowance
 from derive.core.functions import absolute, op_of
 from derive.core.scope import Scope
-from derive.core.tree import ONE, ZERO, Node, add, apply, both, derivative, factors, free_names, mul, terms, written_out
+from derive.core.tree import (
+    ONE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    both,
+    derivative,
+    factors,
+    free_names,
+    is_symbol,
+    mul,
+    terms,
+    written_out,
+)
 from derive.core.values import precision
 from derive.verify import sampling
 from derive.verify.field import Layout, Restart
@@ -246,7 +260,7 @@ def _solve(form: NormalForm, factor: Poly, variable: Node | None = None) -> tupl
     """(name, value) such that `factor` is zero exactly where the name has that value."""
     for index in variables_of(factor):
         name = form.atoms[index].node
-        if name.op == "name" and variable in (None, name) and factor.degrees()[index] == 1:
+        if is_symbol(name) and variable in (None, name) and factor.degrees()[index] == 1:
             slope, rest = divmod(factor, form.ring.gen(index))
             value = form.node(-Ratio.of(rest, slope))
             if not value.has(name) and (variable or slope.is_constant() or rest.is_constant()):

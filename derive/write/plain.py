@@ -5,7 +5,20 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, ITALIC, LETTERS, MARKS
-from derive.core.tree import COMPARISONS, TRUE, Name, Node, branches, matrix_of, rational, scripts
+from derive.core.tree import (
+    COMPARISONS,
+    LEAVES,
+    TRUE,
+    Name,
+    Node,
+    branches,
+    indices_of,
+    is_symbol,
+    matrix_of,
+    name_of,
+    rational,
+    scripts,
+)
 from derive.write import shapes
 from derive.write.blocks import PLAIN, Notation
 from derive.write.shapes import ATOM, ENTRYWISE, POWER, PRODUCT, SERIES, SUM, binding
@@ -40,10 +53,9 @@ class Speller:
             case "number", _:
                 text, power = shapes.digits(node)
                 return f"{text}e{power}" if power else text
-            case "name", _:
-                return self._name(node.value) + (
-                    self._arguments(node.value.parameters) if node.value.parameters else ""
-                )
+            case "name" | "entry" | "index", _:
+                name = name_of(node)
+                return self._name(name) + (self._arguments(name.parameters) if name.parameters else "")
             case "pi" | "true" | "infinity", _:
                 return {"pi": "π", "true": "True", "infinity": "∞"}[node.op]
             case "add", (first, *others):
@@ -64,7 +76,7 @@ class Speller:
             case "pow", (base, power):
                 whole = power.op == "number" or (power.op == "neg" and power.args[0].op == "number")
                 exponent = _script("^", self(power)) if whole and "." not in self(power) else self._exponent(power)
-                return (f"({self(base)})" if base.op == "name" and base.value.above else self(base, ATOM)) + exponent
+                return (f"({self(base)})" if shapes.is_raised(base) else self(base, ATOM)) + exponent
             case "exp", (u,) if not self.notation.exp:
                 return "e" if rational(u) == 1 else "e" + self._exponent(u)
             case "abs", (u,):
@@ -88,8 +100,10 @@ class Speller:
                     else _script("_", self(under))
                 )
                 return f"{('∑', '∏', 'max', 'min')[SERIES.index(op)]}{limits} {self(body, PRODUCT)}"
-            case "inverse", (name,):
-                return f"({self(matrix_of(name) ** -1)}){_script('_', ','.join(map(self, name.value.below[-2:])))}"
+            case "inverse", (element,):
+                return (
+                    f"({self(matrix_of(element) ** -1)}){_script('_', ','.join(map(self, indices_of(element)[-2:])))}"
+                )
             case "inner", args:
                 return f"⟨{', '.join(map(self, args))}⟩"
             case "delta", args:
@@ -124,7 +138,7 @@ class Speller:
         return word + self._arguments(node.args)
 
     def _exponent(self, power: Node) -> str:
-        return f"^({self(power)})" if power.op == "name" and scripts(power) else "^" + self(power, ATOM)
+        return f"^({self(power)})" if is_symbol(power) and scripts(power) else "^" + self(power, ATOM)
 
     def _arguments(self, args: tuple[Node, ...]) -> str:
         return f"({', '.join(map(self, args))})"
@@ -154,12 +168,12 @@ class Speller:
             following = factor(k)
             numbered = (
                 before.op == "number"
-                and (after.args[0] if after.op == "pow" else after).op in ("name", "pi", "sigmoid")
+                and (after.args[0] if after.op == "pow" else after).op in (*LEAVES, "pi", "sigmoid")
                 and following[0] not in "e.0123456789"
             )
             bracketed = (
                 following[0] == "("
-                and before.op in ("number", "name", "add", "sigmoid")
+                and before.op in (*LEAVES, "number", "add", "sigmoid")
                 and not shapes.looks_called(before, after)
             )
             touching = (numbered or bracketed) and not shapes.is_word(before) and not shapes.is_word(after)
@@ -174,7 +188,7 @@ class Speller:
         d, order = "∂" if self.notation.partial else "d", sum(count for _, count in variables)
         top = d + _script("^", str(order)) if order > 1 else d
         bottom = " ".join(d + self(variable**count if count > 1 else variable) for variable, count in variables)
-        return f"{top}{self._name(body.value)}/{bottom}" if body.op == "name" else f"{top}/{bottom} [{self(body)}]"
+        return f"{top}{self._name(name_of(body))}/{bottom}" if is_symbol(body) else f"{top}/{bottom} [{self(body)}]"
 
     def _condition(self, node: Node) -> str:
         if chain := shapes.as_range(node):

@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
-from derive.core.alphabet import LETTERS
+from derive.core.alphabet import LETTERS, MARKS
 from derive.core.functions import Op, op_of
-from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, matrix_of, mul, rational
+from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, is_symbol, matrix_of, mul, name_of, rational, tensor_of
 
 LOOSEST, SUM, ENTRYWISE, PRODUCT, POWER, ATOM = range(6)
 SERIES = ("sum", "prod", "greatest", "least")  # each reaches to the end of its term
@@ -41,12 +41,12 @@ def primed(node: Node) -> Node | None:
     """The derivative of a function that was defined as f(x), in the form f′(x)."""
     body, variables = differentiated(node)
     if (
-        body.op == "name"
+        is_symbol(body)
         and len(variables) == 1
-        and body.value.parameters == (variables[0][0],)
+        and name_of(body).parameters == (variables[0][0],)
         and variables[0][1] <= 3
     ):
-        return Node("call", body.value.parameters, (body.value, variables[0][1]))
+        return Node("call", name_of(body).parameters, (name_of(body), variables[0][1]))
     return None
 
 
@@ -82,9 +82,19 @@ def plainer(node: Node) -> Node | None:
     return None
 
 
+def is_raised(node: Node) -> bool:
+    """Whether it is a symbol with a superscript."""
+    return is_symbol(node) and bool(name_of(node).above)
+
+
+def is_marked(node: Node) -> bool:
+    """Whether it is a symbol with a prime or a star."""
+    return is_symbol(node) and name_of(node).accent in MARKS
+
+
 def is_word(node: Node) -> bool:
     """A name of several letters, which needs a sign between it and the next factor."""
-    base = node.args[0] if node.op == "pow" else node
+    base = tensor_of(node.args[0] if node.op == "pow" else node)
     return (
         base.op == "name" and len(base.value.stem) > 1 and base.value.stem not in LETTERS and not base.value.parameters
     )
@@ -92,7 +102,7 @@ def is_word(node: Node) -> bool:
 
 def looks_called(before: Node, after: Node) -> bool:
     """Whether `before` followed by the bracket of `after` would read as a function."""
-    base = before.args[0] if before.op == "pow" else before
+    base = tensor_of(before.args[0] if before.op == "pow" else before)
     bracketed = binding(after.args[0] if after.op == "pow" else after) <= SUM
     return (
         bracketed

@@ -4,9 +4,21 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from derive.core.alphabet import ACCENTS, FONTS, ITALIC, LETTERS, MARKS
+from derive.core.alphabet import ACCENTS, FONTS, ITALIC, LETTERS
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
-from derive.core.tree import COMPARISONS, TRUE, Name, Node, branches, indices_of, matrix_of, rational
+from derive.core.tree import (
+    COMPARISONS,
+    LEAVES,
+    TRUE,
+    Name,
+    Node,
+    branches,
+    indices_of,
+    is_symbol,
+    matrix_of,
+    name_of,
+    rational,
+)
 from derive.write import shapes
 from derive.write.blocks import PLAIN, Notation
 from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
@@ -86,10 +98,11 @@ class Typesetter:
         match node.op, node.args:
             case "number", _:
                 return _number(node)
-            case "name", _:
-                light = indices_of(node) and node.value.font != "mathcal"  # an entry of a bold vector is a scalar
-                name = self._name(replace(node.value, font="") if light and node.value.font in FONTS else node.value)
-                return row(name, self._arguments(node.value.parameters)) if node.value.parameters else name
+            case "name" | "entry" | "index", _:
+                name = name_of(node)
+                light = node.op == "entry" and name.font != "mathcal"  # an entry of a bold vector is a scalar
+                box = self._name(replace(name, font="") if light and name.font in FONTS else name)
+                return row(box, self._arguments(name.parameters)) if name.parameters else box
             case "infinity", _:
                 return Box(r"\infty", 10)
             case "pi", _:
@@ -118,9 +131,9 @@ class Typesetter:
                 return self._cases(node)
             case "diff", _:
                 return self._derivative(node)
-            case "inverse", (name,):
-                indices = _between(Box(",", 3), list(map(self, name.value.below[-2:])))
-                return _script(_fenced(self(matrix_of(name) ** -1)), "_", indices)
+            case "inverse", (element,):
+                indices = _between(Box(",", 3), list(map(self, indices_of(element)[-2:])))
+                return _script(_fenced(self(matrix_of(element) ** -1)), "_", indices)
             case "inner", args:
                 return _fenced(_between(_COMMA, list(map(self, args))), r"\langle ", r"\rangle")
             case op, (_, index, *bounds) if op in SERIES:
@@ -137,10 +150,10 @@ class Typesetter:
             case "delta", args:
                 return _script(Box(r"\delta", 4.8), "_", row(*map(self, args)))
             case "transpose", (u,):
-                crowded = u.op == "name" and (u.value.above or u.value.accent in MARKS)
+                crowded = shapes.is_raised(u) or shapes.is_marked(u)
                 return _script(_fenced(self(u)) if crowded else self(u, ATOM), "^", Box(r"\top", 7.8))
             case "entrywise", (u, power):
-                bare = u.op == "name" and not u.value.above and u.value.accent not in MARKS
+                bare = u.op in LEAVES and not (shapes.is_raised(u) or shapes.is_marked(u))
                 return _script(self(u) if bare else _fenced(self(u)), "^", row(Box(r"\odot", 7.8), self._small(power)))
             case "hadamard" | "dot" as op, args:
                 sign = Box(r" \odot ", 12.3) if op == "hadamard" else _DOT
@@ -224,7 +237,7 @@ class Typesetter:
         for (before, after), box in zip(pairwise(args), boxes[1:]):
             dotted = (
                 box.tex[0].isdigit()
-                or (before.op == "diff" and shapes.differentiated(before)[0].op != "name")
+                or (before.op == "diff" and not is_symbol(shapes.differentiated(before)[0]))
                 or (after.op == "div" and not self.small)
                 or (before.op == "div" and (self.small or (rational(before) is None and after.op == "diff")))
                 or (shapes.is_word(before) or shapes.is_word(after) or shapes.looks_called(before, after))
@@ -254,9 +267,9 @@ class Typesetter:
         exponent = self._small(power)
         if base.op in TRIGONOMETRIC and power.op == "number" and isinstance(power.value, int):
             return self._function(base, bare, exponent)
-        if (base.op == "name" and base.value.above) or exponent.tex in ("T", r"\ast") or self._is_bare(base):
+        if shapes.is_raised(base) or exponent.tex in ("T", r"\ast") or self._is_bare(base):
             return _script(_fenced(self(base)), "^", exponent)
-        crowded = (base.op == "name" and base.value.accent in MARKS) or (base.op == "number" and shapes.digits(base)[1])
+        crowded = shapes.is_marked(base) or (base.op == "number" and shapes.digits(base)[1])
         is_fenced = crowded or base.op in ("sqrt", "cases", "loggamma", FOREIGN)
         raised = _script(_fenced(self(base)) if is_fenced else self(base, ATOM), "^", exponent)
         if exponent.width < self.limit / 2:
@@ -287,7 +300,7 @@ class Typesetter:
             return head
         head = _script(head, "^", power) if power else head
         args = tuple(node.args[k] for k in form.bracketed)
-        plain = args[0].op in ("name", "number", "abs") or (
+        plain = args[0].op in (*LEAVES, "number", "abs") or (
             args[0].op == "div" and not self.small and node.op not in TRIGONOMETRIC
         )
         if bare and plain and self._is_bare(node) and (argument := self(args[0])).width < self.limit / 2:
@@ -320,12 +333,12 @@ class Typesetter:
             return _script(box, "^", Box(str(order), 5)) if order > 1 else box
 
         top = repeated(d, sum(order for _, order in variables))
-        top = row(top, self._name(body.value)) if body.op == "name" else top
+        top = row(top, self._name(name_of(body))) if is_symbol(body) else top
         bottom = _between(
             _THIN, [row(d, self(variable**order if order > 1 else variable)) for variable, order in variables]
         )
         head = Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
-        if body.op == "name":
+        if is_symbol(body):
             return head
         enclosed = bare and binding(body) >= POWER
         return row(head, self(body) if enclosed else _fenced(self(body)))

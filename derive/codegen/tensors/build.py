@@ -27,17 +27,18 @@ from derive.core.tree import (
     add,
     apply,
     cases,
+    entries,
     free_indices,
     indices_of,
     is_index,
+    size_of,
     symbol,
     tensor_of,
 )
 from derive.records import Formula
 from derive.tensor import limits
-from derive.tensor.axes import size_of
 from derive.tensor.indexing import indexed
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 
 Shapes = list[tuple[str, tuple[str, ...] | None]]
 

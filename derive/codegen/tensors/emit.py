@@ -26,10 +26,24 @@ from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask
-from derive.core.tree import COMPARISONS, ONE, TRUE, Node, branches, cases, indices_of, is_index, mul, symbol, tensor_of
-from derive.tensor.axes import size_of
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    TRUE,
+    Node,
+    branches,
+    cases,
+    entries,
+    indices_of,
+    is_index,
+    is_symbol,
+    mul,
+    size_of,
+    symbol,
+    tensor_of,
+)
 from derive.tensor.folding import pattern
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 
 _REDUCTIONS = {"peak": "max", "greatest": "max", "least": "min", "prod": "prod"}
 _X, _Y = symbol("x"), symbol("y")
@@ -106,10 +120,10 @@ class Emitter:
 
     def value(self, node: Node, wanted: Axes = ()) -> Array:
         """Work that differs only in its letters is done once. `wanted` is the order of axes that suits the caller."""
-        if is_index(node) or (node.op == "name" and tensor_of(node) in self.system.labels):
+        if is_index(node) or tensor_of(node) in self.system.labels:
             code, axes = self._as_given(node)
             return Array(operation(operations.astype, code, self.like), axes)  # integers would spread their type
-        if node.op == "name":
+        if is_symbol(node):
             return self._as_given(node)
         own = axes_of(node)
         if (key := pattern(node)) not in self._known:
@@ -125,7 +139,7 @@ class Emitter:
         """Indices and labels stay integers."""
         if is_index(node):
             return Array(self._new("arange", self._length(size_of(node))), (node,))
-        if node.op == "name":
+        if is_symbol(node):
             return self._diagonal(Array(self._tensor(tensor_of(node)), indices_of(node)))
         return self.value(node)
 

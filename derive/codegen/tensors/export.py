@@ -13,14 +13,13 @@ from derive.codegen.tensors.build import Code, code, described, sections, togeth
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
 from derive.core.progress import progress
-from derive.core.tree import Name, Node, add, apply, indices_of, symbol, tensor_of
+from derive.core.tree import Name, Node, add, apply, entries, entry, indices_of, size_of, symbol, tensor_of
 from derive.records import Formula
 from derive.tensor import limits
-from derive.tensor.axes import entry, size_of
 from derive.tensor.backprop import Backward
 from derive.tensor.indexing import indexed
 from derive.tensor.singular import Gradient
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 
 _TARGETS = {"numpy": NUMPY, "torch": TORCH, "jax": JAX}
 

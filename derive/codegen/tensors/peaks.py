@@ -15,8 +15,21 @@ from derive.calculus.product import Product
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import tidy, trim
 from derive.core.functions import exp, is_mask, log
-from derive.core.tree import ONE, TRUE, ZERO, Node, apply, both, cases, free_indices, number, reindex
-from derive.tensor.axes import size_of
+from derive.core.tree import (
+    LEAVES,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    apply,
+    both,
+    cases,
+    free_indices,
+    is_index,
+    number,
+    reindex,
+    size_of,
+)
 from derive.tensor.folding import canonical
 
 LOWEST = number(-(10**38))  # stands for a term that a mask leaves out; float32 holds it
@@ -64,7 +77,7 @@ def exponential_sums(line: Node, divides: bool = False) -> list[Node]:
 
 def _is_data(node: Node) -> bool:
     """Whether `node` is a weight as it is given, such as w or 1 - w."""
-    return all(part.op in ("name", "number", "add", "neg") for part in node.walk())
+    return all(part.op in (*LEAVES, "number", "add", "neg") for part in node.walk())
 
 
 class Shift:
@@ -85,7 +98,8 @@ class Shift:
 
     def _place(self, node: Node) -> dict[Node, Node] | None:
         """The indices at which the exponent is `node`, if there are any."""
-        options = ([k for k in free_indices(node) if size_of(k) == size_of(index)] for index in self.indices)
+        free = list(filter(is_index, free_indices(node)))
+        options = ([k for k in free if size_of(k) == size_of(index)] for index in self.indices)
         places, wanted = (dict(zip(self.indices, chosen)) for chosen in product(*options)), canonical(tidy(node))
         return next((moves for moves in places if canonical(tidy(reindex(self.exponent, moves))) == wanted), None)
 

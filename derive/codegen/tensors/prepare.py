@@ -17,7 +17,9 @@ from derive.codegen.tensors.shifting import shifted
 from derive.core.functions import FUNCTIONS, SWITCHES, exp, is_mask, log
 from derive.core.tree import (
     BINDERS,
+    LEAVES,
     ONE,
+    SYMBOLS,
     TRUE,
     ZERO,
     Node,
@@ -25,17 +27,22 @@ from derive.core.tree import (
     apply,
     branches,
     cases,
+    entries,
     free_indices,
+    index,
     indices_of,
+    is_symbol,
     negation,
     rational,
+    size_of,
     tensor_of,
+    with_indices,
+    with_last,
 )
-from derive.tensor.axes import index, size_of, with_indices, with_last
 from derive.tensor.folding import constants_out, divisors, pattern
-from derive.tensor.system import System, entries
+from derive.tensor.system import System
 
-WHOLE = ("name", "delta", "inverse", "adjugate", "typical", "kept", *BINDERS)  # what element-wise code takes as given
+WHOLE = (*LEAVES, "delta", "inverse", "adjugate", "typical", "kept", *BINDERS)  # what element-wise code takes as given
 DELICATE = tuple(FUNCTIONS - {*SWITCHES, "sqrt"})
 LONGEST = 200  # nodes of a definition that is written out
 
@@ -77,7 +84,7 @@ class Preparer:
     def _is_mixture(self, node: Node) -> bool:
         """Whether `node` is Σ t p for a softmax p. All the p that count may have underflowed."""
         factors = Product.of(node.args[0]).powers if node.op == "sum" else ()
-        return any(_is_softmax(self.bodies.get(tensor_of(base), base)) for base in factors if base.op == "name")
+        return any(_is_softmax(self.bodies.get(tensor_of(base), base)) for base in factors if is_symbol(base))
 
     def _merged(self, node: Node) -> Node:
         """With one name for equal tensors, so that the exponents above and below a bar can be seen to be the same."""
@@ -86,7 +93,7 @@ class Preparer:
 
     def _growth(self, node: Node) -> Fraction:
         """How many exponentials `node` is a product of. Z = Σ e^z can overflow where e^z / Z cannot."""
-        if node.op in ("exp", "name"):
+        if node.op in ("exp", *SYMBOLS):
             return Fraction(1) if node.op == "exp" else self.growths.get(tensor_of(node), Fraction(0))
         if node.op in ("add", "sum"):
             growths = {*map(self._growth, node.args if node.op == "add" else node.args[:1])}
@@ -104,22 +111,22 @@ class Preparer:
 
     def _written_out(self, node: Node, wanted: Callable[[Node], bool], around: tuple[Node, ...] = ()) -> Node:
         """`node` with the definitions that are `wanted` in place of their names, while it stays short."""
-        if node.op == "name" and tensor_of(node) in self.bodies and wanted(self.bodies[tensor_of(node)]):
+        if tensor_of(node) in self.bodies and wanted(self.bodies[tensor_of(node)]):
             whole = self._written_out(self.system.body(node, around), wanted, around)
             return whole if whole.size <= LONGEST else node
-        if node.op in ("name", "inverse", "determinant"):
+        if node.op in (*SYMBOLS, "inverse", "determinant"):
             return node
         around = (*around, node.args[1]) if node.op in BINDERS else around
         return node.map(lambda arg: self._written_out(arg, wanted, around))
 
     def _opened(self, node: Node, delicate: bool = False) -> Node:
         """log y and 1 - y lose digits that y's own definition still has, so there it is written out."""
-        if node.op == "name":
+        if is_symbol(node):
             own = self.bodies.get(tensor_of(node), node)
             grows = own.find("exp") or any(self.growths.get(tensor_of(name)) for name in entries(own))
             rounded = own.op in (*DELICATE, "prod") or (own.op == "div" and grows)
             return self.system.body(node) if delicate and rounded else node
-        shifts = node.op == "add" and any(not term.find("name", "delta") for term in node.args)
+        shifts = node.op == "add" and any(not term.find(*LEAVES, "delta") for term in node.args)
         inside = node.op in ("log", "logb") or shifts or (delicate and node.op in ("neg", "pow", "div", "mul", "prod"))
         return node.map(lambda arg: self._opened(arg, inside))
 
@@ -135,7 +142,7 @@ def is_indicator(node: Node) -> bool:
 
 def _cancelled(node: Node) -> Node:
     """p (a + b/p) as p a + b, since p may have underflowed to 0."""
-    if node.op in ("name", "kept"):
+    if node.op in (*SYMBOLS, "kept"):
         return node
     term = Product.of(node := node.map(_cancelled))
     for factor, total in permutations([base for base, power in term.powers.items() if power == 1], 2):

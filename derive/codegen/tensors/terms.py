@@ -10,9 +10,7 @@ from derive.calculus.tidy import tidy, unsigned
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
 from derive.core.functions import absolute, sqrt
-from derive.core.tree import ONE, Node, add, apply, free_indices, is_index, mul, number, terms
-from derive.tensor.axes import size_of
-from derive.tensor.system import entries
+from derive.core.tree import ONE, Node, add, apply, entries, free_indices, is_index, mul, number, size_of, terms
 
 MOST_TERMS = 27  # of a product that is multiplied out
 

@@ -1,0 +1,128 @@
+"""Sums and the like: which variables they bind, and how to substitute under them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from derive.core.entries import LEAVES, is_index, scripts
+from derive.core.nodes import Node, add, number, rational, terms
+
+OPERATORS = ("prod", "greatest", "least", "determinant", "inverse")  # known to index notation alone
+BINDERS = ("sum", "peak", *OPERATORS[:-1])  # see `Binder`
+
+
+class Binder(NamedTuple):
+    """A variable that runs over a domain within a body, as in Σ, Π and max. Only the body sees the variable.
+
+    The domain is the first and last values, or nothing for an index that runs along its whole axis.
+    """
+
+    op: str
+    body: Node
+    variable: Node
+    domain: tuple[Node, ...] = ()
+
+    @staticmethod
+    def of(node: Node) -> Binder:
+        return Binder(node.op, node.args[0], node.args[1], node.args[2:])
+
+    def node(self) -> Node:
+        return Node(self.op, (self.body, self.variable, *self.domain))
+
+    def at(self, value: Node) -> Node:
+        """The body with `value` put for the variable."""
+        return reindex(self.body, {self.variable: value})
+
+    def renamed(self, variable: Node) -> Binder:
+        return Binder(self.op, self.at(variable), variable, self.domain)
+
+
+Moves = Mapping[Node, Node]
+
+
+def _primed(variable: Node, moves: Moves) -> Node:
+    """`variable`, with as many primes as keep it from capturing what is put in."""
+    incoming = [value for old, value in moves.items() if old != variable]
+    while any(value.has(variable) for value in incoming):
+        variable = Node(variable.op, value=replace(variable.value, stem=variable.value.stem + "'"))
+    return variable
+
+
+def reindex(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node] = _primed) -> Node:
+    """`node` with new values for free variables, in the scripts of names too.
+
+    `rename` chooses each bound variable anew, given the moves that reach it. Those include the binders around it.
+    """
+    if node in moves:
+        return moves[node]
+    if node.op == "name":
+        below = tuple(_script(part, moves) for part in node.value.below)
+        above = tuple(_script(part, moves) for part in node.value.above)
+        moved = replace(node.value, below=below, above=above, spelling="")
+        return node if moved == node.value else Node("name", value=moved)
+    if node.op in BINDERS:
+        old = Binder.of(node)
+        variable = rename(old.variable, moves)
+        body = reindex(old.body, {**moves, old.variable: variable}, rename)
+        return Binder(old.op, body, variable, tuple(reindex(end, moves, rename) for end in old.domain)).node()
+    return node.map(lambda arg: reindex(arg, moves, rename))
+
+
+def _script(script: Node, moves: Moves) -> Node:
+    """Moved, and added up if only numbers are left: x_(i+1) at i = 2 is x_3."""
+    moved = reindex(script, moves)
+    numbers = [rational(term) for term in terms(moved)]
+    return moved if None in numbers else number(sum(filter(None, numbers), Fraction(0)))
+
+
+def written_out(total: Node) -> Node | None:
+    """The terms of a sum whose bounds are numbers."""
+    binder = Binder.of(total)
+    match [rational(end) for end in binder.domain]:
+        case [Fraction(numerator=first, denominator=1), Fraction(numerator=last, denominator=1)]:
+            return add(*(binder.at(number(k)) for k in range(first, last + 1)))
+    return None
+
+
+def free_names(node: Node) -> list[Node]:
+    """The symbols that `node` depends on, in order of appearance."""
+    found: dict[Node, None] = {}
+    seen, stack = set(), [node]
+    while stack:
+        if (part := stack.pop()) in seen:
+            continue
+        seen.add(part)
+        if part.op in LEAVES:
+            found[part] = None
+        elif part.op not in BINDERS:
+            stack.extend(reversed(part.args))
+        elif part.op == "sum" and (expanded := written_out(part)) is not None:
+            stack.append(expanded)
+        else:
+            binder = Binder.of(part)
+            for arg in binder.body, *binder.domain:
+                found.update((name, None) for name in free_names(arg) if name != binder.variable)
+    return list(found)
+
+
+def free_indices(node: Node) -> list[Node]:
+    """The indices, and the letters in the scripts of names, that nothing binds, in order of appearance."""
+    if is_index(node):
+        return [node]
+    if node.op in BINDERS:
+        binder = Binder.of(node)
+        return [index for index in free_indices(binder.body) if index != binder.variable]
+    found: list[Node] = []
+    if node.op == "name":
+        for script in scripts(node):
+            for letter in script.find("name"):
+                found += free_indices(letter) or [letter]
+    elif node.op == "delta":
+        found += node.args
+    else:
+        for arg in node.args:
+            found += free_indices(arg)
+    return list(dict.fromkeys(found))
