@@ -14,6 +14,7 @@ from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, 
 from derive.core.tree import Node, symbol
 from derive.read import stored
 from derive.read.dependence import check_dependence
+from derive.read.question import question_in
 from derive.read.source import read, variable_name
 from derive.records import Derivation, Formula
 from derive.tensor import limits
@@ -48,6 +49,8 @@ def parse(source: Any, assume: str | None = None, *, variables: tuple[Any, ...] 
     'x - xz + \\\\log(1 + e^{-x})'
     """
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, variables, VOCABULARY)
+    if formula.subject.op == "diff" and has_tensors(formula):
+        return replace(formula, components=indexed(diff(formula).answer))
     if is_restated(formula):
         return replace(formula, components=indexed(replace(formula, components=None)))
     return formula
@@ -59,7 +62,7 @@ def diff(
 ) -> Derivation:
     """The derivative of `source`, step by step. `wrt` is a name, or a list of names for a mixed derivative.
 
-    `at`, such as "x=2, z=1", adds the worked numbers.
+    `at`, such as "x=2, z=1", adds the worked numbers. A source that opens with ∇ needs no `wrt`.
 
     >>> diff("y = 1/(1+e^-x)").result
     (1 - sigmoid(x))*sigmoid(x)
@@ -67,7 +70,10 @@ def diff(
     wanted = [] if wrt is None else list(wrt) if isinstance(wrt, list | tuple) else [wrt]
     if not hasattr(order, "__index__") or not 1 <= order * max(len(wanted), 1) <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order!r}")
-    formula = parse(source, assume, variables=tuple(wanted))
+    formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
+    if not wanted and _is_question(formula):
+        return diff(*question_in(formula), order)
+    formula = parse(formula)
     names = [variable_name(name) for name in wanted]
     check_dependence(formula, names)
     if has_tensors(formula, names):
@@ -97,6 +103,13 @@ def as_text(source: Any) -> str:
 def upgraded(text: str, variables: tuple[str, ...] = ()) -> str:
     """A formula from a model file of version 1, as text that means today what it meant then."""
     return stored.upgraded(text, variables, VOCABULARY)
+
+
+def _is_question(formula: Formula) -> bool:
+    """Whether the derivative that opens it is the one that is wanted. In one scalar, d/dx is part of the formula."""
+    variables, inputs = question_in(formula)[1], formula.scope.inputs(formula.subject)
+    is_partial = len(inputs) > 1 and set(variables) <= set(inputs)
+    return bool(variables) and (formula.nabla or is_partial or has_tensors(formula, [v.value for v in variables]))
 
 
 def _variable(formula: Formula, wrt: Any) -> Node:

@@ -32,6 +32,7 @@ class Formula(Document):
     listing: str | None = None
     functions: tuple[Node, ...] = ()  # the names that were taken for unspecified functions
     is_code: bool = False  # written for an array library, where every function acts on each entry
+    nabla: bool = False  # the author writes ∇
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
     origin: Node | None = None  # the left side of the derivation that this is the result of
 

@@ -264,8 +264,12 @@ OPS = {op.name: op for op in _RECORDS}
 FUNCTIONS = frozenset([*OPS, FOREIGN])
 SWITCHES = ("cases", *(op.name for op in _RECORDS if op.cases))  # where a formula can have a kink or a jump
 TRIGONOMETRIC = tuple(op.name for op in _RECORDS if op.bare and op.domain == REALS)
-MATRIX_FUNCTIONS = ("trace", "diag", "softmax", "total", "mean", "norm", "logsumexp", "det")
-MATRIX_OPS = (*MATRIX_FUNCTIONS, "transpose", "hadamard", "dot", "inner", "bars", "entrywise", "ones", "identity")
+MATRIX_FUNCTIONS = ("trace", "diag", "softmax", "total", "mean", "norm", "logsumexp", "det", "vec")
+MATRIX_OPS = (
+    *MATRIX_FUNCTIONS,
+    *("transpose", "hadamard", "dot", "inner", "kron", "bars", "entrywise"),
+    *("matrix", "zeros", "ones", "identity"),
+)
 
 DEFINITIONS = {op.name: op.definition for op in _RECORDS if op.definition}
 

@@ -8,7 +8,7 @@ from derive.read.tokens import Token
 from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
 from derive.records import OF_ARRAYS
 
-_OPENS_ARGUMENT = ("name", "accent", "number", "frac", "root", "function", "sum", "prod", "{", "|", "|(", "<(", "-")
+_OPENS_ARGUMENT = (*"name accent number frac root function sum prod { | |( <( -".split(), "begin matrix")
 _GAMMA = Word(lambda u: apply("gamma", u))
 
 

@@ -1,4 +1,4 @@
-"""The grammar of operands with parts of their own: sums, cases, bars, and the entry of a bracket."""
+"""The grammar of operands with parts of their own: sums, cases, matrices, bars, and the entry of a bracket."""
 
 import re
 from dataclasses import replace
@@ -106,6 +106,24 @@ class ConstructParser(FunctionParser):
             if not self.take("\\\\") and not self.at(closer):
                 self.expect(closer, opener)
         return cases(*rows)
+
+    def _matrix(self, opener: Token, between: str, below: str, closer: str) -> Node:
+        """Its cells are numbers or blocks."""
+        self.need_matrices("this is a matrix")
+        outer, self.in_bars = self.in_bars, False
+        rows: list[Node] = []
+        while not (rows and self.take(closer)):
+            cells = [as_value(self.sum())]
+            while self.take(between):
+                cells.append(as_value(self.sum()))
+            if rows and len(cells) != len(rows[0].args):
+                raise Misuse("the rows of this matrix differ in length")
+            rows.append(Node("tuple", tuple(cells)))
+            if not self.take(below) and not self.at(closer):
+                self.expect(closer, opener)
+        self.in_bars = outer
+        matrix = Node("matrix", tuple(rows))
+        return apply("det", matrix) if "vmatrix" in opener.text else matrix
 
     def _bars(self, token: Token) -> Node:
         outer, self.in_bars = self.in_bars, token.kind == "|"

@@ -21,6 +21,7 @@ class Context:
     kinds: dict[Node, Kind] = field(default_factory=dict)  # those that were stated
     called: set[Node] = field(default_factory=set)  # the defined functions that have been used
     log: str = "log"
+    nabla: bool = False
     is_code: bool = False  # whether * and ** act on each entry
     strict: bool = False  # whether to refuse what can be read in two ways; if not, adjacent letters are scalar factors
     matrices: bool = False  # whether the source is read as matrix notation

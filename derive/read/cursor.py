@@ -95,6 +95,17 @@ class Cursor:
         return literal(Decimal(token.text))
 
 
+def outermost(tokens: list[Token]) -> list[str]:
+    """The kinds of those that no bracket encloses, the brackets included."""
+    kinds, depth = [], 0
+    for token in tokens:
+        depth -= token.kind in (*CLOSERS, ")>")
+        if depth == 0:
+            kinds.append(token.kind)
+        depth += token.kind in (*OPENERS, "<(")
+    return kinds
+
+
 def literal(value: Decimal) -> Node:
     """1.0 is written 1, and 0.50 is written 0.5."""
     if value == value.to_integral_value():

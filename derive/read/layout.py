@@ -18,7 +18,7 @@ def without_layout(tokens: list[Token]) -> list[Token]:
     """Drop alignment marks, and the line ends that fall inside a formula."""
     stack: list[str] = []
     kept: list[Token] = []
-    for k, token in enumerate(tokens):
+    for k, token in enumerate(tokens := _with_matrices(tokens)):
         if token.kind == "begin array" and stack[-1:] == [r"\{"]:
             stack[-1] = "begin cases"
         elif token.kind in OPENERS:
@@ -27,16 +27,34 @@ def without_layout(tokens: list[Token]) -> list[Token]:
             stack[-1:] = []
         elif token.kind in ("begin array", "end array"):
             continue
-        elif token.kind == "&" and stack[-1:] != ["begin cases"]:
+        elif token.kind == "&" and stack[-1:] not in (["begin cases"], ["begin matrix"]):
             if not (kept and kept[-1].kind == ")" and tokens[k + 1].kind == "("):
                 continue
             token = token._replace(kind="and")
-        elif (token.kind == "\n" and stack) or (
-            token.kind in ("\n", "\\\\") and "begin cases" not in stack and (stack or _continues(kept, tokens[k + 1 :]))
-        ):
-            continue
+        elif token.kind in ("\n", "\\\\"):
+            ends_row = token.kind != "\n" and ("begin cases" in stack or stack[-1:] == ["begin matrix"])
+            if not ends_row and (stack or _continues(kept, tokens[k + 1 :])):
+                continue
         kept.append(token)
     return kept
+
+
+def _with_matrices(tokens: list[Token]) -> list[Token]:
+    """An array that fills a bracket is a matrix, if no row of it goes on from the one before."""
+    tokens, ink = list(tokens), [k for k, token in enumerate(tokens) if token.kind != "\n"]
+    begun, brackets = list[int](), set[int]()
+    for place, k in enumerate(ink):
+        if tokens[k].kind == "begin array":
+            begun.append(place)
+        elif tokens[k].kind == "end array" and begun:
+            first = begun.pop()
+            kinds = [tokens[j].kind for j in ink[max(first - 1, 0) : place + 2]]
+            goes_on = any(pair in (("\\\\", "+"), ("+", "\\\\"), ("-", "\\\\"), ("&", "+")) for pair in pairwise(kinds))
+            if kinds[0] + kinds[-1] in ("()", "[]") and not goes_on:
+                tokens[ink[first]] = tokens[ink[first]]._replace(kind="begin matrix")
+                tokens[k] = tokens[k]._replace(kind="end matrix")
+                brackets |= {ink[first - 1], ink[place + 1]}
+    return [token for k, token in enumerate(tokens) if k not in brackets]
 
 
 def _continues(before: list[Token], after: list[Token]) -> bool:

@@ -99,11 +99,7 @@ def with_scripts(cursor: Cursor, name: Name) -> Name:
             name = _subscripts(cursor, name)
             cursor.expect("]", opener)
         elif cursor.at("^", "number", "_") or cursor.at("^", "{", "number", "}", "_"):
-            length = 4 if cursor.at("^", "{") else 2
-            power = [cursor.tokens.pop(cursor.index) for _ in range(length)]  # x^2_i is x_i^2
-            name = with_scripts(cursor, name)
-            cursor.tokens[cursor.index : cursor.index] = power
-            return name
+            return _under_a_power(cursor, name)
         elif not name.accent and (cursor.take_all("^", "*") or cursor.take_all("^", "{", "*", "}")):
             name = replace(name, accent="star")
         elif name != Name("e") and (closer := _label_ahead(cursor)):
@@ -112,6 +108,17 @@ def with_scripts(cursor: Cursor, name: Name) -> Name:
             cursor.index += 2
         else:
             return name
+
+
+def _under_a_power(cursor: Cursor, name: Name) -> Name:
+    """x^2_i is x_i^2, so the power moves behind the subscripts."""
+    start, length = cursor.index, 4 if cursor.at("^", "{") else 2
+    cursor.index += length
+    name = with_scripts(cursor, name)
+    tokens = cursor.tokens[start : cursor.index]
+    cursor.tokens[start : cursor.index] = [*tokens[length:], *tokens[:length]]
+    cursor.index -= length
+    return name
 
 
 def _label_ahead(cursor: Cursor) -> str | None:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from derive.core.alphabet import ITALIC, LETTERS
-from derive.core.errors import did_you_mean
+from derive.core.errors import MAX_ORDER, did_you_mean
 from derive.core.functions import E, sqrt
-from derive.core.tree import COMPARISONS, PI, TRUE, Name, Node, apply, derivative, number, symbol
+from derive.core.tree import COMPARISONS, ONE, PI, TRUE, Name, Node, apply, derivative, number, symbol
 from derive.read.context import Context
 from derive.read.conventions import is_bold
-from derive.read.cursor import Cursor
-from derive.read.leibniz import PARTIAL, quotient
+from derive.read.cursor import Cursor, outermost
+from derive.read.leibniz import OWN_VARIABLE, PARTIAL, quotient
 from derive.read.names import read_name, squared
 from derive.read.roles import Role, role_of
 from derive.read.tokens import Token
@@ -61,6 +61,9 @@ class OperandParser(Cursor, ABC):
     def _cases(self, opener: Token, closer: str) -> Node: ...
 
     @abstractmethod
+    def _matrix(self, opener: Token, between: str, below: str, closer: str) -> Node: ...
+
+    @abstractmethod
     def _bars(self, token: Token) -> Node: ...
 
     @abstractmethod
@@ -70,6 +73,12 @@ class OperandParser(Cursor, ABC):
         """Refuse what can be read in two ways, if the reading is strict."""
         if self.context.strict:
             raise self.error(message, token)
+
+    def need_matrices(self, why: str) -> None:
+        """Give up a reading in scalars, so that the source is read again in matrix notation."""
+        self.context.met_matrices = True
+        if not self.context.matrices:
+            raise Misuse(why)
 
     def operand(self) -> Node:
         token = self.peek()
@@ -103,14 +112,21 @@ class OperandParser(Cursor, ABC):
             case "[" | r"\{" if self._holds_equation() and not self.equals_compares:  # 1{y = k}
                 self.index -= 1
                 return as_value(self.condition(self.operand))
+            case "begin matrix":
+                return self._matrix(token, "&", "\\\\", "end matrix")
+            case "[" if self._holds_rows():
+                return self._matrix(token, ",", ";", "]")
+            case "zeros":
+                self.need_matrices("this is a vector")
+                return Node("zeros")
             case "(" | "[" | "{" | r"\{":
                 items = self.items(token)
                 return items[0] if len(items) == 1 else Node("tuple", tuple(items))
             case "|" | "|(":
                 return self._bars(token)
             case "<(":
-                self.context.met_matrices = True
-                if not self.context.matrices or len(pair := self.items(token)) != 2:
+                self.need_matrices("this is an inner product")
+                if len(pair := self.items(token)) != 2:
                     raise Misuse(r"an inner product has two arguments, as in \langle a, b \rangle")
                 return Node("inner", tuple(map(as_value, pair)))
             case "function" if token.text in ("max", "min") and self.at("_"):
@@ -129,10 +145,8 @@ class OperandParser(Cursor, ABC):
                 return self._series(token)
             case "begin cases":
                 return self._cases(token, "end cases")
-            case "indicator" if "bf" in token.text and not self.context.matrices and not self._opens_test(token):
-                self.context.met_matrices = True
-                raise Misuse("this is a vector or a matrix")
-            case "indicator" if self.context.matrices and not self._opens_test(token):
+            case "indicator" if ("bf" in token.text or self.context.matrices) and not self._opens_test(token):
+                self.need_matrices("this is a vector or a matrix")
                 if self.take("_"):  # its size, which follows from its place
                     self._argument()
                 return Node("identity" if "I" in token.text else "ones")
@@ -151,6 +165,12 @@ class OperandParser(Cursor, ABC):
         start = Cursor(self.source, self.tokens)
         start.index = self.index + self.at("_")
         return any(token.kind in ("=", "in", *COMPARISONS) for token in start.bracketed())
+
+    def _holds_rows(self) -> bool:
+        """Whether the bracket that was just opened is a matrix in text: [a, b; c, d]."""
+        opener = Cursor(self.source, self.tokens)
+        opener.index = self.index - 1
+        return ";" in outermost(opener.bracketed())
 
     def _holds_equation(self) -> bool:
         signs = (token.kind for token in self.tokens[self.index :] if token.kind in ("=", "]", r"\}", "sum", "prod"))
@@ -233,10 +253,10 @@ class OperandParser(Cursor, ABC):
         return has_entries and (self.at("^") if name.stem == "e" else self.peek(-2).text == "2")
 
     def _named(self, token: Token) -> Node:
-        if token.text == PARTIAL.value.stem and self.take_all("name", "_"):
-            if (variable := self._argument()).op != "name":
-                raise self.error("a derivative is taken by a variable", token)
-            return Node("operator", (variable,))
+        is_nabla = self.source.startswith((r"\nabla", "∇"), token.position)
+        if is_nabla or (token.text == PARTIAL.value.stem and self.at("name", "_")):
+            self.context.nabla |= is_nabla
+            return self._operator(self.next())
         start, name = self.index, read_name(self)
         called, known = self._is_called(self.index), self.context.names.get(name)
         if called and (self.defines(name) or (known and known.value.parameters)):
@@ -265,6 +285,17 @@ class OperandParser(Cursor, ABC):
             self.next()
             name = replace(name, accent="prime", spelling="")
         return self._variable(name)
+
+    def _operator(self, sign: Token) -> Node:
+        """∂_x, ∇_w, ∇²_w or ∇"""
+        scripts = {"_": OWN_VARIABLE, "^": ONE}
+        while mark := self.take(*scripts):
+            scripts[mark.kind] = self._argument()
+        if scripts["_"].op not in ("name", OWN_VARIABLE.op):
+            raise self.error("a derivative is taken by a variable", sign)
+        if scripts["^"] not in map(number, range(1, MAX_ORDER + 1)):
+            raise self.error(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}", sign)
+        return Node("operator", (scripts["_"],) * int(scripts["^"].value))
 
     def _word_argument(self, token: Token) -> bool:
         r"""\operatorname{erf} x, where no bracket shows that the word is a function."""

@@ -7,10 +7,13 @@ from derive.core.functions import E, exp
 from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul, negation, rational
 from derive.read.constructs import ConstructParser
 from derive.read.conventions import DECAYS, DENOMINATORS, is_bold, is_capital
-from derive.read.leibniz import MARKERS, applied, quotient
-from derive.read.tokens import OPERANDS
-from derive.read.vocabulary import CONDITIONS, as_condition, as_value, choice
+from derive.read.cursor import outermost
+from derive.read.leibniz import MARKERS, OWN_VARIABLE, applied, quotient
+from derive.read.tokens import OPERANDS, Token
+from derive.read.vocabulary import CONDITIONS, Misuse, as_condition, as_value, choice
 from derive.records import OF_ARRAYS
+
+_ASSOCIATES = {"hadamard": {"hadamard", "oslash"}, "oslash": set(), "kron": {"kron"}}  # with the signs after it
 
 
 class Parser(ConstructParser):
@@ -102,9 +105,10 @@ class Parser(ConstructParser):
                 return -as_value(self.term()) if sign.kind == "-" else self.term()
         node = self._factor()
         while True:
-            if self.context.matrices and (self.at("hadamard") or self.peek().text == ".*"):
-                with self.inside(self.next()):
-                    return Node("hadamard", (as_value(node), as_value(self.term())), OF_ARRAYS)
+            is_entrywise = self.context.matrices and (self.at("hadamard") or self.peek().text == ".*")
+            if is_entrywise or self.at("oslash") or self.at("kron"):
+                with self.inside(sign := self.next()):
+                    return self._of_arrays(sign, as_value(node))
             if times := self.take("*", "hadamard"):
                 pair = as_value(node), as_value(self._signed(self._factor))
                 node = self._times(times.text, *pair)
@@ -118,6 +122,20 @@ class Parser(ConstructParser):
                 node = mul(as_value(node), as_value(self._factor()))
             else:
                 return node
+
+    def _of_arrays(self, sign: Token, left: Node) -> Node:
+        """⊙, ⊘ and ⊗ bind more loosely than a product."""
+        self.need_matrices(f"{sign.text} is for vectors and matrices")
+        start, right = self.index, as_value(self.term())
+        later = {"hadamard", "oslash", "kron"}.intersection(outermost(self.tokens[start : self.index]))
+        if later - _ASSOCIATES.get(sign.kind, _ASSOCIATES["hadamard"]):
+            raise Misuse(f"it is unclear how far this {sign.text} reaches; use brackets")
+        if sign.kind != "kron":
+            return Node("div" if sign.kind == "oslash" else "hadamard", (left, right), OF_ARRAYS)
+        product = Node("kron", (left, right))
+        if not product.find("identity", "matrix") and not any(is_capital(name.value) for name in product.find("name")):
+            raise Misuse(r"between vectors this may be three products; write u v^T, u \odot v or kron(u, v)")
+        return product
 
     def _times(self, sign: str, left: Node, right: Node) -> Node:
         dotted = sign in (r"\cdot", "·", "⋅", "@")
@@ -162,11 +180,21 @@ class Parser(ConstructParser):
             return node
         with self.inside(self.peek()):
             if self.peek().kind not in ("(", "["):
-                return applied(node, as_value(self.term()))
+                return self._applied(node, as_value(self.term()))
             body = self._factor()
             while self.operand_follows():
                 body = mul(body, as_value(self._factor()))
-            return applied(node, self._division(as_value(body)) if self.take("/") else as_value(body))
+            return self._applied(node, self._division(as_value(body)) if self.take("/") else as_value(body))
+
+    def _applied(self, operator: Node, body: Node) -> Node:
+        """A bare ∇ is by the argument of the function after it, or by the only variable."""
+        if OWN_VARIABLE not in operator.args:
+            return applied(operator, body)
+        inner = next(part for part in body.walk() if part.op != "diff")
+        variables = (inner.op == "name" and inner.value.parameters) or self.context.scope().inputs(body)
+        if len(variables) != 1:
+            raise Misuse(r"it is unclear which variable this gradient is by; write it as in \nabla_w")
+        return applied(operator.replace({OWN_VARIABLE: variables[0]}), body)
 
     def power(self) -> Node:
         base = self.operand()

@@ -97,7 +97,7 @@ def _read(source: Any, context: Context) -> Formula:
     scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), kinds)
     functions = _taken_for_functions(subject, context)
     typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
-    return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code)
+    return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code, context.nabla)
 
 
 def _taken_for_functions(subject: Node, context: Context) -> tuple[Node, ...]:

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, free_names
+from derive.core.tree import Name, Node, free_names, scripts
 from derive.read.context import Context, check_size
 from derive.read.conventions import is_bold
 from derive.read.doubts import check_scalars, check_spelling
@@ -54,6 +54,7 @@ def read_text(source: str, context: Context) -> Node:
             if context.strict and not head and node.op == "number" and context.definitions:
                 raise parser.error("this number stands apart from the formula before it; leave it out", start)
             loose = None if head else start
+    statements.check_derivatives()
     if subject is None:
         raise DeriveError("there is no formula here" + (", only a condition" if context.conditions else ""), source)
     if context.strict and not context.matrices and not context.met_matrices:
@@ -87,6 +88,15 @@ class _Statements:
                 return
             depth += (token.kind in OPENERS) - (token.kind in CLOSERS)
             is_free = token.kind in _BREAKS
+
+    def check_derivatives(self) -> None:
+        """dy/dx would be 0 for want of a definition of y."""
+        scope = self.parser.context.scope()
+        for index, (head, node, _) in self.done.items():
+            for body, variable in (part.args for part in (scope.definitions[node] if head else node).find("diff")):
+                if body.op == "name" and not any(_overlaps(name, variable) for name in scope.names(body)):
+                    message = f"{body.value} is not defined in terms of {variable.value}"
+                    raise self.parser.error(message, self.parser.tokens[index])
 
     def at(self, index: int) -> tuple[Head | None, Node, int]:
         """The statement at this token, and where it ends."""
@@ -187,14 +197,10 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
         pass
     node = check_size(parser.expression())
     end_statement(parser)
-    if node.find("tuple"):
+    if node.op == "tuple" or any(arg.op == "tuple" for part in node.walk() if part.op != "matrix" for arg in part.args):
         raise parser.error("expected one value, not a list", start)
     if node.find("operator") or node.has(PARTIAL):
         raise parser.error("this derivative is incomplete", start)
-    for inner in node.find("diff"):
-        body, variable = inner.args
-        if body.op == "name" and not context.scope().depends(body, variable):
-            raise parser.error(f"{body.value} is not defined in terms of {variable.value}", start)
     if not head:
         return node
     name, parameters = head
@@ -205,6 +211,12 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
     if _reaches(node, defined, context):
         raise parser.error(f"{name} is defined in terms of itself", start)
     return defined
+
+
+def _overlaps(name: Node, other: Node) -> bool:
+    """Whether they are one name, or may be entries of one tensor, as w_ji, w_kl and w are."""
+    has_letters = any(script.op == "name" for script in (*scripts(name), *scripts(other)))
+    return name == other or (has_letters and name.value.stem == other.value.stem)
 
 
 def _reaches(node: Node, name: Node, context: Context) -> bool:

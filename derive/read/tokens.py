@@ -21,8 +21,9 @@ class Token(NamedTuple):
     spaced: bool = False  # space comes before it
 
 
-OPENERS, CLOSERS = ("(", "[", "{", r"\{", "begin cases"), (")", "]", "}", r"\}", "end cases")
-OPERANDS = ("number", "name", "function", "accent", "frac", "root", "sum", "prod", "indicator", "|(", "<(", *OPENERS)
+OPENERS = ("(", "[", "{", r"\{", "begin cases", "begin matrix")
+CLOSERS = (")", "]", "}", r"\}", "end cases", "end matrix")
+OPERANDS = (*"number name function accent frac root sum prod indicator zeros |( <(".split(), *OPENERS)
 
 
 _SIGNS = {
@@ -60,6 +61,8 @@ _SIGNS = {
     "not": r"\neg \lnot ¬",
     "infinity": r"\infty ∞",
     "hadamard": r"\odot \circ ⊙ ∘",
+    "oslash": r"\oslash ⊘",
+    "kron": r"\otimes ⊗",
     "transpose": r"\top \intercal ⊤",
 }
 _KINDS = {spelling: kind for kind, spellings in _SIGNS.items() for spelling in spellings.split()}
@@ -77,19 +80,22 @@ _SIZE = r"left|right|middle|[bB]igg?[lrm]?"
 _PATTERN = re.compile(
     rf"""(?P<blank>[^\S\n]+ | \\\\\ \\qquad | [$~`] | \\[,;:!\ ()\[\]] | \#[^\n]* | \\(?:{_SIZE})\s*\.
         | \\(?:q?quad|(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|small|footnotesize)(?![a-zA-Z])
+        | \\hline
         | \\(?:tag\*?|label|hspace|(?:text)?color|math(?:open|close))\s*
           \{{(?:[^{{}}]|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}})*\}}
         | \\eqno\s*\([^()]*\)
         | \\(?:begin|end)\s*\{{(?:equation|align|aligned|gather|gathered|split|multline|displaymath)\*?\}}
         | (?:(?:np|numpy|math|torch|jnp|jax|sp|sympy|scipy|special|linalg|nn|functional|F|tf)\.)+(?=[a-zA-Z]))
     | (?P<sized>\\(?P<side>{_SIZE})(?![a-zA-Z])\s*(?P<bar>\\?\||\\[vV]ert)?)
-    | (?P<environment>\\(?P<edge>begin|end)\s*\{{(?:d?cases\*?\}}|array\}}(?:\s*\{{[lcr@{{}} ]*\}}(?<!@\{{\}}))?))
+    | (?P<environment>\\(?P<edge>begin|end)\s*\{{
+        (?:(?:d?cases|[pbv]?matrix|smallmatrix)\*?\}} | array\}}(?:\s*\{{[lcr|@{{}} ]*\}}(?<!@\{{\}}))?))
     | (?P<indicator>\\math(?:bb|bf|bbm|ds)\s*(?:\{{[1I]\}}|1) | 𝟙)
+    | (?P<zeros>\\(?:mathbf|boldsymbol|bm|vec)\s*(?:\{{0\}}|0))
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
     | (?P<symmetrics>\\mathbb\s*(?:\{{S\}}|S))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
-    | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det)\}})
+    | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det|vec)\}})
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
     | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -135,8 +141,8 @@ def _plain_characters(source: str) -> Iterator[tuple[str, int]]:
         for position, character in characters:
             if character in "ℓ𝟙≠":
                 yield character, position
-            elif character == "𝟏":
-                yield r"\mathbf{1}", position
+            elif character in "𝟎𝟏":
+                yield rf"\mathbf{{{int(character)}}}", position
             elif _is_bold(character) and not re.match("[0-9]", source[position + 1 : position + 2]):
                 yield rf"\boldsymbol{{{unicodedata.normalize('NFKC', character)}}}", position
             elif unicodedata.category(character) != "Cf":
@@ -159,7 +165,7 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             spaced |= kind == "blank"
             continue
         elif kind == "environment":
-            kind = match["edge"] + (" array" if "array" in found else " cases")
+            kind = match["edge"] + " " + next(word for word in ("array", "cases", "matrix") if word in found)
         elif kind == "row":
             kind = "\\\\"
         elif kind == "prose":

@@ -16,13 +16,13 @@ _ADVICE = {
         r"\approx \propto \simeq \leftarrow \gets \to \rightarrow \mapsto ≈ ∝ ← → ↦"
     ),
     "choose one sign": r"\pm \mp ± ∓",
-    "write it with indices": r"\otimes \oplus \dagger ⊗ ⊕ Concat concat vec",
+    "write it with indices": r"\oplus \dagger ⊕ Concat concat",
     "a gradient is not stopped here; give the part a name of its own, and leave it undefined": "sg stopgrad detach",
     "leave it out, and give ranges as assumptions": r"\forall \exists ∀",
     "leave it out, with its note": r"\underbrace \overbrace \underset \overset \stackrel",
     r"write a vector in bold, as in \mathbf{x}": r"\underline \overrightarrow",
     "write factorial(n) or binomial(n, k)": r"\binom \choose !",
-    "matrices are not written out; give each a name and a shape": r"\begin \end",
+    "of its environments, only cases, matrices and alignments are known": r"\begin \end",
     "of its letters, only R, I and 1 are known": r"\mathbb",
 }
 ADVICE = {spelling: advice for advice, spellings in _ADVICE.items() for spelling in spellings.split()}

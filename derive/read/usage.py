@@ -11,9 +11,9 @@ from derive.core.kinds import UNKNOWN, Sort
 from derive.core.tree import COMPARISONS, Name, Node
 from derive.read import conventions
 from derive.read.context import Context
-from derive.read.cursor import Cursor
+from derive.read.cursor import Cursor, outermost
 from derive.read.names import read_name
-from derive.read.tokens import CLOSERS, OPENERS, OPERANDS, Token
+from derive.read.tokens import OPERANDS, Token
 from derive.read.words import summed_letters
 
 
@@ -191,22 +191,17 @@ def _exponent(cursor: Cursor) -> tuple[Token, ...]:
 
 def _bracket(cursor: Cursor, inside: list[Token]) -> Bracket:
     """`cursor` is at the bracket that holds `inside`."""
-    outermost, depth = [], 0
-    for token in inside:
-        depth -= token.kind in (*CLOSERS, ")>")
-        if depth == 0:
-            outermost.append(token.kind)
-        depth += token.kind in (*OPENERS, "<(")
-    bars = [k for k, kind in enumerate(outermost) if kind == "|"]
+    kinds = outermost(inside)
+    bars = [k for k, kind in enumerate(kinds) if kind == "|"]
     if len(bars) % 2 or (len(bars) == 2 and bars[1] == bars[0] + 1):  # p(y | x), D(p || q)
         return Bracket.GIVEN
-    if {",", ";"} & set(outermost):
+    if {",", ";"} & set(kinds):
         return Bracket.LIST
-    if {"=", *COMPARISONS} & set(outermost):
+    if {"=", *COMPARISONS} & set(kinds):
         return Bracket.TEST
     ahead = Cursor(cursor.source, [*inside, cursor.tokens[-1]])
     if _name(ahead) and ahead.primes() < 2 and ahead.at("end"):
         return Bracket.NAME
     is_base = cursor.peek(len(inside) + 2).kind in ("^", "'")
-    is_loose = {"+", "-", "/", "frac", "hadamard", "sum"}.intersection(outermost)
+    is_loose = {"+", "-", "/", "frac", "hadamard", "oslash", "kron", "sum"}.intersection(kinds)
     return Bracket.SUM if is_base or is_loose else Bracket.TERM

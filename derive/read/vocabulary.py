@@ -180,6 +180,7 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
         "log_softmax": lambda u: log(apply("softmax", u)),
     },
     **dict.fromkeys(["dot", "matmul"], _binary("dot")),
+    "kron": _binary("kron"),
 }
 BUILT_IN = {name: Word(build) for name, build in _BUILDERS.items()} | {
     "piecewise": Word(_piecewise, takes_conditions=True),
@@ -193,6 +194,3 @@ INVERSES = {"sigmoid": "logit", **{op: "a" + op for op in ("sin", "cos", "tan", 
 
 KEYWORDS = {"if": "if", "for": "if", "when": "if", "else": "else", "otherwise": "else", "elsewhere": "else"}
 KEYWORDS |= {word: word for word in ("and", "or", "not", "in", "where")} | {"with": "where", "True": "true"}
-
-# Names although their letters could be a product, or hold a function's name
-ABBREVIATIONS = frozenset("lr wd dt bs lo hi std tmp cst cnt fps snr rms nll cost logs sine sink".split())

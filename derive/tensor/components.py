@@ -10,6 +10,7 @@ from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
 from derive.core.tree import (
     BINDERS,
     ONE,
+    ZERO,
     Node,
     apply,
     derivative,
@@ -87,6 +88,12 @@ class Translator:
             case ("ones", _) | ("transpose", (Node("number", value=1),)):
                 ones = Matrix(node.value or self.sizes.unknown(), None, lambda i, j: ONE)
                 return ones if node.op == "ones" else ones.transposed
+            case "zeros", _:
+                return Matrix(self.sizes.unknown(), None, lambda i, j: ZERO)
+            case "matrix" | "kron" | "vec", _:
+                raise DeriveError(f"{Speller()(node)} is not supported; write it with indices")
+            case "div", args:  # without the mark of a ⊘
+                return self._entrywise(Node("div", args), list(map(self, args)))
             case "identity", _:
                 size = node.value or self.sizes.unknown()
                 return Matrix(size, size, lambda i, j: apply("delta", i, j))  # type: ignore[arg-type]

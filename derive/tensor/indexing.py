@@ -80,6 +80,8 @@ def indexed(formula: Formula) -> Formula:
         return formula.components
     if any(part.find("entry", "index") for pair in formula.scope.definitions.items() for part in pair):
         return formula
+    if _has_matrices(formula) and any(part.op == "diff" for part in _parts(formula)):
+        raise DeriveError("among matrices, a derivative must be of the whole formula; put all of that in brackets")
     plain = spelled_out(formula)
     with limits.restating():
         return ShapeInference(plain, _has_matrices(plain)).formula()

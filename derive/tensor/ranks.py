@@ -6,6 +6,7 @@ So does a bold font. A capital is then a matrix and any other name is a vector. 
 from collections.abc import Mapping
 from itertools import pairwise
 
+from derive.calculus.tidy import unsigned
 from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
 from derive.core.tree import (
@@ -23,7 +24,7 @@ from derive.read import conventions
 from derive.records import OF_ARRAYS
 from derive.write.plain import Speller
 
-_OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner"), ("det", "trace")
+_OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner", "kron", "vec"), ("det", "trace")
 _OF_ROWS = ("softmax", "logsumexp")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
 _ENTRYWISE = (*FUNCTIONS, "add", "neg", "hadamard", "call", "transpose", "softmax")
 _OF_FIRST = ("div", "pow", "entrywise", "sum")  # these have the shape of their first argument
@@ -97,16 +98,23 @@ class Ranks:
                 return max(map(self._rank, args))
             case op, args if op in _OF_FIRST:
                 return self._rank(args[0])
-        return 2 if node.op == "identity" else 0
+            case "kron", args:
+                return max(map(self._rank, args))
+            case "matrix", rows:
+                return 2 if rows[0].args[1:] or any(self._rank(row.args[0]) == 2 for row in rows) else 1
+        return {"identity": 2, "vec": 1, "zeros": 1}.get(node.op, 0)
 
     def _by_operator(self, node: Node) -> None:
         if node.op in (*_OF_VECTORS, *_OF_SQUARES):
-            for arg in node.args[: 2 if node.op == "inner" else 1]:
+            for arg in node.args[: 1 if node.op == "norm" else 2]:
                 self._operand(arg, square=node.op in _OF_SQUARES)
-        elif node.op in ("hadamard", "dot") and node.value == OF_ARRAYS:
+        elif node.op in ("hadamard", "dot", "div") and node.value == OF_ARRAYS:
             for arg in node.args:
                 if not any(is_bold(name) or indices_of(name) for name in entries(arg)):
                     self._operand(arg)
+        elif node.op == "matrix":
+            for cell in (cell for row in node.args for cell in row.args if _is_matrix_factor(unsigned(cell))):
+                self._operand(cell)
         elif node.op == "bars" and node.value == "det" and self._are_matrices(entries(node)):
             self._operand(node.args[0], square=True)
         elif node.op in _OF_ROWS and not any(map(indices_of, entries(node))):

@@ -116,6 +116,10 @@ class Speller:
                 return (" ⊙ " if op == "hadamard" else "·").join(
                     self(arg, POWER if op == "hadamard" else PRODUCT) for arg in args
                 )
+            case "kron", args:
+                return " ⊗ ".join(self(arg, PRODUCT) for arg in args)
+            case "zeros", _:
+                return "𝟎"
             case "norm", (u, *power):
                 mark = self(power[0]) if power else node.value
                 return f"‖{self(u)}‖" + (_script("_", mark) if mark else "")

@@ -15,6 +15,7 @@ _BINDING = {
     **dict.fromkeys(["mul", "div", "diff", *SERIES, "xlogy", "dot"], PRODUCT),
     **dict.fromkeys(["pow", "transpose", "entrywise"], POWER),
     "hadamard": ENTRYWISE,
+    "kron": ENTRYWISE,
 }
 
 

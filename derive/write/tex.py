@@ -160,6 +160,10 @@ class Typesetter:
                 return _between(
                     sign, [self(arg, POWER if arg.op == "mul" and op == "hadamard" else PRODUCT) for arg in args]
                 )
+            case "kron", args:
+                return _between(Box(r" \otimes ", 12.3), [self(arg, PRODUCT) for arg in args])
+            case "zeros", _:
+                return Box(r"\mathbf{0}", 5.8)
             case "norm", (u, *order):
                 bars = _fenced(self(u), r"\lVert", r"\rVert")
                 mark = self._small(order[0]) if order else node.value and Box(node.value, 7)
