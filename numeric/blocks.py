@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+ALIGNMENT = 64  # bytes; a vector that straddles two cache lines takes twice as long to load
 BLOCK_BYTES = 1 << 19
 BYTES_PER_THREAD = 3 << 18  # fewer would not pay for waking it
 HEAD_START = 1 << 19  # bytes that the calling thread gets through while the others wake
@@ -23,13 +24,19 @@ Arrays = Sequence[np.ndarray]
 _local = threading.local()
 
 
-def scratch(count: int, dtype: np.dtype) -> list[tuple[np.ndarray, np.ndarray]]:
-    """This thread's buffers, each one block long, as numbers and as a mask."""
+def aligned_zeros(rows: int, length: int, dtype: np.dtype) -> np.ndarray:
+    """Rows of at least this length, each of which starts a cache line."""
+    size = math.ceil(length * dtype.itemsize / ALIGNMENT) * ALIGNMENT
+    room = np.zeros(rows * size + ALIGNMENT, np.uint8)
+    start = -room.ctypes.data % ALIGNMENT
+    return room[start : start + rows * size].view(dtype).reshape(rows, size // dtype.itemsize)
+
+
+def scratch(count: int, dtype: np.dtype) -> Arrays:
+    """This thread's buffers, each one block long."""
     buffers = vars(_local).setdefault(dtype.char, [])
-    while len(buffers) < count:
-        memory = np.empty(BLOCK_BYTES + 64, np.bool_)
-        aligned = memory[-memory.ctypes.data % 64 :][:BLOCK_BYTES]  # so that no vector straddles two cache lines
-        buffers.append((aligned.view(dtype), aligned))
+    if len(buffers) < count:
+        buffers.extend(aligned_zeros(count - len(buffers), BLOCK_BYTES // dtype.itemsize, dtype))
     return buffers[:count]
 
 
@@ -62,9 +69,8 @@ def in_blocks(
     count, shape = len(inputs), np.broadcast_shapes(*(array.shape for array in inputs))
     size = math.prod(shape)
     threads = _threads(size * working.itemsize)
-    length = min(
-        block_bytes // working.itemsize, (size + (threads - 1) * HEAD_START // working.itemsize) // threads + 1
-    )
+    head_start = (threads - 1) * HEAD_START // working.itemsize
+    length = min(block_bytes // working.itemsize, (size + head_start) // threads + 1)
     model = next((array for array in inputs if array.shape == shape), inputs[0])  # outputs follow its layout
     outputs = [np.empty_like(model, dtype, shape=shape) for _ in range(results)]
     whole = np.nditer(  # type: ignore[call-overload]

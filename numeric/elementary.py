@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from numeric.trace import Rules, Value
+from numeric.trace import Rules, Tracer
 
 _LOG2_HEAD = 0.693359375  # so short that its product with any exponent is exact
 _LOG2_TAIL = -2.121944400546905827679e-4
@@ -23,7 +23,7 @@ _MIDDLE = 3  # of erfcx's fit; this needs the fewest terms
 
 
 def _step(operation: str) -> Callable[..., Any]:
-    return lambda *operands: next(x for x in operands if isinstance(x, Value)).trace.step(operation, *operands)
+    return lambda *operands: next(x for x in operands if isinstance(x, Tracer)).trace.step(operation, *operands)
 
 
 fma, power_of_two, exponent = map(_step, ("fma", "power_of_two", "exponent"))

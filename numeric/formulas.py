@@ -6,9 +6,10 @@ import linecache
 import warnings
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import Any
 
+from numeric.blocks import Arrays
 from numeric.function import Function, Kernel, MatrixFunction
 from numeric.tensors import Shapes, TensorFunction
 
@@ -52,7 +53,7 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
             stacklevel=2,
         )
     options = {**made.options, "results": results, **({"shape": shape} if shape else {})}
-    return _load(kernels.module(made, "function"), made.exact(), options)
+    return _load(kernels.module(made, "function"), made.exact, options)
 
 
 def _load_tensors(source: str, shapes: Shapes, results: int | None) -> TensorFunction:
@@ -74,16 +75,15 @@ def _load(source: str, exact: Any, options: dict[str, Any]) -> Function:
     return kind(kernels["function"], exact, kernels.get("_quick_function"), recipe=recipe, **options)
 
 
-@cache
-def _catalog_exact(name: str) -> Any:
-    from derive.codegen.catalog import exact
-
-    return exact(name)
-
-
 def catalogued(**options: Any) -> Callable[[Kernel], Function]:
     """For the generated catalog, whose formulas are read only if an element needs the slow path."""
-    return lambda kernel: Function(kernel, lambda columns: _catalog_exact(kernel.__name__)(columns), **options)
+
+    def exact(name: str, columns: Arrays) -> Arrays:
+        from derive.codegen.catalog import built
+
+        return built(name).exact(columns)
+
+    return lambda kernel: Function(kernel, partial(exact, kernel.__name__), **options)
 
 
 def as_text(source: Any) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 from numeric.blocks import SMALL, Arrays, in_blocks
 from numeric.containers import are_plain, elementwise
 from numeric.tape import Tape
+from numeric.trace import Trace, Tracer
 
 COMPILED = 1 << 16  # elements; from here a function is compiled, if llvmlite is installed
 COMPILED_BLOCK_BYTES = 1 << 22  # a loop has no temporaries to keep in the cache
@@ -32,7 +33,13 @@ def _context(**handling: Any) -> Context:
     return context
 
 
-_QUIET, _ALERT, _WARY = _context(all="ignore"), _context(all="raise", under="ignore"), _context(all="raise")
+_IGNORING = _context(all="ignore")
+_RAISING = _context(all="raise", under="ignore")
+_RAISING_ON_UNDERFLOW = _context(all="raise")
+
+
+def _quietly(function: Kernel, *args: Any) -> Any:
+    return _IGNORING.copy().run(function, *args)
 
 
 class Generated:
@@ -85,7 +92,7 @@ class Function(Generated):
         self._first = self.quick or self.kernel
         self._arity = self.kernel.__code__.co_argcount
         self._rest = tuple(self.defaults.values())
-        self._watch = _WARY if self.reach else _ALERT
+        self._watch = _RAISING_ON_UNDERFLOW if self.reach else _RAISING
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -112,14 +119,14 @@ class Function(Generated):
             args, dtype = as_arrays(args)
             size = np.broadcast(*args).size if len(args) <= 64 else SMALL + 1  # the most that it takes
         if not 0 < size <= SMALL or self.doubtful or (dtype is SINGLE and not self.single):
-            results = _QUIET.copy().run(self._in_blocks, args, dtype)
+            results = _quietly(self._in_blocks, args, dtype)
         elif self.silent:
-            results = _QUIET.copy().run(self._at_once, args, dtype)
+            results = _quietly(self._at_once, args, dtype)
         else:
             try:
                 result = self._watch.copy().run(self._first, *args)
             except FloatingPointError:
-                results = _QUIET.copy().run(self._at_once, args, dtype)
+                results = _quietly(self._at_once, args, dtype)
             else:
                 if shape and self.results is None:
                     return result
@@ -148,15 +155,14 @@ class Function(Generated):
             nonlocal flags
             if flags < 2:  # data that keeps raising flags is not worth a first try
                 with suppress(FloatingPointError):
-                    watch = self._watch.copy()
-                    return watch.run(watch.run(_tape, self._first, working, fixed), inputs, outputs)
+                    return self._watch.copy().run(_run_tape, self._first, fixed, inputs, outputs)
                 flags += 1
-            return _QUIET.copy().run(self._carefully, inputs, outputs)
+            return _quietly(self._carefully, inputs, outputs)
 
         def compiled(inputs: Arrays, outputs: Arrays) -> None:
             if (doubt := loop(inputs, outputs)) is not None:
-                mended = in_blocks(in_numpy, [values[doubt] for values in inputs], len(outputs), working, working)
-                for output, values in zip(outputs, mended):
+                redone = in_blocks(in_numpy, [values[doubt] for values in inputs], len(outputs), working, working)
+                for output, values in zip(outputs, redone):
                     output[doubt] = values
 
         if not (self.doubtful or self.opaque) and max(array.size for array in inputs) >= COMPILED:
@@ -174,16 +180,15 @@ class Function(Generated):
         if self.doubtful or not all(math.isfinite(low) and math.isfinite(high) for low, high in map(_ends, outputs)):
             return False
         reach = self._reach(outputs[0].dtype)
-        return not reach or all(
-            1 / reach <= low and high <= reach for low, high in (_ends(abs(x) + (x == 0)) for x in inputs)
-        )
+        sizes = (_ends(abs(x) + (x == 0)) for x in inputs)
+        return not reach or all(1 / reach <= low and high <= reach for low, high in sizes)
 
     def _carefully(self, inputs: Arrays, outputs: Arrays) -> None:
         if self.opaque:
             for output, values in zip(outputs, _listed(self.kernel(*inputs))):
                 output[...] = values
         else:
-            _tape(self.kernel, outputs[0].dtype, (None,) * len(inputs))(inputs, outputs)
+            _run_tape(self.kernel, (None,) * len(inputs), inputs, outputs)
         if self._is_plain(inputs, outputs):
             return
         doubt = ~np.isfinite(outputs).all(axis=0) | self.doubtful
@@ -193,13 +198,10 @@ class Function(Generated):
         if (doubt := doubt & ~np.isnan(inputs).any(axis=0)).any():
             rows = [values[doubt].astype(DOUBLE) for values in inputs]
             if outputs[0].dtype == DOUBLE:
-                mended = self.exact(rows)
+                redone = self.exact(rows)
             else:
-                mended = [np.empty_like(rows[0]) for _ in outputs]
-                for start in range(min(2, len(rows[0]))):  # a block holds half as many
-                    part = slice(start, None, 2)
-                    self._carefully([row[part] for row in rows], [values[part] for values in mended])
-            for output, values in zip(outputs, mended):
+                redone = in_blocks(partial(_quietly, self._carefully), rows, len(outputs), DOUBLE, DOUBLE)
+            for output, values in zip(outputs, redone):
                 output[doubt] = values
 
 
@@ -224,17 +226,25 @@ def _ends(values: np.ndarray) -> tuple[float, float]:
     return values.item(values.argmin()), values.item(values.argmax())
 
 
+def _run_tape(kernel: Kernel, fixed: Fixed, inputs: Arrays, outputs: Arrays) -> None:
+    _tape(kernel, outputs[0].dtype, fixed)(*inputs, *outputs)
+
+
 @lru_cache(maxsize=256)
 def _tape(kernel: Kernel, dtype: np.dtype, fixed: Fixed) -> Tape:
-    return Tape(kernel, dtype, [None if number is None else np.frombuffer(number, dtype)[0] for number in fixed])
+    """The inputs that are `fixed` are worked in as the tape is made."""
+    trace, inputs = Trace(), [f"x{k}" for k in range(len(fixed))]
+    given = [np.frombuffer(number, dtype)[0] if number else Tracer(trace, name) for name, number in zip(inputs, fixed)]
+    stores = {result: f"y{k}" for k, result in enumerate(trace.outputs(kernel(*given)))}
+    return Tape(trace, [*inputs, *stores.values()], stores, dtype)
 
 
 @lru_cache(maxsize=256)
-def _loop(kernel: Kernel, dtype: np.dtype, numbers: tuple[bool, ...], reach: float, alert: bool) -> Any:
+def _loop(kernel: Kernel, dtype: np.dtype, numbers: tuple[bool, ...], reach: float, every_step: bool) -> Any:
     try:
         from numeric.native import Loop  # llvmlite is optional, and slow to import
 
-        return Loop(kernel, dtype, numbers, reach, alert)
+        return Loop(kernel, dtype, numbers, reach, every_step)
     except (ImportError, OSError, RuntimeError):  # NotImplementedError is one
         return None
 
@@ -252,5 +262,4 @@ def as_arrays(args: tuple[Any, ...]) -> tuple[tuple[np.ndarray, ...], np.dtype]:
             sizes.add(array.itemsize)
         arrays.append(array)
     dtype = SINGLE if sizes and max(sizes) <= 4 else DOUBLE
-    quietly = _QUIET.copy().run
-    return tuple(a if a.dtype == dtype or a.size > SMALL else quietly(a.astype, dtype) for a in arrays), dtype
+    return tuple(a if a.dtype == dtype or a.size > SMALL else _quietly(a.astype, dtype) for a in arrays), dtype

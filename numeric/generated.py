@@ -336,16 +336,17 @@ def log_cosh_grad(x, z):
     return np.tanh(x - z)
 
 
-@catalogued(reach=(1000000.0, 1e+32))
+@catalogued()
 def hinge(x, z):
-    """max(0, 1 − x·z)"""
-    return np.maximum(1.0 - x * z, 0.0)
+    """max(0, 1 − x·z), for z ∈ {−1, 1}"""
+    return np.where((z == -1.0) | (z == 1.0), np.maximum(1.0 - x * z, 0.0), np.nan)
 
 
-@catalogued(reach=(1000000.0, 1e+32))
+@catalogued()
 def hinge_grad(x, z):
-    """−z if 1 − x·z > 0 else 0"""
-    return np.where((x == x) & (z == z), np.where(1.0 - x * z > 0.0, -z, 0.0), np.nan)
+    """−z if 1 − x·z > 0 else 0, for z ∈ {−1, 1}"""
+    t0 = np.where(1.0 - x * z > 0.0, -z, 0.0)
+    return np.where(((z == -1.0) | (z == 1.0)) & (x == x) & (z == z), t0, np.nan)
 
 
 @catalogued(reach=(1000000.0, 1e+32), defaults={'gamma': 2.0})

@@ -16,7 +16,7 @@ from llvmlite import binding, ir
 
 from numeric import elementary
 from numeric.blocks import Arrays
-from numeric.trace import Rules, Step, Trace, Value
+from numeric.trace import Instruction, Rules, Trace, Tracer
 
 _FEATURES = binding.get_host_cpu_features()
 if not _FEATURES.get("fma", True):  # only x86 can lack it
@@ -44,19 +44,24 @@ _SELECTIONS: Rules = {
 class Loop:
     """`kernel` on blocks. The inputs that are `numbers` are the same in every element.
 
-    An element is in doubt if a result is not finite, or an input is beyond `reach`. With `alert` it is also in doubt
-    if any step is not finite, which NumPy would learn from the processor's flags.
+    An element is in doubt if a result is not finite, or an input is beyond `reach`. With `every_step` it is also in
+    doubt if any step is not finite, which NumPy would learn from the processor's flags.
 
     Raises NotImplementedError if an operation has no vector form, and OSError if the system allows no compiled code.
     """
 
     def __init__(
-        self, kernel: Callable[..., Any], dtype: np.dtype, numbers: Sequence[bool], reach: float, alert: bool = False
+        self,
+        kernel: Callable[..., Any],
+        dtype: np.dtype,
+        numbers: Sequence[bool],
+        reach: float,
+        every_step: bool = False,
     ) -> None:
         trace = Trace({**elementary.rules(dtype), **_SELECTIONS})
-        inputs = [Value(trace, f"x{k}") for k in range(len(numbers))]
+        inputs = [Tracer(trace, f"x{k}") for k in range(len(numbers))]
         results, watched = _replayed(kernel, inputs)
-        sure = [abs(value) < np.inf for value in results + (watched if alert else [])]
+        sure = [abs(value) < np.inf for value in results + (watched if every_step else [])]
         sure += [(abs(x) <= reach) & ((abs(x) >= 1 / reach) | (x == 0)) for x in inputs if reach]
         doubt = ~reduce(operator.and_, sure)
         outputs = trace.outputs((trace.step("where", doubt, np.nan, results[0]), *results[1:]))
@@ -64,7 +69,7 @@ class Loop:
         if len(steps) > MAX_STEPS:
             raise NotImplementedError("too long to compile")
         self.numbers, self.width = numbers, VECTOR_BYTES // dtype.itemsize
-        writer = _Writer(dtype, self.width, len(inputs) + len(outputs))
+        writer = _LoopBuilder(dtype, self.width, len(inputs) + len(outputs))
         writer.loop({x.name: number for x, number in zip(inputs, numbers)}, trace.numbers(), steps, outputs, doubt.name)
         self._engine = _compiled(writer.module)  # it owns the code
         signature = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64, *[ctypes.c_void_p] * (len(inputs) + len(outputs)))
@@ -80,20 +85,21 @@ class Loop:
         return None
 
 
-def _replayed(kernel: Callable[..., Any], inputs: list[Value]) -> tuple[list[Value], list[Value]]:
+def _replayed(kernel: Callable[..., Any], inputs: list[Tracer]) -> tuple[list[Tracer], list[Tracer]]:
     """The kernel's results in the trace of `inputs`, and each value whose infinity or NaN a later step could hide."""
     trace, plain = inputs[0].trace, Trace()
-    outputs = plain.outputs(kernel(*(Value(plain, x.name) for x in inputs)))
+    outputs = plain.outputs(kernel(*(Tracer(plain, x.name) for x in inputs)))
     values: dict[str, Any] = {**plain.numbers(), **{x.name: x for x in inputs}}
     watched = []
     for name, operation, operands in plain.leading_to(outputs):
         values[name] = trace.apply(operation, *map(values.get, operands))
         if operation not in _TRANSPARENT:
-            watched += [values[x] for x in operands[operation in ("divide", "where") :] if isinstance(values[x], Value)]
+            hidden = operands[1:] if operation in ("divide", "where") else operands
+            watched += [values[x] for x in hidden if isinstance(values[x], Tracer)]
     return [values[name] for name in outputs], watched
 
 
-class _Writer:
+class _LoopBuilder:
     """LLVM's code for `bool loop(size, *inputs, *outputs)`."""
 
     def __init__(self, dtype: np.dtype, width: int, arrays: int) -> None:
@@ -105,7 +111,12 @@ class _Writer:
         self.code = ir.IRBuilder(ir.Function(self.module, signature, "loop").append_basic_block())
 
     def loop(
-        self, inputs: dict[str, bool], constants: dict[str, float], steps: list[Step], outputs: list[str], doubt: str
+        self,
+        inputs: dict[str, bool],
+        constants: dict[str, float],
+        steps: list[Instruction],
+        outputs: list[str],
+        doubt: str,
     ) -> None:
         code, width, flags = self.code, self.index(self.width), ir.IntType(self.width)
         size, *arrays = code.function.args

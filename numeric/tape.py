@@ -1,16 +1,16 @@
-"""A generated function, recorded once and replayed on blocks with `out=`, so that it allocates nothing."""
+"""A trace as NumPy calls that write into buffers, each of which is used again once its value is dead."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from numeric.blocks import BLOCK_BYTES, Arrays, scratch
-from numeric.trace import TESTS, Trace, Value
+from numeric.blocks import BLOCK_BYTES, scratch
+from numeric.trace import TESTS, Trace
 
 
 class _Special:
@@ -23,76 +23,82 @@ class _Special:
 special = _Special()
 
 
-def ufunc(name: str) -> Callable[..., Any]:
-    """A trace's operation."""
-    own: dict[str, Callable[..., Any]] = {"where": select, "sign": _sign}
-    if found := own.get(name) or getattr(np, name, None) or getattr(special, name, None):
-        return found
-    raise NotImplementedError(name)
+class Tape:
+    """A function of arrays, with these `parameters`. `stores` has the parameter that each result is written into."""
+
+    def __init__(self, trace: Trace, parameters: Sequence[str], stores: Mapping[str, str], dtype: np.dtype) -> None:
+        steps = trace.leading_to(stores)
+        last_use = {operand: name for name, _, operands in steps for operand in operands}
+        temporaries = {name for name, operation, _ in steps if operation not in TESTS and name not in stores}
+        body: list[str] = []
+        free: list[str] = []
+        buffers: list[str] = []
+        for name, operation, operands in steps:
+            free += [x for x in dict.fromkeys(operands) if x in temporaries and last_use[x] == name]
+            if name in temporaries and not free:
+                buffers.append(f"_b{len(buffers)}")
+                free.append(buffers[-1])
+            out = free.pop() if name in temporaries else stores.get(name)
+            body.append(f"{name} = {operation}({', '.join([*operands, out] if out else operands)})")
+        # A ufunc would convert a Python float on every call.
+        namespace: dict[str, Any] = {name: np.array(number, dtype) for name, number in trace.numbers().items()}
+        namespace |= {operation: ufunc(operation, dtype) for _, operation, _ in steps}
+        exec(definition("run", [*parameters, *(f"{name}=None" for name in buffers)], body), namespace)
+        self.run: Callable[..., None] = namespace["run"]  # called so, it has NumPy allocate its buffers
+        self.buffers, self.dtype = len(buffers), dtype
+
+    def __call__(self, *blocks: np.ndarray) -> None:
+        """Large temporaries are not left to malloc, which may hand their pages back to the system after every call."""
+        self.run(*blocks, *[buffer[: len(blocks[0])] for buffer in scratch(self.buffers, self.dtype)])
 
 
-def select(mask: np.ndarray, then: np.ndarray, otherwise: np.ndarray, out: np.ndarray) -> None:
-    """`np.where` on the bits, with no branch to mispredict. `out` is neither `mask` nor `otherwise`."""
-    if not (count := np.count_nonzero(mask)) or count == mask.size:
+def definition(name: str, parameters: Sequence[str], body: Sequence[str]) -> str:
+    return "\n    ".join([f"def {name}({', '.join(parameters)}):", *body])
+
+
+def ufunc(name: str, dtype: np.dtype) -> Callable[..., Any]:
+    """A trace's operation. Ours take the place of those of NumPy's that have a branch for each element."""
+    if name in ("maximum", "minimum"):
+        return partial(_extreme, getattr(np, name))
+    own: dict[str, Callable[..., Any]] = {"where": _where, "sign": _sign, "indicator": partial(_indicator, dtype)}
+    return own.get(name) or getattr(np, name, None) or getattr(special, name)
+
+
+def _where(mask: np.ndarray, then: np.ndarray, otherwise: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    out = np.empty(mask.shape, then.dtype) if out is None else out
+    if (count := np.count_nonzero(mask)) in (0, mask.size) or then is otherwise:
         np.copyto(out, then if count else otherwise)
-        return
+        return out
+    if out is otherwise:  # which is read again after `out` is written
+        mask, then, otherwise = ~mask, otherwise, then
     kind = np.int64 if out.itemsize == 8 else np.int32
     bits, others = out.view(kind), otherwise.view(kind)
     np.bitwise_xor(then.view(kind), others, bits)
     np.multiply(bits, mask, bits)
     np.bitwise_xor(bits, others, bits)
+    return out
 
 
-def _sign(values: np.ndarray, out: np.ndarray) -> None:
-    """`np.sign`, with no branch to mispredict."""
+def _sign(values: np.ndarray, out: np.ndarray) -> np.ndarray:
     if np.isnan(values[values.argmax()]):
-        np.sign(values, out)
-    else:
-        np.copyto(out, (values > 0).view(np.int8) - (values < 0).view(np.int8))
+        return np.sign(values, out)
+    return _indicator(out.dtype, (values > 0).view(np.int8) - (values < 0).view(np.int8), out)
 
 
-class Tape:
-    """Inputs that are `fixed` to one number are worked in as the tape is made. The others are None there.
+def _indicator(dtype: np.dtype, mask: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    if out is None:
+        return mask.astype(dtype)
+    np.copyto(out, mask)
+    return out
 
-    Slots hold the inputs, the outputs, the constants, and then each buffer twice: as numbers and as a mask.
-    """
 
-    def __init__(self, kernel: Callable[..., Any], dtype: np.dtype, fixed: Sequence[np.floating | None]) -> None:
-        trace, inputs = Trace(), [f"x{k}" for k in range(len(fixed))]
-        given = [Value(trace, name) if number is None else number for name, number in zip(inputs, fixed)]
-        outputs = trace.outputs(kernel(*given))
-        steps, numbers = trace.leading_to(outputs), trace.numbers()
-        # NumPy compares with an array of one number several times as fast as with the number.
-        spread = {x for _, operation, operands in steps if operation in ("maximum", "minimum") for x in operands}
-        self.dtype, self.buffers = dtype, 0
-        self.constants = [_filled(k, dtype) if name in spread else np.array(k, dtype) for name, k in numbers.items()]
-        self.steps: list[tuple[Callable[..., Any], list[int], int]] = []
-        slots = {name: slot for slot, name in enumerate([*inputs, *outputs, *numbers])}
-        last_use = {operand: name for name, _, operands in steps for operand in operands}
-        first = len(slots)
-        free: list[int] = []
-        for name, operation, operands in steps:
-            args = [slots[operand] for operand in operands]
-            done = {slot for operand, slot in zip(operands, args) if last_use[operand] == name and slot >= first}
-            mask = operation in TESTS
-            # Working in place spares the cache, but a mask and numbers would overlap at different strides.
-            reusable = set() if mask else done - {args[0], args[2]} if operation == "where" else done
-            free += [(slot - first) // 2 for slot in reusable]
-            if name not in slots:
-                if not free:
-                    free.append(self.buffers)
-                    self.buffers += 1
-                slots[name] = first + 2 * free.pop() + mask
-            free += [(slot - first) // 2 for slot in done - reusable]
-            self.steps.append((ufunc(operation), args, slots[name]))
-
-    def __call__(self, inputs: Arrays, outputs: Arrays) -> None:
-        size = len(outputs[0])
-        slots = [*inputs, *outputs, *[number[:size] if number.ndim else number for number in self.constants]]
-        for numbers, mask in scratch(self.buffers, self.dtype):
-            slots += numbers[:size], mask[:size]
-        for operation, args, out in self.steps:
-            operation(*[slots[arg] for arg in args], out=slots[out])
+def _extreme(function: np.ufunc, x: np.ndarray, limit: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """NumPy compares with an array of one number several times as fast as with the number."""
+    if not x.ndim:
+        x, limit = limit, x
+    if x.size > 2048 and not limit.ndim:
+        limit = _filled(float(limit), x.dtype)[: x.size].reshape(x.shape)
+    return function(x, limit, out=out)
 
 
 @lru_cache(maxsize=16)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-Step = tuple[str, str, list[str]]  # result, operation, operands
+Instruction = tuple[str, str, list[str]]  # result, operation, operands
 Rules = Mapping[str, Callable[..., Any]]  # what takes the place of an operation; None leaves it be
 
 TESTS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "bitwise_and", "bitwise_or")
@@ -23,7 +23,7 @@ class Trace:
     steps: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     def name(self, operand: Any) -> str:
-        if isinstance(operand, Value):
+        if isinstance(operand, Tracer):
             return operand.name
         return self.constants.setdefault(repr(float(operand)), f"_c{len(self.constants)}")
 
@@ -34,20 +34,20 @@ class Trace:
         rewritten = self.rules[operation](*operands) if operation in self.rules else None
         return self.step(operation, *operands) if rewritten is None else rewritten
 
-    def step(self, operation: str, *operands: Any) -> Value:
+    def step(self, operation: str, *operands: Any) -> Tracer:
         name = self.steps.setdefault((operation, *map(self.name, operands)), f"_{len(self.steps)}")
-        return Value(self, name, operation, operands)
+        return Tracer(self, name, operation, operands)
 
     def outputs(self, result: Any) -> list[str]:
         """For each part of a function's `result`, a step of its own that makes it."""
         names: list[str] = []
         for value in result if isinstance(result, tuple) else [result]:
-            while not (isinstance(value, Value) and value.operation) or value.name in names:
+            while not (isinstance(value, Tracer) and value.operation) or value.name in names:
                 value = self.step("positive", value)  # a copy
             names.append(value.name)
         return names
 
-    def leading_to(self, results: Collection[str]) -> list[Step]:
+    def leading_to(self, results: Collection[str]) -> list[Instruction]:
         needed, found = set(results), []
         for (operation, *operands), name in reversed(self.steps.items()):
             if name in needed:
@@ -57,7 +57,7 @@ class Trace:
 
 
 @dataclass(eq=False)
-class Value(np.lib.mixins.NDArrayOperatorsMixin):
+class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
     """Stands in for an array, and notes what is done to it. A test that is known already leaves no step."""
 
     trace: Trace
@@ -71,7 +71,7 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Any:  # type: ignore[override]
         if ufunc in (np.bitwise_and, np.bitwise_or):
             for known, other in operands, operands[::-1]:
-                if not isinstance(known, Value):
+                if not isinstance(known, Tracer):
                     return other if bool(known) == (ufunc is np.bitwise_and) else known
         return self.trace.apply(ufunc.__name__, *operands)
 
@@ -79,4 +79,4 @@ class Value(np.lib.mixins.NDArrayOperatorsMixin):
         if function is np.full_like:
             return operands[1]
         test, *choices = operands  # of np.where
-        return self.trace.step("where", *operands) if isinstance(test, Value) else choices[not test]
+        return self.trace.step("where", *operands) if isinstance(test, Tracer) else choices[not test]

@@ -81,7 +81,7 @@ LOSSES = {
     "absolute_error": Entry("x, z", "abs(x - z)"),
     "huber": Entry("x, z, delta=1", "(x-z)^2/2 if abs(x-z) <= delta else delta*(abs(x-z) - delta/2)", "delta > 0"),
     "log_cosh": Entry("x, z", "log(cosh(x - z))"),
-    "hinge": Entry("x, z", "max(0, 1 - x*z)"),
+    "hinge": Entry("x, z", "max(0, 1 - x*z)", "z in {-1, 1}"),
     "focal": Entry(
         "x, z, gamma=2", "p = sigmoid(x); -z*(1-p)^gamma*log(p) - (1-z)*p^gamma*log(1-p)", "0 <= z <= 1, gamma >= 0"
     ),

@@ -12,27 +12,28 @@ from flint import arb, fmpz
 
 from derive.codegen.forms import defined, erfc, plain
 from derive.core.functions import SWITCHES, exp, log, sqrt
+from derive.core.scope import Scope
 from derive.core.tree import PI, Node, apply, free_names
 from derive.core.values import Point
-from derive.verify.field import Field, Layout
+from derive.verify.field import Layout
+from derive.verify.normal import NormalForm
 from derive.verify.ratio import Poly, Ratio, Undecided, variables_of
 
 MAX_TERMS, MAX_ATOMS, MAX_SIZE = 80, 40, 400
 
 
-class Style(Enum):
+class Strategy(Enum):
     SPLIT = auto()  # log(1 + e^x) is x + log(1 + e^-x) where x is large
     WHOLE = auto()  # logarithms stay whole
     SCALED = auto()  # every sum is divided by its largest term, and erfc by its exponential
 
 
-class Algebra(Field):
-    """Call it on a node, under `precision`."""
+class Algebra(NormalForm):
+    """A normal form in which the point `guide` decides each sign. Call it on a node, under `precision`."""
 
-    def __init__(self, layout: Layout, guide: Point, style: Style) -> None:
-        super().__init__(layout)
-        self.guide, self.style = guide, style
-        self.known: dict[Node, Ratio] = {}
+    def __init__(self, layout: Layout, guide: Point, strategy: Strategy) -> None:
+        super().__init__(layout, Scope(), frozenset(), {})
+        self.guide, self.strategy = guide, strategy
         self._varying: dict[int, bool] = {}
 
     def __call__(self, node: Node) -> Ratio:
@@ -44,27 +45,13 @@ class Algebra(Field):
 
     def _compute(self, node: Node) -> Ratio:
         match node.op, node.args:
-            case "number", _:
-                return self.one * Fraction(node.value)
-            case "name" | "pi", _:
-                return self.atom("symbol", node)
-            case "add", args:
-                return self.joined_logs(reduce(Ratio.__add__, map(self, args)))
-            case "mul", args:
-                return reduce(Ratio.__mul__, map(self, args))
-            case "neg", (u,):
-                return -self(u)
-            case "div", (u, v):
-                return self(u) / self(v)
+            case "number" | "name" | "pi" | "mul" | "neg" | "div" | "exp" | "log" | "cos" | "sin", _:
+                return super()._compute(node)
+            case "add", _:
+                return self.joined_logs(super()._compute(node))
             case "pow", (u, v):
                 power = self(v).constant()
                 return self.exp(self(v) * self.log(self(u))) if power is None else self._power(self(u), power)
-            case "exp", (u,):
-                return self.exp(self(u))
-            case "log", (u,):
-                return self.log(self(u))
-            case "cos" | "sin" as op, (u,):
-                return self.circle(self(u))[op == "sin"]
             case "erf", (u,):
                 return self._erf(self(u))
             case "atan", (u,) if abs(self.value(self(u))) > 2:
@@ -133,7 +120,7 @@ class Algebra(Field):
 
     def joined_logs(self, total: Ratio) -> Ratio:
         """w log a - w log b = w log(a/b), where logarithms stay whole."""
-        if self.style is not Style.WHOLE:
+        if self.strategy is not Strategy.WHOLE:
             return total
         others, logs = self.zero, list[tuple[Ratio, Ratio]]()
         for monomial, weight in self.grouped(total.top, lambda index: self.atoms[index].kind == "log"):
@@ -154,12 +141,12 @@ class Algebra(Field):
     def log(self, argument: Ratio) -> Ratio:
         if not argument or self.value(argument) < 0:  # as in (-2)^y, which is real for whole y
             raise Undecided
-        return self._log_atom(argument) if self.style is Style.WHOLE else self._log(argument)
+        return self._log_atom(argument) if self.strategy is Strategy.WHOLE else self._log(argument)
 
     def _log(self, argument: Ratio, depth: int = 0) -> Ratio:
         """log |argument|. A factor takes the sign that it has at the guide; where it has the other, this is NaN."""
         content, parts = argument.factors()
-        total = super().log(self.one * content)
+        total, is_scaled = super().log(self.one * content), self.strategy is Strategy.SCALED
         for part, power in parts:
             factor, atom = Ratio.of(part), self.atom_of(part)
             largest = Ratio.of(self.largest(part))
@@ -170,15 +157,15 @@ class Algebra(Field):
             elif depth < 2 and (partner := self.conjugate(part)):
                 total += self._log(self.reduced(factor * partner) ** power, depth + 1)
                 total -= self._log(partner**power, depth + 1)
-            elif not atom and (self.style is Style.SCALED or "exp" in self.kinds(part) or not self.kinds(largest.top)):
-                total += self._log(largest**power) + self._log_size(factor / largest, power, len(self._signs(part)) < 2)
+            elif not atom and (is_scaled or "exp" in self.kinds(part) or not self.kinds(largest.top)):
+                total += self._log(largest**power) + self._log_size(factor / largest, power, self._has_one_sign(part))
             else:
                 total += self._log_size(factor, power, False)
         return total
 
-    def _signs(self, poly: Poly) -> set[object]:
-        positive = self.kinds(poly) <= {"exp", "sqrt", "erfc", "erfcx"}
-        return {coefficient > 0 for coefficient in poly.coeffs()} if positive else {True, False}
+    def _has_one_sign(self, poly: Poly) -> bool:
+        signs = {coefficient > 0 for coefficient in poly.coeffs()}
+        return len(signs) == 1 and self.kinds(poly) <= {"exp", "sqrt", "erfc", "erfcx"}
 
     def _log_size(self, factor: Ratio, power: int, positive: bool) -> Ratio:
         """log |factor|^power"""
@@ -228,7 +215,7 @@ class Algebra(Field):
             return self.odd("erf", argument)
         side = self.side(argument)
         size = argument * side
-        if self.style is Style.SCALED:
+        if self.strategy is Strategy.SCALED:
             tail = self.atom("erfcx", plain(apply("erfcx", self.node(size))), size)
             return (self.one - tail * self.exp(-self.reduced(size * size))) * side
         return (self.one - self.atom("erfc", erfc(self.node(size)), size)) * side

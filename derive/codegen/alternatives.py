@@ -10,33 +10,32 @@ from itertools import combinations, islice
 import numpy as np
 from flint import arb
 
-from derive.codegen.algebra import MAX_SIZE, Style
+from derive.codegen.accuracy import TOLERANCES, AccuracyCheck, Tolerance
+from derive.codegen.algebra import MAX_SIZE, Strategy
 from derive.codegen.approximate import leading_terms, series
-from derive.codegen.floats import Array
 from derive.codegen.forms import Form, substitute
-from derive.codegen.judge import STANDARDS, Judge, Standard
+from derive.codegen.guided import guided_forms
 from derive.codegen.local import direct
 from derive.codegen.merge import Merger
 from derive.codegen.program import Builder
-from derive.codegen.regimes import Piece, conditions, regimes
-from derive.codegen.spelling import guided_forms
+from derive.codegen.regimes import Regime, conditions, infer_regimes
 from derive.core.effort import Allowance, spend
 from derive.core.tree import TRUE, Node, apply, both, number
 
 MAX_BATCHES, MAX_TESTS = 24, 600
-THOROUGH, STRICT = STANDARDS[:2]
+THOROUGH, STRICT = TOLERANCES[:2]
 
 
-def bits(mask: Array) -> int:
+def bits(mask: np.ndarray) -> int:
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 
 
 @dataclass(frozen=True)
 class Solution:
     code: Node
-    pieces: Sequence[Piece]
+    regimes: Sequence[Regime]
     missed: int = 0  # points
-    level: int = 0  # of the first of `STANDARDS` that it meets
+    level: int = 0  # of the first of `TOLERANCES` that it meets
     waived: int = 0  # points that it leaves to the slow path
 
 
@@ -48,16 +47,17 @@ class Budget:
     effort: Allowance
     reserve: float  # of the effort, that is not for trying forms
 
-    def has_time(self) -> bool:
+    def has_effort(self) -> bool:
         return self.effort.left > self.reserve
 
     def allows(self, forms: float) -> bool:
-        return self.left > forms and self.has_time()
+        return self.left > forms and self.has_effort()
 
 
 def suggestions(formula: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
     """Forms that may do well `at` a point, in batches: identities and leading terms first, and then polynomials."""
-    plainly, carefully = ([f for s in Style for f in guided_forms(formula, at, s, care)] for care in (False, True))
+    plainly = [form for strategy in Strategy for form in guided_forms(formula, at, strategy)]
+    carefully = [form for strategy in Strategy for form in guided_forms(formula, at, strategy, careful=True)]
     bases = list(dict.fromkeys([direct(formula), *(form.node for form in plainly)]))
     ends = {name: number(int(float(value))) for name, value in at.items() if float(value) in (0, 1)}
     limits = [
@@ -72,51 +72,51 @@ def suggestions(formula: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
 
 @dataclass
 class Alternatives:
-    """`forms` is added to in place. `price` is the cost of a piece of code."""
+    """`forms` is added to in place. `price` is the cost of some code."""
 
     formula: Node
     forms: dict[Form, None]
     points: int
-    judge: Judge
+    check: AccuracyCheck
     builder: Builder
     price: Callable[[Node], float]
     budget: Budget
 
     def __post_init__(self) -> None:
         self._tried = 0
-        self._holds = cache(lambda test: bits(self.judge.holds(self.builder.lower(test))))
+        self._holds = cache(lambda test: bits(self.check.holds(self.builder.lower(test))))
         self._failures = cache(self._failures_of)
         self._code = cache(self._code_of)
-        self._cost = cache(lambda pieces: self.price(self._code(pieces)))
+        self._cost = cache(lambda regimes: self.price(self._code(regimes)))
 
     def best(self, guides: int) -> Solution:
-        """Meet the strictest standard that can be met. Failing all, give up float32, then as few points as may be."""
-        guides -= self._explore(self._hopeless(), guides, thoroughly=False)
-        for level in range(len(STANDARDS)):
-            if level == 1 and not self.budget.has_time():
+        """Meet the strictest tolerance that can be met. Failing all, give up float32, then as few points as may be."""
+        guides -= self._explore(self._unsolved(), guides, thoroughly=False)
+        for level in range(len(TOLERANCES)):
+            if level == 1 and not self.budget.has_effort():
                 continue
             solution = self._regimes(level, self.points)
             while solution.missed and self._explore(solution.missed, min(guides, 2), thoroughly=True):
                 solution, guides = self._regimes(level, self.points), guides - 2
             if not solution.missed:
                 return solution
-        singles = self.points & bits(self.judge.sample.single)
-        if not solution.missed & ~singles or not self.budget.has_time():
+        singles = self.points & bits(self.check.sample.single)
+        if not solution.missed & ~singles or not self.budget.has_effort():
             return solution
         doubles = self._regimes(solution.level, self.points & ~singles)
         better = doubles.missed.bit_count() < (solution.missed & ~singles).bit_count()
         return replace(doubles, missed=doubles.missed | singles) if better else solution
 
-    def _failures_of(self, form: Form, standard: Standard) -> int:
-        inaccurate = bits(self.judge.failures(self.builder.lower(form.node), standard))
+    def _failures_of(self, form: Form, tolerance: Tolerance) -> int:
+        inaccurate = bits(self.check.failures(self.builder.lower(form.node), tolerance))
         return (inaccurate | ~self._holds(form.needs)) & self.points
 
-    def _code_of(self, pieces: tuple[Piece, ...]) -> Node:
-        (test, form), others = pieces[0], pieces[1:]
+    def _code_of(self, regimes: tuple[Regime, ...]) -> Node:
+        (test, form), others = regimes[0], regimes[1:]
         code = self.builder.lower(form.node)
         return Merger(self.builder, self.builder.lower(test))(code, self._code(others)) if others else code
 
-    def _hopeless(self) -> int:
+    def _unsolved(self) -> int:
         points = self.points
         for form in self.forms:
             points &= self._failures(form, THOROUGH)
@@ -130,27 +130,27 @@ class Alternatives:
             row = rows[taken % 2 * len(rows) // 2]
             taken, self._tried = taken + 1, self._tried | 1 << row
             self.budget.left -= 4
-            for batch in islice(suggestions(self.formula, self.judge.point(row)), MAX_BATCHES):
+            for batch in islice(suggestions(self.formula, self.check.point(row)), MAX_BATCHES):
                 new = [form for form in dict.fromkeys(batch) if form not in self.forms]
                 self.forms.update(dict.fromkeys(new))
                 self.budget.left -= 1 + sum(1 + self.price(self.builder.lower(form.node)) // 200 for form in new)
                 for form in new:
                     points &= self._failures(form, THOROUGH)
-                if (not thoroughly and not points >> row & 1) or not self.budget.has_time():
+                if (not thoroughly and not points >> row & 1) or not self.budget.has_effort():
                     break
         return taken
 
     def _regimes(self, level: int, points: int) -> Solution:
         # What no form can do thoroughly must not cost the other points their chance.
-        waived = self._hopeless() if level == 0 else 0
+        waived = self._unsolved() if level == 0 else 0
         failures: dict[Form, int] = {}
         for form in sorted(self.forms, key=lambda form: self._cost(((TRUE, form),))):
-            bad = (self._failures(form, STANDARDS[level]) & ~waived | self._failures(form, STRICT) & waived) & points
+            bad = (self._failures(form, TOLERANCES[level]) & ~waived | self._failures(form, STRICT) & waived) & points
             rivals = (other for other in failures if other.needs in (TRUE, form.needs))
             if sum(not failures[other] & ~bad for other in rivals) < 2:  # the second best may merge better
                 failures[form] = bad
-        pieces, missed = regimes(failures, cache(lambda: self._tests(failures)), points, self._cost)
-        return Solution(self._code(pieces), pieces, missed, level, waived)
+        regimes, missed = infer_regimes(failures, cache(lambda: self._tests(failures)), points, self._cost)
+        return Solution(self._code(regimes), regimes, missed, level, waived)
 
     def _tests(self, forms: Iterable[Form]) -> dict[Node, int]:
         """Single conditions, the cheapest first; then that several exponents of a form are negative."""

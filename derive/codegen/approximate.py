@@ -11,9 +11,9 @@ from itertools import takewhile
 from flint import arb, arb_mat, arb_poly
 
 from derive.calculus.tidy import unsigned
-from derive.codegen.algebra import Style
+from derive.codegen.algebra import Strategy
 from derive.codegen.forms import Form, plain, rewrite, substitute
-from derive.codegen.spelling import GUIDE_BITS, guided_forms
+from derive.codegen.guided import GUIDE_BITS, guided_forms
 from derive.codegen.truth import Truth
 from derive.core.functions import SWITCHES, absolute
 from derive.core.tree import ZERO, Node, add, apply, both, free_names, number, symbol
@@ -48,7 +48,7 @@ def leading_terms(form: Node, at: Mapping[Node, arb]) -> Iterator[Form]:
 
     first = rewrite(form, linear)
     for careful in (False, True) if small else ():
-        for better in guided_forms(first, at, Style.SPLIT, careful):
+        for better in guided_forms(first, at, Strategy.SPLIT, careful):
             yield Form(better.node, "the first term of a series", both(*small))
 
 
@@ -66,9 +66,9 @@ class _Window:
             return apply(">=", size, 1 / self.width)
         offset = pivot - self.centre if self.centre else pivot
         near = apply("<=", offset if pivot.op == "exp" and not self.centre else absolute(offset), self.width)
-        return (
-            both(near, apply(">=" if self.side > 0 else "<=", offset, 0)) if self.side and pivot.op != "exp" else near
-        )
+        if not self.side or pivot.op == "exp":
+            return near
+        return both(near, apply(">=" if self.side > 0 else "<=", offset, 0))
 
 
 def series(form: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
@@ -76,14 +76,10 @@ def series(form: Node, at: Mapping[Node, arb]) -> Iterator[list[Form]]:
     names = free_names(form)
     inner = [unsigned(part.args[0]) for part in form.walk() if len(part.args) == 1 and part.op != "neg"]
     pivots = dict.fromkeys([*names, *form.find("exp"), *(1 / name for name in names), *inner])
-    near = {
-        pivot: value
-        for pivot in list(pivots)[:MAX_PIVOTS]
-        if abs(value := _value(pivot, at)) < 2 * WIDTHS[-1].numerator
-    }
-    centres = [(pivot, 0) for pivot in near] + [
-        (p, round(float(v))) for p, v in near.items() if p.op not in ("exp", "div")
-    ]
+    values = {pivot: _value(pivot, at) for pivot in list(pivots)[:MAX_PIVOTS]}
+    near = {pivot: value for pivot, value in values.items() if abs(value) < 2 * WIDTHS[-1].numerator}
+    centres = [(pivot, 0) for pivot in near]
+    centres += [(pivot, round(float(value))) for pivot, value in near.items() if pivot.op not in ("exp", "div")]
     for pivot, centre in dict.fromkeys(centres):
         offset = float(near[pivot] - centre)
         windows = [_Window(Fraction(centre), width, 0) for width in WIDTHS if abs(offset) <= width]
@@ -101,7 +97,7 @@ def _in_terms_of(pivot: Node, form: Node, at: Mapping[Node, arb]) -> Iterator[No
     if len(free_names(form)) > 1 and pivot.op not in ("name", "exp") and pivot.size < 30:
         for name in free_names(pivot):
             for root in Prover().roots(plain(pivot) - _S, name)[:1]:
-                yield from (f.node for f in guided_forms(form.replace({name: root}), at, Style.WHOLE))
+                yield from (f.node for f in guided_forms(form.replace({name: root}), at, Strategy.WHOLE))
 
 
 def _fitted(form: Node, pivot: Node, window: _Window, offset: float) -> list[Form]:

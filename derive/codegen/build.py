@@ -6,11 +6,11 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 from derive.api import guarded
-from derive.codegen.domain import assumed, equations, faults
+from derive.codegen.domain import assumed, equations
 from derive.codegen.exact import Exact
 from derive.codegen.floats import has_code, raises_flags
 from derive.codegen.goal import Goal
@@ -37,15 +37,6 @@ class Build:
     quick: Program | None
 
     @property
-    def single(self) -> bool:
-        return all(found.single for found in self.found)
-
-    @property
-    def reach(self) -> tuple[float, float] | None:
-        """None if the whole range of each format was checked."""
-        return REACH if any(found.judge and found.judge.space.is_limited for found in self.found) else None
-
-    @property
     def missed(self) -> str:
         """Where the fast form misses the bound, in words. Empty if it was not seen to."""
         boxes = (found.missed.items() for found in self.found if found.missed)
@@ -56,24 +47,22 @@ class Build:
         """What `numeric.Function` must know of the code and its check, where that is not the usual."""
         steps = [node for node in in_order(self.program.outputs + (self.quick or self.program).outputs) if node.args]
         opaque = any(map(is_opaque, steps))
+        limited = any(found.check and found.check.space.is_limited for found in self.found)
         usual = {"single": True, "reach": None, "doubtful": False, "silent": False, "opaque": False}
         found = {
-            "single": self.single and not opaque,
-            "reach": self.reach,
+            "single": all(found.single for found in self.found) and not opaque,
+            "reach": REACH if limited else None,
             "doubtful": bool(self.missed),
-            "silent": opaque or bool(self.reach and not all(map(raises_flags, steps))),
+            "silent": opaque or (limited and not all(map(raises_flags, steps))),
             "opaque": opaque,
         }
         return {key: value for key, value in found.items() if value != usual[key]}
 
+    @cached_property
     def exact(self) -> Exact:
-        goals, builder = [found.goal for found in self.found], Builder()
-        tests, lower = [_tests(builder, formula, self.program.inputs) for formula in self.formulas], builder.lower
-        margins = [[lower(f.args[0] - f.args[1]) for f in faults(goal.formula) if f.op == "<"] for goal in goals]
-        return Exact(self.program, goals, tests, margins, all(found.foreseen for found in self.found))
-
-    def describe(self) -> str:
-        return "\n".join(map(describe, self.formulas))
+        goals = [found.goal for found in self.found]
+        tests = [_tests(Builder(), formula, self.program.inputs) for formula in self.formulas]
+        return Exact(self.program, goals, tests, all(found.foreseen for found in self.found))
 
 
 def describe(formula: Formula) -> str:
@@ -133,7 +122,7 @@ def guarded_program(
         tested = {name for test in own for name in inputs if test.op != "or" and test.has(name)}
         lost = [builder.lower(name) for name in inputs if name not in tested and not passes_on_nan(code, name)]
         if checks := [*own, *(builder.make("==", name, name) for name in lost)]:
-            valid = reduce(lambda u, v: builder.make("and", u, v), checks)
+            valid = reduce(partial(builder.make, "and"), checks)
             code = builder.make("where", valid, code, builder.const(math.nan))
         while inputs and (code.op == "name" or code in outputs):
             code = builder.make("copy", code)

@@ -1,8 +1,11 @@
 """Writes `numeric/generated.py`. Run `python -m derive.codegen.catalog > numeric/generated.py` after any change."""
 
+import sys
+from functools import cache
+
 from derive.catalog.functions import FUNCTIONS
 from derive.codegen.build import Build, arguments_of, build
-from derive.codegen.exact import Exact
+from derive.codegen.kernels import definitions
 
 _HEADER = '''\
 """The catalog's functions. Do not edit: `python -m derive.codegen.catalog > numeric/generated.py` writes this."""
@@ -18,21 +21,16 @@ from numeric.tape import special
 __all__ = {}'''
 
 
+@cache
 def built(name: str) -> Build:
     """`name` is that of an entry, with or without `_grad`."""
     entry = FUNCTIONS[name.removesuffix("_grad")]
     return build(arguments_of(entry.arguments), [entry.formula() if name in FUNCTIONS else entry.gradient().answer])
 
 
-def exact(name: str) -> Exact:
-    return built(name).exact()
-
-
 def section(name: str) -> str:
-    from derive.codegen import kernels  # SymPy is slow to import, and the slow path has no need of it
-
     made = built(name)
-    function, *quick = kernels.definitions(made, name)
+    function, *quick = definitions(made, name)
     options = {**made.options, "defaults": FUNCTIONS[name.removesuffix("_grad")].defaults}
     settings = [f"quick=_quick_{name}"] if quick else []
     settings += [f"{key}={value!r}" for key, value in options.items() if value != {}]
@@ -45,6 +43,4 @@ def source() -> str:
 
 
 if __name__ == "__main__":
-    import sys
-
     sys.stdout.buffer.write(source().encode())

@@ -16,7 +16,9 @@ SLACK = Fraction(1, 10**5)  # in an assumed equation, relative to its terms
 
 
 def either(*conditions: Node) -> Node | None:
-    return Node("or", conditions) if len(conditions) > 1 else conditions[0] if conditions else None
+    if len(conditions) > 1:
+        return Node("or", conditions)
+    return conditions[0] if conditions else None
 
 
 def faults(formula: Node) -> list[Node]:
@@ -24,16 +26,16 @@ def faults(formula: Node) -> list[Node]:
 
     @inside_out
     def found(node: Node) -> tuple[Node, ...]:
-        own: list[Node] = []
         if node.op == "cases":
+            own: list[Node] = []
             passed: list[Node] = []
             for value, test in branches(node):
                 reached = passed if test == TRUE else [*passed, test]
                 own += [both(*reached, fault) for fault in found(value)]
                 passed.append(negation(test))
             return tuple(own[:MAX_TESTS])
-        own = _outside(node)
-        return tuple(dict.fromkeys([*(fault for arg in node.args for fault in found(arg)), *own]))[:MAX_TESTS]
+        inner = [fault for arg in node.args for fault in found(arg)]
+        return tuple(dict.fromkeys(inner + _outside(node)))[:MAX_TESTS]
 
     return list(found(formula))
 
@@ -48,22 +50,18 @@ def _outside(node: Node) -> list[Node]:
     if -low == high < math.inf:
         return [apply(">", absolute(u), Fraction(high))]
     tests = [apply(">", u, Fraction(high))] if high < math.inf else []
-    if low > -math.inf and not (low <= 0 and is_nonnegative(u)):
+    if low > -math.inf and not (low <= 0 and _is_nonnegative(u)):
         tests.append(apply("<", u, Fraction(low)))
     return tests
 
 
-def undefined(formula: Node) -> Node | None:
-    return either(*faults(formula))
-
-
-def is_nonnegative(node: Node) -> bool:
+def _is_nonnegative(node: Node) -> bool:
     """Whether it is plain to see."""
     match node.op, node.args:
         case "add" | "mul" | "div", args:
-            return all(map(is_nonnegative, args))
+            return all(map(_is_nonnegative, args))
         case "pow", (base, power):
-            return rational(power) in (2, 4, 6, 8, -2, -4) or is_nonnegative(base)
+            return rational(power) in (2, 4, 6, 8, -2, -4) or _is_nonnegative(base)
     op = record(node)
     return node.op in ("number", "pi", "abs", "sqrt", "cosh", "relu") or bool(op and op.bounds[0] >= 0)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from derive.api import guarded
+from derive.codegen.accuracy import ULPS, AccuracyCheck
 from derive.codegen.build import build
 from derive.codegen.forms import Form, plain, rewrite
-from derive.codegen.judge import ULPS, Judge
 from derive.codegen.program import Builder
 from derive.codegen.stable import Stable
 from derive.core.scope import Scope
-from derive.core.tree import TRUE, Name, Node, negation, number
+from derive.core.tree import TRUE, Name, Node, mul, negation, number
 from derive.records import Derivation, Formula, Page, Step
 from derive.verify.prover import Prover, Verdict
 from derive.write.blocks import Phrase, Table
@@ -23,27 +23,25 @@ def explain(formula: Formula) -> Page:
     (found,) = made.found
     parts: list[Formula | Derivation | Phrase | Table] = [formula] if formula.scope.definitions else []
     known = Scope({}, formula.scope.conditions)
-    for k, (test, form) in enumerate(found.pieces):
+    for k, (test, form) in enumerate(found.regimes):
         if test != TRUE:
             parts.append(Phrase("Otherwise, where {}:" if k else "Where {}:", _readable(test)))
         elif k:
             parts.append(Phrase("Otherwise:"))
-        step = Step(
-            _readable(form.node), Phrase(form.reason), _verdict(found, form, known.assuming(plain(test))), formula
-        )
+        verdict = _verdict(found, form, known.assuming(plain(test)))
+        step = Step(_readable(form.node), Phrase(form.reason), verdict, formula)
         parts.append(Derivation(formula, formula.subject, (step,)))
         known = known.assuming(negation(plain(test)))
-    if any(form.node.find("polynomial") for _, form in found.pieces):
+    if any(form.node.find("polynomial") for _, form in found.regimes):
         parts.append(Phrase("Each P is a polynomial of the degree shown, fitted to true values at Chebyshev points."))
-    if found.judge:
+    if found.check:
         parts.append(Phrase("The bound is {} units in the last place times the condition number.", ULPS))
         with np.errstate(all="ignore"):
-            parts.append(Table((tuple(map(Phrase, _HEADER)), *_rows(found, found.judge))))
+            parts.append(Table((tuple(map(Phrase, _HEADER)), *_rows(found, found.check))))
     if made.missed:
-        parts.append(
-            Phrase("No fast form meets it for all of {}, so there some elements take the slow path.", made.missed)
-        )
-    elif not made.single:
+        words = "No fast form meets it for all of {}, so there some elements take the slow path."
+        parts.append(Phrase(words, made.missed))
+    elif not found.single:
         parts.append(Phrase("It is met in float32 by working in float64."))
     return Page("Stable code", tuple(parts))
 
@@ -51,10 +49,10 @@ def explain(formula: Formula) -> Page:
 _HEADER = ("Code", "Precision", "Points", "Outside the bound", "Worst error over the bound")
 
 
-def _rows(found: Stable, judge: Judge) -> Iterator[tuple[Phrase, ...]]:
-    for precision, chosen in ("float64", ~judge.sample.single), ("float32", judge.sample.single):
+def _rows(found: Stable, check: AccuracyCheck) -> Iterator[tuple[Phrase, ...]]:
+    for precision, chosen in ("float64", ~check.sample.single), ("float32", check.sample.single):
         for label, code in ("as written", Builder().lower(found.goal.formula)), ("stable", found.code):
-            excess = judge.excess(code)[chosen & judge.defined & ~judge.sample.special]
+            excess = check.excess(code)[chosen & check.defined & ~check.sample.special]
             cells = len(excess), int((excess > 1).sum()), f"{excess.max(initial=0):.2g}"
             yield Phrase(label), *(Phrase("{}", cell) for cell in (precision, *cells))
 
@@ -73,8 +71,7 @@ def _readable(node: Node) -> Node:
         if part.op == "polynomial":
             return Node("call", part.args, (Name("P", below=(number(len(part.value[0]) - 1),)), 0))
         if part.op == "mul":
-            flat = [inner for arg in part.args for inner in (arg.args if arg.op == "mul" else [arg])]
-            return Node("mul", tuple(sorted(flat, key=lambda factor: bool(factor.find("name")))))
+            return Node("mul", tuple(sorted(mul(*part.args).args, key=lambda factor: bool(factor.find("name")))))
         return None
 
     return rewrite(node, rule)

@@ -13,21 +13,25 @@ from typing import Any
 
 from derive.api import diff, guarded
 from derive.codegen import wrappers
+from derive.codegen.accuracy import ULPS
 from derive.codegen.build import arguments_of, describe, guarded_program
 from derive.codegen.goal import Goal
-from derive.codegen.judge import ULPS
 from derive.codegen.points import REACH
 from derive.codegen.program import Builder, Program
 from derive.codegen.stable import EFFORT
 from derive.codegen.standalone import Standalone, standalone
-from derive.codegen.targets import JAX, NUMPY, TORCH, Target, docstring, identifiers
+from derive.codegen.targets import JAX, NUMPY, TORCH, Target, definition, docstring, identifiers
 from derive.core.effort import allowance
 from derive.core.errors import MAX_ORDER, DeriveError, did_you_mean
 from derive.core.progress import progress
 from derive.core.tree import ZERO, Node
 from derive.records import Formula
 
-_TARGETS = {"numpy": (NUMPY, wrappers.NUMPY), "torch": (TORCH, wrappers.TORCH), "jax": (JAX, wrappers.JAX)}
+_TARGETS = {  # each with its wrapper, and what that imports
+    "numpy": (NUMPY, wrappers.NUMPY, []),
+    "torch": (TORCH, wrappers.TORCH, ["import functools"]),
+    "jax": (JAX, wrappers.JAX, ["import functools", "from jax.custom_derivatives import SymbolicZero"]),
+}
 _RESERVED = ("functools", "SymbolicZero")
 _SPARE = {2: 450_000, 3: 60_000}  # the effort for all derivatives of each order, where no order is asked for
 LEAST_EFFORT = 130_000  # that a search needs to get anywhere
@@ -42,7 +46,7 @@ By = tuple[int, ...]  # a derivative, by the places of its variables among the i
 
 
 @dataclass(frozen=True)
-class _Kernel:
+class _Derivative:
     name: str
     formula: Formula
     made: Standalone
@@ -52,7 +56,7 @@ class _Kernel:
     def source(self, target: Target, arguments: Sequence[str]) -> str:
         if self.refused:
             message = f"this derivative has no accurate code: {self.made.fault}; {_ADVICE}"
-            return f"def {self.name}(*inputs):\n    raise NotImplementedError({message!r})"
+            return definition(self.name, ["*inputs"], "", [f"raise NotImplementedError({message!r})"])
         return target.function(self.program, self.name, arguments, "\n".join([describe(self.formula), *self._notes()]))
 
     def _notes(self) -> Iterator[str]:
@@ -69,14 +73,14 @@ class _Kernel:
 
 
 @dataclass
-class _Kernels:
+class Kernels:
     """The code for a formula and for its derivatives. Equal derivatives share theirs."""
 
     formula: Formula
     inputs: tuple[Node, ...]
     moving: list[int]
     inexact: bool
-    found: dict[By, _Kernel] = field(default_factory=dict)
+    found: dict[By, _Derivative] = field(default_factory=dict)
 
     def make(self, order: int, spare: Mapping[int, float]) -> None:
         """Those up to `order`; and of each higher order in `spare`, as many as that much effort allows."""
@@ -86,7 +90,8 @@ class _Kernels:
         for each in (*range(order + 1), *spare):
             of_order = islice(combinations_with_replacement(self.moving, each), MAX_DERIVATIVES)
             wanted += sorted(of_order, key=lambda by: len(set(by)))
-        left, share = dict(spare), 0.9 if len(self.moving) == 1 else 0.4  # of what is left, for one search
+        left = dict(spare)
+        share = 0.9 if len(self.moving) == 1 else 0.4  # of what is left, for one search
         for by in progress(wanted, "derivatives"):
             if len(by) <= order:
                 self.found[by] = self._kernel(by)
@@ -104,7 +109,7 @@ class _Kernels:
             what, fault = "its derivative" if by else "the formula", self.found[by].made.fault
             raise DeriveError(f"{what} has no accurate code without a slow path: {fault}; {_ADVICE}")
 
-    def _kernel(self, by: By, effort: float = EFFORT) -> _Kernel:
+    def _kernel(self, by: By, effort: float = EFFORT) -> _Derivative:
         variables = [self.inputs[k] for k in by]
         formula = diff(self.formula, variables).answer if by else self.formula
         goal, builder = Goal.of(formula), Builder()
@@ -115,14 +120,15 @@ class _Kernels:
         wanted = "_".join(["slope", *(str(name.value) for name in variables)]) if by else "value"
         (name,) = identifiers([wanted], [kernel.name[1:] for kernel in self.found.values()])
         program = guarded_program(builder, self.inputs, [made.found.code], [formula])
-        return _Kernel(f"_{name}", formula, made, program, bool(made.fault) and not self.inexact)
+        return _Derivative(f"_{name}", formula, made, program, bool(made.fault) and not self.inexact)
 
     def slopes(self, by: By) -> list[str]:
         """The name of the kernel for the derivative of `by` by each input."""
         kernel, names = self.found[by], []
         for k in range(len(self.inputs)):
             slope = kernel if kernel.formula.subject == ZERO else self.found.get(tuple(sorted([*by, k])))
-            names.append("None" if k not in self.moving else slope.name if slope else "_underived")
+            name = slope.name if slope else "_underived"
+            names.append(name if k in self.moving else "None")
         return names
 
 
@@ -139,12 +145,13 @@ def module(
         raise DeriveError(f"the target is one of {', '.join(_TARGETS)}, not {target!r}{did_you_mean(target, _TARGETS)}")
     if order is not None and not 1 <= order <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order}")
-    kernels = _Kernels(formula, *_inputs(formula, wrt), inexact)
-    if target == "numpy":
-        kernels.make(1, {})
-    else:
-        kernels.make(order or 1, {} if order else _SPARE)
-    return _source(kernels, *_TARGETS[target])
+    return source(find_kernels(formula, wrt, 1 if target == "numpy" else order, inexact), target)
+
+
+def find_kernels(formula: Formula, wrt: Any, order: int | None, inexact: bool) -> Kernels:
+    kernels = Kernels(formula, *_inputs(formula, wrt), inexact)
+    kernels.make(order or 1, {} if order else _SPARE)
+    return kernels
 
 
 def _inputs(formula: Formula, wrt: Any) -> tuple[tuple[Node, ...], list[int]]:
@@ -163,12 +170,13 @@ def _inputs(formula: Formula, wrt: Any) -> tuple[tuple[Node, ...], list[int]]:
     return inputs, [inputs.index(variable)]
 
 
-def _source(kernels: _Kernels, target: Target, wrapper: str) -> str:
+def source(kernels: Kernels, library: str) -> str:
+    target, wrapper, imports = _TARGETS[library]
     arguments = identifiers(kernels.inputs, _RESERVED)
     distinct = {kernel.name: (by, kernel) for by, kernel in kernels.found.items()}
     preamble = target.preamble(*(kernel.program for _, kernel in distinct.values() if not kernel.refused))
     helpers = [part for part in preamble if part.startswith("def")]
-    imports = sorted([*wrappers.IMPORTS[wrapper], *(part for part in preamble if part not in helpers)], key=_by_kind)
+    imports = sorted({*imports, *preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
     words = (
         "Generated by derive. Unless its docstring says otherwise, each kernel was checked in NumPy to be within "
         f"{ULPS} ulp times its condition number."
@@ -191,13 +199,9 @@ def _source(kernels: _Kernels, target: Target, wrapper: str) -> str:
     return "\n\n\n".join(parts) + "\n"
 
 
-def _by_kind(statement: str) -> tuple[bool, str]:
-    return statement.startswith("from"), statement
-
-
-def _public(kernels: _Kernels, arguments: list[str]) -> Iterator[str]:
+def _public(kernels: Kernels, arguments: list[str]) -> Iterator[str]:
     """The function, which takes the formula's name or else f, and its first derivatives."""
-    subject, listed = kernels.formula.subject, ", ".join(arguments)
+    subject = kernels.formula.subject
     is_named = subject.op == "name" and subject not in kernels.inputs
     wanted = str(subject.value).partition("(")[0] if is_named else "f"
     (name,) = identifiers([wanted], [*_RESERVED, *arguments, *dir(builtins)])
@@ -207,5 +211,4 @@ def _public(kernels: _Kernels, arguments: list[str]) -> Iterator[str]:
     for own, by in zip(names, [(), *((k,) for k in kernels.moving)]):
         kernel = kernels.found[by]
         doc = describe(kernel.formula) + (f"\n\nNo gradient flows to {', '.join(held)}." if held and not by else "")
-        body = "\n".join([*docstring(doc), f"return _call({kernel.name}, {listed})"])
-        yield f"def {own}({listed}):\n{textwrap.indent(body, '    ')}"
+        yield definition(own, arguments, doc, [f"return _call({kernel.name}, {', '.join(arguments)})"])

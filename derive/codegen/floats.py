@@ -1,114 +1,153 @@
 """What the machine makes of a program, and how much rounding error it can expect."""
 
-from collections.abc import Callable, Iterator, Mapping
-from importlib import import_module
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
-from derive.codegen.program import TESTS, cost, is_opaque
+from derive.codegen.expressions import expression
+from derive.codegen.program import TESTS, Program, cost, is_constant, is_opaque
+from derive.codegen.targets import NUMPY
 from derive.codegen.walks import in_order
 from derive.core.effort import spend
-from derive.core.tree import Node
+from derive.core.errors import DeriveError
+from derive.core.tree import Node, symbol
 
-Array = np.ndarray
+Operation = Callable[..., Any]  # on arrays
 
-_NAMES = {
-    **{"sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative", "copy": "positive"},
-    **{"max": "maximum", "min": "minimum", "and": "logical_and", "or": "logical_or"},
-    **{"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal", "==": "equal", "!=": "not_equal"},
-}
-
-# The slope of each op by each argument, up to its sign, from the value and the arguments
-_SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
-    **dict.fromkeys(["add", "sub"], lambda y, u, v: (1, 1)),
-    **dict.fromkeys(["neg", "abs", "copy"], lambda y, u: (1,)),
+# Where SymPy's derivative is not fit for floats: the slope by each argument, up to its sign, from the value y
+_SLOPES: dict[str, Operation] = {
+    **dict.fromkeys(["abs", "copy"], lambda y, u: (1,)),
     **dict.fromkeys(["max", "min"], lambda y, u, v: (y == u, y != u)),
-    **dict.fromkeys(["sin", "cos"], lambda y, u: (np.sqrt(1 - y * y),)),
-    **dict.fromkeys(["asin", "acos", "acosh"], lambda y, u: (1 / np.sqrt(abs(1 - u * u)),)),
-    **dict.fromkeys(["erf", "erfc"], lambda y, u: (1.13 * np.exp(-u * u),)),
     "where": lambda y, test, u, v: (0, test, 1 - test),
     "sign": lambda y, u: (0,),
-    "mul": lambda y, u, v: (v, u),
-    "div": lambda y, u, v: (1 / v, y / v),
     "pow": lambda y, u, v: (v * y / u, y * np.log(np.where(u < 0, 1, u))),  # the power of u < 0 is a whole number
-    "hypot": lambda y, u, v: (u / y, v / y),
-    "exp": lambda y, u: (y,),
-    "expm1": lambda y, u: (y + 1,),
-    "log": lambda y, u: (1 / u,),
-    "log1p": lambda y, u: (1 / (1 + u),),
-    "sqrt": lambda y, u: (0.5 / y,),
     "cbrt": lambda y, u: (y / u / 3,),
-    "tan": lambda y, u: (1 + y * y,),
-    "tanh": lambda y, u: (1 - y * y,),
-    "sinh": lambda y, u: (np.cosh(u),),
-    "cosh": lambda y, u: (np.sinh(u),),
-    "atan": lambda y, u: (1 / (1 + u * u),),
-    "asinh": lambda y, u: (1 / np.hypot(1, u),),
-    "atanh": lambda y, u: (1 / (1 - u * u),),
-    "erfcx": lambda y, u: (y * np.where(u > 0, 1 / (u + 0.9), 1.13 - 2 * u),),
+    "erfcx": lambda y, u: (y * np.where(u > 0, 1 / (u + 0.9), 1.13 - 2 * u),),  # 2uy - 2/√π would cancel
 }
+_IN_SCIPY = ("erf", "erfc", "erfcx")
+
 # Each op's own error, in units of eps. Library functions round less well than arithmetic, more so in float32.
 _ROUNDING = {
     **dict.fromkeys(["neg", "abs", "copy", "max", "min", "where", "sign"], (0.0, 0.0)),
     **dict.fromkeys(["add", "sub", "mul", "div", "sqrt"], (0.5, 0.5)),
-    **dict.fromkeys(["erf", "erfc", "erfcx"], (1.5, 2.0)),
+    **dict.fromkeys(_IN_SCIPY, (1.5, 2.0)),
 }
 _LIBRARY_ROUNDING = (1.5, 1.0)
 STEP = 2.0**-30  # relative, for a rough slope
 
 
-def operation(node: Node) -> Callable[..., Array]:
-    """The function of arrays that a machine node applies."""
-    if is_opaque(node):
-        return import_module("derive.codegen.opaque").implementation(node)  # it loads SymPy
-    return getattr(np if raises_flags(node) else import_module("scipy.special"), _NAMES.get(node.op, node.op))
+def operation(node: Node) -> Operation:
+    """What a machine node does to arrays. It gives NaN if NumPy and SciPy have no code for its function."""
+    if not is_opaque(node):
+        return _operation(node.op, len(node.args))
+    if function := _opaque(_on_names(node)):
+        return lambda *args: function(*args).astype(args[0].dtype, copy=False)
+    return lambda *args: np.full_like(args[0], np.nan)
+
+
+def slopes(node: Node, value: np.ndarray, args: list[np.ndarray]) -> Sequence[Any]:
+    """Of a machine node by each of its arguments, up to their signs."""
+    if not is_opaque(node):
+        return (_SLOPES.get(node.op) or _derivatives(node.op, len(args)))(value, *args)
+    moved = ([*args[:k], arg * (1 - STEP), *args[k + 1 :]] for k, arg in enumerate(args))
+    return [(value - operation(node)(*nearby)) / (arg * STEP) for arg, nearby in zip(args, moved)]
 
 
 def has_code(root: Node) -> bool:
     """Whether NumPy or SciPy has each function that `root` needs."""
-    opaque = list(filter(is_opaque, in_order([root])))
-    return not opaque or all(map(import_module("derive.codegen.opaque").has_code, opaque))
+    return all(_opaque(_on_names(node)) for node in in_order([root]) if is_opaque(node))
 
 
 def raises_flags(node: Node) -> bool:
     """NumPy reports an overflow or an underflow in its own functions, but not in SciPy's."""
-    return not is_opaque(node) and hasattr(np, _NAMES.get(node.op, node.op))
+    return not is_opaque(node) and node.op not in _IN_SCIPY
 
 
 def can_underflow(node: Node) -> bool:
     return node.op in ("mul", "div", "exp", "pow", "erfc") or is_opaque(node)
 
 
-def _differences(node: Node, value: Array, args: list[Array]) -> Iterator[Array]:
-    for k, arg in enumerate(args):
-        yield (value - operation(node)(*args[:k], arg * (1 - STEP), *args[k + 1 :])) / (arg * STEP)
+def _names(count: int) -> tuple[Node, ...]:
+    return tuple(symbol("u", k) for k in range(count))
+
+
+def _on_names(node: Node) -> Node:
+    """With a name for each argument but the constants: SymPy may print an order of 0 in a way of its own."""
+    return node.with_args(arg if is_constant(arg) else name for arg, name in zip(node.args, _names(len(node.args))))
+
+
+def _printed(node: Node) -> Operation:
+    """The very code that a generated function has for `node`."""
+    program = Program(_names(len(node.args)), (node,))
+    namespace: dict[str, Any] = {}
+    exec("\n".join([*NUMPY.preamble(program), NUMPY.function(program, "function")]), namespace)
+    return namespace["function"]
+
+
+@cache
+def _operation(op: str, arity: int) -> Operation:
+    return _printed(Node(op, _names(arity)))
+
+
+@lru_cache(maxsize=256)
+def _opaque(node: Node) -> Operation | None:
+    try:
+        function = _printed(node)
+        with np.errstate(all="ignore"):
+            return None if np.iscomplexobj(function(*np.full((len(node.args), 2), 0.5))) else function
+    except (DeriveError, NameError, TypeError, ValueError):  # SymPy's code for some functions takes no arrays
+        return None
+
+
+@cache
+def _derivatives(op: str, arity: int) -> Operation:
+    """SymPy's, in terms of the value where they can be."""
+    y, *args = sp.symbols(f"y u:{arity}")
+    value = expression(Node(op, _names(arity)), args, ()).doit()
+    found = [value.diff(arg) for arg in args]
+    return sp.lambdify([y, *args], [slope.subs(value, y) if slope.free_symbols else slope for slope in found], [np])
 
 
 class Floats:
-    """Values of machine nodes on `columns` of inputs, all of one dtype. Use it under `np.errstate`."""
+    """Values of machine nodes at the points of a `table`, which has a row for each name. Use it under `np.errstate`."""
 
-    def __init__(self, columns: Mapping[Node, Array], dtype: type = np.float64) -> None:
+    def __init__(self, names: Iterable[Node], table: np.ndarray, dtype: type = np.float64) -> None:
+        self.names, self.table, self.size = list(names), table, table.shape[1]
         self.info: np.finfo = np.finfo(dtype)
-        self.size = len(next(iter(columns.values()))) if columns else 1
-        self._values: dict[Node, Array] = {name: column.astype(dtype) for name, column in columns.items()}
-        self._errors: dict[Node, Array | None] = dict.fromkeys(columns)
+        self._values: dict[Node, np.ndarray] = dict(zip(self.names, table.astype(dtype)))
+        self._errors: dict[Node, np.ndarray | None] = dict.fromkeys(self.names)
 
-    def __call__(self, root: Node) -> Array:
-        for node in in_order([root], self._values):
+    def __call__(self, root: Node) -> np.ndarray:
+        if root not in self._values:
+            self.run(in_order([root], self._values))
+        return self._values[root]
+
+    def run(self, nodes: Iterable[Node]) -> None:
+        """Work out `nodes`, each of which comes after its arguments."""
+        for node in nodes:
             spend(0.4 + self.size * cost(node) / 20_000)
             if node.op == "const":
                 self._values[node] = np.full(self.size, node.value, self.info.dtype)
             else:
-                self._values[node] = operation(node)(*(self._values[arg] for arg in node.args))
-        return self._values[root]
+                self._values[node] = operation(node)(*[self._values[arg] for arg in node.args])
 
-    def flagged(self, root: Node) -> Array:
+    def nudged(self, name: Node) -> Floats:
+        """In float64, with one input smaller by a relative `STEP`."""
+        table = self.table.copy()
+        table[self.names.index(name)] *= 1 - STEP
+        return Floats(self.names, table)
+
+    def flagged(self, root: Node) -> np.ndarray:
         """Where the processor is sure to flag an overflow, a division by zero or an invalid operation."""
         nodes = (node for node in in_order([root]) if node.args and raises_flags(node))
         return np.logical_not(np.isfinite([np.zeros(self.size), *map(self, nodes)]).all(axis=0))
 
-    def error(self, root: Node) -> Array:
+    def error(self, root: Node) -> np.ndarray:
         """The root of the summed squares of what each rounding can add. Unlike an observed error, it is never lucky."""
         self(root)
         for node in in_order([root], self._errors):
@@ -117,7 +156,7 @@ class Floats:
         error = self._errors[root]
         return np.zeros(self.size) if error is None else error
 
-    def _error(self, node: Node) -> Array | None:
+    def _error(self, node: Node) -> np.ndarray | None:
         """None for an exact value."""
         value = np.asarray(self._values[node], float)
         if node.op == "const":
@@ -127,25 +166,22 @@ class Floats:
         errors = [self._errors[arg] for arg in node.args]
         parts = []
         if any(error is not None for error in errors):
-            slopes = _SLOPES[node.op](value, *args) if node.op in _SLOPES else _differences(node, value, args)
-            for slope, error in zip(slopes, errors):
+            for slope, error in zip(slopes(node, value, args), errors):
                 if error is not None:
                     parts.append(np.where((slope == 0) | (error == 0), 0, abs(slope * error)))
         if len(parts) == 2 and node.args[0] is node.args[1]:
             parts = [2 * parts[0]]
         scaling = node.op == "mul" and node.args[1].op == "const" and np.frexp(node.args[1].value)[0] == 0.5
-        if rounding := 0 if scaling else _ROUNDING.get(node.op, _LIBRARY_ROUNDING)[self.info.bits == 64]:
+        rounding = _ROUNDING.get(node.op, _LIBRARY_ROUNDING)[self.info.bits == 64]
+        if rounding and not scaling:
             parts.append(abs(value) * (rounding * float(self.info.eps)))
         if node.op == "erfcx":  # SciPy's adds 4 to its argument
             parts.append(value * np.minimum(value, 1) * (6 * float(self.info.eps)))
         if can_underflow(node) and (lost := abs(value) < self.info.tiny).any():
             parts.append(np.where(lost & np.all(args, axis=0), self._out_of_range(node.op, args), 0))
-        total = parts.pop() if parts else None
-        for part in parts:
-            total = np.hypot(total, part)  # type: ignore[arg-type]
-        return total
+        return reduce(np.hypot, parts) if parts else None
 
-    def _out_of_range(self, op: str, args: list[Array]) -> Array | float:
+    def _out_of_range(self, op: str, args: list[np.ndarray]) -> np.ndarray | float:
         """What a result that is too small can be off by: it underflowed, or its divisor overflowed."""
         step = float(self.info.smallest_subnormal)
         if op == "div":
@@ -156,7 +192,7 @@ class Floats:
             return np.where(args[0] ** 2 > np.log(self.info.max), np.exp(-(args[0] ** 2)) / args[0], step)
         return np.minimum(step, 2 * np.exp(args[0])) if op == "exp" else step
 
-    def sure(self, root: Node) -> Array:
+    def sure(self, root: Node) -> np.ndarray:
         """Where the expected error is slight, and no operation overflows or underflows."""
         fine = self.error(root) <= 4 * float(self.info.eps) * abs(self(root))
         for node in in_order([root]):

@@ -73,14 +73,20 @@ def substitute(node: Node, changes: Mapping[Node, Node]) -> Node:
     return rewrite(node.replace(changes), without_zeros)
 
 
+def bracketed_sum(terms: list[Node]) -> Node:
+    """Without zeros. Inner brackets are kept: they say what is added first."""
+    kept = [term for term in terms if term != ZERO]
+    return Node("add", tuple(kept)) if len(kept) > 1 else add(*kept)
+
+
 def without_zeros(node: Node) -> Node | None:
     match node.op, node.args:
         case "add", args:
-            kept = [arg for arg in args if arg != ZERO]
+            kept = list(args)
             if ONE in kept and -ONE in kept:
                 kept.remove(ONE)
                 kept.remove(-ONE)
-            return Node("add", tuple(kept)) if len(kept) > 1 else add(*kept)
+            return bracketed_sum(kept)
         case "mul", args:
             return ZERO if ZERO in args else mul(*(arg for arg in args if arg != ONE))
         case "neg" | "div" | "log1p" | "expm1", (u, *others) if u == ZERO and ZERO not in others:

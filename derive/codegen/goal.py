@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from derive.calculus.product import Product
 from derive.calculus.tidy import unsigned
 from derive.codegen.domain import assumed, either, faults
-from derive.codegen.spelling import truth_of
+from derive.codegen.guided import truth_of
+from derive.codegen.program import Builder
 from derive.codegen.truth import Truth, agreed
 from derive.core.scope import Scope
 from derive.core.tree import ONE, Node, free_names, negation
@@ -46,11 +48,17 @@ class Goal:
     def truth(self) -> Truth:
         return truth_of(self.formula)
 
-    def limit(self, at: Mapping[Node, float]) -> float:
+    @cached_property
+    def margins(self) -> list[Node]:
+        """Machine nodes that are negative only where the formula has no value."""
+        return [Builder().lower(test.args[0] - test.args[1]) for test in faults(self.formula) if test.op == "<"]
+
+    def limit(self, point: np.ndarray) -> float:
         """The limit at a point, or NaN. A zero weight switches its term off, and a derivative's jump has its middle.
 
         So the gradient of -t log y - (1 - t) log(1 - y) at t = y = 1 is that of -log y, though no joint limit exists.
         """
+        at = dict(zip(self.names, point.tolist()))
         smooth = [name for name in self.names if not self.scope.range(name).choices]
         moving = [name for name in smooth if name not in self._held]
         ends = self.truth.ends(at, moving, self._outside)
@@ -70,8 +78,8 @@ class Goal:
         return either(*(test for test in tests if set(free_names(test)) <= set(self.names)))
 
 
-def could_be_labels(formula: Node) -> list[Node]:
-    """A target only ever weights the terms of a loss."""
+def _only_weighting(formula: Node) -> list[Node]:
+    """The inputs that only ever weight terms, as the target of a loss does."""
     inner: list[Node] = []
     for part in formula.walk():
         if part.op not in ("add", "mul", "neg"):
@@ -82,10 +90,10 @@ def could_be_labels(formula: Node) -> list[Node]:
 
 def labels(formula: Node) -> list[Node]:
     """Inputs that are likely to be exactly 0 or 1. A divergence also has its target in a logarithm: z log(z/y)."""
-    likely, logarithms = could_be_labels(formula), formula.find("log", "logb")
+    likely, logarithms = _only_weighting(formula), formula.find("log", "logb")
     for name in free_names(formula):
         own = {part: part.replace({name: ONE}) for part in logarithms if name in Product.of(part.args[0]).powers}
-        if own and name in could_be_labels(formula.replace(own)):
+        if own and name in _only_weighting(formula.replace(own)):
             likely.append(name)
     return likely
 
@@ -102,6 +110,6 @@ def _weights(formula: Node) -> list[Node]:
     probabilities = [name for name in free_names(formula) if {ONE, name} in pairs]
     return [
         name
-        for name in could_be_labels(formula)
+        for name in _only_weighting(formula)
         if name in factors or name in probabilities or any({name, other} in pairs for other in probabilities)
     ]

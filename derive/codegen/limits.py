@@ -14,15 +14,15 @@ import numpy as np
 from flint import arb
 
 from derive.calculus.product import Product
+from derive.codegen.accuracy import AccuracyCheck
 from derive.codegen.algebra import MAX_SIZE
 from derive.codegen.alternatives import suggestions
-from derive.codegen.floats import Array, Floats
+from derive.codegen.floats import Floats
 from derive.codegen.forms import plain, rewrite, without_zeros
 from derive.codegen.goal import Goal
-from derive.codegen.judge import Judge
-from derive.codegen.local import bounded, direct
+from derive.codegen.guided import GUIDE_BITS
+from derive.codegen.local import robust
 from derive.codegen.program import Builder
-from derive.codegen.spelling import GUIDE_BITS
 from derive.codegen.truth import as_balls
 from derive.codegen.walks import in_order
 from derive.core.effort import allowance
@@ -38,24 +38,26 @@ WITNESSES = 4  # the fewest of those at which the limit is found
 Face = tuple[tuple[Node, Node], ...]  # some inputs, each with the number or the other input that it equals
 
 
-def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilised: Callable[[Node], Node]) -> Node:
-    """`code`, mended one face at a time. A patch is kept if it gives the true limits."""
-    size = abs(judge.sample.table)
-    ordinary = judge.defined & ~judge.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
-    generic = judge.sample.table[:, ordinary][:, :POINTS]
+def with_limits(
+    code: Node, goal: Goal, check: AccuracyCheck, builder: Builder, stabilised: Callable[[Node], Node]
+) -> Node:
+    """`code`, patched one face at a time. A patch is kept if it gives the true limits."""
+    size = abs(check.sample.table)
+    ordinary = check.defined & ~check.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
+    generic = check.sample.table[:, ordinary][:, :POINTS]
     generic = np.hstack([generic, abs(generic)])
-    faces = list(islice(_faces(goal), min(MAX_FACES, MAX_VALUES // (2 * POINTS * builder.needs(code).bit_count()))))
+    values_on_a_face = 2 * POINTS * builder.needs(code).bit_count()
+    faces = list(islice(_faces(goal), min(MAX_FACES, MAX_VALUES // values_on_a_face)))
     if not generic.size or not faces:
         return code
     table = np.hstack([_on_face(face, goal, generic) for face in faces])
-    floats = Floats(dict(zip(goal.names, table)))
+    floats = Floats(goal.names, table)
     which = np.repeat(np.arange(len(faces)), generic.shape[1])
     lost = ~np.isfinite(floats(code))
     if any(node.op == "==" for node in in_order([code])):  # the search has made a patch of its own
         lost |= np.isnan(floats(builder.lower(goal.formula))) & np.array([len(face) > 1 for face in faces])[which]
-    lost = np.all([lost, *map(floats, judge.space.tests)], axis=0)
-    with precision(128):
-        lost[lost] = np.logical_not(goal.truth.outside(as_balls(dict(zip(goal.names, table[:, lost])))))
+    lost = np.all([lost, *map(floats, check.space.tests)], axis=0)
+    lost[lost] = np.logical_not(goal.truth.outside(as_balls(goal.names, table[:, lost])))
     patcher = _Patcher(goal, builder, stabilised, code, code)
     # An infinity can be wrong too: it takes the sign of a zero, which the algebra does not keep track of.
     symptoms = [builder.make("!=", code, code)]
@@ -63,7 +65,7 @@ def with_limits(code: Node, goal: Goal, judge: Judge, builder: Builder, stabilis
     symptoms.append(builder.make("<", builder.make("abs", code), builder.const(math.inf)))
     with allowance(EFFORT), suppress(RecursionError):
         for k, symptom in product(np.unique(which[lost]), symptoms):
-            patcher.mend(faces[k], symptom, np.unique(table[:, lost & (which == k) & floats(symptom)], axis=1))
+            patcher.patch(faces[k], symptom, np.unique(table[:, lost & (which == k) & floats(symptom)], axis=1))
     return patcher.code
 
 
@@ -84,7 +86,7 @@ def _faces(goal: Goal) -> Iterator[Face]:
             yield face
 
 
-def _on_face(face: Face, goal: Goal, generic: Array) -> Array:
+def _on_face(face: Face, goal: Goal, generic: np.ndarray) -> np.ndarray:
     rows = dict(zip(goal.names, generic))
     for name, value in face:
         rows[name] = rows[value] if value in rows else np.full(generic.shape[1], float(rational(value) or 0))
@@ -101,49 +103,45 @@ class _Patcher:
     unpatched: Node
     code: Node
 
-    def mend(self, face: Face, symptom: Node, points: Array) -> None:
-        """Where the sign of another input changes the limit, as that of γ does for 0^γ, mend the positive side."""
+    def patch(self, face: Face, symptom: Node, points: np.ndarray) -> None:
+        """Where the sign of another input changes the limit, as that of γ does for 0^γ, patch the positive side."""
         # Two infinite inputs are equal, but they are no tie.
         equations = [apply("==", u - v, 0) if v.op == "name" else apply("==", u, v) for u, v in face]
-        if self._mended(face, both(*equations), symptom, points):
+        if self._try_patches(face, both(*equations), symptom, points):
             return
         self._withdraw(both(*equations), symptom, _witnesses(points))
         signed = np.logical_and((points < 0).any(axis=1), [name not in dict(face) for name in self.goal.names])
         if signed.any():
             positive = [apply(">", name, 0) for name in compress(self.goal.names, signed)]
-            self._mended(face, both(*equations, *positive), symptom, points[:, (points[signed] > 0).all(axis=0)])
+            self._try_patches(face, both(*equations, *positive), symptom, points[:, (points[signed] > 0).all(axis=0)])
 
-    def _withdraw(self, place: Node, symptom: Node, points: Array) -> None:
+    def _withdraw(self, place: Node, symptom: Node, points: np.ndarray) -> None:
         """A patch also covers the edges of its face, where it can be wrong: x log(x)/y is 0 at x = 0 unless y = 0."""
-        floats, make = Floats(dict(zip(self.goal.names, points))), self.builder.make
+        floats = Floats(self.goal.names, points)
         values = floats(self.code)
         patched = np.isfinite(values) | (np.isinf(values) & np.isnan(floats(self.unpatched)))
-        if not np.allclose(values[patched], list(map(self._limit, points.T[patched])), rtol=1e-11, atol=0):
-            here = make("and", self.builder.lower(place), symptom)
-            self.code = make("where", here, self.builder.const(math.nan), self.code)
+        if not _agrees(values[patched], list(map(self.goal.limit, points.T[patched]))).all():
+            self.code = self.builder.nan_where(self.builder.make("and", self.builder.lower(place), symptom), self.code)
 
-    def _limit(self, point: Array) -> float:
-        return self.goal.limit(dict(zip(self.goal.names, point.tolist())))
-
-    def _mended(self, face: Face, place: Node, symptom: Node, points: Array) -> bool:
+    def _try_patches(self, face: Face, place: Node, symptom: Node, points: np.ndarray) -> bool:
         if not points.size:
             return True
         points, limits = _witnesses(points), []
         for point in points.T:
-            limits.append(self._limit(point))
+            limits.append(self.goal.limit(point))
             if math.isnan(limits[-1]):
                 return False
         if np.isinf(limits).all() and (points < 0).any(axis=0).all():  # p log(p/q) at p < 0, q = 0 is not worth a test
             return True
-        floats, make, here = Floats(dict(zip(self.goal.names, points))), self.builder.make, self.builder.lower(place)
+        floats, make, here = Floats(self.goal.names, points), self.builder.make, self.builder.lower(place)
 
         def is_right(code: Node) -> bool:
-            return np.allclose(floats(code), limits, rtol=1e-11, atol=0)
+            return bool(_agrees(floats(code), limits).all())
 
         def patched(instead: Node) -> Node:
             return make("where", make("and", here, symptom), instead, self.code)
 
-        as_given = self.builder.lower(bounded(direct(self.goal.formula)))
+        as_given = self.builder.lower(robust(self.goal.formula))
         simple = [make("neg", self.code)]
         if len(limits) >= WITNESSES or len(face) == len(self.goal.names):  # else they could agree by chance
             simple.append(self.builder.const(limits[0]))
@@ -157,7 +155,7 @@ class _Patcher:
             if is_right(self.builder.lower(formula)):
                 self.code = patched(self.stabilised(formula))
                 return True
-        right = np.isclose(floats(as_given), limits, rtol=1e-11, atol=0)
+        right = _agrees(floats(as_given), limits)
         if right.any() and (right | np.isnan(floats(as_given))).all():
             self.code = patched(as_given)
             return True
@@ -176,7 +174,11 @@ class _Patcher:
             yield (code := self.builder.replace(code, {origin: off}))
 
 
-def _witnesses(points: Array) -> Array:
+def _agrees(values: np.ndarray, limits: list[float]) -> np.ndarray:
+    return np.isclose(values, limits, rtol=1e-11, atol=0)
+
+
+def _witnesses(points: np.ndarray) -> np.ndarray:
     """A few that are spread among `points`, and those at which an input is least or greatest."""
     varying = points[np.ptp(points, axis=1) > 0][:WITNESSES]
     spread = np.linspace(0, points.shape[1] - 1, WITNESSES).astype(int)

@@ -10,7 +10,7 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.codegen.forms import Form, expm1, log1p, rewrite
 from derive.codegen.identities import COMPLEMENTS, DIFFERENCES, LOGARITHMS
-from derive.core.functions import absolute, exp, log, op_of, sqrt
+from derive.core.functions import OPS, exp, log, op_of, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, number, rational, terms
 from derive.rules.rule import Rule, u, v
 from derive.verify.prover import Prover
@@ -26,7 +26,7 @@ def local_forms(formula: Node) -> Iterator[Form]:
     for spelling in dict.fromkeys(spellings):
         yield Form(spelling, "named functions")
         yield Form(rewrite(direct(spelling), _short), "functions that do not cancel")
-        yield Form(safe := bounded(direct(spelling)), "functions that neither cancel nor overflow")
+        yield Form(safe := robust(spelling), "functions that neither cancel nor overflow")
         yield Form(rewrite(safe, _halved), "each exponential in two halves, which stay in range")
 
 
@@ -38,6 +38,11 @@ def direct(node: Node) -> Node:
 def bounded(node: Node) -> Node:
     """With longer ways to work out what could overflow, or magnify the rounding of a constant."""
     return rewrite(node, _bounded)
+
+
+def robust(node: Node) -> Node:
+    """The best that local rewrites can do."""
+    return bounded(direct(node))
 
 
 def _applied(rules: Sequence[Rule], node: Node) -> Node | None:
@@ -57,10 +62,8 @@ def _one_minus(term: Node) -> Node | None:
     match term:
         case Node("pow", (Node("name") as name, power)) if rational(power) == 2:
             return Node("mul", (1 - name, 1 + name))
-        case Node("pow", (base, power)) if rational(power) not in (1, 2, 3, 4) and (
-            ONE in terms(base) or not rational(power)
-        ):
-            return -expm1(power * _log(base))
+        case Node("pow", (base, power)) if rational(power) not in (1, 2, 3, 4):
+            return -expm1(power * _log(base)) if ONE in terms(base) or not rational(power) else None
     return None
 
 
@@ -115,8 +118,10 @@ def _short(node: Node) -> Node | None:
 
 
 def _log_sum(a: Node, b: Node) -> Node:
-    """log(e^a + e^b)"""
-    return apply("max", a, b) + log1p(exp(-absolute(a if b == ZERO else a - b)))
+    """log(e^a + e^b) is b + softplus(a - b), in which b + max(a - b, 0) is max(a, b)."""
+    softplus, gap = OPS["softplus"].stable, a if b == ZERO else a - b
+    assert softplus
+    return softplus(gap).replace({apply("max", gap, 0): apply("max", a, b), gap: gap})
 
 
 def _bounded(node: Node) -> Node | None:
@@ -128,12 +133,10 @@ def _bounded(node: Node) -> Node | None:
             return reduce(_log_sum, [*exponents, ZERO] if op == "log1p" else exponents)
         case Node("sqrt", (Node("add", args),)) if all(roots := [_root(term) for term in args]):
             return reduce(partial(apply, "hypot"), filter(None, roots))
-        case Node("pow", (base, power)) if (
-            (exact := rational(power)) and exact.denominator != 3 and exact != float(exact)
-        ):
+        case Node("pow", (base, power)) if (exact := rational(power)) and exact.denominator != 3:
             # The exponent's own rounding is multiplied by log(base), so split off a head that no float rounds.
             head = Fraction(int(exact * 2**20), 2**20)
-            return base**head * base ** (exact - head)
+            return None if exact == float(exact) else base**head * base ** (exact - head)
     return None
 
 

@@ -8,6 +8,7 @@ from derive.codegen.walks import in_order
 from derive.core.tree import Node
 
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
+_PLACES = {"add": (0, 1), "sub": (0,), "mul": (0, 1), "div": (0,)}  # of an argument that a neutral one leaves as it is
 MAX_NODES = 200  # beyond it, two branches have too many pairs of parts to try
 
 
@@ -17,7 +18,7 @@ class Merger:
     def __init__(self, builder: Builder, test: Node) -> None:
         self.builder, self.test, self.zero = builder, test, builder.const(0)
         self._chosen: dict[tuple[Node, Node], Node] = {}
-        self._order = test.args[:: -1 if test.op[0] == "<" else 1] if test.op[0] in "<>" else ()  # the larger first
+        self._order = {">": test.args, "<": test.args[::-1]}.get(test.op[0], ())  # the larger first
 
     def __call__(self, then: Node, otherwise: Node) -> Node:
         naive = self.builder.make("where", self.test, then, otherwise)
@@ -35,9 +36,8 @@ class Merger:
             if u.op == v.op and u not in theirs and v not in mine:
                 both = self._choose(u, v)
                 if both.op == u.op and self._cost(both) < self._cost(u, v) and not (both.has(u) or both.has(v)):
-                    return self._share(
-                        self.builder.replace(then, {u: both}), self.builder.replace(otherwise, {v: both})
-                    )
+                    replace = self.builder.replace
+                    return self._share(replace(then, {u: both}), replace(otherwise, {v: both}))
         return then, otherwise
 
     def _side(self, node: Node) -> int:
@@ -67,12 +67,12 @@ class Merger:
         if u.op == v.op and u.args and u.op != "where" and not is_opaque(u):
             for args in [v.args, v.args[::-1]] if u.op in ("add", "mul") else [v.args]:
                 options.append(make(u.op, *map(self._choose, u.args, args)))
-        if (u.op == "sub" and v.op == "add") or (u.op == "add" and v.op == "sub"):
+        if {u.op, v.op} == {"add", "sub"}:
             for left, right in product(_as_sums(u, make), _as_sums(v, make)):
                 options.append(make("add", *map(self._choose, left, right)))
         # a + b or a is a + (b or 0)
         for whole, part, order in (u, v, 1), (v, u, -1):
-            for k in (0, 1) if whole.op in ("add", "mul") else (0,) if whole.op in _NEUTRAL else ():
+            for k in _PLACES.get(whole.op, ()):
                 if whole.args[k] is part:
                     rest = whole.args[1 - k], self.builder.const(_NEUTRAL[whole.op])
                     options.append(make(whole.op, part, self._choose(*rest[::order])))

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from derive.codegen.floats import Array, Floats, can_underflow
+from derive.codegen.floats import Floats, can_underflow
 from derive.codegen.walks import in_order
 from derive.core.scope import Range
 from derive.core.tree import COMPARISONS, Node
 
 DTYPES = (np.float32, np.float64)
 REACH = (1e6, 1e32)  # with several variables, sizes are checked from 1/REACH to REACH
-MARKS, TRIES, ROOTS = 120, 32, 400
+MAX_CRITICAL, TRIES, ROOTS = 120, 32, 400
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Space:
         return REACH[DTYPES.index(dtype)] if self.is_limited else 1 / float(np.finfo(dtype).tiny)
 
 
-class Drawing:
+class Sampler:
     """Tables of points in one precision, with a row for each input."""
 
     def __init__(self, space: Space, dtype: type, seed: int) -> None:
@@ -48,23 +48,24 @@ class Drawing:
         self.reach, self.rng = space.reach(dtype), np.random.default_rng([seed, self.info.bits])
         self.moving = [self.names.index(name) for name in space.smooth]
 
-    def points(self, codes: Sequence[Node], count: int) -> Array:
+    def points(self, codes: Sequence[Node], count: int) -> np.ndarray:
         """About ten times `count` points, the ordinary ones first."""
         mixed = [[0, 1, 2, 3, 4], [0, 1, 2, 3], [0, 1, 2]] if len(self.moving) > 1 else [[0, 4]]
         base = np.hstack([self._table(kinds, count) for kinds in [[0], [1], [2], [3], *mixed]])
         if len(self.moving) > 4:  # else hardly a point would be in the domain of a sum of logarithms
             base[self.moving, ::2] = abs(base[self.moving, ::2])
-        aimed = [self._edges(count), *self._neighbours(base, count), *self._probes(codes, base, min(count, ROOTS))]
+        aimed = [self._edges(count), *self._neighbours(base, count)]
+        aimed += self._near_critical(codes, base, min(count, ROOTS))
         table = np.hstack([base, *aimed]).astype(self.dtype).astype(float)
-        floats, size = Floats(dict(zip(self.names, table))), abs(table)
+        floats, size = Floats(self.names, table), abs(table)
         top = self.reach if self.space.is_limited else self.info.max
         keep = ((size <= top) & ((size >= 1 / self.reach) | (size == 0))).all(axis=0)
         return table[:, np.all([keep, *map(floats, self.space.tests)], axis=0)]
 
-    def _table(self, kinds: list[int], count: int) -> Array:
+    def _table(self, kinds: list[int], count: int) -> np.ndarray:
         return np.array([self._column(allowed, kinds, count) for allowed in self.space.ranges.values()])
 
-    def _column(self, allowed: Range, kinds: list[int], count: int) -> Array:
+    def _column(self, allowed: Range, kinds: list[int], count: int) -> np.ndarray:
         """Each kind of point has its own distance from zero, or from an end of the range."""
         rng, span = self.rng, math.log10(self.reach)
         if allowed.choices:
@@ -84,7 +85,7 @@ class Drawing:
         inside = values[(low < values) & (values < high)]
         return np.resize(inside if inside.size else low + (high - low) * share, count)
 
-    def _edges(self, count: int) -> Array:
+    def _edges(self, count: int) -> np.ndarray:
         """Zeros, ones, ends of ranges and ends of the format, with each other and with ordinary values."""
         top = math.log(self.info.max)
         sizes = np.r_[1, 2, 0.5, 37, top - 1, top + 2, top + 11, top + 36, 1 / self.reach, self.reach, self.info.max]
@@ -99,12 +100,12 @@ class Drawing:
             columns.append(self.rng.permutation(np.resize(values, max(count, 64))))
         return np.array(columns)
 
-    def _nudged(self, values: Array) -> Array:
+    def _nudged(self, values: np.ndarray) -> np.ndarray:
         """Moved by anything from the last digit to their own size."""
         digits = self.rng.choice([self.info.precision + 1, 3], values.shape) * self.rng.random(values.shape)
         return values * (1 + self.rng.choice([-1, 1], values.shape) * 10.0**-digits)
 
-    def _neighbours(self, base: Array, count: int) -> Iterator[Array]:
+    def _neighbours(self, base: np.ndarray, count: int) -> Iterator[np.ndarray]:
         """Points at which one input is 1, or as large as another; and points near those."""
         for exact, size in ((False, count), (True, count // 4)) if self.moving else ():
             table = base[:, self.rng.integers(base.shape[1], size=size)]
@@ -118,7 +119,7 @@ class Drawing:
             table[self.names.index(label)] = self.rng.integers(2, size=count)
             yield table
 
-    def _marks(self, codes: Sequence[Node]) -> Iterator[tuple[Node, float]]:
+    def _critical_values(self, codes: Sequence[Node]) -> Iterator[tuple[Node, float]]:
         """Parts of `codes`, each with a value near which something changes."""
         top, bottom = float(self.info.max), float(self.info.tiny)
         for node in in_order(codes):
@@ -138,38 +139,53 @@ class Drawing:
             elif can_underflow(node):
                 yield from ((Node("abs", (node,)), end) for end in (top, bottom))
 
-    def _probes(self, codes: Sequence[Node], base: Array, count: int) -> Iterator[Array]:
-        """Move one input at a time until a part of `codes` meets its mark, by bisection."""
-        marks = list(self._marks(codes))
-        if not marks or not self.moving:
+    def _near_critical(self, codes: Sequence[Node], base: np.ndarray, count: int) -> Iterator[np.ndarray]:
+        """Points at which a part of `codes` takes a critical value, and points near those. One input moves for each."""
+        critical = list(self._critical_values(codes))
+        if not critical or not self.moving:
             return
-        marks = [marks[k] for k in self.rng.permutation(len(marks))[:MARKS]]
-        goals, which = np.array([goal for _, goal in marks]), np.repeat(np.arange(len(marks)), TRIES)
+        critical = [critical[k] for k in self.rng.permutation(len(critical))[:MAX_CRITICAL]]
+        parts = list(dict.fromkeys(part for part, _ in critical))
+        steps = list(in_order(parts, self.names))
+        places = np.array([parts.index(part) for part, _ in critical])
+        goals = np.array([goal for _, goal in critical])
+
+        which = np.repeat(np.arange(len(critical)), TRIES)
         table = base[:, self.rng.integers(base.shape[1], size=which.size)]
         axis = self.rng.choice(self.moving, which.size)
-        near, far = table[axis, np.arange(which.size)], base[axis, self.rng.integers(base.shape[1], size=which.size)]
+        near = table[axis, np.arange(which.size)]
+        far = base[axis, self.rng.integers(base.shape[1], size=which.size)]
 
-        def gap(values: Array) -> Array:
+        def moved(values: np.ndarray) -> np.ndarray:
             table[axis, np.arange(which.size)] = values
-            floats = Floats(dict(zip(self.names, table)))
-            return np.array([floats(part) for part, _ in marks])[which, np.arange(which.size)] - goals[which]
+            return table.copy()
+
+        def gap(values: np.ndarray) -> np.ndarray:
+            floats = Floats(self.names, moved(values))
+            floats.run(steps)
+            return np.array([*map(floats, parts)])[places[which], np.arange(which.size)] - goals[which]
 
         crossing = np.flatnonzero(np.sign(gap(near)) * np.sign(gap(far)) < 0)
         rank = np.arange(crossing.size) - np.searchsorted(which[crossing], which[crossing])
-        chosen = crossing[np.argsort(rank, kind="stable")][:count]  # a few for every mark
-        table, axis, which, near, far = table[:, chosen], axis[chosen], which[chosen], near[chosen], far[chosen]
-        side, (near, far) = gap(near) > 0, _ordinal(np.array([near, far]).view(np.int64))
-        for _ in range(64):
-            middle = (near >> 1) + (far >> 1) + (near & far & 1)
-            same = (gap(_ordinal(middle).view(float)) > 0) == side
-            near, far = np.where(same, middle, near), np.where(same, far, middle)
-        near, far = _ordinal(near).view(float), _ordinal(far).view(float)
-        root = np.where(abs(gap(near)) < abs(gap(far)), near, far)
-        for values in root, *(self._nudged(root) for _ in range(3 if count < ROOTS else 12)):
-            table[axis, np.arange(which.size)] = values
-            yield table.copy()
+        chosen = crossing[np.argsort(rank, kind="stable")][:count]  # a few for every critical value
+        table, axis, which = table[:, chosen], axis[chosen], which[chosen]
+        yield moved(roots := _bisect(gap, near[chosen], far[chosen]))
+        for _ in range(3 if count < ROOTS else 12):
+            yield moved(self._nudged(roots))
 
 
-def _ordinal(bits: Array) -> Array:
+def _bisect(function: Callable[[np.ndarray], np.ndarray], near: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """The floats nearest to roots. Each step halves the number of floats in an interval, however wide it is."""
+    side = function(near) > 0
+    near, far = _ordinal(near.view(np.int64)), _ordinal(far.view(np.int64))
+    for _ in range(64):
+        middle = (near >> 1) + (far >> 1) + (near & far & 1)
+        same = (function(_ordinal(middle).view(float)) > 0) == side
+        near, far = np.where(same, middle, near), np.where(same, far, middle)
+    near, far = _ordinal(near).view(float), _ordinal(far).view(float)
+    return np.where(abs(function(near)) < abs(function(far)), near, far)
+
+
+def _ordinal(bits: np.ndarray) -> np.ndarray:
     """The bits of floats as integers in the same order, and back."""
-    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
+    return np.where(bits < 0, bits ^ (2**63 - 1), bits)

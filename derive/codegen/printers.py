@@ -35,6 +35,11 @@ _REAL = """\
 def _real(z):
     return np.where(z.imag == 0, z.real, np.nan)"""
 
+_WITH_CUT = '''\
+def _with_cut(value, degree, x):
+    """A polynomial that is continued to a fractional degree is complex below -1, where SciPy gives infinity."""
+    return np.where(np.isinf(value) & (degree % 1 != 0) & (x < -1), np.nan, value)'''
+
 _CBRT = """\
 def _cbrt(x):
     r = torch.sign(x) * torch.abs(x) ** (1 / 3)
@@ -162,6 +167,13 @@ class NumPy(Printer, SciPyPrinter):
         """SciPy's is complex."""
         self.helpers.add(_REAL)
         return self.call("_real", super()._print_LambertW(expr))
+
+    def _print_jacobi(self, expr: sp.Expr) -> str:
+        self.helpers.add(_WITH_CUT)
+        value = self.call(self.known_functions[type(expr).__name__], *expr.args)
+        return self.call("_with_cut", value, expr.args[0], expr.args[-1])
+
+    _print_legendre = _print_gegenbauer = _print_chebyshevt = _print_chebyshevu = _print_jacobi
 
 
 class Jax(Printer, JaxPrinter):

@@ -20,7 +20,7 @@ import operator
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 from derive.codegen.forms import FLOATING, defined, plain, record
 from derive.codegen.walks import SHALLOW, in_order
@@ -31,13 +31,14 @@ from derive.core.tree import COMPARISONS, TRUE, Node, branches, rational
 from derive.core.values import Point, precision
 
 _FUNCTIONS = (*OPS.values(), *FLOATING.values())
+TESTS = frozenset([*COMPARISONS, "and", "or"])
 
 # Time for an element, in additions, roughly as in NumPy
 UNARY = {"cbrt": 4, **{op.name: op.cost for op in _FUNCTIONS if op.cost and op.arity == 1}}
 COSTS = {"name": 0, "const": 0, "div": 1.5, "where": 6, "pow": 9, **UNARY}
+COSTS |= dict.fromkeys(["add", "sub", "mul", "neg", "copy", *TESTS], 1)
 COSTS |= {op.name: op.cost for op in _FUNCTIONS if op.cost}
 OPAQUE_COST = 200
-TESTS = frozenset([*COMPARISONS, "and", "or"])
 MAX_MULTIPLIED = 8  # higher powers call pow, which rounds once
 
 
@@ -115,15 +116,14 @@ class Builder:
                 return make(op, u)
             case "where", (Node("==", (Node("const") as a, b)), u, _) if a is b:
                 return u
-            case "where", (
-                Node(">", (u, Node("const", value=0.0))),
-                Node("const", value=1.0),
-                Node("const", value=0.0),
-            ):
-                return make("sign", make("max", u, args[2]))  # which passes on a NaN
+            case "where", (Node(">", (u, Node(value=0.0) as zero)), Node(value=1.0), Node(value=0.0)):
+                return make("sign", make("max", u, zero))  # which passes on a NaN
             case "where", (_, u, v) if u is v:
                 return u
         return self.node(op, *args)
+
+    def nan_where(self, test: Node, code: Node) -> Node:
+        return self.make("where", test, self.const(math.nan), code)
 
     def replace(self, root: Node, changes: dict[Node, Node]) -> Node:
         done = dict(changes)
@@ -161,16 +161,18 @@ class Builder:
         if node.op not in TESTS and node != TRUE and all(is_constant(arg) for arg in args):
             with precision(256):
                 value = self._constant(plain(node))
-            return self.const(math.nan if not value.is_finite() else 0 if value.contains(0) else float(value))
+            if not value.is_finite():
+                return self.const(math.nan)
+            return self.const(0 if value.contains(0) else float(value))
         match node.op:
             case "true":
                 return self.node("==", self.const(0), self.const(0))
             case "mul" if len(fixed := [k for k, arg in enumerate(args) if is_constant(arg)]) > 1:
                 together = self.lower(Node("mul", tuple(node.args[k] for k in fixed)))
                 kept = [together if k == fixed[0] else arg for k, arg in enumerate(args) if k not in fixed[1:]]
-                return reduce(lambda u, v: self.make("mul", u, v), kept)
+                return reduce(partial(self.make, "mul"), kept)
             case "add" | "mul" | "max" | "min" | "and" | "or" as op:
-                return reduce(lambda u, v: self.make(op, u, v), args)
+                return reduce(partial(self.make, op), args)
             case "sqrt" if node.args[0].op == "pow" and rational(node.args[0].args[1]) == 2:
                 return self.make("abs", self.lower(node.args[0].args[0]))
             case "polynomial":
@@ -216,7 +218,7 @@ class Builder:
 
 def cost(node: Node) -> float:
     """Of one operation."""
-    return OPAQUE_COST if is_opaque(node) else COSTS.get(node.op, 1)
+    return COSTS.get(node.op, OPAQUE_COST)
 
 
 def is_opaque(node: Node) -> bool:

@@ -11,11 +11,11 @@ from derive.core.effort import spend
 from derive.core.functions import absolute
 from derive.core.tree import ONE, TRUE, ZERO, Node, apply, number
 
-MAX_PIECES, BEAM, FINALISTS, CHOICES = 7, 3, 18, 3
+MAX_REGIMES, BEAM, FINALISTS, CHOICES = 7, 3, 18, 3
 CHEAP = 30  # code that costs less is not worth a longer search
 _HALF, _SIZES, _LARGE = ONE / 2, (number(4), number(30)), number(Decimal("1e4"))
 
-Piece = tuple[Node, Form]  # the first piece whose condition holds decides
+Regime = tuple[Node, Form]  # the first one whose condition holds decides
 
 
 def conditions(part: Node) -> Iterator[Node]:
@@ -42,13 +42,13 @@ class _Plan:
     price: float  # a first guess
 
 
-def regimes(
+def infer_regimes(
     failures: Mapping[Form, int],
     tests: Callable[[], Mapping[Node, int]],
     points: int,
-    cost: Callable[[tuple[Piece, ...]], float],
-) -> tuple[tuple[Piece, ...], int]:
-    """(the pieces, the points at which they fail), by beam search. `failures` lists the cheapest forms first."""
+    cost: Callable[[tuple[Regime, ...]], float],
+) -> tuple[tuple[Regime, ...], int]:
+    """(the regimes, the points at which they fail), by beam search. `failures` lists the cheapest forms first."""
     serving: dict[Node, list[tuple[Form, int]]] = {}
     for form, bad in failures.items():
         serving.setdefault(form.needs, []).append((form, bad))
@@ -74,26 +74,25 @@ def regimes(
     def last(plan: _Plan) -> list[Form]:
         return [form for form, bad in identities if (bad & plan.left).bit_count() == missed(plan.left)][:CHOICES]
 
-    def first(plan: _Plan) -> tuple[Piece, ...]:
+    def first(plan: _Plan) -> tuple[Regime, ...]:
         return (*((test, forms[0]) for test, forms in plan.rows), (TRUE, last(plan)[0]))
 
-    def pieces(plan: _Plan) -> tuple[Piece, ...]:
+    def cheapest(plan: _Plan) -> tuple[Regime, ...]:
         best = first(plan)
         for k, (test, forms) in enumerate([*plan.rows, (TRUE, last(plan))]):
             best = min(((*best[:k], (test, form), *best[k + 1 :]) for form in forms), key=cost)
         return best
 
-    def promise(plan: _Plan) -> tuple[int, float]:
+    def rank(plan: _Plan) -> tuple[int, float]:
         return missed(plan.left), plan.price + (0 if missed(plan.left) else alone(last(plan)[0].node))
 
     best = beam = [_Plan((), points, 0)]
-    for depth in range(1, MAX_PIECES):
-        # One piece more than is needed can be cheaper, if they are simpler.
-        if not missed(best[0].left) and (
-            not 0 < depth - len(best[0].rows) <= 1 or depth > 3 or cost(first(best[0])) < CHEAP
-        ):
+    for depth in range(1, MAX_REGIMES):
+        # One regime more than is needed can be cheaper, if they are simpler.
+        is_one_more = depth == len(best[0].rows) + 1 and depth <= 3
+        if not missed(best[0].left) and (not is_one_more or cost(first(best[0])) < CHEAP):
             break
-        found = sorted((after for before in beam for after in longer(before)), key=promise)
+        found = sorted((after for before in beam for after in longer(before)), key=rank)
         if complete := [plan for plan in found[: FINALISTS // min(depth, 3)] if not missed(plan.left)]:
             best = [plan for plan in best if not missed(plan.left)] + complete
         elif found and missed(found[0].left) < missed(best[0].left):
@@ -101,8 +100,8 @@ def regimes(
         elif depth > len(best[0].rows) + 2:
             break
         unfinished = list({plan.left: plan for plan in reversed(found) if missed(plan.left)}.values())
-        orders = promise, lambda plan: plan.left.bit_count(), lambda plan: plan.price
+        orders = rank, lambda plan: plan.left.bit_count(), lambda plan: plan.price
         beam = [plan for order in orders for plan in sorted(unfinished, key=order)[:BEAM]]
     if missed(best[0].left):
         return first(best[0]), failures[last(best[0])[0]] & best[0].left
-    return min(map(pieces, best), key=cost), 0
+    return min(map(cheapest, best), key=cost), 0

@@ -1,12 +1,12 @@
-"""Samples to judge code by. True values are dear, so most points are only screened, in floats."""
+"""Samples to check code on. True values are dear, so most points are only screened, in floats."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from derive.codegen.floats import STEP, Array, Floats
-from derive.codegen.judge import HEADROOM, ULPS, Measurements, measure
-from derive.codegen.points import Drawing, Space
+from derive.codegen.accuracy import HEADROOM, ULPS, Measurements, measure
+from derive.codegen.floats import STEP, Floats
+from derive.codegen.points import Sampler, Space
 from derive.codegen.truth import Truth
 from derive.codegen.walks import in_order
 from derive.core.tree import Node
@@ -22,10 +22,10 @@ def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int) -> Measur
     screened = _scaled(SCREENED if len(space.smooth) > 1 else SCREENED // 2, 60, length)
     tables = []
     for dtype, share in (np.float64, 1), (np.float32, 2):
-        drawing = Drawing(space, dtype, seed)
-        table = drawing.points(codes, draws // share)
+        sampler = Sampler(space, dtype, seed)
+        table = sampler.points(codes, draws // share)
         if seed:
-            many = drawing.points(codes, screened // share + 8)
+            many = sampler.points(codes, screened // share + 8)
             table = np.hstack([table, *(many[:, _suspects(code, space, many, dtype)] for code in codes)])
         tables.append(table[:, np.sort(np.unique(table, axis=1, return_index=True)[1])])
     single = np.repeat([False, True], [table.shape[1] for table in tables])
@@ -37,12 +37,11 @@ def _scaled(count: int, usual: int, length: int) -> int:
     return count * usual // max(length, usual)
 
 
-def _suspects(code: Node, space: Space, table: Array, dtype: type) -> Array:
+def _suspects(code: Node, space: Space, table: np.ndarray, dtype: type) -> np.ndarray:
     """The points at which the expected error, or in float32 the difference from float64, is furthest over the bound."""
-    columns = dict(zip(space.ranges, table))
-    floats = Floats(columns, dtype)
-    value = floats(code) if dtype is np.float64 else Floats(columns)(code)
-    slopes = (abs(Floats({**columns, name: columns[name] * (1 - STEP)})(code) - value) / STEP for name in space.smooth)
+    floats = Floats(space.ranges, table, dtype)
+    value = floats(code) if dtype is np.float64 else Floats(space.ranges, table)(code)
+    slopes = (abs(floats.nudged(name)(code) - value) / STEP for name in space.smooth)
     scale = np.fmax(abs(value), sum(slopes))
     bound = np.maximum(ULPS * float(floats.info.eps) * scale, float(floats.info.tiny) * (abs(value) < floats.info.tiny))
     excess = np.fmax(floats.error(code) / HEADROOM, 2.2 * abs(floats(code) - value)) / bound

@@ -9,17 +9,17 @@ from itertools import filterfalse
 
 import numpy as np
 
+from derive.codegen.accuracy import TOLERANCES, AccuracyCheck, FlaggedCheck
 from derive.codegen.alternatives import Budget, Solution, bits
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.floats import Floats, has_code
 from derive.codegen.forms import Form
-from derive.codegen.goal import Goal, could_be_labels, labels
-from derive.codegen.judge import STANDARDS, Alert, Judge
+from derive.codegen.goal import Goal, labels
 from derive.codegen.limits import with_limits
 from derive.codegen.local import direct
 from derive.codegen.points import Space
 from derive.codegen.program import Builder, Program, is_opaque
-from derive.codegen.regimes import Piece
+from derive.codegen.regimes import Regime
 from derive.codegen.screen import draw
 from derive.codegen.search import FORMS, FormSearch
 from derive.codegen.walks import in_order
@@ -41,21 +41,18 @@ class Stable:
     goal: Goal
     code: Node
     quick: Node
-    pieces: Sequence[Piece]
-    judge: Judge | None = None  # None for a constant, and for code that could not be checked
+    regimes: Sequence[Regime]
+    check: AccuracyCheck | None = None  # None for a constant, and for code that could not be checked
     single: bool = True  # whether it meets the bound in float32 arithmetic
     missed: Mapping[Node, tuple[float, float]] | None = None  # a box around the points where it does not in float64
     foreseen: bool = True  # whether the expected error is large at all of those points
 
 
-def stabilise(
-    nodes: Sequence[Node], scope: Scope, inputs: Sequence[Node] | None = None, gradient: bool = False
-) -> Program:
+def stabilise(nodes: Sequence[Node], scope: Scope, inputs: Sequence[Node] | None = None) -> Program:
     """The best fast form of each of `nodes`, as one straight-line program that shares their work.
 
     `inputs` default to the free names in order of appearance. The program has no slow path, and no test of the
-    assumptions. A `Target` of `derive.codegen.targets` prints it. In part of a `gradient`, an input that only
-    weights terms is held as a limit is taken, so that t/y is 0 at t = y = 0.
+    assumptions. A `Target` of `derive.codegen.targets` prints it.
 
     >>> from derive import parse
     >>> from derive.codegen.targets import NUMPY
@@ -66,13 +63,8 @@ def stabilise(
     """
     together = scope.inline(Node("add", tuple(nodes)))
     names = tuple(free_names(together) if inputs is None else inputs)
-    goals = [Goal(node, scope, _variables(node) if gradient else ()) for node in together.args]
+    goals = [Goal(node, scope) for node in together.args]
     return Program(names, tuple(found.code for found in find_all(goals, names, Builder())))
-
-
-def _variables(gradient: Node) -> tuple[Node, ...]:
-    weights = could_be_labels(gradient)
-    return tuple(name for name in free_names(gradient) if name not in weights)
 
 
 def find_all(goals: Sequence[Goal], inputs: tuple[Node, ...], builder: Builder) -> list[Stable]:
@@ -89,20 +81,20 @@ def find_all(goals: Sequence[Goal], inputs: tuple[Node, ...], builder: Builder) 
 
 def finished(found: Stable, builder: Builder) -> Stable:
     """With limits where there are any, and NaN where there is no value. Quick code raises a flag at a limit."""
-    if not (judge := found.judge):
+    if not (check := found.check):
         return found
     goal = found.goal
 
     def stabilised(limit: Node) -> Node:
         return find(Goal(limit, goal.scope), builder, effort=LIMIT_EFFORT).code
 
-    code = with_limits(found.code, goal, judge, builder, stabilised)
-    code, quick = (_undefined_as_nan(goal.formula, node, judge, builder) for node in (code, found.quick))
+    code = with_limits(found.code, goal, check, builder, stabilised)
+    code, quick = (_undefined_as_nan(goal.formula, node, check, builder) for node in (code, found.quick))
     return replace(found, code=code, quick=quick)
 
 
 def find(goal: Goal, builder: Builder, earlier: Sequence[Stable] = (), wide: bool = False, effort: float = 0) -> Stable:
-    """The result of the last round that there is time for. Without one, every element is in doubt."""
+    """The result of the last round that the effort allows. Without one, every element is in doubt."""
     naive = builder.lower(goal.formula)
     found = Stable(goal, naive, naive, [(TRUE, Form(goal.formula, "as given"))])
     if not goal.names:
@@ -125,71 +117,73 @@ def _rounds(goal: Goal, space: Space, builder: Builder, earlier: Sequence[Stable
     sample = draw(goal.truth, space, [builder.lower(goal.formula)], 0)
     if (~np.isnan(sample.value)).sum() < (FEWEST if space.smooth else 1):  # too narrow a domain to vouch for
         return
-    search = FormSearch(builder, Judge(space, sample), builder.needs(*(found.code for found in earlier)), budget)
+    shared = builder.needs(*(found.code for found in earlier))
     shared_quickly = builder.needs(*(found.quick for found in earlier))
+    search = FormSearch(builder, AccuracyCheck(space, sample), shared, budget)
     for seed in range(1, ROUNDS + 1):
         solution = search.solve(goal.formula)
-        quick, hopeless = solution.code, solution.missed & bits(~sample.single)
-        if not hopeless and budget.effort.left > 0.7 * EFFORT:  # a hard formula needs the rest for accuracy
+        quick, unsolved = solution.code, solution.missed & bits(~sample.single)
+        if not unsolved and budget.effort.left > 0.7 * EFFORT:  # a hard formula needs the rest for accuracy
             quick = _quickest(replace(search, shared=shared_quickly), goal.formula, solution)
         sample += draw(goal.truth, space, list(dict.fromkeys([solution.code, quick])), seed)
-        judge = search.judge = Judge(space, sample)
-        quick_is_sound = quick is solution.code or _is_sound(quick, solution, judge)
-        yield _checked(goal, solution, quick if quick_is_sound else solution.code, judge)
-        failures = judge.failures(solution.code, STANDARDS[max(1, solution.level)])
-        if hopeless or (quick_is_sound and not (failures & ~(sample.single & bool(solution.missed))).any()):
+        check = search.check = AccuracyCheck(space, sample)
+        quick_is_sound = quick is solution.code or _is_sound(quick, solution, check)
+        yield _checked(goal, solution, quick if quick_is_sound else solution.code, check)
+        failures = check.failures(solution.code, TOLERANCES[max(1, solution.level)])
+        if unsolved or (quick_is_sound and not (failures & ~(sample.single & bool(solution.missed))).any()):
             return
 
 
-def _checked(goal: Goal, solution: Solution, quick: Node, judge: Judge) -> Stable:
-    code, sample = solution.code, judge.sample
-    if (table := sample.table[:, judge.misses(code, goal.truth) & ~sample.single]).size:
+def _checked(goal: Goal, solution: Solution, quick: Node, check: AccuracyCheck) -> Stable:
+    code, sample = solution.code, check.sample
+    if (table := sample.table[:, check.misses(code, goal.truth) & ~sample.single]).size:
         missed = {name: (row.min(), row.max()) for name, row in zip(goal.names, table)}
-        foreseen = not Floats(dict(zip(goal.names, table))).sure(code).any()
-        return Stable(goal, code, code, solution.pieces, judge, False, missed, foreseen)
-    single = not (solution.missed or (judge.failures(code, STANDARDS[-1]) & sample.single).any())
-    return Stable(goal, code, quick, solution.pieces, judge, single)
+        foreseen = not Floats(goal.names, table).sure(code).any()
+        return Stable(goal, code, code, solution.regimes, check, False, missed, foreseen)
+    single = not (solution.missed or (check.failures(code, TOLERANCES[-1]) & sample.single).any())
+    return Stable(goal, code, quick, solution.regimes, check, single)
 
 
-def _alert(judge: Judge, safe: Solution) -> Alert:
-    return Alert(judge.space, judge.sample[~(judge.sample.single & bool(safe.missed))])
+def _flagged_check(check: AccuracyCheck, safe: Solution) -> FlaggedCheck:
+    return FlaggedCheck(check.space, check.sample[~(check.sample.single & bool(safe.missed))])
 
 
 def _quickest(search: FormSearch, formula: Node, safe: Solution) -> Node:
     """Among the forms at hand, cheaper code that fails only where it raises a flag."""
-    code = replace(search, judge=_alert(search.judge, safe), budget=replace(search.budget, left=0)).solve(formula).code
-    return (
-        code
-        if search.price(code) < 0.9 * search.price(safe.code) and _is_sound(code, safe, search.judge)
-        else safe.code
-    )
+    flagged = replace(search, check=_flagged_check(search.check, safe), budget=replace(search.budget, left=0))
+    code = flagged.solve(formula).code
+    is_cheaper = search.price(code) < 0.9 * search.price(safe.code)
+    return code if is_cheaper and _is_sound(code, safe, search.check) else safe.code
 
 
-def _is_sound(quick: Node, safe: Solution, judge: Judge) -> bool:
-    alert = _alert(judge, safe)
-    less_thorough = alert.failures(quick, STANDARDS[0]) & ~alert.failures(safe.code, STANDARDS[0])
-    return not (less_thorough | alert.failures(quick, STANDARDS[max(1, safe.level)])).any()
+def _is_sound(quick: Node, safe: Solution, check: AccuracyCheck) -> bool:
+    flagged = _flagged_check(check, safe)
+    less_thorough = flagged.failures(quick, TOLERANCES[0]) & ~flagged.failures(safe.code, TOLERANCES[0])
+    return not (less_thorough | flagged.failures(quick, TOLERANCES[max(1, safe.level)])).any()
 
 
-def _undefined_as_nan(formula: Node, code: Node, judge: Judge, builder: Builder) -> Node:
+def _undefined_as_nan(formula: Node, code: Node, check: AccuracyCheck, builder: Builder) -> Node:
     """log(x + 1) - log(x) has no value at -2, though log1p(1/x) has."""
-    leaks = ~judge.defined & ~np.isnan(judge.values(code))
+    leaks = ~check.defined & ~np.isnan(check.values(code))
     tests = []
     for fault in map(direct, faults(formula)):
-        if (leaks & (holds := judge.holds(builder.lower(fault)))).any():
+        if (leaks & (holds := check.holds(builder.lower(fault)))).any():
             tests.append(fault)
             leaks &= ~holds
     test = either(*tests)
-    return builder.make("where", builder.lower(test), builder.const(np.nan), code) if test else code
+    return builder.nan_where(builder.lower(test), code) if test else code
 
 
 def passes_on_nan(code: Node, name: Node) -> bool:
     """Whether `code` is sure to be NaN when the input `name` is."""
     sure = {name}
     for node in filterfalse(is_opaque, in_order([code])):
-        marks = [arg in sure for arg in node.args]
-        if (all(marks[1:]) if node.op == "where" else any(marks) and node.op not in ("hypot", "pow")) or (
-            node.op == "pow" and marks[0] and node.args[1].op == "const" and node.args[1].value
-        ):
+        if node.op == "where":
+            is_nan = sure.issuperset(node.args[1:])
+        elif node.op == "pow":  # 1^NaN and NaN^0 are 1
+            is_nan = node.args[0] in sure and node.args[1].op == "const" and node.args[1].value != 0
+        else:
+            is_nan = node.op != "hypot" and not sure.isdisjoint(node.args)
+        if is_nan:
             sure.add(node)
     return code in sure

@@ -14,11 +14,11 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from derive.codegen.accuracy import AccuracyCheck
 from derive.codegen.domain import either
-from derive.codegen.floats import Array, can_underflow
+from derive.codegen.floats import can_underflow
 from derive.codegen.goal import Goal
-from derive.codegen.judge import Judge
-from derive.codegen.local import bounded, direct
+from derive.codegen.local import robust
 from derive.codegen.points import REACH
 from derive.codegen.program import Builder
 from derive.codegen.screen import draw
@@ -50,38 +50,38 @@ class Standalone:
 def standalone(goal: Goal, builder: Builder, effort: float = EFFORT) -> Standalone:
     with np.errstate(all="ignore"):
         found = find(goal, builder, effort=effort)
-        if not (judge := found.judge):
+        if not (check := found.check):
             return Standalone(found, fault="it could not be checked" if goal.names else "")
-        found = _patched(found, judge, builder)
-        made = _measured(found, judge, builder) if found.missed else Standalone(found)
-        if judge.space.is_limited and not made.fault:
+        found = _patched(found, check, builder)
+        made = _measured(found, check, builder) if found.missed else Standalone(found)
+        if check.space.is_limited and not made.fault:
             made = replace(made, reach=True)
             with allowance(2.5 * WIDE_EFFORT), suppress(RecursionError):
-                made = _widened(made, judge, builder, search=effort >= EFFORT and not found.missed)
+                made = _widened(made, check, builder, search=effort >= EFFORT and not found.missed)
         return replace(made, found=finished(made.found, builder))
 
 
-def _measured(found: Stable, judge: Judge, builder: Builder) -> Standalone:
+def _measured(found: Stable, check: AccuracyCheck, builder: Builder) -> Standalone:
     """Code that is wrong only in regions where it is hardly meant to be used gives NaN in those."""
-    sample, got = judge.sample, judge.values(found.code)
-    counted = judge.misses(found.code, found.goal.truth) & ~sample.single & ~sample.special
+    sample, got = check.sample, check.values(found.code)
+    counted = check.misses(found.code, found.goal.truth) & ~sample.single & ~sample.special
     sizes = abs(np.array([sample.value, got]))
     counted &= ~((sizes < 1e-280).all(axis=0) | (sizes > 1e280).all(axis=0))  # all but out of range either way
-    excess, regions = np.where(counted, judge.excess(found.code), 0), []
-    for region in _outskirts(found.goal):
-        if ((inside := judge.holds(builder.lower(region))) & (excess > WRONG)).any():
+    excess, regions = np.where(counted, check.excess(found.code), 0), []
+    for region in _marginal_regions(found.goal):
+        if ((inside := check.holds(builder.lower(region))) & (excess > WRONG)).any():
             excess[inside] = 0
             regions.append(region)
     if (wrong := np.flatnonzero(excess > WRONG)).size:
         row = min(wrong, key=lambda row: abs(np.log(abs(sample.table[:, row]) + 1e-12)).max())
-        place = ", ".join(f"{name.value} = {value:.17g}" for name, value in zip(judge.names, sample.table[:, row]))
+        place = ", ".join(f"{name.value} = {value:.17g}" for name, value in zip(check.names, sample.table[:, row]))
         return Standalone(found, fault=f"at {place} the best form gives {got[row]:.8g} for {sample.value[row]:.8g}")
     if excluded := either(*regions):
-        found = replace(found, code=builder.make("where", builder.lower(excluded), builder.const(math.nan), found.code))
+        found = replace(found, code=builder.nan_where(builder.lower(excluded), found.code))
     return Standalone(found, excess.max(), excluded=excluded)
 
 
-def _outskirts(goal: Goal) -> Iterator[Node]:
+def _marginal_regions(goal: Goal) -> Iterator[Node]:
     """Where a logarithm or a power is real only by chance, as log(p/q) is for p, q < 0; and where an input is huge."""
     pending = [part.args[0] for part in goal.formula.find("log", "pow") if rational(part.args[-1]) is None]
     for part in pending:
@@ -93,42 +93,42 @@ def _outskirts(goal: Goal) -> Iterator[Node]:
         yield from (apply(">", absolute(name), number(size)) for name in goal.names)
 
 
-def _widened(made: Standalone, narrow: Judge, builder: Builder, search: bool) -> Standalone:
+def _widened(made: Standalone, narrow: AccuracyCheck, builder: Builder, search: bool) -> Standalone:
     """A search in several variables keeps to `REACH`. Beyond it √(x² + y²) needs another form."""
     found, goal, space = made.found, made.found.goal, replace(narrow.space, wide=True)
     sample = narrow.sample + draw(goal.truth, space, [found.code], ROUNDS + 1)
-    judge = Judge(space, sample)
+    check = AccuracyCheck(space, sample)
     if made.excluded:
-        judge = Judge(space, sample[~judge.holds(builder.lower(made.excluded))])
-    size, reach = abs(judge.sample.table), np.where(judge.sample.single, *REACH)
+        check = AccuracyCheck(space, sample[~check.holds(builder.lower(made.excluded))])
+    size, reach = abs(check.sample.table), np.where(check.sample.single, *REACH)
     beyond = ((size > reach) | ((size < 1 / reach) & (size > 0))).any(axis=0)
-    harm = _harm(found, found.code, judge, builder)
+    harm = _harm(found, found.code, check, builder)
     if not (harm[beyond] >= SERIOUS).any():
         return replace(made, reach=bool(harm[beyond].any()))
     other = find(goal, builder, wide=True, effort=WIDE_EFFORT) if search else None
     if other and not other.missed and other.single >= found.single:
-        change = _harm(found, other.code, judge, builder) - harm
+        change = _harm(found, other.code, check, builder) - harm
         found = other if change.sum() < 0 and (change[~beyond] <= 0).all() else found
-    found = _patched(found, judge, builder, kept=~beyond)
-    return replace(made, found=found, reach=bool(_harm(found, found.code, judge, builder)[beyond].any()))
+    found = _patched(found, check, builder, kept=~beyond)
+    return replace(made, found=found, reach=bool(_harm(found, found.code, check, builder)[beyond].any()))
 
 
-def _harm(found: Stable, code: Node, judge: Judge, builder: Builder) -> Array:
+def _harm(found: Stable, code: Node, check: AccuracyCheck, builder: Builder) -> np.ndarray:
     """At each point. A wrong number is worse than a NaN, and either is worse where the formula as typed is right."""
-    is_nan, excess = np.isnan(judge.values(code)), judge.excess(code)
-    is_right_as_given = (judge.excess(builder.lower(found.goal.formula)) <= 1) & ~judge.overflows
-    is_serious = (excess > GROSS) | (is_nan & judge.overflows)
+    is_nan, excess = np.isnan(check.values(code)), check.excess(code)
+    is_right_as_given = (check.excess(builder.lower(found.goal.formula)) <= 1) & ~check.overflows
+    is_serious = (excess > GROSS) | (is_nan & check.overflows)
     harm = np.where(is_serious, SERIOUS * (2 - is_nan + 2 * is_right_as_given), excess > 1)
-    return harm if found.single else np.where(judge.sample.single, 0, harm)
+    return harm if found.single else np.where(check.sample.single, 0, harm)
 
 
-def _patched(found: Stable, judge: Judge, builder: Builder, kept: ArrayLike = False) -> Stable:
+def _patched(found: Stable, check: AccuracyCheck, builder: Builder, kept: ArrayLike = False) -> Stable:
     """With the few patches that undo the most harm. None does serious harm of its own, or any at the `kept` points."""
-    harm = cache(lambda code: _harm(found, code, judge, builder))
+    harm = cache(lambda code: _harm(found, code, check, builder))
     for _ in range(MAX_PATCHES):
         before, gains = harm(found.code), {}
         for test, instead in _patches(found, builder) if before.max() >= SERIOUS else ():
-            after = np.where(judge.holds(test), harm(instead), before)
+            after = np.where(check.holds(test), harm(instead), before)
             is_newly_serious = (after >= SERIOUS) & (before < SERIOUS)
             if not (is_newly_serious | np.logical_and(after > before, kept)).any():
                 gains[test, instead] = before.sum() - after.sum()
@@ -150,5 +150,5 @@ def _patches(found: Stable, builder: Builder) -> list[tuple[Node, Node]]:
     for name in found.goal.names:
         places = apply("<", name, 0), apply(">", absolute(name), 30), apply("<", absolute(name), Fraction(1, 2**20))
         tests += map(builder.lower, places)
-    plainly = dict.fromkeys(map(builder.lower, [formula, bounded(direct(formula))]))
+    plainly = dict.fromkeys(map(builder.lower, [formula, robust(formula)]))
     return [*product(tests, plainly), *product(overflows, [builder.const(math.nan)])]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import keyword
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+import sympy as sp
 
 from derive.codegen import printers
 from derive.codegen.expressions import Routine, routine
@@ -25,21 +28,30 @@ class Target:
     def preamble(self, *bodies: Program | Routine) -> list[str]:
         """The imports, then the helper functions, that `bodies` need."""
         printer = self.printer()
-        for body in bodies:
-            _printed(routine(body, identifiers(body.inputs)) if isinstance(body, Program) else body, printer)
+        for given in bodies:
+            body = routine(given, identifiers(given.inputs)) if isinstance(given, Program) else given
+            for value in [*(value for _, value in body.assignments if value is not None), *body.results]:
+                printer.doprint(value)
         return [*self.imports, *sorted(printer.imports - {*self.imports}), *sorted(printer.helpers)]
 
-    def function(
-        self, program: Program, name: str, arguments: Sequence[str] | None = None, doc: str = "", first: str = ""
-    ) -> str:
-        """A whole `def`, which starts with the lines `first`. Several outputs are returned as a tuple."""
-        arguments = identifiers(program.inputs) if arguments is None else arguments
-        return self.define(routine(program, arguments), name, doc, first)
+    def function(self, program: Program, name: str, arguments: Sequence[str] | None = None, doc: str = "") -> str:
+        """A whole `def`. Several outputs are returned as a tuple."""
+        return self.define(routine(program, arguments or identifiers(program.inputs)), name, doc)
 
-    def define(self, body: Routine, name: str, doc: str = "", first: str = "") -> str:
-        assignments, results = _printed(body, self.printer())
-        lines = [f"{left} = {right}" if right else f"del {left}" for left, right in assignments]
-        return definition(name, body, doc, [*first.splitlines(), *lines, f"return {', '.join(results)}"])
+    def define(self, body: Routine, name: str, doc: str = "") -> str:
+        """The source that `sympy.lambdify` writes for `body`, with a name and a docstring of ours."""
+        function = sp.lambdify(
+            body.arguments,
+            body.results[0] if len(body.results) == 1 else tuple(body.results),
+            modules=[{}],  # the source is run with its `preamble`
+            printer=self.printer(),
+            cse=lambda results: (body.assignments, results),
+            use_imps=False,
+            docstring_limit=0,
+        )
+        _, *statements = map(str.strip, inspect.getsource(function).splitlines())
+        statements[-1] = re.sub(r"^return \((.*),\)$", r"return \1", statements[-1])
+        return definition(name, map(str, body.arguments), doc, statements)
 
 
 NUMPY = Target("np", ("import numpy as np",), printers.NumPy)
@@ -47,14 +59,9 @@ JAX = Target("jnp", ("import jax", "import jax.numpy as jnp"), printers.Jax)
 TORCH = Target("torch", ("import torch",), printers.Torch)
 
 
-def _printed(body: Routine, printer: printers.Printer) -> tuple[list[tuple[str, str]], list[str]]:
-    assignments = [(left.name, "" if right is None else printer.doprint(right)) for left, right in body.assignments]
-    return assignments, [printer.doprint(result) for result in body.results]
-
-
-def definition(name: str, body: Routine, doc: str, lines: Sequence[str]) -> str:
-    header = f"def {name}({', '.join(map(str, body.arguments))}):"
-    return "\n".join([header, *(f"    {line}".rstrip() for line in [*docstring(doc), *lines])])
+def definition(name: str, arguments: Iterable[str], doc: str, statements: Sequence[str]) -> str:
+    lines = [f"    {line}".rstrip() for line in [*docstring(doc), *statements]]
+    return "\n".join([f"def {name}({', '.join(arguments)}):", *lines])
 
 
 def identifiers(names: Iterable[object], taken: Iterable[str] = ()) -> list[str]:

@@ -3,6 +3,9 @@
 The layer and the softmax loss come from the catalog's derivations, so the network runs the maths that the docs show.
 """
 
+import sys
+from dataclasses import replace
+
 import sympy as sp
 
 from derive.calculus.work import Work
@@ -11,9 +14,9 @@ from derive.catalog.network import dense_layer, softmax_loss
 from derive.catalog.optimizers import ADAM_RATE, UPDATES
 from derive.codegen.build import arguments_of, describe
 from derive.codegen.expressions import Routine
-from derive.codegen.kernels import generate, kernel
 from derive.codegen.printers import NumPy
 from derive.codegen.program import Builder, Program
+from derive.codegen.targets import NUMPY
 from derive.core.scope import Scope
 from derive.core.tree import Node, apply, symbol
 from derive.records import Derivation, Formula
@@ -72,7 +75,8 @@ def _layer(name: str, derivation: Derivation, by_columns: bool = False) -> str:
     value = _matrix(form)
     arguments = [*sorted(value.atoms(sp.MatrixSymbol), key=str), sp.Symbol("out")]
     equation = " = ".join(matrix.formula.spelled(side)["text"] for side in (matrix.left, form))
-    return generate(Routine(arguments, [], [value]), name, equation, _ByColumns if by_columns else _InPlace)
+    target = replace(NUMPY, printer=_ByColumns if by_columns else _InPlace)
+    return target.define(Routine(arguments, [], [value]), name, equation)
 
 
 def _layers() -> list[str]:
@@ -82,15 +86,14 @@ def _layers() -> list[str]:
 
 def _elementwise(name: str, arguments: list[str], results: list[Node], doc: str) -> str:
     outputs = tuple(map(Builder().lower, results))
-    return kernel(Program(arguments_of(arguments), outputs), name, arguments, doc)
+    return NUMPY.function(Program(arguments_of(arguments), outputs), name, arguments, doc)
 
 
 def _element(node: Node, output: Node | None = None) -> Node:
     """With no indices: Z_{s,i} becomes z, and Y_{s,i} becomes `output`."""
     stems = {name: name.value.stem for name in node.find("name")}
-    return node.replace(
-        {name: output if output and stem == "Y" else symbol(stem.lower()) for name, stem in stems.items()}
-    )
+    plain = {name: output if output and stem == "Y" else symbol(stem.lower()) for name, stem in stems.items()}
+    return node.replace(plain)
 
 
 def _softmax() -> list[str]:
@@ -127,6 +130,4 @@ def source() -> str:
 
 
 if __name__ == "__main__":
-    import sys
-
     sys.stdout.buffer.write(source().encode())

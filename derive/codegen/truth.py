@@ -8,10 +8,9 @@ from functools import partial, reduce
 import numpy as np
 from flint import arb, ctx
 
-from derive.codegen.approaches import Way, curves, lines
-from derive.codegen.domain import undefined
-from derive.codegen.floats import Array
+from derive.codegen.domain import either, faults
 from derive.codegen.forms import defined, record
+from derive.codegen.paths import Path, curves, lines
 from derive.codegen.program import is_opaque
 from derive.codegen.walks import inside_out
 from derive.core.effort import spend
@@ -25,10 +24,12 @@ _NEGLIGIBLE, _ENORMOUS = arb(2) ** -1200, arb(2) ** 1200
 
 Balls = list[arb]
 Columns = Mapping[Node, Balls]
+Rewriter = Callable[[Mapping[Node, arb]], Iterable[Node]]
 
 
-def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
-    """`Point`, a column at a time. A condition is 1 or 0, or 1/2 where it cannot be decided."""
+def _evaluate(formula: Node, columns: Columns) -> list:
+    """`Point`, a column at a time, which is several times as fast. A condition is 1 or 0, or 1/2 if undecided."""
+    size = _size(columns)
 
     @inside_out
     def values(node: Node) -> list:
@@ -69,7 +70,17 @@ def evaluator(columns: Columns, size: int) -> Callable[[Node], list]:
         with precision(ctx.prec if function.cost else min(ctx.prec, OPAQUE_BITS)):
             return list(map(function.arb or partial(true_value, function), *operands))
 
-    return values
+    return values(formula)
+
+
+def _holds(test: Node | None, columns: Columns, bits: int) -> list[bool]:
+    """Where `test` is sure to hold."""
+    with precision(bits):
+        return [value == 1 for value in _evaluate(test, columns)] if test else [False] * _size(columns)
+
+
+def _size(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
 
 
 def _effort(node: Node) -> float:
@@ -82,7 +93,7 @@ def _effort(node: Node) -> float:
     return len(node.args) * (0.012 + 0.01 * length)
 
 
-def settled(value: arb) -> bool:
+def _is_settled(value: arb) -> bool:
     return value.is_finite() and (
         value.rel_accuracy_bits() >= GOOD_BITS or abs(value) < _NEGLIGIBLE or abs(value) > _ENORMOUS
     )
@@ -91,49 +102,47 @@ def settled(value: arb) -> bool:
 class Truth:
     """No precision can tell 1 - σ(10³⁰⁰) from 0. For such a point, `rewriter` gives equal forms that settle there."""
 
-    def __init__(self, formula: Node, rewriter: Callable[[Mapping[Node, arb]], Iterable[Node]] = lambda at: ()) -> None:
+    def __init__(self, formula: Node, rewriter: Rewriter = lambda at: ()) -> None:
         self.formula, self.forms, self.rewriter = formula, [formula], rewriter
-        self.undefined = undefined(formula)
+        self.undefined = either(*faults(formula))
 
     def balls(self, columns: Columns, precisions: Sequence[int] = PRECISIONS, patience: int = 3) -> Balls:
         """UNDEFINED where the formula has no value, or none that could be found."""
-        size = len(next(iter(columns.values())))
-        found, left = [UNDEFINED] * size, list(range(size))
+        found, left = [UNDEFINED] * _size(columns), list(range(_size(columns)))
         for bits in precisions:
             with precision(bits):
-                left = [row for row, out in zip(left, self.outside(select(columns, left))) if not out]
+                left = [row for row, out in zip(left, self.outside(select(columns, left), bits)) if not out]
                 for form in self.forms[::-1]:
                     left = self._settle(form, columns, left, found)
                 # A rewriting is quicker than more bits, and helps with more.
                 for _ in range(patience if bits == PRECISIONS[1] else 0):
-                    wild = [row for row in left if any(abs(column[row]) > 50 for column in columns.values())]
-                    if not wild or len(self.forms) > MAX_FORMS:
+                    far = [row for row in left if any(abs(column[row]) > 50 for column in columns.values())]
+                    if not far or len(self.forms) > MAX_FORMS:
                         break
-                    at = {name: column[wild[len(wild) // 2]] for name, column in columns.items()}
+                    at = {name: column[far[len(far) // 2]] for name, column in columns.items()}
                     for form in [form for form in dict.fromkeys(self.rewriter(at)) if form not in self.forms]:
                         fewer = self._settle(form, columns, left, found)
                         if len(fewer) < len(left) or form.find("erfcx"):
                             self.forms, left = [*self.forms, form], fewer
         return found
 
-    def outside(self, columns: Columns) -> list[bool]:
-        """Where the formula is sure to have no real value. Call it under `precision`."""
-        size = len(next(iter(columns.values())))
-        return [holds == 1 for holds in evaluator(columns, size)(self.undefined)] if self.undefined else [False] * size
+    def outside(self, columns: Columns, bits: int = PRECISIONS[0]) -> list[bool]:
+        """Where the formula is sure to have no real value."""
+        return _holds(self.undefined, columns, bits)
 
     def _settle(self, form: Node, columns: Columns, rows: list[int], found: Balls) -> list[int]:
         """Fill in `found`, and give the rows that are still open."""
         spend(len(rows) * (0.1 + len(columns) / 80))
         left = []
-        for row, value in zip(rows, evaluator(select(columns, rows), len(rows))(form) if rows else ()):
-            if settled(value):
+        for row, value in zip(rows, _evaluate(form, select(columns, rows)) if rows else ()):
+            if _is_settled(value):
                 found[row] = value
             else:
                 left.append(row)
         return left
 
     def ends(self, at: Mapping[Node, float], moving: Sequence[Node], outside: Node | None = None) -> list[float]:
-        """Where the value is heading on each way to `at` that stays in the domain, and clear of `outside`."""
+        """Where the value is heading on each path to `at` that stays in the domain, and clear of `outside`."""
         far = [name for name, value in at.items() if math.isinf(value)]
         found = self._follow(lines(far or moving, bool(far)), at, outside)
         ends = [end for _, end in found]
@@ -141,19 +150,18 @@ class Truth:
             ends += [end for _, end in self._follow(list(curves(found[0][0], self.formula, at)), at, outside)]
         return ends
 
-    def _follow(self, ways: Sequence[Way], at: Mapping[Node, float], outside: Node | None) -> list[tuple[Way, float]]:
-        """Those of `ways` on which the formula has values, each with its end."""
-        if not ways:
+    def _follow(self, paths: list[Path], at: Mapping[Node, float], outside: Node | None) -> list[tuple[Path, float]]:
+        """Those of `paths` on which the formula has values, each with its end."""
+        if not paths:
             return []
         bits = 100 + max((abs(math.frexp(value)[1]) for value in at.values()), default=0)
-        points = [way.point(at, bits * step) for way in ways for step in (1, 2, 4)]
+        points = [path.point(at, bits * step) for path in paths for step in (1, 2, 4)]
         columns = {name: [point[name] for point in points] for name in at}
-        with precision(5 * bits):
-            barred = evaluator(columns, len(points))(outside) if outside else [0] * len(points)
+        barred = _holds(outside, columns, 5 * bits)
         patience = 2 if any(map(math.isinf, at.values())) else 0
         values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience)
-        rows = [(way, values[3 * k : 3 * k + 3]) for k, way in enumerate(ways) if barred[3 * k] != 1]
-        return [(way, _trend(*row)) for way, row in rows if all(value.is_finite() for value in row)]
+        rows = [(path, values[3 * k : 3 * k + 3]) for k, path in enumerate(paths) if not barred[3 * k]]
+        return [(path, _trend(*row)) for path, row in rows if all(value.is_finite() for value in row)]
 
 
 def agreed(ends: Sequence[float]) -> float:
@@ -179,9 +187,9 @@ def _trend(first: arb, second: arb, third: arb) -> float:
         return math.nan
 
 
-def as_balls(columns: Mapping[Node, Array]) -> dict[Node, Balls]:
-    return {name: list(map(arb, column.tolist())) for name, column in columns.items()}
+def as_balls(names: Iterable[Node], table: np.ndarray) -> Columns:
+    return {name: list(map(arb, row)) for name, row in zip(names, table.tolist())}
 
 
-def as_floats(balls: Balls) -> Array:
+def as_floats(balls: Balls) -> np.ndarray:
     return np.array([float(ball) if ball.is_finite() else math.nan for ball in balls])

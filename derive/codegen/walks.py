@@ -7,14 +7,14 @@ from derive.core.tree import Node
 
 SHALLOW = 60  # nodes
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
-def inside_out(visit: Callable[[Node], Result]) -> Callable[[Node], Result]:
+def inside_out(visit: Callable[[Node], T]) -> Callable[[Node], T]:
     """`visit`, cached. It first meets the parts of a large formula from the smallest up, so it never recurses far."""
-    known: dict[Node, Result] = {}
+    known: dict[Node, T] = {}
 
-    def cached(node: Node) -> Result:
+    def cached(node: Node) -> T:
         if node not in known:
             for part in in_order([node], known) if node.size > SHALLOW else [node]:
                 known[part] = visit(part)

@@ -1,7 +1,7 @@
 """The source between a module's user and its kernels: it converts the inputs, and gives autograd the derivatives.
 
-Autograd never goes through a kernel. It would find kinks where the pieces of a stable form meet, and NaN in the
-pieces that are not taken. `_SLOPES` has each kernel's derivative by each input, and `_DOUBLE` has the kernels that
+Autograd never goes through a kernel. It would find kinks where the branches of a stable form meet, and NaN in the
+branches that are not taken. `_SLOPES` has each kernel's derivative by each input, and `_DOUBLE` has the kernels that
 need float64.
 """
 
@@ -92,9 +92,3 @@ def _call(kernel, *inputs):
         raise TypeError(f"the inputs must be real numbers, not {dtype}")
     working = jnp.promote_types(dtype, jnp.float32)
     return _apply(kernel, *(jnp.asarray(x, working) for x in inputs)).astype(dtype)'''
-
-IMPORTS = {
-    NUMPY: [],
-    TORCH: ["import functools"],
-    JAX: ["import functools", "from jax.custom_derivatives import SymbolicZero"],
-}

@@ -186,9 +186,7 @@ class Estimator(BaseEstimator):
     def save(self, path: storage.Place) -> None:
         """The network's file, with this estimator's parameters, classes and feature names as well."""
         mlp, params = self._fitted, self.get_params(deep=False)
-        params.update(
-            {name: as_text(params[name]) for name in ("activation", "loss") if not isinstance(params[name], str)}
-        )
+        params |= {name: as_text(params[name]) for name in ("activation", "loss") if not isinstance(params[name], str)}
         if not isinstance(self.random_state, Integral):
             params["random_state"] = None
         fitted = {name: getattr(self, name) for name in _SAVED if hasattr(self, name)}

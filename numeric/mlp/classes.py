@@ -16,7 +16,7 @@ SUREST = 10  # a logit; beyond it, rounding may swamp the slopes of a loss
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkFunction:
     """From an output to the logit of its class, by a rising table. Past either end it goes on with the slope 1."""
 
     outputs: np.ndarray
@@ -29,20 +29,22 @@ class Link:
         return (np.interp(x, self.outputs, self.logits) + beyond).astype(x.dtype)
 
 
-LOGIT = Link(np.zeros(1), np.zeros(1))
+LOGIT = LinkFunction(np.zeros(1), np.zeros(1))
 
 
 @np.errstate(all="ignore")
 def negative_target(loss: Kernel) -> int:
     """What stands for "not this class". A loss of the margin x·z, as the hinge is, takes −1, and any other 0."""
     x, z = np.meshgrid([0, -2.5, -0.4, 0.7, 3], [1.0, -1, 0, 2])
+    if np.isnan(loss(x[2:], z[2:])).all():  # the loss assumes that z is ±1
+        x, z = x[:2], z[:2]
     values = loss(x, z)
     is_margin = np.allclose(values, loss(-x, -z)) and np.allclose(values[:, 0], values[0, 0]) and values.min() >= 0
     return -1 if is_margin else 0
 
 
 @np.errstate(all="ignore")
-def link(loss: Kernel, slope: Kernel) -> Link | None:
+def link(loss: Kernel, slope: Kernel) -> LinkFunction | None:
     """None unless the loss draws the output up for a class that is present, and down for one that is not.
 
     If a class has the probability p, training settles where the two pulls balance: p·up(x) = (1 − p)·down(x).
@@ -77,7 +79,7 @@ def _penalises_a_logit(up: np.ndarray, down: np.ndarray) -> bool:
     )
 
 
-def _tabulated(x: np.ndarray, odds: np.ndarray) -> Link | None:
+def _tabulated(x: np.ndarray, odds: np.ndarray) -> LinkFunction | None:
     """None unless the odds rise with x."""
     kept = abs(logits := np.log(odds)) < SUREST
-    return Link(x[kept], logits[kept]) if kept.sum() > 1 and np.diff(logits[kept]).min() > 0 else None
+    return LinkFunction(x[kept], logits[kept]) if kept.sum() > 1 and np.diff(logits[kept]).min() > 0 else None

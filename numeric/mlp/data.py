@@ -73,7 +73,8 @@ def examples(
     weights = row_weights(sample_weight, rows)
     scale = float(weights.mean())
     targets = _targets(y, rows, sizes[-1], equations, dtype)
-    return Examples(x, targets, (weights / scale).astype(dtype), scale, sizes[-1], equations.negative_target())
+    negative = equations.loss_function.negative_target
+    return Examples(x, targets, (weights / scale).astype(dtype), scale, sizes[-1], negative)
 
 
 def _targets(y: Any, rows: int, outputs: int, equations: Equations, dtype: np.dtype) -> np.ndarray:
@@ -90,9 +91,9 @@ def _targets(y: Any, rows: int, outputs: int, equations: Equations, dtype: np.dt
         raise ValueError(f"under {loss}, each row of y must be probabilities that sum to 1")
     if loss in _LARGEST_TARGETS and not 0 <= targets.min() <= targets.max() <= _LARGEST_TARGETS[loss]:
         raise ValueError(f"under {loss}, y must lie between 0 and {_LARGEST_TARGETS[loss]}")
-    if equations.negative_target() == -1:
-        if abs(targets).max() > 1:
-            raise ValueError(f"under {loss}, y must be −1 or 1, or 0 or 1, in a column for each class")
+    if equations.loss_function.negative_target == -1:
         if np.isin(targets, (0, 1)).all():  # a target of 0 would teach nothing
             return 2 * targets - 1
+        if abs(targets).max() > 1 or (loss == "hinge" and abs(targets).min() < 1):
+            raise ValueError(f"under {loss}, y must be −1 or 1, or 0 or 1, in a column for each class")
     return targets

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,10 @@ _LINKS: dict[str, Kernel] = {SOFTMAX: softmax, SIGMOID: catalog.sigmoid, "focal"
 class SoftmaxLoss:
     """`passes.softmax_loss` with its two kernels filled in, in both of the forms that a `Fused` has."""
 
+    negative_target, class_link = 0, classes.LOGIT
+
     def __init__(self) -> None:
+        self.kernel = self
         self.term, self.finish = Fused(generated.softmax_term, "term"), Fused(generated.softmax_loss, "term", "total")
 
     def numpy(self, dtype: np.dtype) -> Kernel:
@@ -40,7 +43,71 @@ class SoftmaxLoss:
         return "\n".join([*(f"@jitable\n{part}" for part in parts), whole])
 
 
-Loss = Fused | SoftmaxLoss
+class _Differentiable:
+    """A function of `names`, or else of any one variable, and its derivative by the first."""
+
+    def __init__(self, source: str, names: tuple[str, ...]) -> None:
+        self.source = as_text(source)  # a pickle may hold another spelling
+        self.arity = len(names) or 1
+        if f"{self.source}_grad" in catalog.__all__:
+            self.functions = getattr(catalog, self.source), getattr(catalog, f"{self.source}_grad")
+            if len(inspect.signature(self.functions[0]).parameters) - len(self.functions[0].defaults) != self.arity:
+                raise ValueError(f"{source} is {'an activation, not a loss' if names else 'a loss, not an activation'}")
+        else:
+            self.functions = formulas.with_gradient(self.source, names)
+        self.opaque = any(function.opaque for function in self.functions)
+        self.fuse = Unfused if self.opaque else Fused
+        self.value, self.slope = (f if self.opaque else partial(f.kernel, **f.defaults) for f in self.functions)
+
+    def check_accuracy(self, dtype: np.dtype) -> None:
+        """Training has no slow path. A kernel may miss the last digits somewhere, but must not be far off."""
+        x = np.concatenate([np.linspace(-8.1, 7.9, 61), np.geomspace(1e-3, 0.1, 6)]).astype(dtype)
+        inputs = (x, np.resize(np.array([1, 0, -1, 0.5], dtype), len(x)))[: self.arity]
+        for function in () if self.opaque else self.functions:
+            if function.doubtful or (dtype == np.float32 and not function.single):
+                with np.errstate(all="ignore"):
+                    true = function(*inputs)
+                    error = np.nan_to_num(abs(function.kernel(*inputs) - true), nan=np.inf)
+                    wrong = error > TOLERANCE * (abs(true) + np.nanmedian(abs(true)))
+                if wrong.any():
+                    raise ValueError(
+                        f"{self.source} or its derivative has no fast form that is right in {dtype}, as at "
+                        f"{x[wrong][0]:.3g}; write it in common functions, with no large terms that cancel"
+                        + (", or train in float64" if dtype == np.float32 else "")
+                    )
+
+
+class Activation(_Differentiable):
+    def __init__(self, source: str) -> None:
+        super().__init__(source, ())
+        self.kernel = self.fuse(lambda z: self.value(z), "a")
+        self.chain_rule = self.fuse(lambda delta, z: delta * self.slope(z), "delta")
+        self.numpy = cache(self.kernel.numpy)
+        self.passes_on_nan = self.source in _NAMES  # a formula's cases may hide a NaN from the layer before
+
+    @cached_property
+    def gain(self) -> float:
+        """The scale of weights at which gradients keep their size from layer to layer: √2 for ReLU."""
+        z = np.linspace(-4, 4, 400)
+        with np.errstate(all="ignore"):
+            power = np.average(self.slope(z) ** 2, weights=np.exp(-z * z / 2))
+        return float(power**-0.5) if 0 < power < np.inf else 1.0
+
+
+class Loss(_Differentiable):
+    def __init__(self, source: str) -> None:
+        super().__init__(source, _LOSS_NAMES)
+        self.kernel = self.fuse(lambda x, z: (self.value(x, z), self.slope(x, z)), "losses", "delta")
+
+    @cached_property
+    def negative_target(self) -> int:
+        """The target for a class that a row is not in."""
+        return classes.negative_target(self.value)
+
+    @cached_property
+    def class_link(self) -> classes.LinkFunction | None:
+        """From the outputs to logits, if the loss can tell classes apart."""
+        return classes.LOGIT if self.source == SIGMOID else classes.link(self.value, self.slope)
 
 
 @dataclass(frozen=True)
@@ -52,34 +119,29 @@ class Equations:
 
     @staticmethod
     def read(activation: Any, loss: Any) -> Equations:
-        equations = Equations(*map(as_text, (activation, loss)))
-        equations.kernels()  # a bad formula is refused at once
+        equations = Equations(as_text(activation), as_text(loss))
+        _activation(equations.activation), _loss(equations.loss)  # a bad formula is refused at once
         return equations
 
-    def kernels(self) -> tuple[Fused, Fused, Loss]:
-        """The activation; its chain rule; the loss with its gradient."""
-        return *_activation_kernels(self.activation), _loss_kernel(self.loss)
+    @property
+    def activation_function(self) -> Activation:
+        return _activation(self.activation)
+
+    @property
+    def loss_function(self) -> Loss | SoftmaxLoss:
+        return _loss(self.loss)
 
     def link(self, outputs: np.ndarray) -> np.ndarray:
         """What the last layer's sums stand for under this loss: probabilities, a mean, or themselves."""
         return _LINKS[self.loss](outputs) if self.loss in _LINKS else outputs
 
-    def negative_target(self) -> int:
-        """The target for a class that a row is not in."""
-        return _negative_target(self.loss)
 
-    def class_link(self) -> classes.Link | None:
-        """From the outputs to logits, if the loss can tell classes apart."""
-        return _class_link(self.loss)
+_activation = lru_cache(maxsize=128)(Activation)
 
-    @property
-    def passes_on_nan(self) -> bool:
-        """The catalog's activations do. A formula's cases may hide a NaN from the layer before."""
-        return self.activation in _NAMES
 
-    def gain(self) -> float:
-        """The scale of weights at which gradients keep their size from layer to layer: √2 for ReLU."""
-        return _gain(self.activation)
+@lru_cache(maxsize=128)
+def _loss(source: str) -> Loss | SoftmaxLoss:
+    return SoftmaxLoss() if source == SOFTMAX else Loss(source)
 
 
 def as_text(source: Any) -> str:
@@ -90,120 +152,30 @@ def as_text(source: Any) -> str:
 
 def upgraded(stored: dict[str, Any]) -> dict[str, str]:
     """The activation and the loss that a file of version 1 has `stored`, whose reader took more for granted."""
-    texts = {"activation": (stored["activation"], ()), "loss": (stored["loss"], _LOSS_NAMES)}
-    return {
-        key: formulas.upgraded(text, names) for key, (text, names) in texts.items() if text not in (*_NAMES, "log_loss")
-    }
+    names, known = {"activation": (), "loss": _LOSS_NAMES}, (*_NAMES, "log_loss")
+    return {key: formulas.upgraded(stored[key], names[key]) for key in names if stored[key] not in known}
 
 
 @lru_cache(maxsize=128)
-def _pair(source: str, names: tuple[str, ...]) -> tuple[Function, Function]:
-    """The value and the derivative of an activation, or with `names` of a loss."""
-    source = as_text(source)  # a pickle may hold another spelling
-    if f"{source}_grad" not in catalog.__all__:
-        return formulas.with_gradient(source, names)
-    value = getattr(catalog, source)
-    if len(inspect.signature(value).parameters) - len(value.defaults) != max(len(names), 1):
-        raise ValueError(f"{source} is {'an activation, not a loss' if names else 'a loss, not an activation'}")
-    return value, getattr(catalog, f"{source}_grad")
-
-
-def _is_opaque(source: str, names: tuple[str, ...] = ()) -> bool:
-    """Whether a function in it has no traceable code."""
-    return any(function.opaque for function in _pair(source, names))
-
-
-def _functions(source: str, names: tuple[str, ...] = ()) -> tuple[Kernel, Kernel]:
-    value, slope = _pair(source, names)
-    if _is_opaque(source, names):
-        return value, slope
-    return partial(value.kernel, **value.defaults), partial(slope.kernel, **slope.defaults)
-
-
-def _check_accuracy(source: str, names: tuple[str, ...], dtype: np.dtype) -> None:
-    """Training has no slow path. A kernel may miss the last digits somewhere, but must not be far off."""
-    x = np.concatenate([np.linspace(-8.1, 7.9, 61), np.geomspace(1e-3, 0.1, 6)]).astype(dtype)
-    inputs = (x, np.resize(np.array([1, 0, -1, 0.5], dtype), len(x)))[: len(names) or 1]
-    for function in () if _is_opaque(source, names) else _pair(source, names):
-        if function.doubtful or (dtype == np.float32 and not function.single):
-            with np.errstate(all="ignore"):
-                true = function(*inputs)
-                error = np.nan_to_num(abs(function.kernel(*inputs) - true), nan=np.inf)
-                wrong = error > TOLERANCE * (abs(true) + np.nanmedian(abs(true)))
-            if wrong.any():
-                raise ValueError(
-                    f"{source} or its derivative has no fast form that is right in {dtype}, as at {x[wrong][0]:.3g}; "
-                    "write it in common functions, with no large terms that cancel"
-                    + (", or train in float64" if dtype == np.float32 else "")
-                )
-
-
-@lru_cache(maxsize=128)
-def _activation_kernels(source: str) -> tuple[Fused, Fused]:
-    value, slope = _functions(source)
-    kind = Unfused if _is_opaque(source) else Fused
-    return kind(lambda z: value(z), "a"), kind(lambda delta, z: delta * slope(z), "delta")
-
-
-@lru_cache(maxsize=128)
-def _loss_kernel(source: str) -> Loss:
-    if source == SOFTMAX:
-        return SoftmaxLoss()
-    value, slope = _functions(source, _LOSS_NAMES)
-    kind = Unfused if _is_opaque(source, _LOSS_NAMES) else Fused
-    return kind(lambda x, z: (value(x, z), slope(x, z)), "losses", "delta")
-
-
-@lru_cache(maxsize=128)
-def _negative_target(loss: str) -> int:
-    return 0 if loss in _LINKS else classes.negative_target(_functions(loss, _LOSS_NAMES)[0])
-
-
-@lru_cache(maxsize=128)
-def _class_link(loss: str) -> classes.Link | None:
-    return classes.LOGIT if loss in (SOFTMAX, SIGMOID) else classes.link(*_functions(loss, _LOSS_NAMES))
-
-
-@lru_cache(maxsize=128)
-def _gain(source: str) -> float:
-    z = np.linspace(-4, 4, 400)
-    with np.errstate(all="ignore"):
-        power = np.average(_functions(source)[1](z) ** 2, weights=np.exp(-z * z / 2))
-    return float(power**-0.5) if 0 < power < np.inf else 1.0
-
-
-@lru_cache(maxsize=128)
-def activator(equations: Equations, dtype: np.dtype) -> Kernel:
-    return equations.kernels()[0].numpy(dtype)
-
-
 def runner(equations: Equations, optimizer: Optimizer, dtype: np.dtype, compiled: bool) -> Kernel:
     """`passes.run` with its four kernels filled in."""
-    return _runner(equations, replace(optimizer, rate=1), dtype, compiled)  # the rate is no part of a kernel
-
-
-def can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
-    return _can_compile(equations, replace(optimizer, rate=1), dtype)
-
-
-@lru_cache(maxsize=128)
-def _can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
-    try:
-        _runner(equations, optimizer, dtype, True)
-    except Exception:  # Numba may be absent, built for another NumPy, or unable to compile a formula's function
-        return False
-    return True
-
-
-@lru_cache(maxsize=128)
-def _runner(equations: Equations, optimizer: Optimizer, dtype: np.dtype, compiled: bool) -> Kernel:
-    _check_accuracy(equations.activation, (), dtype)
-    if equations.loss != SOFTMAX:
-        _check_accuracy(equations.loss, _LOSS_NAMES, dtype)
-    kernels = *equations.kernels(), optimizer.update()
+    activation, loss = equations.activation_function, equations.loss_function
+    activation.check_accuracy(dtype)
+    if isinstance(loss, Loss):
+        loss.check_accuracy(dtype)
+    kernels = activation.kernel, activation.chain_rule, loss.kernel, optimizer.update()
     if compiled:
         from numeric.mlp.compiled import compiled_run  # Numba is optional, and slow to import
 
         return compiled_run([kernel.loop(dtype) for kernel in kernels], dtype)
-    activate, chain, loss, update = (kernel.numpy(dtype) for kernel in kernels)
-    return partial(passes.run, activate, chain, loss, update)
+    activate, chain, loss_kernel, update = (kernel.numpy(dtype) for kernel in kernels)
+    return partial(passes.run, activate, chain, loss_kernel, update)
+
+
+@lru_cache(maxsize=128)
+def can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
+    try:
+        runner(equations, optimizer, dtype, True)
+    except Exception:  # Numba may be absent, built for another NumPy, or unable to compile a formula's function
+        return False
+    return True

@@ -63,10 +63,10 @@ class MLPClassifier(ClassifierMixin, Estimator):
         if isinstance(loss, str) and loss == "log_loss":
             loss = SOFTMAX if exclusive else SIGMOID
         mlp = self._network(X, outputs, loss)
-        if not mlp.equations.class_link():
+        if not (function := mlp.equations.loss_function).class_link:
             raise ValueError(
                 f"the loss {mlp.equations.loss} cannot tell classes apart: it must draw the output x up where z = 1, "
-                f"and down where z = {mlp.equations.negative_target()}, to either side of a point within ±{REACH}"
+                f"and down where z = {function.negative_target}, to either side of a point within ±{REACH}"
             )
         return self._train(mlp, (X, targets, weights), partial, strata)
 
@@ -105,7 +105,8 @@ class MLPClassifier(ClassifierMixin, Estimator):
         return self._fitted.forward(self._inputs(X), lambda z: self._probabilities(z, catalog.log_sigmoid, log_softmax))
 
     def _logits(self, outputs: np.ndarray) -> np.ndarray:
-        return (self.mlp_.equations.class_link() or LOGIT)(outputs)  # a file may hold a loss that `fit` refuses
+        link = self.mlp_.equations.loss_function.class_link or LOGIT  # a file may hold a loss that `fit` refuses
+        return link(outputs)
 
     def _labels(self, outputs: np.ndarray) -> np.ndarray:
         if not self.multilabel_:

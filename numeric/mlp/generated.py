@@ -34,20 +34,20 @@ def softmax_term(z):
 
 def softmax_loss(z, t, term, total):
     """One element each of Y_{s,i} − T_{s,i} and of −T_{s,i}·ln(Y_{s,i})"""
-    return (term / total - t, -t * (z - np.log(total)),)
+    return term / total - t, -t * (z - np.log(total))
 
 
 def momentum(w, grad, penalty, m, rate, momentum):
     """g = grad + penalty·w; M = momentum·m − rate·g; W = w + M"""
     t0 = momentum * m - rate * (grad + penalty * w)
-    return (t0, w + t0,)
+    return t0, w + t0
 
 
 def nesterov(w, grad, penalty, m, rate, momentum):
     """g = grad + penalty·w; M = momentum·m − rate·g; W = w + momentum·M − rate·g"""
     t0 = rate * (grad + penalty * w)
     t1 = momentum * m - t0
-    return (t1, w + momentum * t1 - t0,)
+    return t1, w + momentum * t1 - t0
 
 
 def adam(w, grad, penalty, m, v, rate, beta_1, beta_2, epsilon):
@@ -55,7 +55,7 @@ def adam(w, grad, penalty, m, v, rate, beta_1, beta_2, epsilon):
     t0 = grad + penalty * w
     t1 = beta_1 * m + t0
     t2 = beta_2 * v + t0 * t0
-    return (t1, t2, w - rate * t1 / (np.sqrt(t2) + epsilon / np.sqrt(1.0 - beta_2)),)
+    return t1, t2, w - rate * t1 / (np.sqrt(t2) + epsilon / np.sqrt(1.0 - beta_2))
 
 
 def adam_rate(t, rate, beta_1, beta_2):

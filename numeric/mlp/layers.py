@@ -1,6 +1,6 @@
 """The arrays of a network's layers, as a list that writes through to the network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,11 +21,10 @@ class Layers(list[np.ndarray]):
         if isinstance(places, int):
             places, values = range(places, places + 1), [values]
         views = [self[k] for k in places]
-        arrays = [
-            finite_array(f"{self.name}[{k}]", value, self[0].dtype).copy()
-            for k, value in enumerate(values, places.start)
-        ]
-        if (given := _shapes(arrays)) != (wanted := _shapes(views)):
+        numbered = enumerate(values, places.start)
+        arrays = [finite_array(f"{self.name}[{k}]", value, self[0].dtype).copy() for k, value in numbered]
+        given, wanted = [array.shape for array in arrays], [view.shape for view in views]
+        if given != wanted:
             raise ValueError(f"{self.name} must have the shapes {wanted}, not {given}")
         for view, array in zip(views, arrays):
             view[...] = array
@@ -37,7 +36,3 @@ class Layers(list[np.ndarray]):
 
     def __reduce__(self) -> Any:
         return list, (list(self),)  # a copy belongs to no network
-
-
-def _shapes(arrays: Sequence[np.ndarray]) -> list[tuple[int, ...]]:
-    return [array.shape for array in arrays]

@@ -12,7 +12,7 @@ from numeric.mlp import fitting, passes, storage
 from numeric.mlp.equations import SOFTMAX
 from numeric.mlp.network import Network, parameter_count
 from numeric.mlp.optimizers import SGD
-from numeric.mlp.trainer import Memory, Settings, Trainer
+from numeric.mlp.trainer import OptimizerState, Settings, Trainer
 
 
 class MLP(Network):
@@ -39,7 +39,7 @@ class MLP(Network):
         self.loss_curve: list[float] = []  # for each epoch so far, the mean loss of its steps
         self.validation_curve: list[float] = []
         self.stopped_by: str | None = None  # what ended the last fit: "epochs", "patience" or "interrupt"
-        self._memory: Memory | None = None
+        self._optimizer_state: OptimizerState | None = None
 
     def loss(self, x: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean over the rows. `y` has a column for each output, or is flat and holds class numbers."""
@@ -47,7 +47,7 @@ class MLP(Network):
         with np.errstate(all="ignore"):
             return trainer.loss(trainer.examples)
 
-    def gradients(self, x: Any, y: Any, sample_weight: Any = None) -> tuple[float, passes.Arrays, passes.Arrays]:
+    def gradients(self, x: Any, y: Any, sample_weight: Any = None) -> tuple[float, passes.Views, passes.Views]:
         """The loss, and its gradients by the weights and by the biases."""
         trainer = self._one_batch(x, y, sample_weight, SGD())
         trainer.slowing = 0  # a step that goes nowhere
@@ -63,7 +63,7 @@ class MLP(Network):
     def _one_batch(self, x: Any, y: Any, sample_weight: Any, optimizer: SGD) -> Trainer:
         examples = self.examples(x, y, sample_weight)
         settings = Settings(optimizer, batch_size=len(examples), shuffle=False)
-        return Trainer(self, examples, settings, Memory.blank(self, optimizer))
+        return Trainer(self, examples, settings, OptimizerState.blank(self, optimizer))
 
     def fit(self, x: Any, y: Any, sample_weight: Any = None, *, validation: Any = None, **settings: Any) -> Self:
         """Train on from the present weights. The other keywords are the fields of `Settings`.
@@ -75,9 +75,9 @@ class MLP(Network):
         if validation is not None and not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
             raise ValueError("validation must be held-out data, as (x, y) or (x, y, sample_weight)")
         held_out = None if validation is None else self.examples(*validation)
-        if self._memory is None or self._memory.kind is not type(chosen.optimizer):
-            self._memory = Memory.blank(self, chosen.optimizer)
-        history = fitting.fit(Trainer(self, examples, chosen, self._memory), held_out)
+        if self._optimizer_state is None or self._optimizer_state.kind is not type(chosen.optimizer):
+            self._optimizer_state = OptimizerState.blank(self, chosen.optimizer)
+        history = fitting.fit(Trainer(self, examples, chosen, self._optimizer_state), held_out)
         self.loss_curve += history.losses
         self.validation_curve += history.held_out_losses
         self.stopped_by = history.stopped_by

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from numeric.blocks import aligned_zeros
 from numeric.mlp import data, passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, finite_array
-from numeric.mlp.equations import SOFTMAX, Equations, activator
+from numeric.mlp.equations import SOFTMAX, Equations
 from numeric.mlp.layers import Layers
-from numeric.mlp.rows import aligned_zeros
 
 BLOCK_BYTES = 1 << 22  # of rows in flight, however many there are
 
@@ -33,7 +33,8 @@ class Network:
         count = parameter_count(self.sizes)
         vars(self)["parameters"] = aligned_zeros(1, count, self.dtype)[0, :count]
         for layer, weights in enumerate(self.weights, 1):  # Glorot's rule, with the activation's own gain
-            bound = (6 / sum(weights.shape)) ** 0.5 * (self.equations.gain() if layer < len(sizes) - 1 else 1)
+            gain = self.equations.activation_function.gain if layer < len(sizes) - 1 else 1
+            bound = (6 / sum(weights.shape)) ** 0.5 * gain
             weights.T[...] = self.random.uniform(-bound, bound, weights.T.shape)
 
     def __repr__(self) -> str:
@@ -78,14 +79,14 @@ class Network:
         x = data.inputs(x, self.sizes[0])
         count, most = x.shape[0], self.rows_at_once()
         weights, biases = passes.layers(self.sizes, self.parameters)
-        kernel, work = activator(self.equations, self.dtype), self.workspace(min(count, most))
-        watched = -1 if self.equations.passes_on_nan else 0  # the first layer whose sums are checked
+        activation, work = self.equations.activation_function, self.workspace(min(count, most))
+        watched = -1 if activation.passes_on_nan else 0  # the first layer whose sums are checked
         for start in range(0, max(count, 1), most):
             block = x[start : start + most]
             block = finite_array("x", block.toarray() if data.is_sparse(x) else block, self.dtype, start)
             z, a = (passes.matrices(self.sizes[1:], len(block), flat) for flat in work[:2])
             with np.errstate(all="ignore"):
-                passes.forward(kernel, weights, biases, block, z, a, [])
+                passes.forward(activation.numpy(self.dtype), weights, biases, block, z, a, [])
                 result = then(z[-1])
                 if not all(map(all_finite, z[watched:])) or (result.dtype.kind == "f" and not all_finite(result)):
                     raise ValueError(f"x takes the network beyond the range of {self.dtype}, or of its activation")

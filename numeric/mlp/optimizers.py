@@ -27,9 +27,8 @@ class SGD:
 
     def update(self) -> Fused:
         def rule(w: Any, grad: Any, penalty: Any, m: Any, v: Any, rate: Any) -> Any:
-            return (generated.nesterov if self.nesterov else generated.momentum)(
-                w, grad, penalty, m, rate, self.momentum
-            )
+            step = generated.nesterov if self.nesterov else generated.momentum
+            return step(w, grad, penalty, m, rate, self.momentum)
 
         return Fused(rule, "m", "w", scalars=("rate",))
 

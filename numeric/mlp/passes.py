@@ -9,11 +9,11 @@ from numeric.function import Kernel
 from numeric.mlp.generated import bias_gradient, dense, input_gradient, weight_gradient
 from numeric.mlp.rows import gather, scale_rows, spread_row_sums, subtract_row_maxima, weighted_sum
 
-Arrays = list[np.ndarray]
-Sizes = tuple[int, ...] | np.ndarray
+Views = list[np.ndarray]
+Widths = tuple[int, ...] | np.ndarray
 
 
-def layers(sizes: Sizes, flat: np.ndarray) -> tuple[Arrays, Arrays]:
+def layers(sizes: Widths, flat: np.ndarray) -> tuple[Views, Views]:
     """The weights and the biases, as views of `flat`. It holds each matrix column by column, and then the biases."""
     weights, biases, start = [], [], 0
     for layer in range(len(sizes) - 1):
@@ -26,7 +26,7 @@ def layers(sizes: Sizes, flat: np.ndarray) -> tuple[Arrays, Arrays]:
     return weights, biases
 
 
-def matrices(widths: Sizes, rows: int, flat: np.ndarray) -> Arrays:
+def matrices(widths: Widths, rows: int, flat: np.ndarray) -> Views:
     """A matrix of each width, as views of `flat`."""
     views, start = [], 0
     for width in widths:
@@ -35,9 +35,7 @@ def matrices(widths: Sizes, rows: int, flat: np.ndarray) -> Arrays:
     return views
 
 
-def forward(
-    activate: Kernel, weights: Arrays, biases: Arrays, x: np.ndarray, z: Arrays, a: Arrays, keep: Arrays
-) -> None:
+def forward(activate: Kernel, weights: Views, biases: Views, x: np.ndarray, z: Views, a: Views, keep: Views) -> None:
     """Fill in each layer's sums `z`, and each hidden layer's outputs `a`. `keep` holds dropout's factors, if any."""
     for layer in range(len(weights) - 1):
         dense(x, weights[layer], biases[layer], z[layer])
@@ -59,7 +57,7 @@ def softmax_loss(
 
 
 def backward(
-    chain: Kernel, weights: Arrays, x: np.ndarray, z: Arrays, a: Arrays, keep: Arrays, gradient: tuple[Arrays, Arrays]
+    chain: Kernel, weights: Views, x: np.ndarray, z: Views, a: Views, keep: Views, gradient: tuple[Views, Views]
 ) -> None:
     """From the loss's gradient by the last sums, in `a[-1]`. Each layer's delta takes the place of its outputs."""
     for layer in range(len(weights) - 1, -1, -1):

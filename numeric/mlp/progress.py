@@ -12,7 +12,10 @@ class Progress:
     def __init__(self, epochs: int, rows: int, wanted: bool | None) -> None:
         self.epochs, self.rows, self.done = epochs, rows, 0
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        self.due = -math.inf if wanted else time.monotonic() + DELAY if wanted is None and watched else math.inf
+        if wanted is None and watched:
+            self.due = time.monotonic() + DELAY
+        else:
+            self.due = -math.inf if wanted else math.inf
         self.bar: Any = None
 
     def advance(self, rows: int, loss: float) -> None:

@@ -4,17 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-ALIGNMENT = 64  # bytes; a vector that straddles two cache lines takes twice as long to load
 SMALL_PRODUCT = 100**3  # multiplications
 NARROW = 32  # columns; along so short an axis, a product with ones is several times quicker than a reduction
-
-
-def aligned_zeros(rows: int, length: int, dtype: np.dtype) -> np.ndarray:
-    """Rows of at least this length, each of which starts a cache line."""
-    size = -(-length * dtype.itemsize // ALIGNMENT) * ALIGNMENT
-    room = np.zeros(rows * size + ALIGNMENT, np.uint8)
-    start = -room.ctypes.data % ALIGNMENT
-    return room[start : start + rows * size].view(dtype).reshape(rows, size // dtype.itemsize)
 
 
 @lru_cache(maxsize=64)

@@ -5,19 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from itertools import pairwise
 
 import numpy as np
 
+from numeric.blocks import aligned_zeros
 from numeric.mlp import passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, check_numbers
 from numeric.mlp.data import Examples, is_sparse
 from numeric.mlp.equations import can_compile, runner
 from numeric.mlp.network import BLOCK_BYTES, Network
 from numeric.mlp.optimizers import Adam, Optimizer
-from numeric.mlp.rows import aligned_zeros
 
 RUN_PRODUCTS = 1 << 30  # rows times parameters in one run: about a twentieth of a second
 FLUSH_STEPS = 128
@@ -56,7 +56,7 @@ class Settings:
 
 
 @dataclass
-class Memory:
+class OptimizerState:
     """What an optimizer carries from one fit to the next. `state` is as `passes.run` takes it."""
 
     kind: type
@@ -64,12 +64,12 @@ class Memory:
     steps: int = 0
 
     @staticmethod
-    def blank(network: Network, optimizer: Optimizer) -> Memory:
-        return Memory(type(optimizer), aligned_zeros(4, network.parameters.size, network.dtype))
+    def blank(network: Network, optimizer: Optimizer) -> OptimizerState:
+        return OptimizerState(type(optimizer), aligned_zeros(4, network.parameters.size, network.dtype))
 
 
 class Trainer:
-    def __init__(self, network: Network, examples: Examples, settings: Settings, memory: Memory) -> None:
+    def __init__(self, network: Network, examples: Examples, settings: Settings, memory: OptimizerState) -> None:
         self.network, self.examples, self.settings, self.memory = network, examples, settings, memory
         self.batch = min(settings.batch_size, len(examples))
         self.steps_per_epoch = math.ceil(len(examples) / self.batch)
@@ -80,13 +80,14 @@ class Trainer:
         width = sum(network.sizes) if settings.dropout or is_sparse(examples.x) else network.sizes[-1] + 1
         most = min(BLOCK_BYTES // (width * network.dtype.itemsize), RUN_PRODUCTS // network.parameters.size)
         self._run_rows = max(1, most // self.batch) * self.batch
+        self._kernels = network.equations, replace(settings.optimizer, rate=1), network.dtype  # the rate is in none
         self._use(compiled=settings.backend == "numba")
         for penalty in passes.layers(network.sizes, memory.state[1])[0]:  # biases go free
             penalty[...] = settings.l2 / (self.batch * examples.scale)
 
     def _use(self, compiled: bool) -> None:
         self.compiled = compiled
-        self._run = runner(self.network.equations, self.settings.optimizer, self.network.dtype, compiled)
+        self._run = runner(*self._kernels, compiled)
 
     def expect(self, epochs: int) -> None:
         """Turn to Numba once the work, done or sure to come, repays the half second that it takes to load.
@@ -97,7 +98,7 @@ class Trainer:
             steps = self.memory.steps + epochs * self.steps_per_epoch
             elements = self.network.parameters.size + self.batch * sum(self.network.sizes[1:])
             if steps * (25e-6 + 2e-9 * elements) > 0.5:
-                self._use(can_compile(self.network.equations, self.settings.optimizer, self.network.dtype))
+                self._use(can_compile(*self._kernels))
 
     @contextmanager
     def guard(self) -> Iterator[np.ndarray]:

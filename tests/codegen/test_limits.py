@@ -89,9 +89,8 @@ def test_many_perfect_predictions_need_no_slow_path():
     assert_allclose(function(t, t, w), w * (1 - 2 * t), rtol=1e-15)
 
 
-@pytest.mark.parametrize(("gradient", "expected"), [(True, 0), (False, nan)])
-def test_part_of_a_gradient_holds_its_weights(gradient, expected):
+def test_a_numerator_is_no_weight_in_stabilised_code():
     formula, names = derive.parse("t/y"), {"np": np}
-    exec(NUMPY.function(stabilise([formula.subject], formula.scope, gradient=gradient), "part"), names)
+    exec(NUMPY.function(stabilise([formula.subject], formula.scope), "part"), names)
     with np.errstate(all="ignore"):
-        assert_allclose(names["part"](np.zeros(1), np.zeros(1)), expected)
+        assert_allclose(names["part"](np.zeros(1), np.zeros(1)), nan)

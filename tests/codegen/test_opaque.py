@@ -50,6 +50,15 @@ def test_outside_its_domain_a_function_is_nan():
     assert_allclose(function([-0.5, 3]), [np.nan, np.log(2)])  # SciPy gives log |Γ|
 
 
+@pytest.mark.filterwarnings("ignore:no fast form")
+@pytest.mark.parametrize(
+    ("text", "true"),
+    [("legendre(5/2, x)", mpmath.legendre(2.5, 0.25)), ("1/chebyshevt(1/2, x)", 1 / mpmath.chebyt(0.5, 0.25))],
+)
+def test_a_fractional_degree_has_no_real_value_below_minus_one(text, true):
+    assert_allclose(numeric.lambdify("x", text)([-2.5, 0.25]), [np.nan, float(true)], rtol=1e-13)
+
+
 def test_scipy_is_not_given_an_argument_that_would_hang_it():
     with warnings.catch_warnings(action="ignore", category=numeric.SlowPathWarning):
         found = numeric.lambdify(x, sp.polygamma(2, x))([-1e15 - 0.25, -2.25])

@@ -14,7 +14,6 @@ from scipy import special
 
 from derive import DeriveError
 from derive.codegen.expressions import routine
-from derive.codegen.kernels import kernel
 from derive.codegen.program import UNARY, Program, in_order
 from derive.codegen.targets import JAX, NUMPY, TORCH
 from derive.core.symbolic import op_for
@@ -69,8 +68,7 @@ def random_program(seed):
 
 
 def loaded(program, target=NUMPY):
-    source = kernel(program, "f", ["x", "y"]) if target is NUMPY else target.function(program, "f")
-    exec("\n".join([*target.preamble(program), source]), names := {})
+    exec("\n".join([*target.preamble(program), target.function(program, "f")]), names := {})
     return names["f"]
 
 

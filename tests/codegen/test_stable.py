@@ -11,10 +11,10 @@ from rules.test_rules import holds, rules_of
 import derive
 import numeric
 from derive.codegen import alternatives, identities, stable
+from derive.codegen.accuracy import PROMISE
 from derive.codegen.explain import explain
 from derive.codegen.forms import Form, plain
 from derive.codegen.goal import Goal
-from derive.codegen.judge import PROMISE
 from derive.codegen.program import Builder
 from derive.codegen.stable import find_all, stabilise
 from derive.codegen.targets import NUMPY
@@ -74,8 +74,8 @@ def test_the_tests_own_reference_refuses_naive_code():
 def test_the_check_catches_planted_code(right, planted):
     best, builder = found(right)
     with np.errstate(all="ignore"):
-        assert not best.judge.failures(best.code, PROMISE).any()
-        assert best.judge.failures(builder.lower(derive.parse(planted).subject), PROMISE).any()
+        assert not best.check.failures(best.code, PROMISE).any()
+        assert best.check.failures(builder.lower(derive.parse(planted).subject), PROMISE).any()
 
 
 @pytest.mark.parametrize("rule", rules_of(identities), ids=lambda rule: rule.name)

@@ -47,7 +47,8 @@ def draw(kinds, count, dtype, seed=0):
         sizes = [rng.uniform(0, 8, count), 10 ** rng.uniform(-12, 0, count), 800 ** rng.random(count)]
         size, heads = np.choose(rng.integers(3, size=count), sizes), rng.random(count) < 0.5
         unit = np.where(heads, size / (1 + size), 1 / (1 + np.maximum(size, 1e-6)))
-        rows.append({"real": np.where(heads, size, -size), "positive": size, "unit": unit, "label": heads}[kind])
+        sign = np.where(heads, 1, -1)
+        rows.append({"real": sign * size, "positive": size, "unit": unit, "label": heads, "sign": sign}[kind])
     return np.array(rows, dtype)
 
 

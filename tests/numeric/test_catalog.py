@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 KINDS = {"p": "unit", "alpha": "positive", "delta": "positive", "gamma": "unit"}
 SAME_NAME = ("sigmoid", "tanh", "relu", "leaky_relu", "elu", "selu", "softplus", "softsign", "silu", "gelu", "mish")
-SOFT_TARGETS = ("sigmoid_cross_entropy", "focal")
+TARGETS = {"sigmoid_cross_entropy": ("label", "unit"), "focal": ("label", "unit"), "hinge": ("sign",)}
 
 
 def test_generated_file_is_fresh():
@@ -37,11 +37,12 @@ def test_import_is_light():
 def test_within_the_bound(name):
     entry = FUNCTIONS[name]
     symbols, formula = sp.symbols(entry.arguments, real=True), entry.formula().expr.doit()
-    for target in ("label", "unit") if name in SOFT_TARGETS else ("real",):
+    for target in TARGETS.get(name, ["real"]):
         kinds = [{**KINDS, "z": target}.get(argument, "real") for argument in entry.arguments]
+        labels = ["z"] if target in ("label", "sign") else []
         for suffix, expression in ("", formula), ("_grad", formula.diff(symbols[0])):
             for dtype in np.float64, np.float32:
-                true = Reference(symbols, expression, draw(kinds, 16, dtype), ["z"] * (target == "label"))
+                true = Reference(symbols, expression, draw(kinds, 16, dtype), labels)
                 got = getattr(numeric, name + suffix)(*true.inputs)
                 assert got.dtype == dtype and true.excess(got).max() <= 1
                 assert true.excess_in_large_arrays(getattr(numeric, name + suffix)).max() <= 1
@@ -74,6 +75,11 @@ def test_cross_entropy_at_the_ends():
     x, z, tail = [-np.inf, -800, -40, 40, np.inf], [0, 1, 0, 1, 1], 4.248354255291589e-18
     assert_allclose(numeric.sigmoid_cross_entropy(x, z), [0, 800, tail, tail, 0], rtol=1e-15)
     assert_allclose(numeric.sigmoid_cross_entropy_grad(x, z), [0, -1, tail, -tail, 0], rtol=1e-15)
+
+
+def test_the_hinge_has_no_value_for_a_target_that_is_no_sign():
+    assert_allclose(numeric.hinge(0.5, [-1, 0, 0.5, 1]), [1.5, np.nan, np.nan, 0.5])
+    assert_allclose(numeric.hinge_grad(0.5, [-1, 0, 0.5, 1]), [1, np.nan, np.nan, -1])
 
 
 def test_parameters_have_defaults():

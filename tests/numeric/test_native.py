@@ -42,7 +42,7 @@ def test_elementary_functions_over_the_whole_range(name, real):
         edges = np.log(float(info.max)) + np.array([-1, -0.01, 0.5, 1, 10])
         x = np.array([*sizes, *random.uniform(0, 2, 150), *random.uniform(2, 30, 100), *edges, 0, 1, inf, nan], real)
         x = np.concatenate([x, -x])
-        got, usual = compiled(ufunc(name), x), ufunc(name)(x)
+        got, usual = compiled(ufunc(name, x.dtype), x), ufunc(name, x.dtype)(x)
         plain = np.isfinite(x) & (abs(usual) >= info.tiny) & (abs(usual) < inf) & ((x > -1e10) | (name != "erfc"))
         plain &= (abs(x) < 1e10) | (name != "erf")
     assert_allclose(got[~plain], usual[~plain], rtol=0, atol=info.tiny)

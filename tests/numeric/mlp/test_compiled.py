@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import numeric
-from numeric.mlp.trainer import Memory, Settings, Trainer
+from numeric.mlp.trainer import OptimizerState, Settings, Trainer
 
 numba = pytest.importorskip("numba")
 compiled = pytest.importorskip("numeric.mlp.compiled")
@@ -97,7 +97,7 @@ def test_divergence_is_seen_in_compiled_code():
 
 def test_only_long_fits_are_compiled():
     mlp, settings = numeric.MLP((5, 3)), Settings()
-    trainer = Trainer(mlp, mlp.examples(X, Y), settings, Memory.blank(mlp, settings.optimizer))
+    trainer = Trainer(mlp, mlp.examples(X, Y), settings, OptimizerState.blank(mlp, settings.optimizer))
     trainer.expect(200)
     assert not trainer.compiled
     trainer.expect(20_000)

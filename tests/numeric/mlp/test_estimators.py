@@ -42,7 +42,7 @@ def test_training_follows_scikit_learn_step_for_step(solver, y):
     theirs = neural_network.MLPClassifier((7, 5), max_iter=5, random_state=0, **options).fit(X, y)
     ours = MLPClassifier((7, 5), max_iter=5, **options).fit(X, y)
     ours.coefs_, ours.intercepts_ = theirs.coefs_, theirs.intercepts_
-    ours.mlp_._memory = None  # a warm start in scikit-learn forgets the optimizer's moments
+    ours.mlp_._optimizer_state = None  # a warm start in scikit-learn forgets the optimizer's moments
     for model in ours, theirs:
         model.set_params(warm_start=True).fit(X, y)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-10)

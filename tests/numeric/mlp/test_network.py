@@ -137,6 +137,12 @@ def test_a_margin_loss_takes_classes_however_they_are_written(loss):
         mlp.loss(x, y + 1)
 
 
+def test_the_hinge_refuses_soft_targets():
+    mlp, x, y = network(loss="hinge")
+    with pytest.raises(ValueError, match="y must be −1 or 1"):
+        mlp.loss(x, y - 0.5)
+
+
 def test_assignments_reach_the_network():
     mlp = numeric.MLP((1, 2), loss="squared_error")
     mlp.parameters = [1, 2, 3, 4]

@@ -130,7 +130,7 @@ def test_dead_nodes_leave_no_subnormal_numbers():
     model = mlp(activation="relu", dtype="float32").fit(X, Y, epochs=1)
     model.biases[0][:8] = -100
     model.fit(X, Y, epochs=300, batch_size=16, backend="numpy")
-    moments = abs(model._memory.state[2:])
+    moments = abs(model._optimizer_state.state[2:])
     assert not ((moments > 0) & (moments < np.finfo("float32").tiny)).any()
 
 

@@ -1,4 +1,4 @@
-"""The ways to approach a point. A limit exists only if all of them lead to one value."""
+"""Paths along which to approach a point. A limit exists only if all of them lead to one value."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ MAX_LINES, MAX_BALANCES, MAX_TIES = 8, 4, 6
 
 
 @dataclass(frozen=True)
-class Way:
+class Path:
     """As t goes to 0, an input is slope·t^power from its place, or at slope/t^power if that is infinite."""
 
     slopes: Mapping[Node, int]  # of the inputs that move
@@ -39,16 +39,16 @@ class Way:
             return {name: value.mid() for name, value in point.items()}
 
 
-def lines(moving: Sequence[Node], far: bool) -> list[Way]:
+def lines(moving: Sequence[Node], far: bool) -> list[Path]:
     """One into each orthant, with slopes that keep the inputs apart, and then the axes."""
     orthants = islice(product((1, 2) if far else (1, -1), repeat=len(moving)), MAX_LINES)
-    ways = [Way({name: k * side for k, (name, side) in enumerate(zip(moving, sides), 2)}) for sides in orthants]
+    paths = [Path({name: k * side for k, (name, side) in enumerate(zip(moving, sides), 2)}) for sides in orthants]
     if len(moving) > 1 and not far:
-        ways += [Way({name: side}) for name in moving for side in (2, -2)]
-    return ways
+        paths += [Path({name: side}) for name in moving for side in (2, -2)]
+    return paths
 
 
-def curves(line: Way, formula: Node, at: Mapping[Node, float]) -> Iterator[Way]:
+def curves(line: Path, formula: Node, at: Mapping[Node, float]) -> Iterator[Path]:
     """`line`, bent so that some inputs arrive sooner than others: x²/y goes to 0 on each line, but not on y = x²."""
     names = list(line.slopes)
     groups = [(name,) for name in names] + [tuple(other for other in names if other != name) for name in names]
@@ -56,11 +56,11 @@ def curves(line: Way, formula: Node, at: Mapping[Node, float]) -> Iterator[Way]:
     exponential = {math.inf, -math.inf} if formula.find("log", "logb", "log1p", "xlogy") else {math.inf, -math.inf, 0}
     powers = [*_balances(formula), STEEP]
     for group in dict.fromkeys(groups):
-        yield from (Way(line.slopes, dict.fromkeys(group, power)) for power in powers)
+        yield from (Path(line.slopes, dict.fromkeys(group, power)) for power in powers)
         if all(at[name] in exponential for name in group):
-            yield Way(line.slopes, dict.fromkeys(group, math.inf))
+            yield Path(line.slopes, dict.fromkeys(group, math.inf))
     ties = ((u, v) for u, v in combinations(names, 2) if at[u] == at[v] and math.isfinite(at[u]))
-    yield from (Way(line.slopes, {tie[0]: 4}, tie) for tie in islice(ties, MAX_TIES))
+    yield from (Path(line.slopes, {tie[0]: 4}, tie) for tie in islice(ties, MAX_TIES))
 
 
 def _balances(formula: Node) -> list[float]:

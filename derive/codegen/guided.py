@@ -12,8 +12,8 @@ from itertools import zip_longest
 from flint import arb
 
 from derive.calculus.tidy import negated
-from derive.codegen.algebra import MAX_SIZE, Algebra, Style
-from derive.codegen.forms import Form, expm1, log1p
+from derive.codegen.algebra import MAX_SIZE, Algebra, Strategy
+from derive.codegen.forms import Form, bracketed_sum, expm1, log1p
 from derive.codegen.local import bounded, direct
 from derive.codegen.truth import Truth
 from derive.core.functions import absolute, exp, log, sqrt
@@ -24,34 +24,37 @@ from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, fraction
 
 GUIDE_BITS = 2300  # enough to square the largest float
 _REASONS = {
-    Style.SPLIT: "cancel, with each exponential taken relative to the largest",
-    Style.WHOLE: "cancel inside each logarithm",
-    Style.SCALED: "cancel, with each sum divided by its largest term",
+    Strategy.SPLIT: "cancel, with each exponential taken relative to the largest",
+    Strategy.WHOLE: "cancel inside each logarithm",
+    Strategy.SCALED: "cancel, with each sum divided by its largest term",
 }
 
 
-def guided_forms(formula: Node, at: Mapping[Node, arb], style: Style, careful: bool = False) -> list[Form]:
+def guided_forms(formula: Node, at: Mapping[Node, arb], strategy: Strategy, careful: bool = False) -> list[Form]:
     """Forms of `formula` that should do well `at` one point. There are none if the algebra grows too large."""
     layout, guide = Layout(), Point(at)
     with precision(GUIDE_BITS), suppress(Undecided, Undefined, RecursionError, ZeroDivisionError):
         while formula.size <= 2 * MAX_SIZE:
             with suppress(Restart):
-                algebra = Algebra(layout, guide, style)
-                ratio, speller = algebra(formula), _Speller(algebra, careful)
-                speller.product(ratio)  # finds which exponentials are powers of one another
-                nodes = dict.fromkeys([speller.product(ratio), speller.apart(ratio)])
+                algebra = Algebra(layout, guide, strategy)
+                ratio, writer = algebra(formula), _FormWriter(algebra, careful)
+                writer.product(ratio)  # finds which exponentials are powers of one another
+                nodes = dict.fromkeys([writer.product(ratio), writer.apart(ratio)])
                 nodes |= dict.fromkeys(map(bounded, nodes) if careful else ())
-                return [Form(node, _REASONS[style]) for node in nodes]
+                return [Form(node, _REASONS[strategy]) for node in nodes]
     return []
 
 
 def truth_of(formula: Node) -> Truth:
-    styles = Style.SPLIT, Style.SCALED
-    return Truth(formula, lambda at: (form.node for style in styles for form in guided_forms(formula, at, style)))
+    def rewritten(at: Mapping[Node, arb]) -> Iterator[Node]:
+        for strategy in Strategy.SPLIT, Strategy.SCALED:
+            yield from (form.node for form in guided_forms(formula, at, strategy))
+
+    return Truth(formula, rewritten)
 
 
 @dataclass
-class _Term:
+class _Factors:
     """coefficient × powers × e^exponent"""
 
     coefficient: Fraction
@@ -60,7 +63,7 @@ class _Term:
     powers: dict[Node, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
 
 
-class _Speller:
+class _FormWriter:
     """A `careful` product goes one factor at a time between two halves of its exponential, so it stays in range."""
 
     def __init__(self, algebra: Algebra, careful: bool) -> None:
@@ -68,12 +71,8 @@ class _Speller:
         self.multiples: dict[str, Fraction] = {}
         self.written: dict[str, tuple[Node, Fraction]] = {}  # the author's (x - m)² + 1 beats x² - 2mx + m² + 1
         for node, ratio in algebra.known.items():
-            if (
-                node.op == "add"
-                and ratio.bottom.is_one()
-                and len(ratio.top) > len(node.args)
-                and self._plain(ratio.top)
-            ):
+            is_multiplied_out = node.op == "add" and ratio.bottom.is_one() and len(ratio.top) > len(node.args)
+            if is_multiplied_out and self._plain(ratio.top):
                 lead = ratio.top.leading_coefficient()
                 self.written.setdefault(str(ratio.top / lead), (direct(node), fraction(lead)))
 
@@ -83,12 +82,12 @@ class _Speller:
     def apart(self, ratio: Ratio) -> Node:
         """A term for each logarithm or other function."""
         groups = self.algebra.grouped(ratio.top, self.algebra.of_kind("log", "erf", "erfc", "erfcx", "atan", "asin"))
-        return _sum([self.product(monomial * weight / Ratio.of(ratio.bottom)) for monomial, weight in groups])
+        return bracketed_sum([self.product(monomial * weight / Ratio.of(ratio.bottom)) for monomial, weight in groups])
 
     def product(self, ratio: Ratio, extra: Node | None = None) -> Node:
         if not ratio:
             return ZERO
-        term = _Term(Fraction(1), self.algebra.zero)
+        term = _Factors(Fraction(1), self.algebra.zero)
         self._collect(term, ratio, Fraction(1))
         if extra:
             term.powers[extra] += 1
@@ -102,7 +101,7 @@ class _Speller:
             node = mul(*top) / mul(*(_raised(*item) for item in below)) if below else mul(*top)
         return -node if term.coefficient < 0 else node
 
-    def _collect(self, term: _Term, ratio: Ratio, times: Fraction, rationalise: int = 3) -> None:
+    def _collect(self, term: _Factors, ratio: Ratio, times: Fraction, rationalise: int = 3) -> None:
         """Multiply `term` by ratio^times. Under a root, each factor is given the sign that it has at the guide."""
         algebra = self.algebra
         content, parts = ratio.factors()
@@ -136,30 +135,27 @@ class _Speller:
     def _scale(self, poly: Poly) -> Ratio:
         """What to divide a sum by so that it cannot overflow, and so that its coefficients are of a modest size."""
         algebra = self.algebra
-        chosen = self.algebra.varies if algebra.style is Style.SCALED else self.algebra.of_kind("exp")
-        scale = self.algebra.grouped(algebra.largest(poly), chosen)[0][0]
-        last = self.algebra.grouped(algebra.terms(poly)[-1][0], self.algebra.varies)[0][1]
+        chosen = algebra.varies if algebra.strategy is Strategy.SCALED else algebra.of_kind("exp")
+        scale = algebra.grouped(algebra.largest(poly), chosen)[0][0]
+        last = algebra.grouped(algebra.terms(poly)[-1][0], algebra.varies)[0][1]
         modest = last.constant() and all(abs(coefficient) <= 16 for coefficient in poly.coeffs())
-        return (
-            scale
-            if modest or str(poly / poly.leading_coefficient()) in self.written
-            else scale * last * algebra.side(last)
-        )
+        is_written = str(poly / poly.leading_coefficient()) in self.written
+        return scale if modest or is_written else scale * last * algebra.side(last)
 
     def _sum(self, poly: Poly, scale: Ratio) -> Node:
         """poly/scale, by exponentials, then by other functions, then by variables."""
         algebra = self.algebra
-        if len(groups := self.algebra.grouped(poly, self.algebra.of_kind("exp"))) > 1:
-            growth, rest = self.algebra.grouped(scale.top, self.algebra.of_kind("exp"))[0]
+        if len(groups := algebra.grouped(poly, algebra.of_kind("exp"))) > 1:
+            growth, rest = algebra.grouped(scale.top, algebra.of_kind("exp"))[0]
             return self._exponentials([(monomial / growth, weight / rest) for monomial, weight in groups])
         lead = poly.leading_coefficient()
         if scale.constant() == 1 and (known := self.written.get(str(poly / lead))):
             return known[0] if known[1] == fraction(lead) else known[0] * (fraction(lead) / known[1])
-        groups = self.algebra.grouped(poly, lambda index: not self._plain(algebra.ring.gen(index)))
+        groups = algebra.grouped(poly, lambda index: not self._plain(algebra.ring.gen(index)))
         if len(groups) == 1:
-            groups = self.algebra.grouped(poly, self.algebra.varies)
+            groups = algebra.grouped(poly, algebra.varies)
         parts = [self.product(monomial * weight / scale) for monomial, weight in groups]
-        return _sum(sorted(parts, key=lambda part: not free_names(part)))
+        return bracketed_sum(sorted(parts, key=lambda part: not free_names(part)))
 
     def _exponentials(self, groups: list[tuple[Ratio, Ratio]]) -> Node:
         """Σ weight × e^u. Where terms cancel and u is small, e^u is 1 + expm1(u)."""
@@ -170,18 +166,18 @@ class _Speller:
             if growth.constant() == 1:
                 constant += weight
             elif mixed and abs(algebra.value(growth).log()) < 1:
-                term = _Term(Fraction(1), algebra.zero)
+                term = _Factors(Fraction(1), algebra.zero)
                 self._collect(term, growth, Fraction(1))
                 constant += weight
                 parts.append(self.product(weight, expm1(self.product(algebra.joined_logs(term.exponent)))))
             else:
                 parts.append(self.product(weight * growth))
-        return _sum([self.product(constant), *parts])
+        return bracketed_sum([self.product(constant), *parts])
 
-    def _exponential(self, term: _Term) -> Node:
+    def _exponential(self, term: _Factors) -> Node:
         """e^(2u) is the square of e^u if that is needed too, and e^(c log u) is a power."""
         exponent = self.algebra.joined_logs(term.exponent) if term.exponent else term.exponent
-        apart = self.algebra.style is Style.WHOLE and not self.careful  # x - e^x would round away a small e^x
+        apart = self.algebra.strategy is Strategy.WHOLE and not self.careful  # x - e^x would round away a small e^x
         for multiple, rest in list(exponent.summands()):
             atom = self.algebra.atom_of(rest.top) if rest.bottom.is_one() else None
             if atom and atom.kind == "log":
@@ -195,8 +191,7 @@ class _Speller:
         multiple = abs(fraction(exponent.top.leading_coefficient()))
         unit = self.multiples.get(key := str(exponent * (1 / multiple)), multiple)
         self.multiples[key] = unit = min(unit, multiple)
-        count = multiple / unit if (multiple / unit).denominator == 1 and multiple <= 4 * unit else Fraction(1)
-        count = Fraction(1) if self.careful else count
+        count = multiple / unit if multiple / unit in (2, 3, 4) and not self.careful else Fraction(1)
         return _raised(exp(self.product(exponent * (1 / count))), count)
 
     def _atom(self, poly: Poly) -> Node:
@@ -211,12 +206,6 @@ class _Speller:
         if alone or not 0.5 < self.algebra.value(argument) < 4:
             return log(self.product(argument))
         return log1p(self.product(argument - 1))
-
-
-def _sum(parts: list[Node]) -> Node:
-    """Brackets are kept: they say what is added first."""
-    parts = [part for part in parts if part != ZERO]
-    return Node("add", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ZERO
 
 
 def _without_ones(*factors: Node) -> list[Node]:
@@ -244,5 +233,6 @@ def _in_turn(
         steps += [("mul", top), ("div", bottom)]
     node = ONE
     for op, factor in [*steps, ("mul", half), ("mul", ONE if shrinks else size)]:
-        node = node if factor == ONE else factor if node == ONE and op == "mul" else Node(op, (node, factor))
+        if factor != ONE:
+            node = factor if node == ONE and op == "mul" else Node(op, (node, factor))
     return node
