@@ -11,7 +11,7 @@ from derive.core.entries import LEAVES, is_index, scripts
 from derive.core.nodes import Node, add, number, rational, terms
 
 OPERATORS = ("prod", "greatest", "least", "determinant", "inverse")  # known to index notation alone
-BINDERS = ("sum", "peak", *OPERATORS[:-1])  # see `Binder`
+BINDERS = ("sum", "peak", "over", *OPERATORS[:-1])  # see `Binder`
 
 
 class Binder(NamedTuple):
@@ -120,8 +120,6 @@ def free_indices(node: Node) -> list[Node]:
         for script in scripts(node):
             for letter in script.find("name"):
                 found += free_indices(letter) or [letter]
-    elif node.op == "delta":
-        found += node.args
     else:
         for arg in node.args:
             found += free_indices(arg)

@@ -19,6 +19,7 @@ from flint import arb
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, is_mask, op_of
+from derive.core.kinds import Structure
 from derive.core.tree import (
     COMPARISONS,
     Node,
@@ -240,10 +241,16 @@ class Evaluation:
             return IndexedArray(np.arange(float(self.sizes[size_of(name)])), (name,))
         if name in self.sizes:
             return IndexedArray(np.asarray(float(self.sizes[name])), ())
+        if tensor_of(name) in self.system.abbreviations:
+            return self(self.system.body(name))
         array, axes = self.tensors[tensor_of(name)], indices_of(name)
         if self.stepped and self.stepped[0] == tensor_of(name):
             array = np.where((array != 0) & (abs(array) < STEP * 1e20), np.nan, array)  # the step is not small there
-            nudge = 1j * STEP * np.eye(array.size).reshape(array.shape * 2)
+            nudge: np.ndarray = 1j * STEP * np.eye(array.size).reshape(array.shape * 2)
+            if (kind := self.system.formula.scope.kind(tensor_of(name))).has(Structure.DIAGONAL):
+                nudge = nudge * np.eye(array.shape[-1])
+            elif kind.has(Structure.SYMMETRIC):
+                nudge = (nudge + nudge.mT) / 2
             return labelled(array.reshape(array.shape + (1,) * array.ndim) + nudge, (*axes, *self.stepped[1]))
         return labelled(array, axes)
 

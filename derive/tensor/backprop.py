@@ -9,9 +9,8 @@ from derive.calculus.polynomial import arithmetic
 from derive.calculus.prepare import work_out
 from derive.calculus.product import Product
 from derive.calculus.work import Move, Work, substituted
-from derive.core.errors import DeriveError, no_variable, which_variable
+from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, is_scalar
-from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import (
     BINDERS,
     ZERO,
@@ -23,18 +22,13 @@ from derive.core.tree import (
     entries,
     entry,
     free_indices,
-    index,
     indices_of,
     is_index,
-    is_letter,
     is_symbol,
     reindex,
     size_of,
-    subscripted,
     tensor_of,
-    with_indices,
 )
-from derive.read.dependence import check_dependence
 from derive.records import Derivation, Formula, Step
 from derive.rules.calculus import CHAIN_RULE
 from derive.tensor.checker import Checker
@@ -45,7 +39,7 @@ from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
 from derive.tensor.operators import TensorPusher, logs_of_products
 from derive.tensor.singular import UNNAMED, Gradient, Singularities
 from derive.tensor.system import DirectScope, System
-from derive.verify.prover import Verdict
+from derive.tensor.variable import free_entry, variable_entry
 from derive.write.blocks import Phrase
 
 SHORT = 3  # a gradient of this many operations, such as y - t, is always written out
@@ -83,6 +77,7 @@ class Backward:
                 self.system.written.setdefault(tensor, first.written[tensor])
         effort = 0 if not polished else SEARCH_EFFORT if earlier else math.inf
         self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, effort)
+        self.checker.check_domain()
         self.polished = polished
         self.local = replace(whole, scope=DirectScope(kinds=whole.scope.kinds))
         self.earlier, self.singularities = earlier, Singularities(self.system)
@@ -93,66 +88,17 @@ class Backward:
         self._unshown: list[Derivation] = []
 
     def by(self, wrt: Name | None) -> Gradient:
-        target, system = self._target(wrt), self.system
+        target, system = variable_entry(self.system, self.formula, wrt), self.system
         reached = {tensor_of(target)}
         for tensor in (tensor_of(target), *system.definitions):
             if tensor in reached:
                 reached.update(system.users.get(tensor, ()))
         reached -= {tensor_of(self.subject), tensor_of(target), *self.gradients}
         for tensor in filter(reached.__contains__, reversed(system.definitions)):
-            self._unshown.append(self._gradient(self._free(system.written[tensor]), is_final=False))
+            self._unshown.append(self._gradient(free_entry(self.system, system.written[tensor]), is_final=False))
         final = self._gradient(target, is_final=True)
         lemmas, self._unshown = self._unshown, []
         return self._presented(final, lemmas)
-
-    def _target(self, wrt: Name | None) -> Node:
-        """The entry to differentiate by, in the user's letters if they gave any."""
-        system = self.system
-        fixed = {*system.sizes, tensor_of(self.subject)}
-        tensors = [t for t in system.written if t not in fixed]
-        if wrt is None:
-            inputs = [tensor for tensor in tensors if tensor not in system.definitions]
-            if len(inputs) == 1:
-                if not self.earlier:
-                    check_dependence(self.formula, [inputs[0].value])
-                return self._free(system.written[inputs[0]])
-            raise which_variable(str(tensor.value) for tensor in inputs)
-        if named := next((tensor for tensor in tensors if tensor.value == wrt), None):
-            return self._free(system.written[named])
-        for tensor in tensors:
-            written, letters = system.written[tensor], wrt.below[len(tensor.value.below) :]
-            distinct = {letter for letter in letters if self._could_index(letter)}
-            if subscripted(tensor, letters).value == wrt and len(distinct) == len(letters) <= len(
-                own := indices_of(written)
-            ):
-                typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, own))
-                return self._free(with_indices(written, (*typed, *own[len(letters) :])))  # μ_k is a row of μ
-        raise no_variable(str(wrt), [str(tensor.value) for tensor in tensors])
-
-    def _could_index(self, script: Node) -> bool:
-        """Where the author wrote no indices, the t of x_t is more likely a label."""
-        definitions = self.formula.scope.definitions
-        parts = (self.formula.subject, *definitions, *definitions.values())
-        has_indices = any(part.find(*BINDERS) or free_indices(part) for part in parts)
-        return is_letter(script) and (has_indices or str(script) in INDEX_LETTERS)
-
-    def _free(self, name: Node, avoid: tuple[Node, ...] = (), shared: dict[int, Node] | None = None) -> Node:
-        """`name` at the `shared` indices, and otherwise at distinct ones that the subject and `avoid` do not use."""
-        taken, indices = [*indices_of(self.subject), *avoid], []
-        related = (
-            self.system.definitions.get(t) for t in (tensor_of(name), *self.system.users.get(tensor_of(name), ()))
-        )
-        summed = [total.args[1] for _, body in filter(None, related) for total in body.find("sum")]
-        for axis, k in enumerate(indices_of(name)):
-            if shared and axis in shared:
-                k = shared[axis]
-            elif k.value.stem in {other.value.stem for other in taken}:
-                k = self.system.letters.fresh(
-                    size_of(k), (*taken, *indices_of(name)[axis:], *(s for s in summed if size_of(s) == size_of(k)))
-                )
-            taken.append(k)
-            indices.append(k)
-        return with_indices(name, indices)
 
     def _work(self, left: Node) -> Work:
         return Work(self.local, left, prover=self.checker)
@@ -203,7 +149,7 @@ class Backward:
             for k, column in zip(indices_of(variable), zip(*uses))
             if len(set(column)) == 1 and column[0] in indices_of(name) and column[0] not in bound
         }
-        element = self._free(name, indices_of(variable), shared)
+        element = free_entry(self.system, name, indices_of(variable), shared)
         term = derivative(self.subject, element) * derivative(element, variable)
         for k in reversed(indices_of(element)):
             term = term if k in indices_of(variable) else apply("sum", term, k)
@@ -342,12 +288,12 @@ class Backward:
     def _matrix(self, lemma: Derivation, shown: Gradient) -> Gradient | None:
         """It differs from `shown` only in how it is written."""
         (of, by), line = lemma.left.args, lemma.steps[-1].node
-        if not (shown.axes or line.find("sum")) or not (form := checked_matrix_form(line, shown.axes, self.checker)):
+        if not (shown.axes or line.find("sum")) or not (found := checked_matrix_form(line, shown.axes, self.checker)):
             return None
-        left = derivative(tensor_of(of), tensor_of(by))
+        (form, verdict), left = found, derivative(tensor_of(of), tensor_of(by))
         deltas = {derivative(self.subject, tensor): self.names[tensor] for tensor in self.deltas}
         last = shown.steps[-1]
-        step = Step(form.replace(deltas), IN_MATRIX_FORM, Verdict.SAMPLED, last.formula, meaning=last.meaning)
+        step = Step(form.replace(deltas), IN_MATRIX_FORM, verdict, last.formula, meaning=last.meaning)
         return replace(shown, formula=self.local, left=left.replace(deltas), steps=(step,), notes=())
 
 

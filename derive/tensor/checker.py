@@ -1,4 +1,4 @@
-"""Checks lines in index notation, at several unequal sizes. That is evidence, so the verdict is "sampled"."""
+"""The checker for lines in index notation: a proof for all sizes, or else samples at several unequal sizes."""
 
 import math
 from collections.abc import Iterator
@@ -7,8 +7,10 @@ from itertools import islice
 
 import numpy as np
 
+from derive.core.effort import allowance
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, absolute, as_cases, log
+from derive.core.kinds import Kind, Structure
 from derive.core.scope import Range, Scope
 from derive.core.tree import (
     BINDERS,
@@ -24,9 +26,11 @@ from derive.core.tree import (
     symbol,
     tensor_of,
 )
+from derive.tensor import limits
 from derive.tensor.arrays import Evaluation, combined
 from derive.tensor.system import System
-from derive.verify.prover import Prover, Verdict
+from derive.verify.prover import PROOF_EFFORT, Prover
+from derive.verify.tensors import Network, proves
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
 TRIALS = (((3, 2, 4, 5), 0.1, 0.9), ((2, 4, 3), -1.5, 1.5), ((4, 3, 2), -8, 8))
@@ -40,17 +44,22 @@ _SIGN_KEEPING = ("sum", "prod", "greatest", "least")
 class Checker(Prover):
     def __init__(self, system: System) -> None:
         super().__init__()
-        self.system = system
+        self.system, self.network = system, Network(system.formula.scope, system.subject, system.abbreviations)
+        self._effort: float = limits.PROOFS
         self._known: dict[Node, list[Node]] = {}
 
-    def check(self, before: Node, after: Node, relation: str = "==") -> Verdict | None:
-        return Verdict.SAMPLED if self.agree(before, after, relation) else None
-
     def equal(self, before: Node, after: Node) -> bool:
-        """Proved, with each entry as a plain symbol. Samples may miss a case, so they do not justify dropping one."""
+        if self._effort > 0:
+            start, is_proved = min(self._effort, PROOF_EFFORT), False
+            with allowance(start) as allowed:
+                is_proved = proves(before, after, self.network)
+            self._effort -= start - allowed.left
+            if is_proved:
+                return True
+        # With each entry as a plain symbol, the line can be split into regions.
         return not (before - after).find("diff", "delta", "inverse", *BINDERS) and Prover().equal(before, after)
 
-    def agree(self, before: Node, after: Node, relation: str = "==") -> bool:
+    def _sampled(self, before: Node, after: Node, relation: str) -> bool:
         """Whether the relation holds at every entry where both have a value, as far as rounding lets one tell."""
         compared, allowed = 0, COMPARISONS[relation]
         for trial, sample in enumerate(self._samples):
@@ -105,12 +114,16 @@ class Checker(Prover):
             body = system.body(part) if defined else part.args[0]
             yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self._has_sign(body, sign)), 1)
 
+    def check_domain(self) -> None:
+        """Whatever follows from a formula that has no value is no derivation."""
+        rng = np.random.default_rng(0)
+        if not any(np.isfinite(self._draw(rng, *trial)(self.system.subject).array).any() for trial in TRIALS):
+            raise DeriveError("the formula had no real value where it was tried; give its domain, as in x_i > 10")
+
     @cached_property
     def _samples(self) -> list[Evaluation]:
         rng = np.random.default_rng(0)
         samples = [self._draw(rng, *trial) for trial in TRIALS]
-        if not any(np.isfinite(sample(self.system.subject).array).any() for sample in samples):
-            raise DeriveError("the formula had no real value where it was tried; give its domain, as in x_i > 10")
         reached = {case for sample in samples for case in self._cases(sample)}
         possible = sum(2 ** len(tests) for tests in self._tests.values())
         for k in range(CANDIDATES):
@@ -163,7 +176,10 @@ class Checker(Prover):
         for tensor in inputs if any(body.find("determinant") for _, body in system.definitions.values()) else ():
             if len(shape := inputs[tensor].shape) > 1 and len(set(system.shapes[tensor][-2:])) == 1:
                 inputs[tensor] = inputs[tensor] + high * shape[-1] * np.eye(shape[-1])  # so that log det has a value
+        for tensor in inputs:
+            inputs[tensor] = _structured(inputs[tensor], scope.kind(tensor))
         free = [tensor for tensor in inputs if scope.range(system.written.get(tensor, tensor)) == Range()]
+        free = [tensor for tensor in free if not scope.kind(tensor).has(Structure.ORTHOGONAL)]
         weights = [tensor for tensor in free if inputs[tensor].ndim > 1]
         for _ in range(8):  # smaller values, until a deep network or an exponential stays in range
             for condition in scope.conditions:
@@ -191,3 +207,14 @@ class Checker(Prover):
                     wanted = Evaluation(self.system, sizes, inputs)(total).array.real
                     shares = values / values.sum(axis, keepdims=True)
                     inputs[tensor_of(name)] = shares + (wanted - 1) / values.shape[axis]
+
+
+def _structured(matrices: np.ndarray, kind: Kind) -> np.ndarray:
+    """Matrices of this kind, made from any."""
+    if kind.has(Structure.ORTHOGONAL):
+        matrices = np.linalg.qr(matrices).Q
+    if kind.has(Structure.SEMIDEFINITE):
+        matrices = matrices @ matrices.mT / matrices.shape[-1] + np.eye(matrices.shape[-1]) / 2
+    if kind.has(Structure.DIAGONAL):
+        matrices = matrices * np.eye(matrices.shape[-1])
+    return (matrices + matrices.mT) / 2 if kind.has(Structure.SYMMETRIC) else matrices

@@ -21,9 +21,11 @@ class Limit:
             raise DeriveError(self.refusal)
 
 
+PROOFS = 150_000  # for all the lines about one formula; those that come later are sampled
+
 restating = Limit(MAX_EFFORT / 3, "the formula is too long to restate with indices; give names to its parts")
 deriving = Limit(
-    MAX_EFFORT * 1.2,  # enough for 100 layers
+    MAX_EFFORT * 1.2 + PROOFS,  # enough for 100 layers
     "the derivation is too long to work out; write repeated terms as a sum, or use fewer layers or a lower order",
 )
 coding = Limit(MAX_EFFORT, "the formula is too long to turn into code; give names to its parts, or use fewer")

@@ -14,7 +14,7 @@ from derive.write.blocks import Phrase
 IN_MATRIX_FORM = Phrase("in matrix form")
 
 
-def checked_matrix_form(line: Node, axes: tuple[Node, ...], checker: Checker) -> Node | None:
+def checked_matrix_form(line: Node, axes: tuple[Node, ...], checker: Checker) -> tuple[Node, Verdict] | None:
     if not (form := matrix_form(line, axes)):
         return None
     system = checker.system
@@ -23,7 +23,8 @@ def checked_matrix_form(line: Node, axes: tuple[Node, ...], checker: Checker) ->
         return with_indices(system.written.get(tensor, tensor), indices)
 
     value = Translator(system.shapes, Sizes(), system.letters, element)(form)
-    return form if value.shape == tuple(map(size_of, axes)) and checker.agree(value.entry(axes), line) else None
+    verdict = checker.check(line, value.entry(axes)) if value.shape == tuple(map(size_of, axes)) else None
+    return (form, verdict) if verdict else None
 
 
 def in_matrix_form(formula: Formula) -> list[Derivation]:
@@ -31,7 +32,8 @@ def in_matrix_form(formula: Formula) -> list[Derivation]:
     whole = indexed(formula)
     checker, found = Checker(System(whole)), []
     for name, body in whole.scope.definitions.items():
-        if form := checked_matrix_form(body, indices_of(name), checker):
-            step = Step(form, IN_MATRIX_FORM, Verdict.SAMPLED, whole, meaning=name)
+        if checked := checked_matrix_form(body, indices_of(name), checker):
+            form, verdict = checked
+            step = Step(form, IN_MATRIX_FORM, verdict, whole, meaning=name)
             found.append(Derivation(Formula(tensor_of(name), log=formula.log), tensor_of(name), (step,)))
     return found

@@ -5,7 +5,21 @@ from dataclasses import dataclass
 
 from derive.calculus.product import Product
 from derive.calculus.push import Pushed, Pusher
-from derive.core.tree import BINDERS, OPERATORS, Node, derivative, free_indices, indices_of, reindex, size_of, with_last
+from derive.calculus.tidy import trim
+from derive.core.kinds import Structure
+from derive.core.tree import (
+    BINDERS,
+    OPERATORS,
+    Node,
+    apply,
+    derivative,
+    free_indices,
+    indices_of,
+    reindex,
+    size_of,
+    tensor_of,
+    with_last,
+)
 from derive.rules import rule as patterns
 from derive.rules.rule import Rule
 from derive.rules.tensors import DERIVATIVES, LOG_OF_PRODUCT, LOGARITHMIC
@@ -52,6 +66,16 @@ def logs_of_products(node: Node) -> Node:
 class TensorPusher(Pusher):
     letters: Letters
     is_nonzero: Callable[[Node], bool]
+
+    def _spread(self, body: Node, x: Node) -> Node:
+        """A matrix keeps its structure: a symmetric one moves by half at ij and half at ji."""
+        kind, spread = self.scope.kind(tensor_of(x)), super()._spread
+        if tensor_of(body) != tensor_of(x) or not kind.has(Structure.SYMMETRIC):
+            return spread(body, x)
+        row, column = indices_of(x)[-2:]
+        if kind.has(Structure.DIAGONAL):
+            return trim(spread(body, x) * apply("delta", row, column))
+        return (spread(body, x) + spread(body, with_last(x, column, row))) / 2
 
     def _raw(self, body: Node, x: Node) -> Pushed:
         may_divide = body.op == "prod" and (self.is_nonzero(body) or not self._can_vanish(body.args[0], x))

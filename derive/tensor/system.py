@@ -34,6 +34,7 @@ class System:
     def __init__(self, formula: Formula) -> None:
         self.formula, self.subject, self.shapes = formula, formula.subject, formula.scope.shapes
         self.definitions = {tensor_of(name): (name, body) for name, body in formula.scope.definitions.items()}
+        self.abbreviations: dict[Node, tuple[Node, Node]] = {}  # definitions that every derivative looks through
         self.users: dict[Node, list[Node]] = {}
         self.written = {
             tensor: name for tensor, (name, _) in self.definitions.items()
@@ -82,7 +83,7 @@ class System:
 
     def body(self, element: Node, avoid: tuple[Node, ...] = ()) -> Node:
         """The definition of this entry. None of its sums uses a letter of the entry's, or of `avoid`."""
-        name, body = self.definitions[tensor_of(element)]
+        name, body = self.abbreviations.get(tensor_of(element)) or self.definitions[tensor_of(element)]
         return self.moved(body, dict(zip(indices_of(name), indices_of(element))), avoid)
 
     def moved(self, node: Node, moves: dict[Node, Node], avoid: tuple[Node, ...] = ()) -> Node:

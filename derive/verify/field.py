@@ -49,7 +49,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Atom:
-    """`kind` is a function of `argument`, or "symbol". A root is argument^(1/degree); a log is log |argument|."""
+    """`kind` is a function of `argument`, or "symbol". A root is argument^(1/degree); a log is as `node` has it."""
 
     kind: str
     node: Node
@@ -127,7 +127,8 @@ class Field:
         for multiple, rest in argument.summands():
             atom = self.atom_of(rest.top) if rest.bottom.is_one() else None
             if atom and atom.kind == "log":
-                result *= self._power(atom.argument * self.sign(atom.argument), multiple)
+                side = self.sign(atom.argument) if atom.node.args[0].op == "abs" else 1
+                result *= self._power(atom.argument * side, multiple)
             else:
                 unit = self.layout.unit(("exp", self.node(rest)), multiple)
                 result *= self.atom("exp", exp(self.node(rest * unit)), rest * unit) ** int(multiple / unit)
@@ -137,7 +138,7 @@ class Field:
         whole, part = math.floor(power), power % 1
         if not part:
             return base**whole
-        if part.denominator > MAX_MULTIPLE:
+        if part.denominator > MAX_MULTIPLE or not base.bottom.is_one():
             return base**whole * self.atom("exp", self.node(base) ** part, self.log(base) * part)
         degree = self.layout.unit(("root", self.node(base)), Fraction(1, part.denominator)).denominator
         return base**whole * self.atom("root", self.node(base) ** (ONE / degree), base, degree) ** int(part * degree)

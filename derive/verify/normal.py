@@ -120,10 +120,13 @@ class NormalForm(Region):
         """From what its record states, and nothing else."""
         if op.definition:
             return self(op.definition(*node.args))
-        last = self(node.args[-1])
         for end, outside in zip(op.domain, (-1, 1)):
-            if math.isfinite(end) and self.sign(last - self.one * Fraction(end)) == outside:
+            if math.isfinite(end) and self.sign(self(node.args[-1]) - self.one * Fraction(end)) == outside:
                 raise Undefined
+        return self._by_record(op, node)
+
+    def _by_record(self, op: Op, node: Node) -> Ratio:
+        last = self(node.args[-1])
         if op.integrand and op.parity == "odd":
             return self.odd(op.name, last)
         if op.integrand:
@@ -168,13 +171,16 @@ class NormalForm(Region):
                 total += value.partial(index) * inner
         return self.reduced(total)
 
+    def depends(self, node: Node, variable: Node) -> bool:
+        return self.scope.depends(node, variable)
+
     def _atom_slope(self, index: int, variable: Node) -> Ratio:
         atom, own = self.atoms[index], Ratio.of(self.ring.gen(index))
         if atom.node == variable:
             return self.one
         if atom.kind == "sum":
             raise Undecided
-        if not self.scope.depends(atom.node, variable):
+        if not self.depends(atom.node, variable):
             return self.zero
         if atom.kind == "parity":
             raise Undefined

@@ -113,7 +113,7 @@ class Region(Field):
             before = 1 if atom.kind in ("log", "root") else 0
             after = 1 if atom.kind in ("exp", "root") else 0
             size = atom.argument * atom.argument if atom.kind == "log" else atom.argument
-            side = self._sign_if_known(size - before)
+            side = self.evident_sign(size - before)
             if side == 1:
                 low = after
             elif side == -1:
@@ -121,7 +121,7 @@ class Region(Field):
         known_low, known_high = self.intervals.get(index, _LINE)
         return max(low, known_low), min(high, known_high)
 
-    def _sign_if_known(self, value: Ratio) -> int | None:
+    def evident_sign(self, value: Ratio) -> int | None:
         try:
             return self.sign(value)
         except Split:

@@ -136,7 +136,7 @@ def test_the_value_and_the_gradient_agree_with_numpy(case, wrt):
         np.testing.assert_allclose(value, loss(**values), rtol=1e-10)
         np.testing.assert_allclose(gradient, complex_step(loss, values, wrt), rtol=1e-8, atol=1e-11, strict=True)
     assert not found.result.has(sp.KroneckerDelta)
-    assert {step.verdict for step in found.steps} == {"sampled"}
+    assert {step.verdict for step in found.steps} == {"proved"}
 
 
 def test_the_steps_show_the_delta_and_the_assumption():
