@@ -29,7 +29,7 @@ from derive.core.tree import (
 from derive.tensor import limits
 from derive.tensor.arrays import Evaluation, combined
 from derive.tensor.system import System
-from derive.verify.prover import PROOF_EFFORT, Prover
+from derive.verify.prover import Prover
 from derive.verify.tensors import Network, proves
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
@@ -50,7 +50,7 @@ class Checker(Prover):
 
     def equal(self, before: Node, after: Node) -> bool:
         if self._effort > 0:
-            start, is_proved = min(self._effort, PROOF_EFFORT), False
+            start, is_proved = min(self._effort, limits.PROOF), False
             with allowance(start) as allowed:
                 is_proved = proves(before, after, self.network)
             self._effort -= start - allowed.left

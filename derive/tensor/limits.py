@@ -21,7 +21,7 @@ class Limit:
             raise DeriveError(self.refusal)
 
 
-PROOFS = 150_000  # for all the lines about one formula; those that come later are sampled
+PROOF, PROOFS = 60_000, 180_000  # for one line, and for all about one formula; beyond these a line is sampled
 
 restating = Limit(MAX_EFFORT / 3, "the formula is too long to restate with indices; give names to its parts")
 deriving = Limit(

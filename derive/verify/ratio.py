@@ -46,7 +46,11 @@ def monomials(poly: Poly) -> Iterator[tuple[Fraction, Poly]]:
 
 def irreducibles(poly: Poly) -> tuple[Fraction, list[tuple[Poly, int]]]:
     """(content, factors with their powers)"""
-    if len(poly) > 2_000 or (len(poly) > 1 and poly.total_degree() > 300):
+    if len(poly) == 1:  # FLINT is slow to see this
+        spend(1 + poly.context().nvars() / 50)
+        powers = [(poly.context().gen(index), int(power)) for index, power in enumerate(poly.degrees()) if power > 0]
+        return fraction(poly.leading_coefficient()), powers
+    if len(poly) > 2_000 or poly.total_degree() > 300:
         raise Undecided
     spend(3 + len(poly) + poly.context().nvars() / 2)
     content, parts = poly.factor()
