@@ -15,7 +15,8 @@ from derive.core.tree import Node, symbol
 from derive.read import stored
 from derive.read.dependence import check_dependence
 from derive.read.question import question_in
-from derive.read.source import read, variable_name
+from derive.read.source import read
+from derive.read.variables import variable_name
 from derive.records import Derivation, Formula
 from derive.tensor import limits
 from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated

@@ -160,7 +160,7 @@ def _backprop(args: Arguments) -> None:
 def _code(args: Arguments) -> None:
     from derive.codegen import explain, export
     from derive.codegen.tensors import export as tensor_export
-    from derive.read.source import variable_name
+    from derive.read.variables import variable_name
     from derive.tensor.indexing import has_tensors
     from derive.write.document import replace_file
 

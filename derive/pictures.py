@@ -13,7 +13,7 @@ from derive.catalog.functions import FUNCTIONS, catalog_name
 from derive.catalog.huffman import huffman
 from derive.core.errors import DeriveError
 from derive.core.values import Point, ball, precision
-from derive.read.source import variable_name
+from derive.read.variables import variable_name
 from derive.records import Formula
 
 try:

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import Node, entries, free_indices, symbol, tensor_of
+from derive.core.tree import Node, entries, free_indices, symbol
 from derive.rules.rule import Rule
 from derive.verify.prover import Verdict
 from derive.write import terminal
+from derive.write.assumptions import assumed, inferred
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
 from derive.write.document import Document
 from derive.write.plain import RELATIONS, Speller
@@ -30,7 +31,6 @@ class Formula(Document):
     log: str = "log"
     symbols: Mapping[Node, Any] = field(default_factory=dict)  # the user's own SymPy symbols
     listing: str | None = None
-    functions: tuple[Node, ...] = ()  # the names that were taken for unspecified functions
     is_code: bool = False  # written for an array library, where every function acts on each entry
     nabla: bool = False  # the author writes ∇
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
@@ -78,32 +78,9 @@ class Formula(Document):
         return [] if self.subject in self.scope.definitions else [Chain(self.subject, (), self.notation)]
 
     def assumptions(self) -> list[Block]:
-        known = {}
-        if self.components:  # the shapes that were given, and those taken for the other inputs
-            scope = self.components.scope
-            told = {*map(tensor_of, scope.definitions), *self.scope.shapes}
-            known = {**self.scope.shapes, **{name: shape for name, shape in scope.shapes.items() if name not in told}}
-        shapes = [Node("in", (name, Node("shape", shape))) for name, shape in known.items() if shape]
-        kinds = self.scope.kinds.items()
-        structures = [Phrase("{} is {}", name, Phrase(word)) for name, kind in kinds for word in kind.structure]
-        conditions: list[Node | Phrase] = [*shapes, *structures, *self.scope.conditions]
-        sentences = [Phrase("Assuming {}.", listed(conditions))] if conditions else []
-        if functions := self.functions:
-            words = "Taking {} as functions." if functions[1:] else "Taking {} as a function."
-            sentences.append(Phrase(words, listed(functions)))
-        if scalars := self._scalars:
-            words = "Taking {} as scalars." if scalars[1:] else "Taking {} as a scalar."
-            sentences.append(Phrase(words, listed(scalars)))
-        return [Prose(sentence, self.notation) for sentence in sentences]
-
-    @cached_property
-    def _scalars(self) -> list[Node]:
-        """The Latin letters among vectors that were left without a shape, and are not sizes."""
-        shapes = self.components.scope.shapes if self.components else {}
-        told = {*self.scope.shapes, *(size for shape in shapes.values() for size in shape)}
-        names = (name for part in (*self.scope.definitions.values(), self.subject) for name in part.find("name"))
-        inputs = (name for name in dict.fromkeys(names) if name not in told and name not in self.scope.definitions)
-        return [name for name in inputs if shapes.get(name) == () and len(name.value.stem) == 1]
+        components = self.components.scope if self.components else None
+        sentences = assumed(self.scope, has_shapes=bool(components)), inferred(self.subject, self.scope, components)
+        return [Prose(sentence, self.notation) for sentence in sentences if sentence]
 
     def blocks(self) -> list[Block]:
         return list(dict.fromkeys([*self.definitions(), *self._unnamed(), *self.assumptions()]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from derive.api import parse
-from derive.read.source import variable_name
+from derive.read.variables import variable_name
 from derive.records import Derivation, Formula, Parts
 from derive.write.blocks import Phrase
 

@@ -21,7 +21,7 @@ from derive.codegen.walks import in_order
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Node
-from derive.read.source import variable_name
+from derive.read.variables import variable_name
 from derive.records import Formula
 
 MAX_SHOWN = 300  # characters of a formula in a docstring

@@ -1,9 +1,10 @@
 """Indices that know their sizes, and the entries of tensors."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
-from derive.core.nodes import Name, Node
+from derive.core.alphabet import BARE
+from derive.core.nodes import Name, Node, is_letter, symbol
 
 SYMBOLS = ("name", "entry")
 LEAVES = (*SYMBOLS, "index")  # what algebra takes as given
@@ -127,3 +128,17 @@ def family(leaf: Node) -> Hashable:
     """What y_i, y_k and y_2 have in common."""
     name = name_of(leaf)
     return name.stem, name.accent, len(name.below), len(name.above)
+
+
+def entry_named(name: Name, tensors: Collection[Node]) -> tuple[Node, list[Node]] | None:
+    """The one of `tensors` that `name` is, or is an entry of, and the letters of that entry: w, j and i for w_{ji}."""
+    if (whole := Node("name", value=name)) in tensors:
+        return whole, []
+    if [script.value.font for script in name.below if script.op == "name"] == [BARE]:  # X_{ab}
+        name = replace(name, below=tuple(map(symbol, name.below[0].value.stem)))
+    for tensor in sorted(tensors, key=lambda tensor: -len(scripts(tensor))):
+        letters = [script for script in (*name.above, *name.below) if script not in scripts(tensor)]
+        below, above = (tuple(k for k in part if k not in letters) for part in (name.below, name.above))
+        if all(map(is_letter, letters)) and replace(name, below=below, above=above) == tensor.value:
+            return tensor, letters
+    return None

@@ -174,7 +174,7 @@ def subscripted(name: Node, scripts: Iterable[Node]) -> Node:
 
 
 def is_letter(node: Node) -> bool:
-    return node.op == "name" and len(str(node.value).rstrip("'")) == 1
+    return node.op == "name" and len(text := str(node.value).rstrip("'")) == 1 and text.isalpha()
 
 
 def apply(op: str, *args: Operand) -> Node:

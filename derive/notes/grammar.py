@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from enum import StrEnum
 
+from derive.core.alphabet import SET
 from derive.core.functions import exp
 from derive.core.tree import ONE, TRUE, ZERO, Name, Node, add, cases, factors, free_indices, mul, negation, symbol
 from derive.notes.calls import CallParser, entry
@@ -186,7 +187,7 @@ class NoteParser(CallParser):
     def _series(self, token: Token) -> Node:
         """A product or an extreme is a sum node whose value is "prod", "max" or "min". None is written out here."""
         indices, first, last, test = self._limits(token) if self.at("_") or self.at("^") else Limits([])
-        if (test and test.op != "!=") or (last and last.op == "name" and last.value.font == "set"):
+        if (test and test.op != "!=") or (last and last.op == "name" and last.value.brackets == SET):
             raise self.error("a sum over a set is not checked", token)
         if test and not first and test.args[1].op == "name" and self._reads(Parse.OTHER_INDEX):
             indices = [test.args[1]]

@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
+from derive.core.alphabet import BARS, SIGNS
 from derive.core.errors import DeriveError
 from derive.core.kinds import FUNCTION, Kind, Structure
 from derive.core.tree import Node, free_names, symbol
 from derive.read.context import Context, check_size
-from derive.read.names import read_name
+from derive.read.names import read_name, read_whole_name
 from derive.read.parser import Parser
 from derive.read.text import at_end, end_statement, parser_for
 from derive.read.tokens import Token, tokenize
@@ -37,7 +39,7 @@ def gives_kinds(source: str) -> bool:
 def read_assumptions(source: str, context: Context) -> None:
     """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
     source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
-    parser = parser_for(source, _with_adjectives(source), context)
+    parser = parser_for(source, _with_adjectives(source), context, SIGNS)
     parser.equals_compares = True
     waiting: list[Node] = []
     while not at_end(parser):
@@ -95,7 +97,7 @@ def _declaration(parser: Parser) -> tuple[Node, Kind] | None:
     """Take a name and its kind, or nothing."""
     start = parser.index
     with suppress(DeriveError):
-        name = read_name(parser)
+        name = read_whole_name(parser)
         if kind := _kind(parser):
             return parser.context.node(name), kind
     parser.index = start
@@ -130,10 +132,21 @@ def _sizes(parser: Parser) -> tuple[Node, ...]:
     joints = ("*", ",") if opener else ("*",)
     sizes: list[Node] = []
     while not sizes or parser.take(*joints) or (parser.peek().text == "x" and parser.next()):
-        sizes.append(parser.number() if parser.at("number") else Node("name", value=read_name(parser)))
+        sizes.append(_size(parser))
     if opener:
         parser.expect("}" if opener.kind == "{" else ")")
     return tuple(sizes)
+
+
+def _size(parser: Parser) -> Node:
+    """3, n or |V|"""
+    if parser.at("number"):
+        return parser.number()
+    if not parser.take("|", "|("):
+        return Node("name", value=read_name(parser))
+    name = read_name(parser)
+    parser.expect("|)" if parser.at("|)") else "|")
+    return Node("name", value=replace(name, brackets=BARS))
 
 
 def _cone(parser: Parser) -> Kind | None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from derive.core.alphabet import unused_stem
+from derive.core.alphabet import SET, unused_stem
 from derive.core.errors import MAX_SIZE, MAX_TERMS
 from derive.core.functions import MATRIX_OPS, absolute
 from derive.core.scope import INDEX_LETTERS, Scope
@@ -54,7 +54,7 @@ class ConstructParser(FunctionParser):
                 inner.append(self.context.node(Name(self.expect("name").text)))
             first = as_value(self.sum()) if self.take("=") else None
             if self.take("in"):  # the set stands for its size
-                last = Node("name", value=replace(read_name(self), font="set"))
+                last = Node("name", value=replace(read_name(self), brackets=SET))
                 if scripts(last):
                     raise self.error("a set with a subscript may differ for each index; multiply by a mask", token)
             if self.take_all(",", "name") or self.take_all("\\\\", "name"):  # j=1, j ≠ i
@@ -149,7 +149,7 @@ class ConstructParser(FunctionParser):
         entry = with_scripts(self, vector.value)
         sums = [self.tokens[k : k + 4] for k, token in enumerate(self.tokens) if token.kind == "sum"]
         letters = {*INDEX_LETTERS, "y", "c", *(token.text for head in sums for token in head)}
-        is_vector = sums or self.context.kinds or node.find(*MATRIX_OPS)
+        is_vector = sums or any(kind.is_array for kind in self.context.kinds.values()) or node.find(*MATRIX_OPS)
         if not is_vector or not all(k.op == "name" and k.value.stem in letters for k in entry.below):
             raise Misuse("this subscript picks no entry; give the bracket a name and a shape, and use an index")
         return self.context.node(entry)

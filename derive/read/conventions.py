@@ -26,9 +26,18 @@ INDICATORS = _words("I chi delta")  # I(x > 0)
 
 # Scripts
 COUNTERS = _words("i j k l n t")
+SAMPLES = _words("i j n")  # raised, as in x^{(i)}
+STEPS = _words("i j k l t L ell")  # x^{(t-1)} is a name
+SUBSCRIPTS = _words("i j k l m n p q s t")  # w_{ij} has two
+SHORT_LABELS = _words("in min lin nll")  # but w_{in} has one
 LAYERS = _words("l L ell")
 ROLES = _words("Q K V O")  # of the weights of attention
 PARAMETERS = _words("theta phi varphi psi omega Theta")  # what the subscript of μ_θ says that μ depends on
+LABELS = _words(
+    "old new ref true pred target best opt init prev next in out train test val enc dec adv aux reg pos neg"
+)  # x^{old} is no power
+ARGUMENTS = _words("t u x y z")  # x_+ is a positive part, and k_+ is a name
+DEVIATIONS = _words("sigma s tau")  # σ² may be a variable of its own
 DECAYS = _words("alpha beta gamma lambda rho")  # γ^T is a power
 
 # Shapes
@@ -39,6 +48,7 @@ VECTORS = _words("a h p q u v w x y z beta theta")  # after a matrix, or added t
 BIASES = _words("b c beta")
 COUNTS = _words("B C D L M N T Z")  # capitals that may well scale a vector
 WEIGHTS = _words("w theta beta")  # w · x_i is an inner product
+COEFFICIENT_VECTORS = _words("beta theta")  # x'β is an inner product
 DENOMINATORS = _words("sigma pi m n N")  # 1/2σ² is printed for 1/(2σ²)
 
 # Names although their letters could be a product, or hold a function's name

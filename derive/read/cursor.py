@@ -75,6 +75,20 @@ class Cursor:
                 break
         return self.tokens[self.index + 1 : end]
 
+    def argument(self) -> list[Token]:
+        """Take what TeX takes for one argument: a group, or a token with any accents."""
+        start = self.index
+        while self.take("accent"):
+            pass
+        self.index += len(self.bracketed()) + 2 if self.at("{") else not self.at("end")
+        self.index = min(self.index, len(self.tokens) - 1)
+        return self.tokens[start : self.index]
+
+    def take_square(self) -> bool:
+        if self.at("^", "{", "number", "}"):
+            return self.peek(2).text == "2" and self.take_all("^", "{", "number", "}")
+        return self.peek(1).text == "2" and self.take_all("^", "number")
+
     def primes(self) -> int:
         """Take any primes, and count them."""
         count = 0

@@ -8,10 +8,10 @@ from derive.read.conventions import BOLD, COUNTERS, LAYERS, ROLES
 from derive.read.cursor import Cursor
 from derive.read.tokens import Token
 
-_IN_HEAD = ("name", "accent", "number", "{", "}", "_", "^", ",", "+", "-")
+_IN_HEAD = ("word", "label", "name", "accent", "number", "{", "}", "_", "^", ",", "+", "-")
 
 
-def _heads(tokens: list[Token]) -> Iterator[list[Token]]:
+def heads(tokens: list[Token]) -> Iterator[list[Token]]:
     """What stands between the start of a statement and its equals sign, where that may be a name."""
     head: list[Token] = []
     for token in tokens:
@@ -31,7 +31,7 @@ def _raised(tokens: list[Token], k: int, letters: Collection[str]) -> list[Token
 
 def with_layers(tokens: list[Token]) -> list[Token]:
     """After `z^l_j = ...`, each such superscript on a name is the label ^{(l)}. The Q of W^Q always is one."""
-    has_layers = any(_raised(head, k, LAYERS) for head in _heads(tokens) for k in range(len(head)))
+    has_layers = any(_raised(head, k, LAYERS) for head in heads(tokens) for k in range(len(head)))
     layers = LAYERS if has_layers else frozenset()
     tokens = list(tokens)
     for k in reversed(range(1, len(tokens))):
@@ -47,7 +47,7 @@ def with_layers(tokens: list[Token]) -> list[Token]:
 
 def with_changes(tokens: list[Token]) -> list[Token]:
     """Δw is one name after `Δw = ...`, and where Δ never stands without a name after it."""
-    pairs = (head[:2] for head in _heads(tokens) if [token.kind for token in head[:2]] == ["name", "name"])
+    pairs = (head[:2] for head in heads(tokens) if [token.kind for token in head[:2]] == ["name", "name"])
     changed = {name.text for mark, name in pairs if mark.text == "Delta"}
     after = [name for mark, name in pairwise(tokens) if mark.text == "Delta"]
     if all(name.kind == "name" and name.text != "Delta" for name in after):

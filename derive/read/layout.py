@@ -4,11 +4,14 @@ import re
 from itertools import pairwise
 
 from derive.core.errors import DeriveError
+from derive.read.cursor import Cursor, outermost
 from derive.read.tokens import CLOSERS, OPENERS, OPERANDS, Token
 
 _JOINS = ("+", "-", "*", "/", "^", "=", "over")
 _ENDS_OPERAND = ("number", "name", "word", "'", "transpose", "|", "|)", ")>", *CLOSERS)
 _ENDS_STATEMENT = ("end", "\n", "\\\\", ";", ",", ".")
+_BEFORE_TERMS = ("+", "=", "&", "|(", *OPENERS, *_ENDS_STATEMENT)
+_AFTER_TERMS = ("+", "-", "&", "|)", *CLOSERS, *_ENDS_STATEMENT)
 _WIDE_GAP = re.compile(r"(?<!\\\\ )(?:\\q?quad|\\hspace\s*\{[^{}]*\})(?:\s|\\[,;:! ]|\\left)*$")
 _LONG_SPACE = re.compile(r"(?:\t|\s\s\s|&|\$|\\\]|[,.])\s*$")
 _EQUATION_NUMBER = re.compile(r"\(\s*(?:[A-Z]\.?)?\d+(?:[.-]\d+)*[a-z]?\s*\)")
@@ -67,6 +70,21 @@ def _continues(before: list[Token], after: list[Token]) -> bool:
     heads = [name.text for name, sign in pairwise(before) if sign.kind == "=" and name.kind in ("word", "name")]
     line = after[: next((k for k, token in enumerate(after) if token.kind in ("\n", "\\\\", ";")), len(after))]
     return after[0].kind != "-" or not any(token.text in heads[-1:] for token in line)
+
+
+def without_braces(source: str, tokens: list[Token]) -> list[Token]:
+    r"""What \underbrace{...} spans is read as it is printed, without brackets."""
+    tokens = list(tokens)
+    for k in reversed([k for k, token in enumerate(tokens) if token.kind == "brace"]):
+        inside = Cursor(source, tokens[k + 1 :]).bracketed()
+        end = k + len(inside) + 3
+        if tokens[k + 1].kind != "{" or end >= len(tokens):
+            raise DeriveError(f"{tokens[k].text} needs its argument in braces", source, tokens[k].position)
+        is_open = k == 0 or tokens[k - 1].kind in _BEFORE_TERMS or tokens[k + 2].kind in ("+", "-")
+        if {"+", "-"}.intersection(outermost(inside)[1:]) and not (is_open and tokens[end].kind in _AFTER_TERMS):
+            raise DeriveError("this brace may stand for brackets or not; write them", source, tokens[k].position)
+        tokens[k:end] = inside
+    return tokens
 
 
 def without_numbers(source: str, tokens: list[Token]) -> list[Token]:

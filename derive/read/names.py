@@ -3,58 +3,44 @@
 import re
 from dataclasses import replace
 
-from derive.core.alphabet import ACCENTS, FONTS, LETTERS, MARKS
-from derive.core.errors import DeriveError
+from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, LETTERS, MARKS, squared
 from derive.core.tree import Name, Node, add, number, symbol
-from derive.read.conventions import ROLES
+from derive.read.conventions import DEVIATIONS, ROLES, STEPS
 from derive.read.cursor import Cursor
-from derive.read.habits import with_changes, with_layers
-from derive.read.tokens import tokenize
-
-_COUNTERS = "ijkltL"  # letters that number layers, samples and steps
+from derive.read.tokens import Token
 
 
 def read_name(cursor: Cursor) -> Name:
     """The name at the cursor. A superscript belongs to it only where it is a label, as in w^{(2)}."""
     start = cursor.peek()
-    name = with_scripts(cursor, _base(cursor))
+    name = with_scripts(cursor, read_base(cursor))
     in_order = cursor.peek(-1).position < cursor.peek().position  # not so for x^2_i
     typed = cursor.source[start.position : cursor.peek().position].strip() if in_order else ""
     return replace(name, spelling=typed if typed.isascii() and typed.isidentifier() else "")
 
 
-def name_of(text: str) -> Name:
-    """The name of a SymPy symbol or a Python variable. One that follows no convention is kept as plain text."""
-    try:
-        tokens = [token._replace(kind="name") if token.kind == "word" else token for token in tokenize(text)]
-        head = [*tokens[:-1], tokens[-1]._replace(kind="=")]
-        cursor = Cursor(text, [*with_changes(with_layers(head))[:-1], tokens[-1]])
-        name = read_name(cursor)
-        if not name.accent and cursor.take("'"):
-            name = replace(name, accent="prime")
-        if cursor.at("end") and not re.search(r"[\s#%$~`.]", re.sub(r"(\\[a-z]+) |(?<=,) ", "", text)):
-            return replace(name, spelling=text)
-    except DeriveError:
-        pass
-    return Name(text)
+def read_whole_name(cursor: Cursor) -> Name:
+    """Where nothing but a name can stand, so that the prime of h' and the square of σ² are part of it."""
+    name = read_name(cursor)
+    if not name.accent and cursor.take("'"):
+        return replace(name, accent="prime", spelling="")
+    return squared(name) if name.stem in DEVIATIONS and cursor.take_square() else name
 
 
-def squared(name: Name) -> Name:
-    """The name that `σ^2 = ...` defines."""
-    return replace(name, stem=LETTERS.get(name.stem, name.stem) + "²", spelling="")
-
-
-def _base(cursor: Cursor) -> Name:
+def read_base(cursor: Cursor) -> Name:
+    """A letter or a word with its accents, but without the scripts that follow."""
     if opener := cursor.take("{"):
         with cursor.inside(opener):
-            name = with_scripts(cursor, _base(cursor))
+            name = with_scripts(cursor, read_base(cursor))
         cursor.expect("}", opener)
         return name
     if accent := cursor.take("accent"):
         with cursor.inside(accent):
-            name = _base(cursor)
+            name = read_base(cursor)
         if accent.text in FONTS:
             return replace(name, font=accent.text)
+        if accent.text == "size":
+            return replace(name, brackets=BARS)
         if name.accent:
             raise cursor.error("a name takes one accent", accent)
         return replace(name, accent=accent.text)
@@ -102,6 +88,8 @@ def with_scripts(cursor: Cursor, name: Name) -> Name:
             return _under_a_power(cursor, name)
         elif not name.accent and (cursor.take_all("^", "*") or cursor.take_all("^", "{", "*", "}")):
             name = replace(name, accent="star")
+        elif cursor.take_all("^", "{", "label", "}"):
+            name = replace(name, above=(*name.above, _word(cursor, cursor.peek(-2))), brackets="")
         elif name != Name("e") and (closer := _label_ahead(cursor)):
             cursor.index += 3
             name = replace(name, above=(*name.above, _index(cursor)), brackets="[]" if closer == "]" else "()")
@@ -126,7 +114,7 @@ def _label_ahead(cursor: Cursor) -> str | None:
     for opener, closer in "()", "[]":
         if cursor.at("^", "{", opener, "number", closer, "}") and cursor.peek(3).text.isdigit():
             return closer
-        counter = cursor.peek(3).text in (*_COUNTERS, "ell")
+        counter = cursor.peek(3).text in STEPS
         is_label = cursor.strict or counter or cursor.peek(3).text in (*"mnN", *ROLES)
         if is_label and cursor.at("^", "{", opener, "name", closer, "}"):
             return closer
@@ -137,7 +125,7 @@ def _label_ahead(cursor: Cursor) -> str | None:
 
 def _subscripts(cursor: Cursor, name: Name) -> Name:
     below, joint = [_index(cursor)], ","
-    while cursor.peek().kind in (",", "name", "number"):
+    while cursor.peek().kind in (",", "name", "number", "accent"):
         joint = "," if cursor.take(",") else ""
         below.append(_index(cursor))
     return replace(name, below=(*name.below, *below), joint=joint)
@@ -146,7 +134,7 @@ def _subscripts(cursor: Cursor, name: Name) -> Name:
 def _index(cursor: Cursor) -> Node:
     if cursor.at("name", "_") or cursor.at("name", "^", "{", "("):  # the y_i of f_{y_i}
         with cursor.inside(cursor.peek()):
-            return Node("name", value=with_scripts(cursor, _base(cursor)))
+            return Node("name", value=with_scripts(cursor, read_base(cursor)))
     parts = [_index_atom(cursor)]
     while sign := cursor.take("+", "-"):
         parts.append(-_index_atom(cursor) if sign.kind == "-" else _index_atom(cursor))
@@ -157,5 +145,14 @@ def _index_atom(cursor: Cursor) -> Node:
     if cursor.at("number"):
         return symbol(cursor.next().text) if re.match(r"0\d", cursor.peek().text) else cursor.number()
     if cursor.at("name") or cursor.at("function"):
-        return symbol(cursor.next().text)
+        return _word(cursor, cursor.next())
+    if cursor.at("accent"):
+        return Node("name", value=read_base(cursor))
     raise cursor.unexpected("a subscript")
+
+
+def _word(cursor: Cursor, token: Token) -> Node:
+    """A script. A short one in braces, or one in capitals, stays in the letters that it was typed in."""
+    is_short = token.text.isalpha() and (len(token.text) == 2 or token.text.isupper()) and token.text not in LETTERS
+    is_bare = is_short and token.text[1:] and cursor.source[token.position - 1 :].startswith("{" + token.text)
+    return Node("name", value=Name(token.text, font=BARE if is_bare else ""))

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
-from derive.core.alphabet import ITALIC, LETTERS
+from derive.core.alphabet import ITALIC, LETTERS, squared
 from derive.core.errors import MAX_ORDER, did_you_mean
 from derive.core.functions import E, sqrt
 from derive.core.tree import COMPARISONS, ONE, PI, TRUE, Name, Node, apply, derivative, number, symbol
 from derive.read.context import Context
-from derive.read.conventions import is_bold
+from derive.read.conventions import SUBSCRIPTS, is_bold
 from derive.read.cursor import Cursor, outermost
 from derive.read.leibniz import OWN_VARIABLE, PARTIAL, quotient
-from derive.read.names import read_name, squared
+from derive.read.names import read_base, read_name
 from derive.read.roles import Role, role_of
 from derive.read.tokens import Token
 from derive.read.usage import Usage
@@ -203,6 +203,8 @@ class OperandParser(Cursor, ABC):
             return number(int(token.text[0]))
         if token.kind == "name":
             return self._variable(Name(self.next().text))
+        if token.kind == "accent":
+            return self._variable(read_base(self))
         with self.inside(token):
             return as_value(self._plain_operand(token))
 
@@ -226,7 +228,7 @@ class OperandParser(Cursor, ABC):
     def _variable(self, name: Name) -> Node:
         if name in _CONSTANTS and (not self._is_variable(name) or self._is_plainly_constant(name)):
             return _CONSTANTS[name]
-        if squared(name).stem in self.variables:
+        if self._is_deviation(name):
             return sqrt(self.context.node(squared(name)))
         if name == Name("I") and self.context.matrices and name not in self.context.declared:
             return Node("identity")
@@ -238,6 +240,13 @@ class OperandParser(Cursor, ABC):
         if (is_variant or is_bold(node.value) != is_bold(name)) and not self.equals_compares:
             self.doubt(two_fonts, self.peek(-1))
         return node
+
+    def _is_deviation(self, name: Name) -> bool:
+        """Whether its square is the variable, so that σ stands for √σ². What holds of σ_i² holds of each entry."""
+        square = squared(name)
+        others = [other for other in self.context.declared if (other.stem, other.accent) == (square.stem, name.accent)]
+        is_entry = any(str(script) in SUBSCRIPTS for each in (name, *others) for script in each.below)
+        return square in others or (bool(others) and is_entry)
 
     def _is_variable(self, constant: Name) -> bool:
         """A bold e is a vector, and the π of (1 - π) is a probability."""

@@ -10,6 +10,7 @@ from derive.read.conventions import DECAYS, DENOMINATORS, is_bold, is_capital
 from derive.read.cursor import outermost
 from derive.read.leibniz import MARKERS, OWN_VARIABLE, applied, quotient
 from derive.read.tokens import OPERANDS, Token
+from derive.read.variables import power_of
 from derive.read.vocabulary import CONDITIONS, Misuse, as_condition, as_value, choice
 from derive.records import OF_ARRAYS
 
@@ -222,11 +223,9 @@ class Parser(ConstructParser):
             self.doubt("it is unclear where this exponent ends; use brackets, as in e^(-x/2) or (e^-x)/2", caret)
         if base == ZERO and exponent == ZERO:
             raise self.error("0^0 has no value", caret)
-        if base.op == "sqrt" and str(base.args[0].value).partition("_")[0].endswith("²") and rational(exponent) == 2:
-            return base.args[0]
         if self.context.matrices and self.context.is_code and caret.text == "**" and base != E:
             return Node("entrywise", (as_value(base), exponent))
-        return exp(exponent) if base == E else as_value(base) ** exponent
+        return exp(exponent) if base == E else power_of(as_value(base), exponent)
 
     def _is_inverse_transpose(self) -> bool:
         mark = self.peek(3)

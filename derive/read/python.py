@@ -18,7 +18,7 @@ from derive.core.functions import MATRIX_OPS, E, exp
 from derive.core.tree import ONE, PI, TRUE, ZERO, Name, Node, apply, both, negation, number, rational
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
-from derive.read.names import name_of
+from derive.read.variables import spelled_name
 from derive.read.vocabulary import BUILT_IN, CONDITIONS, Misuse, as_condition, as_value, choice
 
 Values = dict[str, Node]
@@ -70,14 +70,14 @@ def read_function(function: FunctionType, context: Context) -> Node:
     context.is_code = True
     values: Values = {}
     for name in inspect.signature(function, follow_wrapped=False).parameters:
-        is_twin = Node("name", value=name_of(name)) in values.values()  # w1 beside w_1
-        values[name] = context.node(Name(name) if is_twin else name_of(name))
+        is_twin = Node("name", value=spelled_name(name)) in values.values()  # w1 beside w_1
+        values[name] = context.node(Name(name) if is_twin else spelled_name(name))
     for name, default in reader.defaults().items():
         if values[name].value not in context.declared:
             context.define(values[name].value, default)
     parameters = tuple(node for node in values.values() if node not in context.definitions)
     body = reader.result(values)
-    own = name_of(function.__name__)
+    own = spelled_name(function.__name__)
     if function.__name__ == "<lambda>" or own in context.names:
         return body
     return context.define(own, body, parameters)
@@ -125,9 +125,9 @@ class _Reader:
                     ast.Name(id=name), _, ast.expr() as value
                 ):
                     node = self.value(value, values)
-                    fresh = self.assignments[name] == 1 and name_of(name) not in self.context.names
+                    fresh = self.assignments[name] == 1 and spelled_name(name) not in self.context.names
                     keep = named and fresh and as_value(node) is node
-                    values[name] = self.context.define(name_of(name), node) if keep else node
+                    values[name] = self.context.define(spelled_name(name), node) if keep else node
                 case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
                     if any(other != name and values[other] is values.get(name) for other in self.aliases & {*values}):
                         raise self.error(

@@ -12,13 +12,13 @@ from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import FUNCTION
 from derive.core.scope import Scope
-from derive.core.tree import Name, Node
+from derive.core.tree import Node
 from derive.read.assumptions import gives_kinds, read_assumptions
 from derive.read.context import Context
 from derive.read.listing import listing
-from derive.read.names import name_of
 from derive.read.python import read_function
 from derive.read.text import read_text
+from derive.read.variables import variable_name, with_variances
 from derive.read.vocabulary import BUILT_IN, Word
 from derive.records import Formula
 
@@ -40,7 +40,7 @@ def read(
     values = (name.value for name, kind in early.kinds.items() if kind != FUNCTION)
     given = Context(functions, {*map(variable_name, variables), *values}, kinds=early.kinds, strict=strict)
     given.matrices = any(kind.is_array for kind in early.kinds.values())
-    formula = source if isinstance(source, Formula) else _either_way(source, given)
+    formula = with_variances(source, given.declared) if isinstance(source, Formula) else _either_way(source, given)
     if not assume:
         return formula
     parts = (formula.subject, *formula.scope.definitions.values())
@@ -52,15 +52,6 @@ def read(
     context.kinds = dict(formula.scope.kinds)
     read_assumptions(assume, context)
     return replace(formula, scope=replace(formula.scope.assuming(*context.conditions), kinds=context.kinds))
-
-
-def variable_name(variable: Any) -> Name:
-    """The name that a string or a SymPy symbol stands for."""
-    if isinstance(variable, Node):
-        return variable.value
-    if not (isinstance(variable, str) or getattr(variable, "is_symbol", False)) or not str(variable).strip():
-        raise DeriveError(f"a variable is a name or a SymPy symbol, not {variable!r}")
-    return name_of(str(variable).strip())
 
 
 def _either_way(source: Any, given: Context) -> Formula:
@@ -93,16 +84,12 @@ def _read(source: Any, context: Context) -> Formula:
         raise DeriveError(
             f"a formula is text, LaTeX, a SymPy expression or a Python function, not {type(source).__name__}"
         )
-    kinds = {name: kind for name, kind in context.kinds.items() if name not in assumed}
+    calls = (call for part in (*context.definitions.values(), subject) for call in part.find("call"))
+    kinds = {Node("name", value=call.value[0]): FUNCTION for call in calls}
+    kinds |= {name: kind for name, kind in context.kinds.items() if name not in assumed}
     scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), kinds)
-    functions = _taken_for_functions(subject, context)
     typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
-    return Formula(subject, scope, context.log, symbols, typeset, functions, context.is_code, context.nabla)
-
-
-def _taken_for_functions(subject: Node, context: Context) -> tuple[Node, ...]:
-    names = (call.value[0] for part in (*context.definitions.values(), subject) for call in part.find("call"))
-    return tuple(Node("name", value=name) for name in dict.fromkeys(names) if context.kind(name) != FUNCTION)
+    return Formula(subject, scope, context.log, symbols, typeset, context.is_code, context.nabla)
 
 
 def _in_order(definitions: Mapping[Node, Node]) -> dict[Node, Node]:

@@ -36,7 +36,7 @@ from derive.core.tree import (
 )
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
-from derive.read.names import name_of
+from derive.read.variables import spelled_name
 from derive.read.vocabulary import Misuse, Word
 
 LIMIT_EFFORT = 60_000
@@ -100,7 +100,7 @@ class _SympyReader:
     def _scalar(self, part: sp.Basic) -> Node:
         match part:
             case sp.Symbol() | sp.Idx():
-                return self._variable(part, name_of(str(part)))
+                return self._variable(part, spelled_name(str(part)))
             case sp.Indexed():
                 return self._entry(part, part.base, part.indices)
             case MatrixElement() if part.parent.shape == (1, 1):
@@ -166,7 +166,9 @@ class _SympyReader:
         return node
 
     def _entry(self, entry: sp.Expr, tensor: sp.Expr, indices: list[sp.Expr]) -> Node:
-        name = self._variable(tensor, name_of(str(tensor))).value if tensor.is_Matrix else name_of(str(tensor))
+        name = (
+            self._variable(tensor, spelled_name(str(tensor))).value if tensor.is_Matrix else spelled_name(str(tensor))
+        )
         self.symbols.setdefault(Node("entries", value=name), tensor)
         return self._variable(entry, replace(name, below=(*name.below, *map(self, indices)), spelling=""))
 
@@ -211,7 +213,7 @@ class _SympyReader:
         if isinstance(call, AppliedUndef):
             if len(args) != 1:
                 raise Misuse(f"{name} is not defined, and only a function of one variable may be left so")
-            return Node("call", tuple(args), (name_of(name), 0))
+            return Node("call", tuple(args), (spelled_name(name), 0))
         if name in _NOT_REAL:
             raise Misuse(f"{name} is not a real function, in {str(call)[:80]}")
         if not has_values:
@@ -243,7 +245,7 @@ class _SympyReader:
         self.context.met_matrices = True
         match part:
             case sp.MatrixSymbol():
-                name = self._variable(part, name_of(part.name))
+                name = self._variable(part, spelled_name(part.name))
                 self.symbols[Node("entries", value=name.value)] = part
                 self.context.declare(name, Kind(tuple(self._size(size) for size in part.shape if size != 1)))
                 return apply("transpose", name) if part.rows == 1 and part.cols != 1 else name

@@ -1,19 +1,19 @@
 """A source in text or LaTeX: its definitions, its conditions and its subject."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import copy
-from dataclasses import replace
 
+from derive.core.alphabet import root_of
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, free_names, scripts
 from derive.read.context import Context, check_size
 from derive.read.conventions import is_bold
 from derive.read.doubts import check_scalars, check_spelling
 from derive.read.habits import with_bold_letters, with_changes, with_indices, with_layers
-from derive.read.layout import with_breaks, without_layout, without_numbers
+from derive.read.labels import with_late_primes, with_set_sizes, with_sign_labels, with_word_labels
+from derive.read.layout import with_breaks, without_braces, without_layout, without_numbers
 from derive.read.leibniz import PARTIAL
-from derive.read.names import read_name, squared
+from derive.read.names import read_whole_name
 from derive.read.parser import Parser
 from derive.read.primes import with_transposes
 from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
@@ -30,6 +30,7 @@ _BREAKS = (";", "\n", "\\\\", ",", "where", "if", "and", ".")
 def read_text(source: str, context: Context) -> Node:
     """The subject of `source`. Its definitions and conditions go into `context`."""
     parser = parser_for(source, tokenize(source), context)
+    context.declared.update(parser.usage.variables())
     statements = _Statements(parser)
     parser.usage.declared.update(name.stem for name in context.declared)  # now with what the source defines
     if context.strict:
@@ -123,14 +124,25 @@ class _Statements:
         return True
 
 
-def parser_for(source: str, tokens: list[Token], context: Context) -> Parser:
-    known = {name.stem for name in (*context.declared, *context.names)}
-    tokens = without_layout(tokens)
+def parser_for(source: str, tokens: list[Token], context: Context, labels: Collection[str] = ()) -> Parser:
+    """A parser at the start of `tokens`, once each habit of writing is in the form that the grammar knows.
+
+    `labels` are scripts that belong to their names for certain.
+    """
+    names = (*context.declared, *context.names)
+    known, has_labels = {name.stem for name in names}, context.strict or bool(labels)
+    labels = {*labels, *(str(script) for name in names for script in (*name.below, *name.above))}
+    tokens = without_layout(without_braces(source, tokens))
     if context.strict:
         tokens = without_numbers(source, tokens)
+    if has_labels:
+        tokens = with_word_labels(source, tokens, labels)
     tokens = with_changes(with_layers(split_words(source, tokens, context.functions, known, context.strict)))
     if context.strict:
         tokens = with_bold_letters(source, with_indices(source, with_breaks(source, tokens), known))
+    if has_labels:
+        tokens = with_set_sizes(source, with_late_primes(source, tokens))
+        tokens = with_sign_labels(source, tokens, labels, {name.stem for name in names if not name.below})
     usage = Usage(source, tokens, context)
     if context.strict and (transposed := with_transposes(usage)):
         usage = Usage(source, tokens := transposed, context)
@@ -161,18 +173,11 @@ def _head(parser: Parser) -> Head | None:
     """Take `y =` or `f(x, z) =`, or nothing."""
     start = parser.index
     try:
-        name = Name(parser.next().text) if parser.at("function") else read_name(parser)
-        if not name.accent and parser.take_all("'", "="):
-            return replace(name, accent="prime", spelling=""), ()
-        power = "".join(parser.peek(k).text for k in range(5))
-        if name.stem in ("sigma", "s") and (square := re.match(r"\^(2|\{2\})=", power)):
-            parser.index += square.end()
-            return squared(name), ()
+        name = Name(parser.next().text) if parser.at("function") else read_whole_name(parser)
         parameters: list[Name] = []
-        if parser.take("("):
+        if name.accent != "prime" and not root_of(name) and parser.take("("):  # f'(x) = ... defines no f'
             while not parameters or parser.take(",", ";", "|"):
-                parameter = read_name(parser)
-                parameters.append(replace(parameter, accent="prime", spelling="") if parser.take("'") else parameter)
+                parameters.append(read_whole_name(parser))
             parser.expect(")")
         parser.expect("=")
         return name, tuple(parameters)

@@ -62,6 +62,7 @@ _SIGNS = {
     "infinity": r"\infty ∞",
     "hadamard": r"\odot \circ ⊙ ∘",
     "oslash": r"\oslash ⊘",
+    "brace": r"\underbrace \overbrace",
     "kron": r"\otimes ⊗",
     "transpose": r"\top \intercal ⊤",
 }
@@ -99,6 +100,7 @@ _PATTERN = re.compile(
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
     | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | (?P<reserved>lambda_(?![\w{{\\]))
     | (?P<word>[^\W\d_α-ωΑ-Ωℓˆ](?:[^\W_α-ωΑ-Ωℓˆ])*)
     | (?P<other>\\[a-zA-Z]+ | \\. | \*\* | [<>=!:]= | && | \.[*/^] | . | \n)""",
     re.VERBOSE,
@@ -113,6 +115,7 @@ def tokenize(source: str) -> list[Token]:
     places = [position for piece, position in pieces for _ in piece]
     if "\\" in text:  # in LaTeX, % starts a comment; elsewhere it may be a remainder
         text = re.sub(r"(?<![\\0-9])%.*", lambda comment: " " * len(comment[0]), text)
+    text = _without_notes(text)
     tokens: list[Token] = []
     for token in _scan(text, places, source, 0, len(text)):
         if token.kind == "combining" and tokens and tokens[-1].kind in ("word", "name"):
@@ -124,6 +127,27 @@ def tokenize(source: str) -> list[Token]:
         else:
             tokens.append(token)
     return [*tokens, Token("end", "", len(source.rstrip()))]
+
+
+def _without_notes(text: str) -> str:
+    r"""Blank the note of each \underbrace{...}_{...}, which may hold anything."""
+    for brace in re.finditer(r"\\(?:under|over)brace\s*(?=\{)", text):
+        start = _past_argument(text, brace.end())
+        if mark := re.compile(r"\s*[_^]\s*").match(text, start):
+            end = _past_argument(text, mark.end())
+            text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
+def _past_argument(text: str, start: int) -> int:
+    r"""Where x, {...} or \text{...} ends."""
+    depth = 0
+    for piece in re.compile(r"\\(?:text|math)[a-z]*\s*\{|\\[a-zA-Z]+|\\?.", re.DOTALL).finditer(text, start):
+        if piece[0] not in (r"\{", r"\}"):
+            depth += piece[0].endswith("{") - (piece[0] == "}")
+        if depth <= 0:
+            return piece.end()
+    return start
 
 
 def _plain_characters(source: str) -> Iterator[tuple[str, int]]:
@@ -166,6 +190,8 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             continue
         elif kind == "environment":
             kind = match["edge"] + " " + next(word for word in ("array", "cases", "matrix") if word in found)
+        elif kind == "reserved":  # as Python must spell it
+            kind, found = "name", "lambda"
         elif kind == "row":
             kind = "\\\\"
         elif kind == "prose":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from derive.core.alphabet import squared
 from derive.core.errors import DeriveError
 from derive.core.kinds import UNKNOWN, Sort
 from derive.core.tree import COMPARISONS, Name, Node
@@ -59,7 +60,9 @@ class Use:
 
     @property
     def is_entry(self) -> bool:
-        return any(map(_is_counter, self.name.below)) or any(str(script) in "ijn" for script in self.name.above)
+        return any(map(_is_counter, self.name.below)) or any(
+            str(script) in conventions.SAMPLES for script in self.name.above
+        )
 
 
 def _key(name: Name) -> Hashable:
@@ -125,6 +128,17 @@ class Usage:
     def counts_steps(self) -> bool:
         """Whether T is a number, so that a raised T may be a power."""
         return self._has_steps or self.is_declared("T")
+
+    def variables(self) -> Iterator[Name]:
+        """The names that a derivative is taken by, where they might not be names: the e of ∇_e, the σ² of ∂/∂σ²."""
+        signs = self.of_stem("∂")
+        yield from (script.value for sign in signs for script in sign.name.below if script.op == "name")
+        openings = ("∂(", "∂_{") if any(sign.exponent for sign in signs) else ("∂(", "∂_{", "{∂", "/∂")
+        for use in self.uses.values():
+            is_square = use.name.stem in conventions.DEVIATIONS and [token.text for token in use.exponent] == ["2"]
+            before = self.before(use, 6)
+            if is_square and before.endswith(openings) and not before.endswith("frac{∂"):
+                yield squared(use.name)
 
     def is_only_raised(self, stem: str) -> bool:
         return all(use.token.position in self._superscripts for use in self.of_stem(stem))
@@ -200,8 +214,8 @@ def _bracket(cursor: Cursor, inside: list[Token]) -> Bracket:
     if {"=", *COMPARISONS} & set(kinds):
         return Bracket.TEST
     ahead = Cursor(cursor.source, [*inside, cursor.tokens[-1]])
-    if _name(ahead) and ahead.primes() < 2 and ahead.at("end"):
-        return Bracket.NAME
     is_base = cursor.peek(len(inside) + 2).kind in ("^", "'")
+    if (name := _name(ahead)) and ahead.primes() < 2 and ahead.at("end"):
+        return Bracket.SUM if is_base and name.above else Bracket.NAME  # (x^{(i)})² needs its bracket
     is_loose = {"+", "-", "/", "frac", "hadamard", "oslash", "kron", "sum"}.intersection(kinds)
     return Bracket.SUM if is_base or is_loose else Bracket.TERM

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from string import ascii_lowercase
+from string import ascii_lowercase, digits
 
 from derive.core.alphabet import ACCENTS, LETTERS
 from derive.core.errors import DeriveError, did_you_mean
-from derive.read.conventions import ABBREVIATIONS
+from derive.read.conventions import ABBREVIATIONS, SHORT_LABELS, SUBSCRIPTS
 from derive.read.tokens import OPERANDS, Token
 from derive.read.unsupported import ADVICE
 from derive.read.vocabulary import KEYWORDS
@@ -17,7 +17,6 @@ from derive.read.vocabulary import KEYWORDS
 _SPELLED = {name: name for name in LETTERS} | {"lamda": "lambda"}
 _GLUED = "log2|log10|log|ln|exp|sqrt|sinh|cosh|tanh|sin|cos|tan|relu|sigmoid|softplus|erf|abs|max|min|sigma"
 _AROUND_FUNCTION = re.compile(rf"((?:[a-zA-Z][0-9]*){{0,2}}?)({_GLUED})([a-zA-Z][0-9]*|[0-9]+[a-z]?|)")
-_INDICES = set("ijklmnstpq")
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Splitter:
             if token.kind != "word":
                 yield token
                 continue
-            pieces = self._script(k) if scripts or self._kind(k - 1) == "_" else self._word(k)
+            pieces = self.script(k) if scripts or self._kind(k - 1) == "_" else self._word(k)
             offset = 0
             for kind, text in pieces:
                 yield Token(kind, text, token.position + offset, token.spaced and not offset)
@@ -50,7 +49,7 @@ class Splitter:
     def _kind(self, k: int) -> str:
         return self.tokens[k].kind if 0 <= k < len(self.tokens) else "end"
 
-    def _script(self, k: int) -> list[tuple[str, str]]:
+    def script(self, k: int) -> list[tuple[str, str]]:
         word, braced = self.tokens[k].text, self._kind(k - 1) != "_"
         if not braced and (glued := _AROUND_FUNCTION.fullmatch(word)) and len(glued[1]) == 1:
             return self._glued(glued)
@@ -58,9 +57,9 @@ class Splitter:
             return _letters(word)  # w_ix_i
         if braced and re.fullmatch(r"\D\d", word) and word[0] in self.summed:
             return [("name", word[0]), ("number", word[1])]  # w_{j0}
-        usual = len(word) <= 3 and set(word) <= _INDICES | set("0123456789") and word not in ("in", "min", "lin", "nll")
+        usual = len(word) <= 3 and set(word) <= SUBSCRIPTS.union(digits) and word not in SHORT_LABELS
         # M_{ui} has two indices where u is summed. A label such as "in" needs all of its letters to be.
-        others = set() if word in ("in", "min", "lin", "nll") else _INDICES.union(self.alone)
+        others = set() if word in SHORT_LABELS else SUBSCRIPTS.union(self.alone)
         if usual or (
             len(word) <= 4 and word not in _SPELLED and self.summed & set(word) and set(word) <= self.summed | others
         ):
@@ -155,7 +154,6 @@ class Splitter:
         if len(letters) == 4:
             self._check_name(k, known)
             return False
-            return False
         if "\\" in self.source and len(letters) == 2:
             return True
         starred = self._is_starred(k)
@@ -240,6 +238,19 @@ def split_words(
     return _join_primes(
         list(Splitter(source, tokens, functions, known, alone, set(summed_letters(tokens)), strict).split())
     )
+
+
+def split_subscripts(source: str, tokens: list[Token]) -> list[Token]:
+    """For one name alone, in which each word is a name unless it is a row of indices in braces."""
+    splitter = Splitter(source, tokens, (), (), (), set(), strict=True)
+    split: list[Token] = []
+    for k, token in enumerate(tokens):
+        is_braced = k > 1 and tokens[k - 2].kind + tokens[k - 1].kind == "_{"
+        if token.kind == "word" and is_braced:
+            split += [token._replace(kind=kind, text=text) for kind, text in splitter.script(k)]
+        else:
+            split.append(token._replace(kind="name") if token.kind == "word" else token)
+    return split
 
 
 def _join_primes(tokens: list[Token]) -> list[Token]:

@@ -6,10 +6,10 @@ from itertools import count
 
 from derive.calculus.product import Product
 from derive.calculus.tidy import trim
-from derive.core.alphabet import unused_stem
+from derive.core.alphabet import SET, SIGNS, unused_stem
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.kinds import Kind
+from derive.core.kinds import FUNCTION, Kind
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
     BINDERS,
@@ -94,8 +94,7 @@ class ShapeInference:
             self.given[subject := subscripted(self._fresh("y" if free else "L"), free)] = self.source.subject
         typed = {name: self._bound(name, body) for name, body in self.given.items()}
         ordered = dict(_in_order(list(typed.values())))
-        letters = {*INDEX_LETTERS, *map(str, self.summed)}
-        squares = structured(self.source.scope.kinds, [*ordered, *ordered.values()], letters)
+        squares = structured(self.source.scope.kinds, [*ordered, *ordered.values()])
         if self.has_matrices:
             self._take_ranks(ordered, {tensor: square.rank for tensor, square in squares.items()})
         for tensor, square in squares.items():
@@ -112,6 +111,9 @@ class ShapeInference:
             raise DeriveError(f"{both.value} names both a size and a {'tensor' if shapes.get(both) else 'formula'}")
         kinds = {name: replace(self.source.scope.kind(name), shape=shape) for name, shape in shapes.items()}
         kinds |= {name: Kind(shapes[name], square.structure) for name, square in squares.items() if name in shapes}
+        kinds |= {
+            name: kind for name, kind in self.source.scope.kinds.items() if kind == FUNCTION and name not in kinds
+        }
         scope = Scope(definitions, tuple(map(self._final, conditions)), kinds)
         symbols = {**self.firsts, **self.source.symbols}
         return replace(self.source, subject=self._final(subject), scope=scope, symbols=symbols, listing=None)
@@ -123,10 +125,11 @@ class ShapeInference:
         for part in (part for pair in typed.items() for node in pair for part in node.walk(closed=SYMBOLS)):
             if part.op == "name" and part.value.below and family(part) in indexed:
                 is_intercept = part.value.below == (ZERO,) and not self.from_zero  # the β_0 of β_0 + Σ β_j x_j
-                if not is_intercept and part not in self.source.scope.shapes:
+                is_apart = is_intercept or str(part.value.below[0]) in SIGNS
+                if not is_apart and part not in self.source.scope.shapes:
                     raise DeriveError(f"{part.value} picks one entry of {part.value.stem}; use a letter for its index")
             size = self.sizes(size_of(part.args[1])) if part.op in BINDERS and not part.args[2:] else ONE
-            if size.op == "name" and size.value.font == "set":
+            if size.op == "name" and size.value.brackets == SET:
                 raise DeriveError(f"one sum runs over {size.value} and another may run over more; use a mask")
 
     def _unknown(self, letters: Iterable[Node]) -> Bound:

@@ -7,12 +7,12 @@ from derive.core.tree import (
     BINDERS,
     Name,
     Node,
+    entry_named,
     free_indices,
     index,
     indices_of,
     is_letter,
     size_of,
-    subscripted,
     tensor_of,
     with_indices,
 )
@@ -46,12 +46,10 @@ def _only_input(system: System, formula: Formula) -> Node:
 
 def _named(system: System, formula: Formula, wrt: Name) -> Node:
     tensors = _candidates(system)
-    if named := next((tensor for tensor in tensors if tensor.value == wrt), None):
-        return system.written[named]
-    for tensor in tensors:
-        written, letters = system.written[tensor], wrt.below[len(tensor.value.below) :]
+    if found := entry_named(wrt, tensors):
+        written, letters = system.written[found[0]], found[1]
         distinct, own = {letter for letter in letters if _could_index(letter, formula)}, indices_of(written)
-        if subscripted(tensor, letters).value == wrt and len(distinct) == len(letters) <= len(own):
+        if len(distinct) == len(letters) <= len(own):
             typed = (index(letter.value.stem, size_of(k)) for letter, k in zip(letters, own))
             return with_indices(written, (*typed, *own[len(letters) :]))  # μ_k is a row of μ
     raise no_variable(str(wrt), [str(tensor.value) for tensor in tensors])

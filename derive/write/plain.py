@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
 
-from derive.core.alphabet import ACCENTS, ITALIC, LETTERS, MARKS
+from derive.core.alphabet import ACCENTS, BARS, ITALIC, LETTERS, MARKS, SET, root_of
 from derive.core.tree import (
     COMPARISONS,
     LEAVES,
@@ -148,6 +148,10 @@ class Speller:
         return f"({', '.join(map(self, args))})"
 
     def _name(self, name: Name) -> str:
+        if root := root_of(name):
+            return self(Node("name", value=root) ** 2)
+        if name.brackets in (BARS, SET):
+            return f"|{name.stem}|"
         text = LETTERS.get(name.stem) or "".join(c if c.isprintable() else " " for c in name.stem)
         text = name.stem if name.font == ITALIC else text
         if name.accent in MARKS:
@@ -159,7 +163,7 @@ class Speller:
                 else f"{text}_{name.accent}"
             )
         if name.above:
-            text += _script("^", name.brackets[0] + ",".join(map(self, name.above)) + name.brackets[1])
+            text += _script("^", name.brackets[:1] + ",".join(map(self, name.above)) + name.brackets[1:])
         return text + _script("_", name.joint.join(map(self, name.below))) if name.below else text
 
     def _product(self, args: tuple[Node, ...]) -> str:
@@ -191,7 +195,7 @@ class Speller:
         body, variables = shapes.differentiated(node)
         d, order = "∂" if self.notation.partial else "d", sum(count for _, count in variables)
         top = d + _script("^", str(order)) if order > 1 else d
-        bottom = " ".join(d + self(variable**count if count > 1 else variable) for variable, count in variables)
+        bottom = " ".join(d + self(shapes.repeated(variable, count)) for variable, count in variables)
         return f"{top}{self._name(name_of(body))}/{bottom}" if is_symbol(body) else f"{top}/{bottom} [{self(body)}]"
 
     def _condition(self, node: Node) -> str:

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from derive.core.alphabet import LETTERS, MARKS
+from derive.core.alphabet import LETTERS, MARKS, root_of
 from derive.core.functions import Op, op_of
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, is_symbol, matrix_of, mul, name_of, rational, tensor_of
 
@@ -80,12 +80,31 @@ def plainer(node: Node) -> Node | None:
             return Node("det", (matrix_of(name),))
         case Node("bars", args):
             return Node("abs", args)
+        case Node("sqrt", (u,)) if root := deviation(u):
+            return root
+        case Node("pow", (Node("sqrt", (u,)), power)) if root := deviation(u):
+            return root**power
+        case Node("pow", (u, power)) if (root := deviation(u)) and (count := rational(power)):
+            return root ** (2 * count) if 2 * count != 1 else root
     return None
+
+
+def deviation(node: Node) -> Node | None:
+    """σ, if `node` is the variable σ². Its powers are written as those of σ."""
+    root = root_of(name_of(node)) if is_symbol(node) else None
+    return Node("name", value=root) if root else None
+
+
+def repeated(variable: Node, order: int) -> Node:
+    """The x² under a second derivative."""
+    if order == 1:
+        return variable
+    return (Node("tuple", (variable,)) if deviation(variable) else variable) ** order
 
 
 def is_raised(node: Node) -> bool:
     """Whether it is a symbol with a superscript."""
-    return is_symbol(node) and bool(name_of(node).above)
+    return is_symbol(node) and bool(name_of(node).above or deviation(node))
 
 
 def is_marked(node: Node) -> bool:
@@ -96,6 +115,7 @@ def is_marked(node: Node) -> bool:
 def is_word(node: Node) -> bool:
     """A name of several letters, which needs a sign between it and the next factor."""
     base = tensor_of(node.args[0] if node.op == "pow" else node)
+    base = deviation(base) or base
     return (
         base.op == "name" and len(base.value.stem) > 1 and base.value.stem not in LETTERS and not base.value.parameters
     )

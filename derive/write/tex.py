@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from derive.core.alphabet import ACCENTS, FONTS, ITALIC, LETTERS
+from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, ITALIC, LETTERS, SET, SIGNS, root_of, word_for
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import (
     COMPARISONS,
@@ -77,6 +77,21 @@ def _number(node: Node) -> Box:
         return digits
     ten = _script(Box("10", 10), "^", Box(str(power), 18))
     return ten if text == "1" else row(digits, Box(r" \times ", 12.3), ten)
+
+
+def _stem(name: Name) -> Box:
+    stem = name.stem
+    if name.font == ITALIC:
+        return Box(rf"\mathit{{{stem}}}", width_of(stem))
+    if stem in LETTERS:
+        return Box(f"\\var{stem}" if name.font == "var" else f"\\{stem}", 8 if stem[0].isupper() else 6.4)
+    if stem in SIGNS or re.fullmatch("[a-zA-Z0-9]|[a-z]'+", stem) or (name.font == BARE and stem.isascii()):
+        return Box(stem, width_of(stem))
+    if stem.isascii() and stem.isalnum():
+        return Box(rf"\mathrm{{{stem}}}", width_of(stem))
+    if re.fullmatch(r"Δ\w+", stem):
+        return row(Box(r"\Delta ", 8), _stem(Name(word_for(stem[1:]))))
+    return words(stem)
 
 
 @dataclass(frozen=True)
@@ -189,18 +204,11 @@ class Typesetter:
         return replace(self, small=True)(node)
 
     def _name(self, name: Name) -> Box:
-        if name.font == ITALIC:
-            box = Box(rf"\mathit{{{name.stem}}}", width_of(name.stem))
-        elif name.stem in LETTERS:
-            command = f"var{name.stem}" if name.font == "var" else name.stem
-            box = Box(f"\\{command}", 8 if name.stem[0].isupper() else 6.4)
-        elif name.stem.isascii() and (name.stem.isalnum() or re.fullmatch("[a-z]'+", name.stem)):
-            box = Box(name.stem if len(name.stem.rstrip("'")) == 1 else rf"\mathrm{{{name.stem}}}", width_of(name.stem))
-        elif parts := re.fullmatch(r"(Δ?)(\w+?)(²?)", name.stem) if re.search("^Δ.|.²$", name.stem) else None:
-            inner = self._name(Name(next((word for word in LETTERS if LETTERS[word] == parts[2]), parts[2])))
-            box = row(Box(r"\Delta ", 8), inner) if parts[1] else Box(f"{{{inner.tex}^2}}", inner.width + 4)
-        else:
-            box = words(name.stem)
+        if root := root_of(name):
+            return self(Node("name", value=root) ** 2)
+        if name.brackets in (BARS, SET):
+            return row(Box("|", 2.8), self._name(replace(name, brackets="")), Box("|", 2.8))
+        box = _stem(name)
         if name.font in FONTS:
             box = Box(rf"\{name.font}{{{box.tex}}}", 1.2 * box.width)
         if name.accent in ACCENTS:
@@ -210,7 +218,7 @@ class Typesetter:
             box = Box(f"{{{box.tex}}}", box.width) if name.above else box
         below, above = self._scripts(name.below, name.joint), self._scripts(name.above, ",")
         if above:
-            above = Box(name.brackets[0] + above.tex + name.brackets[1], above.width + 8)
+            above = Box(name.brackets[:1] + above.tex + name.brackets[1:], above.width + 4 * len(name.brackets))
         marked = _script(box, "^", above) if above else box
         marked = _script(marked, "_", below) if below else marked
         return Box(marked.tex, box.width + SCRIPT * max(part.width + 0.6 if part else 0 for part in (below, above)))
@@ -338,9 +346,7 @@ class Typesetter:
 
         top = repeated(d, sum(order for _, order in variables))
         top = row(top, self._name(name_of(body))) if is_symbol(body) else top
-        bottom = _between(
-            _THIN, [row(d, self(variable**order if order > 1 else variable)) for variable, order in variables]
-        )
+        bottom = _between(_THIN, [row(d, self(shapes.repeated(variable, order))) for variable, order in variables])
         head = Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
         if is_symbol(body):
             return head

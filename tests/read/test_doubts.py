@@ -52,7 +52,7 @@ REFUSALS = {
         r"x \log|K|": "under a determinant",
         r"\sum_i y_i (w \cdot x_i)": "may be a vector or a number",
         "w'x + b": "may be a transpose",
-        "(x - u)'(x - u)": "may be a transpose",
+        "(x - u)'(x - v)": "may be a transpose",
         "(a^t x - b)^2": "a^T for a transpose",
         "w^t x": "w^T for a transpose",
         r"|\mathbf{x}|^2": "may be a norm",
@@ -68,7 +68,7 @@ REFUSALS = {
         "Σ_i x_i^2": r"the sign \sum_i",
     },
     "a label or a power": {
-        r"x^{\text{old}} x": "a label or a power",
+        r"x^{\text{age}} x": "a label or a power",
         "W^{hh} + x": "a label or a power",
         "w^l a^{l-1} x": "write w^{(l)} for a label",
         "(x^i - y)^2": "a label or a power",
@@ -199,12 +199,12 @@ def test_the_operands_of_dot_are_vectors():
 
 
 def test_a_bias_is_a_vector_and_an_intercept_is_not():
-    assert "b: m" in derive.parse("W x + b", "W: m x n, x: n").text()
+    assert "Taking b as a vector" in derive.parse("W x + b", "W: m x n, x: n").text()
     assert "Taking b as a scalar" in derive.parse("X w + b", "X: m x n, w: n").text()
 
 
 def test_a_scalar_among_vectors_is_said_to_be_one():
-    assert "Taking b as a scalar." in derive.diff(r"\mathbf{w}^T \mathbf{x} + b", "w").text()
+    assert "Taking w and x as vectors and b as a scalar." in derive.diff(r"\mathbf{w}^T \mathbf{x} + b", "w").text()
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,24 @@ def test_a_structure_reaches_its_tensor(source, assume, rank):
 def test_a_structure_that_cannot_be_used_is_refused(assume):
     with pytest.raises(derive.DeriveError):
         derive.parse("x^T S x", assume)
+
+
+@pytest.mark.parametrize(
+    ("source", "assume", "said"),
+    [
+        (
+            r"\|X w - y\|^2 + f(\lambda)",
+            None,
+            "Taking X as a matrix, w and y as vectors, λ as a scalar and f as a function.",
+        ),
+        (r"\sum_{n=1}^N (w^T x_n - t_n)^2", "w: d", "Assuming w: d.\n\nTaking xₙ as a vector and tₙ as a scalar."),
+        (
+            r"z = S x; \sum_i z_i",
+            "S: n x n symmetric",
+            "Assuming S: n × n and S is symmetric.\n\nTaking x as a vector.",
+        ),
+        ("f(g(x))", None, "Taking f and g as functions."),
+    ],
+)
+def test_one_sentence_says_what_was_inferred(source, assume, said):
+    assert derive.parse(source, assume).text().rstrip().endswith(said)

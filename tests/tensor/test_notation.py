@@ -154,7 +154,7 @@ def test_an_assumption_may_be_in_matrix_notation():
 
 
 def test_shapes_that_were_taken_are_stated():
-    assert "Assuming X: nᵢ × nⱼ, w: nⱼ and y: nᵢ." in derive.diff(r"\|X w - y\|^2", "w").text()
+    assert "Taking X as a matrix and w and y as vectors." in derive.diff(r"\|X w - y\|^2", "w").text()
 
 
 def test_an_entry_of_a_bold_vector_is_light():

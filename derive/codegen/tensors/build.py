@@ -35,6 +35,7 @@ from derive.core.tree import (
     symbol,
     tensor_of,
 )
+from derive.read.variables import whole_tensors
 from derive.records import Formula
 from derive.tensor import limits
 from derive.tensor.indexing import indexed
@@ -113,6 +114,7 @@ def code(
 def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:
     """The NumPy source of `function` and of `_violations`, and the shapes of the arguments."""
     system, subjects = together(formulas)
+    arguments = whole_tensors(arguments, system.shapes)
     made = {"function": code(system, subjects, arguments)}
     if check := violations(system, arguments):
         made["_violations"] = check

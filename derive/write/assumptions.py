@@ -1,0 +1,61 @@
+"""One sentence for what the author assumed, and one for what the reader inferred."""
+
+from collections.abc import Iterator
+
+from derive.core.kinds import Sort
+from derive.core.scope import Scope
+from derive.core.tree import BINDERS, Node, entry_named, family
+from derive.write.blocks import Phrase, listed
+
+FUNCTION = -1  # in the place of a number of axes
+
+
+def assumed(scope: Scope, has_shapes: bool) -> Phrase | None:
+    """Assuming X: m × n, S is symmetric and λ > 0."""
+    facts: list[Node | Phrase] = []
+    for name, kind in scope.kinds.items():
+        if kind.shape and has_shapes:
+            facts.append(Node("in", (name, Node("shape", kind.shape))))
+        facts += [Phrase("{} is {}", name, Phrase(structure)) for structure in kind.structure]
+    facts += scope.conditions
+    return Phrase("Assuming {}.", listed(facts)) if facts else None
+
+
+def inferred(subject: Node, scope: Scope, components: Scope | None) -> Phrase | None:
+    """Taking X as a matrix, w and y as vectors, λ as a scalar and f as a function."""
+    groups = {FUNCTION: [name for name, kind in scope.kinds.items() if kind.sort is Sort.FUNCTION]}
+    ranks = dict(_ranks(subject, scope, components)) if components else {}
+    if any(ranks.values()) or any(kind.is_array for kind in scope.kinds.values()):
+        for name, rank in ranks.items():
+            groups.setdefault(rank, []).append(name)
+    clauses = [_clause(groups[rank], rank) for rank in sorted(groups, reverse=True) if groups[rank]]
+    return Phrase("Taking {}.", listed(clauses)) if clauses else None
+
+
+def _ranks(subject: Node, scope: Scope, components: Scope) -> Iterator[tuple[Node, int]]:
+    """Each input of which nothing was assumed, with its number of axes as it is written: 1 for a row x_n."""
+    parts = [part for body in (*scope.definitions.values(), subject) for part in body.walk()]
+    shapes, defined = components.shapes, set(map(family, scope.definitions))
+    counters = {part.args[1] for part in parts if part.op in BINDERS}.union(*shapes.values())
+    told = {entry[0] for name in scope.kinds if (entry := entry_named(name.value, shapes))}
+    seen = set()
+    for name in (part for part in parts if part.op == "name" and part not in counters):
+        if not (entry := entry_named(name.value, shapes)):
+            continue
+        tensor, letters = entry
+        is_defined = name in scope.definitions or (letters and {family(name), family(tensor)} & defined)
+        if not is_defined and tensor not in told and (tensor, len(letters)) not in seen:
+            seen.add((tensor, len(letters)))
+            yield name, len(shapes[tensor]) - len(letters)
+
+
+def _clause(names: list[Node], rank: int) -> Phrase:
+    if rank == FUNCTION:
+        words = "{} as functions" if names[1:] else "{} as a function"
+    elif rank == 0:
+        words = "{} as scalars" if names[1:] else "{} as a scalar"
+    elif rank == 1:
+        words = "{} as vectors" if names[1:] else "{} as a vector"
+    else:
+        words = "{} as matrices" if names[1:] else "{} as a matrix"
+    return Phrase(words, listed(names))
