@@ -26,7 +26,7 @@ ITALIC = "mathit"  # the font of a variable e or pi, which must not pass for the
 MARKS = {"prime": "'", "star": "*"}  # accents that follow the letter
 BARE = "bare"  # the font of a short word that is typed as plain letters, as the hh of W_{hh} is
 BARS, SET = "||", "{}"  # Name.brackets of the size of a set: written |B|, or implied by a sum over B
-SIGNS = ("+", "-")  # as labels
+SIGNS = ("+", "-", "*")  # as labels
 _SPELLED = {letter: word for word, letter in LETTERS.items()}
 
 

@@ -1,6 +1,6 @@
 """The grammar of a function and its arguments, with brackets or without."""
 
-from derive.core.functions import MATRIX_OPS, E
+from derive.core.functions import E
 from derive.core.tree import Name, Node, apply, derivative, mul, rational
 from derive.read.conventions import RATES
 from derive.read.operands import OperandParser
@@ -53,8 +53,7 @@ class FunctionParser(OperandParser):
             self.doubt("array libraries and SymPy differ on sinc; write sin(pi*x)/(pi*x) or sin(x)/x", self.peek(-1))
         function = _GAMMA if word == "Gamma" else self.context.functions[word]
         self.context.met_matrices |= word in ("inv", "dot") or word.endswith("softmax")
-        node = (function.entrywise if self.context.matrices else function)(word, *args, **keywords)
-        self.context.met_matrices |= bool(node.find(*MATRIX_OPS))
+        node = self.context.apply(function, word, args, keywords)
         return Node("dot", node.args, OF_ARRAYS) if node.op == "dot" else node
 
     def method(self, owner: Node) -> Node:

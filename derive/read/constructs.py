@@ -1,6 +1,5 @@
 """The grammar of operands with parts of their own: sums, cases, matrices, bars, and the entry of a bracket."""
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from derive.core.tree import (
     scripts,
 )
 from derive.read.calls import FunctionParser
+from derive.read.conventions import CLASSES, ROWS
 from derive.read.names import read_name, with_scripts
 from derive.read.tokens import Token
 from derive.read.vocabulary import Misuse, as_value
@@ -130,7 +130,7 @@ class ConstructParser(FunctionParser):
         inner, self.in_bars = as_value(self.sum()), outer
         self.expect("|" if token.kind == "|" else "|)", token)
         nested = inner.op in ("abs", "bars")
-        double = bool(re.search(r"\\\||Vert|[‖∥]", token.text)) or nested
+        double = token.is_double_bar or nested
         self.context.met_matrices |= double
         if not self.context.matrices:
             return absolute(inner)
@@ -141,14 +141,14 @@ class ConstructParser(FunctionParser):
         self.context.met_matrices = True
         if not self.context.matrices:
             return node
-        rows = tuple(k for k in free_indices(node) if str(k) in (*INDEX_LETTERS, "n"))
+        rows = tuple(k for k in free_indices(node) if str(k) in ROWS)
         named = (name for name, body in self.context.definitions.items() if body == node)
         vector = next(named, None) or self.context.define(
             replace(self._unused("p" if node.op == "softmax" else "u"), below=rows), node
         )
         entry = with_scripts(self, vector.value)
         sums = [self.tokens[k : k + 4] for k, token in enumerate(self.tokens) if token.kind == "sum"]
-        letters = {*INDEX_LETTERS, "y", "c", *(token.text for head in sums for token in head)}
+        letters = {*INDEX_LETTERS, *CLASSES, *(token.text for head in sums for token in head)}
         is_vector = sums or any(kind.is_array for kind in self.context.kinds.values()) or node.find(*MATRIX_OPS)
         if not is_vector or not all(k.op == "name" and k.value.stem in letters for k in entry.below):
             raise Misuse("this subscript picks no entry; give the bracket a name and a shape, and use an index")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from derive.core.errors import MAX_DIGITS, MAX_SIZE, DeriveError
+from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import UNKNOWN, Kind
 from derive.core.scope import Scope
 from derive.core.tree import Name, Node, rational, symbol
@@ -56,6 +57,12 @@ class Context:
         if tuple(args) == head.value.parameters:
             return head
         return self.scope().inline(self.definitions[head]).replace(dict(zip(head.value.parameters, args)))
+
+    def apply(self, function: Word, word: str, args: list[Node], named: Mapping[str, Node]) -> Node:
+        """The use of a known function. Among matrices, its own products and powers act on each entry."""
+        node = (function.entrywise if self.matrices else function)(word, *args, **named)
+        self.met_matrices |= bool(node.find(*MATRIX_OPS))
+        return node
 
     def define(self, name: Name, body: Node, parameters: tuple[Node, ...] = ()) -> Node:
         if parameters:

@@ -11,8 +11,6 @@ from derive.read.vocabulary import Misuse
 
 
 class Cursor:
-    strict = True  # as in `Context`
-
     def __init__(self, source: str, tokens: list[Token]) -> None:
         self.source, self.tokens = source, tokens
         self.index = self.depth = 0
@@ -88,6 +86,10 @@ class Cursor:
         if self.at("^", "{", "number", "}"):
             return self.peek(2).text == "2" and self.take_all("^", "{", "number", "}")
         return self.peek(1).text == "2" and self.take_all("^", "number")
+
+    def is_label(self, letter: str) -> bool:
+        """Whether x^{(letter)} is a name."""
+        return True
 
     def primes(self) -> int:
         """Take any primes, and count them."""

@@ -168,6 +168,8 @@ def _superscripts(usage: Usage) -> Doubts:
     latin = (uses for letter, uses in loose.items() if len(letter) == 1 and letter.islower())
     tags = Counter(name for uses in latin for name in {use.name for use in uses if use.is_entry})  # x_i^a - x_i^p
     for letter, uses in loose.items():
+        if letter == "k" and letter not in usage.summed and all(use.name in usage.context.declared for use in uses):
+            continue  # X is the variable itself, so X^k is its power
         if _labels(letter, uses) or (letter.isalpha() and any(tags[use.name] > 1 for use in uses)):
             name, letter = usage.typed(uses[0]), LETTERS.get(letter, letter)
             ways = f"write {name}^{{({letter})}} for a label, {name}^({letter}) for a power"
@@ -191,12 +193,12 @@ def _labels(letter: str, uses: list[Use]) -> bool:
     """Whether books raise this letter on these names as a label."""
     names = {use.name for use in uses if use.name.stem not in conventions.DECAYS}
     on_array = any(conventions.is_capital(name) or conventions.is_bold(name) for name in names)
-    if letter in ("i", "j"):
+    if letter in conventions.NEVER_POWERS:
         return True
     rows = (use for use in uses if use.name in names or use.name.stem in conventions.WEIGHTS)
     if letter == "t" and any(use.following.kind in ("name", "accent") for use in rows):  # w^t x
         return True
-    if letter in (*conventions.LAYERS, "t", "k", "1"):
+    if letter in (*conventions.STEPS, "1"):
         return on_array or len(names) > 1
     if len(letter) == 1 and letter.islower():
         return any(map(conventions.is_bold, names))
@@ -222,7 +224,7 @@ def _compositions(usage: Usage) -> Doubts:
 def _imaginary_units(usage: Usage) -> Doubts:
     """The i of e^{ix}"""
     subscripts = {str(script) for use in usage.uses.values() for script in use.name.below}
-    letters = {letter for letter in "ij" if not usage.is_declared(letter)} - subscripts - usage.summed
+    letters = {letter for letter in conventions.IMAGINARY if not usage.is_declared(letter)} - subscripts - usage.summed
     for use in usage.of_stem("e"):
         for token in use.exponent:
             if token.text in letters:
@@ -247,10 +249,10 @@ def _multiplies(use: Use, usage: Usage) -> bool:
     if [token.kind for token in use.exponent] == ["-", "number"] and use.exponent[1].text == "1":
         return is_factor and conventions.is_capital(name) and name.stem not in conventions.COUNTS
     if name.stem in conventions.LIKELY_MATRICES - conventions.MATRICES:
-        return after is not None and after.name.stem in ("x", "h") and not after.exponent and not use.exponent
+        return after is not None and after.name.stem in conventions.INPUTS and not after.exponent and not use.exponent
     if name.stem not in conventions.MATRICES or (name.stem == "X" and name.below):  # β₁X₁
         return False
-    if name.stem == "W" and before and before.name.stem in conventions.VECTORS | {"H", "X"}:
+    if name.stem == "W" and before and before.name.stem in conventions.VECTORS | conventions.BATCHES:
         return True
     if use.bracket:
         return is_factor and name.stem != "X"
@@ -263,9 +265,13 @@ def _determinants(usage: Usage) -> Doubts:
     """log |K| and |Σ|"""
     for use in usage.uses.values():
         if use.start and usage.tokens[use.start - 1].kind in ("|", "|(") and conventions.is_capital(use.name):
-            is_likely = re.search("log|ln", usage.before(use, 3)) or use.name.stem in ("Sigma", "Lambda")
-            if is_likely and not usage.has_shape(use.name) and len(use.name.below) < 2:
+            is_likely = re.search("log|ln", usage.before(use, 3)) or use.name.stem in conventions.COVARIANCES
+            if usage.has_shape(use.name) or use.name.below[1:]:
+                continue
+            if is_likely:
                 yield use.token, _shape_wanted(usage.typed(use), "a matrix under a determinant", "n x n")
+            if usage.context.nabla:
+                yield use.token, "these bars may be a determinant or act on each entry; write det or abs"
 
 
 def _inner_products(usage: Usage) -> Doubts:

@@ -1,13 +1,15 @@
 """Habits of writing, put in the one form that the grammar knows: `a^l`, `W^Q`, `Δw`, `x[i+1]`, `\\mathbf{Wx}`."""
 
+import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from derive.core.alphabet import LETTERS
-from derive.read.conventions import BOLD, COUNTERS, LAYERS, ROLES
+from derive.read.conventions import BOLD, LAYERS, POSITIONS, ROLES
 from derive.read.cursor import Cursor
 from derive.read.tokens import Token
 
+_TRANSPOSE = r"\^\{?(T|\\top|⊤|-1)"
 _IN_HEAD = ("word", "label", "name", "accent", "number", "{", "}", "_", "^", ",", "+", "-")
 
 
@@ -70,7 +72,7 @@ def with_indices(source: str, tokens: list[Token], variables: Collection[str]) -
         letters = {token.text for token in inside if token.kind == "name"}
         is_computed = all(token.kind == "name" or token.text.isdigit() or token.kind in "+-*," for token in inside)
         from_number = [token.kind for token in inside[:2]] in (["number", "+"], ["number", "-"])  # y[1 - t]
-        if inside and is_computed and not from_number and letters <= {*COUNTERS, "m"}.difference(variables):
+        if inside and is_computed and not from_number and letters <= POSITIONS.difference(variables):
             plain += [*(cursor.peek()._replace(kind=sign, text=sign) for sign in "_{"), *inside]
             cursor.index += len(inside) + 1
             if cursor.at("]"):
@@ -94,3 +96,17 @@ def with_bold_letters(source: str, tokens: list[Token]) -> list[Token]:
         else:
             plain.append(font)
     return plain
+
+
+def among_matrices(source: str, tokens: list[Token]) -> set[int]:
+    """The places beside a transpose or an inverse, and in a trace, a determinant or a norm."""
+    places, cursor, in_norm = set[int](), Cursor(source, tokens), False
+    for k, token in enumerate(tokens[:-1]):
+        cursor.index = k
+        end = k + (len(cursor.bracketed()) + 2 if token.kind in ("(", "[", r"\{") else 1)
+        before, after = ("".join(t.text for t in part) for part in (tokens[max(k - 5, 0) : k], tokens[end : end + 5]))
+        is_operand = k > 0 and tokens[k - 1].text.lower() in ("tr", "trace", "det", "logdet", "vec")
+        in_norm ^= token.is_double_bar
+        if in_norm or is_operand or re.search(_TRANSPOSE + "}?$", before) or re.match(_TRANSPOSE, after):
+            places.update(range(k, end))
+    return places

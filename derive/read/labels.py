@@ -99,7 +99,7 @@ def with_set_sizes(source: str, tokens: list[Token], is_size: bool = False) -> l
         before = "".join(token.text for token in tokens[max(k - 8, 0) : k])
         first = cursor.next()
         start, letter = cursor.index, _capital(cursor)
-        if letter and first.kind in _BARS and cursor.take(*_BARS) and "\\|" not in first.text and "V" not in first.text:
+        if letter and first.kind in _BARS and cursor.take(*_BARS) and not first.is_double_bar:
             spans[k] = letter, tokens[start : cursor.index - 1]
             is_bound = before.endswith(("=1}^{", "=0}^{", "=1}^"))
             is_share = before.endswith(("{1}{", "1/")) and tokens[start].text == "mathcal"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, LETTERS, MARKS, squared
 from derive.core.tree import Name, Node, add, number, symbol
-from derive.read.conventions import DEVIATIONS, ROLES, STEPS
+from derive.read.conventions import DEVIATIONS, STEPS
 from derive.read.cursor import Cursor
 from derive.read.tokens import Token
 
@@ -115,8 +115,7 @@ def _label_ahead(cursor: Cursor) -> str | None:
         if cursor.at("^", "{", opener, "number", closer, "}") and cursor.peek(3).text.isdigit():
             return closer
         counter = cursor.peek(3).text in STEPS
-        is_label = cursor.strict or counter or cursor.peek(3).text in (*"mnN", *ROLES)
-        if is_label and cursor.at("^", "{", opener, "name", closer, "}"):
+        if cursor.at("^", "{", opener, "name", closer, "}") and cursor.is_label(cursor.peek(3).text):
             return closer
         if counter and any(cursor.at("^", "{", opener, "name", sign, "number", closer, "}") for sign in "+-"):
             return closer
@@ -146,6 +145,8 @@ def _index_atom(cursor: Cursor) -> Node:
         return symbol(cursor.next().text) if re.match(r"0\d", cursor.peek().text) else cursor.number()
     if cursor.at("name") or cursor.at("function"):
         return _word(cursor, cursor.next())
+    if cursor.at("*") and ("\\" in cursor.source or cursor.peek(1).kind in ("^", "}", "=", "end")):
+        return symbol(cursor.next().kind)
     if cursor.at("accent"):
         return Node("name", value=read_base(cursor))
     raise cursor.unexpected("a subscript")

@@ -11,7 +11,7 @@ from derive.core.errors import MAX_ORDER, did_you_mean
 from derive.core.functions import E, sqrt
 from derive.core.tree import COMPARISONS, ONE, PI, TRUE, Name, Node, apply, derivative, number, symbol
 from derive.read.context import Context
-from derive.read.conventions import SUBSCRIPTS, is_bold
+from derive.read.conventions import RAISED_LABELS, SUBSCRIPTS, is_bold
 from derive.read.cursor import Cursor, outermost
 from derive.read.leibniz import OWN_VARIABLE, PARTIAL, quotient
 from derive.read.names import read_base, read_name
@@ -30,7 +30,7 @@ class OperandParser(Cursor, ABC):
 
     def __init__(self, source: str, tokens: list[Token], context: Context) -> None:
         super().__init__(source, tokens)
-        self.context, self.strict = context, context.strict
+        self.context = context
         context.is_code = bool(_CODE.search(source))
         self.in_bars = False  # the next | closes
         self.keywords: dict[str, Node] | None = None  # those given to the function that is being read
@@ -73,6 +73,9 @@ class OperandParser(Cursor, ABC):
         """Refuse what can be read in two ways, if the reading is strict."""
         if self.context.strict:
             raise self.error(message, token)
+
+    def is_label(self, letter: str) -> bool:
+        return self.context.strict or letter in RAISED_LABELS
 
     def need_matrices(self, why: str) -> None:
         """Give up a reading in scalars, so that the source is read again in matrix notation."""
@@ -308,4 +311,12 @@ class OperandParser(Cursor, ABC):
 
     def _word_argument(self, token: Token) -> bool:
         r"""\operatorname{erf} x, where no bracket shows that the word is a function."""
-        return self.source[token.position] == "\\" and self.peek().kind in ("name", "accent", "frac", "{", "[", "^")
+        return self.source[token.position] == "\\" and self.peek().kind in (
+            "name",
+            "accent",
+            "frac",
+            "{",
+            r"\{",
+            "[",
+            "^",
+        )

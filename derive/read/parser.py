@@ -134,14 +134,14 @@ class Parser(ConstructParser):
         if sign.kind != "kron":
             return Node("div" if sign.kind == "oslash" else "hadamard", (left, right), OF_ARRAYS)
         product = Node("kron", (left, right))
-        if not product.find("identity", "matrix") and not any(is_capital(name.value) for name in product.find("name")):
+        if not product.find("identity", "matrix") and not any(map(is_capital, product.find("name"))):
             raise Misuse(r"between vectors this may be three products; write u v^T, u \odot v or kron(u, v)")
         return product
 
     def _times(self, sign: str, left: Node, right: Node) -> Node:
         dotted = sign in (r"\cdot", "·", "⋅", "@")
         self.context.met_matrices |= sign == "@" and self.context.strict
-        are_bold = all(side.op == "name" and is_bold(side.value) for side in (factors(left)[-1], right))
+        are_bold = is_bold(factors(left)[-1]) and is_bold(right)
         if sign == r"\star" or (self.context.matrices and (sign in (r"\ast", "∗") or (sign == "*" and are_bold))):
             self.doubt(r"this star may be a convolution; write A B or A \odot B for a product", self.peek(-1))
         if sign == "@" and self.context.matrices:

@@ -14,7 +14,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from derive.core.errors import MAX_DEPTH, DeriveError
-from derive.core.functions import MATRIX_OPS, E, exp
+from derive.core.functions import E, exp
 from derive.core.tree import ONE, PI, TRUE, ZERO, Name, Node, apply, both, negation, number, rational
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
@@ -219,14 +219,7 @@ class _Reader:
             ):
                 raise Misuse(f"the last argument of {text} is not a value; for the larger of two, use maximum")
             if name in BUILT_IN and name not in ("diff", "piecewise"):  # libraries differ on gelu and the like
-                function = BUILT_IN[name]
-                node = (
-                    function.entrywise(name, *args, **named)
-                    if self.context.matrices
-                    else function(text, *args, **named)
-                )
-                self.context.met_matrices |= bool(node.find(*MATRIX_OPS))
-                return node
+                return self.context.apply(BUILT_IN[name], name, args, named)
         elif isinstance(callee, FunctionType) and self.depth < MAX_DEPTH // 6:
             helper = _Reader(callee, self.context, self.depth + 1)
             try:

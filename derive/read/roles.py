@@ -128,8 +128,11 @@ def _by_convention(use: Use, usage: Usage) -> Role:
     is_inverse = [token.kind for token in use.exponent] == ["-", "number"] and use.bracket is Bracket.SUM  # Ω⁻¹(y - μ)
     if is_bold_matrix or (is_inverse and not is_likely):
         return Role.FACTOR
-    is_enclosed = conventions.is_capital(name) and usage.follows_transpose(use)  # (x - μ)ᵀ P (x - μ)
-    if is_enclosed or (usage.context.matrices and stem in conventions.LIKELY_MATRICES and not is_likely):
+    is_before_transpose = usage.before(use, 1) == ")" and use.beyond.kind == "^" and usage.has_transposes
+    is_enclosed = usage.follows_transpose(use) or (is_before_transpose and not is_likely)  # (x - μ)ᵀ P (x - μ)
+    if (is_enclosed and conventions.is_capital(name)) or (
+        usage.context.matrices and stem in conventions.LIKELY_MATRICES and not is_likely
+    ):
         return Role.FACTOR
     is_word = len(stem) > 1 and stem not in LETTERS
     if is_word and usage.is_written(use, "\\"):  # \text{LayerNorm}(x + y), or \text{lr}(g + 1)

@@ -20,6 +20,10 @@ class Token(NamedTuple):
     position: int
     spaced: bool = False  # space comes before it
 
+    @property
+    def is_double_bar(self) -> bool:
+        return bool(re.search(r"\\\||Vert|[‖∥]", self.text))
+
 
 OPENERS = ("(", "[", "{", r"\{", "begin cases", "begin matrix")
 CLOSERS = (")", "]", "}", r"\}", "end cases", "end matrix")

@@ -56,7 +56,7 @@ class Use:
     @property
     def holds_vectors(self) -> bool:
         """Whether its bracket has an inner product or a norm."""
-        return any(token.kind == "transpose" or token.text in ("T", r"\|", "‖") for token in self.inside)
+        return any(token.kind == "transpose" or token.text == "T" or token.is_double_bar for token in self.inside)
 
     @property
     def is_entry(self) -> bool:

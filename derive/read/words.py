@@ -9,13 +9,15 @@ from string import ascii_lowercase, digits
 
 from derive.core.alphabet import ACCENTS, LETTERS
 from derive.core.errors import DeriveError, did_you_mean
-from derive.read.conventions import ABBREVIATIONS, SHORT_LABELS, SUBSCRIPTS
+from derive.read.conventions import ABBREVIATIONS, ACRONYMS, SHORT_LABELS, SUBSCRIPTS, VARIABLES
+from derive.read.habits import among_matrices
 from derive.read.tokens import OPERANDS, Token
 from derive.read.unsupported import ADVICE
 from derive.read.vocabulary import KEYWORDS
 
 _SPELLED = {name: name for name in LETTERS} | {"lamda": "lambda"}
 _GLUED = "log2|log10|log|ln|exp|sqrt|sinh|cosh|tanh|sin|cos|tan|relu|sigmoid|softplus|erf|abs|max|min|sigma"
+_MATRIX_RUN = re.compile("[a-z]{0,2}[A-Z]{2,}[a-z]{0,2}|[A-Z][abcuvwxyz]{2}")
 _AROUND_FUNCTION = re.compile(rf"((?:[a-zA-Z][0-9]*){{0,2}}?)({_GLUED})([a-zA-Z][0-9]*|[0-9]+[a-z]?|)")
 
 
@@ -149,6 +151,8 @@ class Splitter:
             and not self._is_starred(k)
         ):
             return True  # BAx
+        if self.strict and self._are_matrices(k, known):
+            return True
         if token.text in ABBREVIATIONS or len(letters) > 4:
             return False
         if len(letters) == 4:
@@ -175,6 +179,25 @@ class Splitter:
         self._check_name(k, known)
         return False
 
+    def _are_matrices(self, k: int, known: int) -> bool:
+        """Whether a word is a run of matrices, as in tr(AXB) and xᵀABC."""
+        token, is_called = self.tokens[k], self._kind(k + 1) == "(" and not self.tokens[k + 1].spaced
+        if not _MATRIX_RUN.fullmatch(token.text):
+            return False
+        if self._kind(k - 1) == "^":
+            return token.text[0] == "T"
+        if is_called or self._is_starred(k) or token.text in ACRONYMS:
+            return False
+        if k in self._among_matrices:
+            return True
+        if self._among_matrices and re.fullmatch("[A-Z]{3,}", token.text) and known < 2:
+            raise self._name_or_product(token)
+        return False
+
+    @cached_property
+    def _among_matrices(self) -> set[int]:
+        return among_matrices(self.source, self.tokens)
+
     def _is_starred(self, k: int) -> bool:
         """Whether the author writes out the sign of a product beside this word, here or elsewhere."""
         return self.tokens[k].text in self._starred if self.strict else self._has_star(k)
@@ -195,7 +218,7 @@ class Splitter:
         token = self.tokens[k]
         is_script = "_" in (self._kind(k - 1), self._kind(k + 1)) or self._kind(k - 2) + self._kind(k - 1) == "^{"
         is_plain = not self._is_starred(k) and not is_script
-        is_likely = set(token.text) & set("xyzXW") or self._kind(k - 1) == "number" or "\\" in self.source
+        is_likely = VARIABLES.intersection(token.text) or self._kind(k - 1) == "number" or "\\" in self.source
         if self.strict and known and is_plain and is_likely and token.text not in ADVICE:
             raise self._name_or_product(token)
 

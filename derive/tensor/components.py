@@ -22,8 +22,8 @@ from derive.core.tree import (
     rational,
     tensor_of,
 )
+from derive.read.conventions import is_capital
 from derive.tensor.axes import Letters, Sizes, spelled
-from derive.tensor.ranks import is_capital
 from derive.write.plain import Speller
 
 Index = Node | None
@@ -131,7 +131,7 @@ class Translator:
                 if self.may_be_square(value):
                     return self._function(apply("det", u), value)
                 return self._entrywise(absolute(u), [value])
-            case "trace", (u,) if u.op in ("mul", "dot") and u.find("transpose") and not self(u).shape:
+            case "trace", (u,) if u.op != "transpose" and u.find("transpose") and not self(u).shape:
                 return self(u)  # the trace of the number xᵀw
             case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min"):
                 return self._function(node, self(u))

@@ -7,10 +7,10 @@ from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, written_out
+from derive.read.conventions import is_bold
 from derive.records import Formula
 from derive.tensor import limits
 from derive.tensor.inference import ShapeInference
-from derive.tensor.ranks import is_bold
 from derive.tensor.shorthand import spelled_out
 
 

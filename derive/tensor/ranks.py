@@ -21,22 +21,15 @@ from derive.core.tree import (
     tensor_of,
 )
 from derive.read import conventions
+from derive.read.conventions import is_bold, is_capital
 from derive.records import OF_ARRAYS
 from derive.write.plain import Speller
 
 _OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner", "kron", "vec"), ("det", "trace")
-_OF_ROWS = ("softmax", "logsumexp")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
+_OF_ROWS = ("softmax", "logsumexp", "diag")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
 _ENTRYWISE = (*FUNCTIONS, "add", "neg", "hadamard", "call", "transpose", "softmax")
 _OF_FIRST = ("div", "pow", "entrywise", "sum")  # these have the shape of their first argument
 _LATIN = frozenset(stem for stem in conventions.VECTORS | conventions.BIASES if len(stem) == 1)
-
-
-def is_capital(name: Node) -> bool:
-    return is_symbol(name) and conventions.is_capital(name_of(name))
-
-
-def is_bold(name: Node) -> bool:
-    return is_symbol(name) and conventions.is_bold(name_of(name))
 
 
 class Ranks:
@@ -57,6 +50,8 @@ class Ranks:
                 self.found[tensor] = max(self.found.get(tensor, 0), len(indices_of(name)))
         parts = [part for body in definitions.values() for part in body.walk()]
         self.counts = {end for part in parts if part.op == "sum" for end in part.args[2:]}
+        pairs = (part.args for part in parts if part.op == "mul" and len(part.args) == 2)
+        self.multiples = {a for a, b in pairs if b.op in ("ones", "identity") and not is_capital(a)}  # the b of b𝟏
         for part in parts:
             self._by_operator(part)
         for name in filter(is_bold, [*self.names, *definitions]):
@@ -68,7 +63,7 @@ class Ranks:
     @property
     def doubtful(self) -> set[Node]:
         """The inputs that were left as scalars, although their letters suggest more: b and W_k, but not λ or y_i."""
-        scalars = set(filter(self._is_open, self.names)) - self.counts
+        scalars = set(filter(self._is_open, self.names)) - self.counts - self.multiples
         if self.has_bold or any(self.declared.values()):  # the author has marked the vectors
             return {name for name in scalars if is_capital(name) and name_of(name).stem not in conventions.COUNTS}
         return {name for name in scalars if is_capital(name) or is_letter(name) or self._is_likely(name, _LATIN)}
@@ -132,10 +127,10 @@ class Ranks:
         is_open = False  # a transpose waits for the vector that closes it, as in xᵀ A x
         for factor in parts:
             base, is_last = factor.args[0] if factor.op == "pow" else factor, factor is parts[-1]
-            is_matrix = is_capital(base) and (not is_last or not indices_of(base))
+            is_matrix = _looks_like_a_matrix(base) or (is_capital(base) and not is_last)
             is_scale = not is_last and not is_matrix and _is_greek(base) and not name_of(base).font
             if is_open and not is_scale and rational(factor) is None:
-                self._operand(factor, square=is_matrix and (factor.op == "pow" or bool(indices_of(base))))
+                self._operand(factor, square=is_capital(base) and is_matrix and (factor != base or base.op == "entry"))
                 is_open = is_matrix
             is_open |= factor.op == "transpose"
 
@@ -156,7 +151,7 @@ class Ranks:
         elif not (is_capital(name) and given):
             self._name(name)
         elif given == 1 and self._is_open(name):  # with two indices it is an entry
-            if stem not in ("X", "Sigma", "Lambda") and tensor not in self.whole:
+            if stem not in ("X", *conventions.COVARIANCES) and tensor not in self.whole:
                 raise DeriveError(
                     f'{Speller()(name)} may be a row or a matrix; assume a shape, as in "{name_of(name)}: m x n"'
                 )
@@ -197,18 +192,27 @@ class Ranks:
                 self._name(parts[-2])
 
     def _in_a_sum(self, terms: tuple[Node, ...]) -> None:
-        """The y of y - Xw is a vector, and so is the b of Wx + b, but not the intercept of Xw + b."""
+        """The y of y - Xw is a vector, and so is the b of Wx + b, but not the intercept of Xw + b.
+
+        The A of A + XᵀX is a matrix.
+        """
         terms = tuple(term.args[0] if term.op == "neg" else term for term in terms)
+        if any(self._rank(term) == 2 for term in terms):
+            for term in terms:
+                if self._is_likely(term, conventions.ADDED_MATRICES) and term not in self.counts:
+                    self._name(term)
         arrays = [term for term in terms if self._rank(term) == 1]
         is_layer = any(term.op == "hadamard" or self._is_weight(term.args[0]) for term in arrays if term.size > 1)
         for term in terms if arrays else ():
             is_bias = is_layer and self._is_likely(term, conventions.BIASES)
             if is_bias or (self._is_likely(term, conventions.VECTORS) and not _is_greek(term)):
                 self._name(term)
+            elif not self._rank(term) and self._is_likely(factors(term)[0], conventions.DIRECTIONS):
+                self._name(factors(term)[0])
 
     def _is_weight(self, node: Node) -> bool:
         matrix = node.args[0] if node.op == "transpose" else node
-        return is_capital(matrix) and name_of(matrix).stem not in ("X", "Phi") and self._rank(matrix) == 2
+        return is_capital(matrix) and name_of(matrix).stem not in conventions.DESIGNS and self._rank(matrix) == 2
 
     def _is_likely(self, name: Node, stems: frozenset[str]) -> bool:
         return self._is_open(name) and not indices_of(name) and name_of(name).stem in stems
@@ -234,16 +238,20 @@ class Ranks:
             case "sqrt", (Node("add", (first, *_)),):  # √(v + ε)
                 self._mark(first, freely, square)
             case "mul" | "dot", args:
-                self._mark_product([part for part in args if entries(part) or part.op in ("identity", "ones")], freely)
+                parts = [part for part in args if entries(part) or part.op in ("identity", "ones")]
+                self._mark_product(parts, freely, square)
             case op, args if op in (*_ENTRYWISE, *_OF_FIRST):
                 for arg in args if op in _ENTRYWISE else args[:1]:
                     self._mark(arg, freely, square)
 
-    def _mark_product(self, parts: list[Node], freely: bool) -> None:
+    def _mark_product(self, parts: list[Node], freely: bool, square: bool) -> None:
         """Its last factor, the column of an outer product, and its matrices."""
         outer = parts[-2:-1] if parts and parts[-1].op == "transpose" else []
-        for part in (*filter(_is_matrix_factor, parts), *outer, *parts[-1:]):
-            self._mark(part, freely, square=_inverts(part))
+        if square and parts[2:] and _is_row(parts[1]) and _looks_like_a_matrix(parts[-1]):  # tr(b aᵀ X)
+            outer.append(parts[0])
+        matrices = [part for part in parts if _is_matrix_factor(part) and not self.counts.intersection(entries(part))]
+        for part in (*matrices, *outer, *parts[-1:]):
+            self._mark(part, freely, square=_is_matrix_power(part))
 
     def _name(self, name: Node, freely: bool = True, square: bool = False) -> None:
         tensor, given = tensor_of(name), len(indices_of(name))
@@ -265,21 +273,42 @@ class Ranks:
                 self.squares.add(tensor)
 
 
-def _inverts(node: Node) -> bool:
-    return node.op == "pow" and rational(node.args[1]) == -1 and is_capital(node.args[0])
+def _is_matrix_power(node: Node) -> bool:
+    """A⁻¹ or A², but not the square of an entry A_ij"""
+    if node.op != "pow" or not is_capital(node.args[0]):
+        return False
+    return rational(node.args[1]) == -1 or not indices_of(node.args[0])
 
 
 def _is_matrix_factor(node: Node) -> bool:
     """A, A⁻¹ or (W + BA)"""
     if node.op == "add":
         return any(name_of(name).stem in conventions.LIKELY_MATRICES and not indices_of(name) for name in entries(node))
-    return _inverts(node) or (is_capital(node) and not indices_of(node))
+    return _is_matrix_power(node) or (is_capital(node) and not indices_of(node))
+
+
+def _looks_like_a_matrix(node: Node) -> bool:
+    """A, Aᵀ, XᵀX, A + λI or (A + B)⁻¹, but not Xᵀy or wᵀX"""
+    match node.op, node.args:
+        case "add", terms:
+            return any(map(_looks_like_a_matrix, terms))
+        case "mul", (*others, last):
+            is_row = any(part.op == "transpose" and not _looks_like_a_matrix(part) for part in others)
+            return _looks_like_a_matrix(last) and not is_row
+        case "neg" | "pow" | "transpose", (inner, *_):
+            return _looks_like_a_matrix(inner)
+    return node.op == "identity" or (node.op == "name" and is_capital(node))
+
+
+def _is_row(node: Node) -> bool:
+    return node.op == "transpose" and is_symbol(node.args[0]) and not is_capital(node.args[0])
 
 
 def _is_inner_product(term: Node) -> bool:
     first, *others = factors(term.args[0] if term.op == "neg" else term)
-    is_row = first.op == "transpose" and is_symbol(first.args[0]) and not is_capital(first.args[0])
-    return first.op == "inner" or (is_row and bool(others) and is_symbol(others[-1]) and not is_capital(others[-1]))
+    return first.op == "inner" or (
+        _is_row(first) and bool(others) and is_symbol(others[-1]) and not is_capital(others[-1])
+    )
 
 
 def _is_greek(name: Node) -> bool:

@@ -85,3 +85,38 @@ def test_a_structure_that_cannot_be_used_is_refused(assume):
 )
 def test_one_sentence_says_what_was_inferred(source, assume, said):
     assert derive.parse(source, assume).text().rstrip().endswith(said)
+
+
+@pytest.mark.parametrize(
+    ("source", "matrices", "vectors"),
+    [
+        (r"\text{Tr}(AXBX^TC)", "ABCX", ""),
+        (r"\mathrm{Tr}\{(XW - T)^T(XW - T)\}", "TWX", ""),
+        (r"\log\det(I + HQH^T)", "HQ", ""),
+        (r"c^T (A + UCV)^{-1} d", "ACUV", "cd"),
+        (r"\text{tr}((I - KH) P (I - KH)^T)", "HKP", ""),
+        (r"\text{tr}[(A + X^T C X)^{-1}]", "ACX", ""),
+        (r"\text{tr}(b a^T X) + \text{tr}(Xba^T)", "X", "ab"),
+        (r"\text{tr}(\theta^T X^T X \theta - 2 y^T X \theta)", "X", ["theta", "y"]),
+        (r"w^T (X^T y) c", "X", "wy"),
+        (r"\|y - X w - b \mathbf{1}\|^2", "X", "wy"),
+        (r"x^T \text{diag}(w) x", "", "wx"),
+        (r"z + u \tanh(w^T z + b)", "", "uwz"),
+        (r"k_*^T (K + \sigma_n^2 I)^{-1} y", "K", ["k_*", "y"]),
+    ],
+)
+def test_the_kinds_that_a_book_means(source, matrices, vectors):
+    ranks = {name: len(kind.shape) for name, kind in arrays(source).items() if name not in "LM"}
+    assert ranks == {**dict.fromkeys(matrices, 2), **dict.fromkeys(vectors, 1)}
+
+
+def test_the_factors_in_a_determinant_need_not_be_square():
+    kinds = arrays(r"\det(X^T A X)")
+    assert len(set(kinds["X"].shape)) == 2
+    assert len(set(kinds["A"].shape)) == 1
+
+
+@pytest.mark.parametrize("source", [r"\nabla_A |A|", r"Y = UCV; \|Y\|_F", r"\text{tr}(X^k)"])
+def test_a_kind_that_is_in_doubt_is_refused(source):
+    with pytest.raises(derive.DeriveError, match="may be"):
+        derive.parse(source)
