@@ -72,6 +72,19 @@ def can_underflow(node: Node) -> bool:
     return node.op in ("mul", "div", "exp", "pow", "erfc") or is_opaque(node)
 
 
+def _carried(slope: Any, error: np.ndarray) -> np.ndarray:
+    """What an argument's error adds to a result's. Here 0·∞ is 0."""
+    part = abs(slope * error)
+    return np.where((slope == 0) | (error == 0), 0, part) if np.isnan(part).any() else part
+
+
+def _hypot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """NumPy has vector instructions for the size of a complex number, and none for `hypot`."""
+    both = a.astype(complex)
+    both.imag = b
+    return abs(both)
+
+
 def _names(count: int) -> tuple[Node, ...]:
     return tuple(symbol("u", k) for k in range(count))
 
@@ -168,7 +181,7 @@ class Floats:
         if any(error is not None for error in errors):
             for slope, error in zip(slopes(node, value, args), errors):
                 if error is not None:
-                    parts.append(np.where((slope == 0) | (error == 0), 0, abs(slope * error)))
+                    parts.append(_carried(slope, error))
         if len(parts) == 2 and node.args[0] is node.args[1]:
             parts = [2 * parts[0]]
         scaling = node.op == "mul" and node.args[1].op == "const" and np.frexp(node.args[1].value)[0] == 0.5
@@ -179,7 +192,7 @@ class Floats:
             parts.append(value * np.minimum(value, 1) * (6 * float(self.info.eps)))
         if can_underflow(node) and (lost := abs(value) < self.info.tiny).any():
             parts.append(np.where(lost & np.all(args, axis=0), self._out_of_range(node.op, args), 0))
-        return reduce(np.hypot, parts) if parts else None
+        return reduce(_hypot, parts) if parts else None
 
     def _out_of_range(self, op: str, args: list[np.ndarray]) -> np.ndarray | float:
         """What a result that is too small can be off by: it underflowed, or its divisor overflowed."""

@@ -38,8 +38,10 @@ def guided_forms(formula: Node, at: Mapping[Node, arb], strategy: Strategy, care
             with suppress(Restart):
                 algebra = Algebra(layout, guide, strategy)
                 ratio, writer = algebra(formula), _FormWriter(algebra, careful)
-                writer.product(ratio)  # finds which exponentials are powers of one another
-                nodes = dict.fromkeys([writer.product(ratio), writer.apart(ratio)])
+                whole = writer.product(ratio)
+                if writer.has_finer_unit:
+                    whole = writer.product(ratio)
+                nodes = dict.fromkeys([whole, writer.apart(ratio, whole)])
                 nodes |= dict.fromkeys(map(bounded, nodes) if careful else ())
                 return [Form(node, _REASONS[strategy]) for node in nodes]
     return []
@@ -68,7 +70,8 @@ class _FormWriter:
 
     def __init__(self, algebra: Algebra, careful: bool) -> None:
         self.algebra, self.careful = algebra, careful
-        self.multiples: dict[str, Fraction] = {}
+        self.multiples: dict[str, Fraction] = {}  # the least of each exponent so far
+        self.has_finer_unit = False  # whether e^(2u) was written before e^u was met
         self.written: dict[str, tuple[Node, Fraction]] = {}  # the author's (x - m)² + 1 beats x² - 2mx + m² + 1
         for node, ratio in algebra.known.items():
             is_multiplied_out = node.op == "add" and ratio.bottom.is_one() and len(ratio.top) > len(node.args)
@@ -79,9 +82,11 @@ class _FormWriter:
     def _plain(self, poly: Poly) -> bool:
         return self.algebra.kinds(poly) <= {"symbol", "opaque"}
 
-    def apart(self, ratio: Ratio) -> Node:
-        """A term for each logarithm or other function."""
+    def apart(self, ratio: Ratio, whole: Node) -> Node:
+        """`whole` with a term for each logarithm or other function."""
         groups = self.algebra.grouped(ratio.top, self.algebra.of_kind("log", "erf", "erfc", "erfcx", "atan", "asin"))
+        if len(groups) == 1:
+            return whole
         return bracketed_sum([self.product(monomial * weight / Ratio.of(ratio.bottom)) for monomial, weight in groups])
 
     def product(self, ratio: Ratio, extra: Node | None = None) -> Node:
@@ -190,6 +195,7 @@ class _FormWriter:
             return ONE
         multiple = abs(fraction(exponent.top.leading_coefficient()))
         unit = self.multiples.get(key := str(exponent * (1 / multiple)), multiple)
+        self.has_finer_unit |= multiple < unit
         self.multiples[key] = unit = min(unit, multiple)
         count = multiple / unit if multiple / unit in (2, 3, 4) and not self.careful else Fraction(1)
         return _raised(exp(self.product(exponent * (1 / count))), count)

@@ -16,7 +16,7 @@ from codegen.true_values import Case, Reference
 
 import derive
 from derive.codegen import alternatives
-from derive.codegen.export import module
+from derive.codegen.export import find_kernels, module, source
 
 CASES = [
     Case("cross entropy", "x - x*z + log(1 + exp(-x))", {"x": "real", "z": "label"}, "x"),
@@ -29,15 +29,16 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 @cache
-def source(text, target, assume=None, order=1):
-    return module(derive.parse(text, assume), target, order=order)
+def kernels(text, assume, order):
+    """The search is the same for every library."""
+    return find_kernels(derive.parse(text, assume), None, order, inexact=False)
 
 
 @pytest.fixture
 def load(tmp_path):
     def loaded(text, target, assume=None, order=1):
         path = tmp_path / "exported.py"
-        path.write_text(source(text, target, assume, order), encoding="utf-8")
+        path.write_text(source(kernels(text, assume, order), target), encoding="utf-8")
         spec = importlib.util.spec_from_file_location("exported", path)
         sys.modules["exported"] = made = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(made)

@@ -1,6 +1,7 @@
 """Formulas, points and true values that owe nothing to `derive`: SymPy differentiates, and mpmath evaluates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import mpmath
@@ -15,7 +16,7 @@ ASSUMPTIONS = {"positive": "{} > 0", "unit": "0 < {} < 1", "label": "{} in {{0, 
 class Case:
     name: str
     text: str
-    ranges: dict
+    ranges: dict = field(hash=False)
     wrt: str
 
     @property
@@ -67,6 +68,7 @@ class Reference:
         self.inputs = np.array(columns, table.dtype)
 
     @classmethod
+    @cache
     def of(cls, case, order, dtype, count, seed=0):
         labels = [name for name, kind in case.ranges.items() if kind == "label"]
         return cls(case.symbols, case.expression(order), draw(case.ranges.values(), count, dtype, seed), labels)
