@@ -53,20 +53,18 @@ def _curve(formula: Formula, values: Mapping[str, Any]) -> np.ndarray:
 
 def function(source: Any, wrt: str | None = None, span: tuple[float, float] = (-5, 5), **values: float) -> Figure:
     """A formula or a catalog name, beside its derivative. `values` are those of the other variables."""
+    title = "function"
     if entry := FUNCTIONS.get(catalog_name(source) or ""):
         values = {**dict.fromkeys(entry.arguments[1:], 1.0), **entry.defaults, **values}
         source, wrt, title = entry.formula(), entry.arguments[0], source
-    else:
-        title = "function"
     formula = parse(source, variables=(*filter(None, [wrt]), *values))
     free = [name for name in formula.scope.inputs(formula.subject) if str(name.value) not in values]
     derivation = diff(formula, wrt or (free[0] if len(free) == 1 else None))
     name, x = str(derivation.left.args[1].value), np.linspace(*span, 401)
     given = "".join(f", {key} = {value:g}" for key, value in values.items())
+    curves = (formula, BLUE, title + given), (derivation.answer, ORANGE, "derivative")
     with _drawing(panels=2) as (figure, panels):
-        for axes, shown, color, label in zip(
-            panels, (formula, derivation.answer), (BLUE, ORANGE), (title + given, "derivative")
-        ):
+        for axes, (shown, color, label) in zip(panels, curves):
             y = _curve(shown, {**values, name: x})
             steps = np.abs(np.diff(y, prepend=y[0], append=y[-1]))
             y[1:-1][steps[1:-2] > 20 * (steps[:-3] + steps[2:-1]) + 1e-3] = np.nan  # a jump is not joined up
@@ -101,17 +99,14 @@ def huffman_tree(probabilities: Any) -> Figure:
         for prefix in sorted(prefixes):
             weight = sum(chances[leaves[k][1]] for k in below[prefix])
             box = {"boxstyle": "round,pad=0.4", "facecolor": BLUE if len(below[prefix]) > 1 else ORANGE, "linewidth": 0}
-            axes.text(
-                places[prefix][0], places[prefix][1], str(weight), color="white", ha="center", va="center", bbox=box
-            )
+            axes.annotate(str(weight), tuple(places[prefix]), color="white", ha="center", va="center", bbox=box)
             if prefix:
                 ends = np.array([places[prefix[:-1]], places[prefix]])
                 axes.plot(*ends.T, color=INK)
                 axes.annotate(prefix[-1], ends.mean(0), (14 * int(prefix[-1]) - 10, 5), textcoords="offset points")
         for word, label in leaves:
-            axes.annotate(
-                f"{visible(label)} → {word}", tuple(places[word]), (0, -24), textcoords="offset points", ha="center"
-            )
+            caption = f"{visible(label)} → {word}"
+            axes.annotate(caption, tuple(places[word]), (0, -24), textcoords="offset points", ha="center")
         axes.set(xlim=(-0.6, len(leaves) - 0.4), ylim=(-max(map(len, prefixes)) - 0.6, 0.3))
         axes.set_axis_off()
     return figure
@@ -130,7 +125,8 @@ def network(sizes: Sequence[int] = (4, 4, 3, 3)) -> Figure:
             axes.text(layer, top, "1", color="white", ha="center", va="center")
         for layer, (size, nodes) in enumerate(zip(sizes, heights)):
             axes.scatter([layer] * len(nodes), nodes, 300, ORANGE if layer == len(sizes) - 1 else BLUE, zorder=3)
-            axes.text(layer, -top, f"{f'layer {layer}' if layer else 'input'}\n{size} nodes", ha="center", va="center")
+            name = f"layer {layer}" if layer else "input"
+            axes.text(layer, -top, f"{name}\n{size} nodes", ha="center", va="center")
         axes.set(xlim=(-0.5, len(sizes) - 0.5), ylim=(-top - 0.5, top + 0.5))
         axes.set_axis_off()
     return figure

@@ -22,7 +22,8 @@ def read_function(given: Any, names: tuple[str, ...] = ()) -> tuple[Formula, lis
         raise DeriveError(f"{kind}, so its formula is in plain numbers; {given!r} has a vector or a sum")
     inputs = formula.scope.inputs(formula.subject)
     found = [str(name.value) for name in inputs]
-    if not (names[0] in found and set(found) <= set(names) if names else len(found) == 1):
+    fits = (names[0] in found and set(found) <= set(names)) if names else len(found) == 1
+    if not fits:
         wanted = " and ".join(names) or "one variable"
         raise DeriveError(f"expected a formula in {wanted}, but {given!r} has {', '.join(found) or 'no variable'}")
     return formula, [*map(symbol, names)] or inputs

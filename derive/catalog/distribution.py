@@ -103,6 +103,8 @@ def _probability(item: Any) -> Node:
         return number(simple) if float(simple) == item and Fraction(digits) != simple else literal(digits)
     text = str(item).strip()
     node = read(f"({text[:-1]})/100" if text.endswith("%") else text).subject
-    if rational(node := node if rational(node) is not None and not text.endswith("%") else tidy(node)) is None:
+    if rational(node) is None or text.endswith("%"):
+        node = tidy(node)
+    if rational(node) is None:
         raise DeriveError(f"a probability is a number such as 1/4 or 0.25, not {text}")
     return node

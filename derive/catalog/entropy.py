@@ -19,57 +19,45 @@ EXAMPLE, OTHER = ("1/2", "1/4", "1/4"), ("1/4", "1/4", "1/2")
 _SELF = measure("H", p, p)
 
 
-def _work(left: Node, definitions: dict[Node, str | Node], assume: str | None = None) -> Work:
+def _work(left: Node, definitions: dict[Node, str | Node], assume: str) -> Work:
+    """It starts with the definitions put into `left`."""
     bodies = {name: parse(body).subject if isinstance(body, str) else body for name, body in definitions.items()}
     conditions = parse("0", assume).scope.conditions
-    return Work(Formula(left, Scope(bodies, conditions), "ln"), left)
+    work = Work(Formula(left, Scope(bodies, conditions), "ln"), left)
+    work.then(substituted(left, bodies), Phrase("by definition"))
+    return work
 
 
 def _sum(body: str) -> str:
     return rf"\sum_{{i=1}}^{{m}} {body}"
 
 
-def _open(work: Work, reason: str = "by definition") -> None:
-    work.then(substituted(work.line, work.scope.definitions), Phrase(reason))
-
-
 def information_content() -> Parts:
     one = _work(symbol("I"), {symbol("I"): r"-\log_2 \frac{1}{m}"}, "m > 0")
-    _open(one)
     one.apply(LOGARITHMS)
     mean = _work(ENTROPY, {ENTROPY: _sum(r"\frac{1}{m} \log_2 m")}, "m > 0")
-    _open(mean)
     mean.then(sums.without_constants(mean.line), Phrase("the terms are all equal"))
     m = symbol("m")
-    first = Phrase(
-        "An outcome of probability {} carries {} bits. So one of {} equally likely outcomes carries, in bits:",
-        p,
-        parse(r"-\log_2 p").subject,
-        m,
-    )
-    second = Phrase(
-        "That is the number of yes-or-no questions that single it out, and also the average over all {}:", m
-    )
-    return (first, one.finish(), second, mean.finish())
+    first = "An outcome of probability {} carries {} bits. So one of {} equally likely outcomes carries, in bits:"
+    second = "That is the number of yes-or-no questions that single it out, and also the average over all {}:"
+    return (Phrase(first, p, parse(r"-\log_2 p").subject, m), one.finish(), Phrase(second, m), mean.finish())
 
 
 def entropy() -> Parts:
     a_i = symbol("a", information.i)
     work = _work(ENTROPY, {a_i: 1 / p_i, ENTROPY: _sum(r"\frac{1}{a_i} \log_2 a_i")}, "p_i > 0")
-    _open(work)
     work.then(work.line.replace({1 / a_i: p_i, a_i: 1 / p_i}), Phrase("since {}", apply("==", a_i, 1 / p_i)))
     work.apply(LOGARITHMS)
     words = "An outcome that occurs once in {} tries carries {} bits. Entropy is the average, in bits:"
-    parts = (
+    zero = "An outcome that never occurs adds nothing, because {} goes to 0 with {}:"
+    return (
         Phrase(words, a_i, parse(r"\log_2 a_i").subject),
         work.finish(),
         Phrase("For example:"),
         information.entropy(EXAMPLE),
+        Phrase(zero, parse(r"p \log_2 p").subject, p),
+        information.entropy(["1/2", "1/2", "0"]),
     )
-    zero = Phrase(
-        "An outcome that never occurs adds nothing, because {} goes to 0 with {}:", parse(r"p \log_2 p").subject, p
-    )
-    return (*parts, zero, information.entropy(["1/2", "1/2", "0"]))
 
 
 def huffman_code() -> Parts:
@@ -77,12 +65,8 @@ def huffman_code() -> Parts:
 
 
 def cross_entropy() -> Parts:
-    work = _work(
-        CROSS_ENTROPY,
-        {q_i: p_i, ENTROPY: "-" + _sum(r"p_i \log_2 p_i"), CROSS_ENTROPY: "-" + _sum(r"p_i \log_2 q_i")},
-        "p_i > 0",
-    )
-    _open(work)
+    measures = {ENTROPY: "-" + _sum(r"p_i \log_2 p_i"), CROSS_ENTROPY: "-" + _sum(r"p_i \log_2 q_i")}
+    work = _work(CROSS_ENTROPY, {q_i: p_i, **measures}, "p_i > 0")
     work.then(work.line.replace({q_i: p_i}), Phrase("since {}", apply("==", q_i, p_i)))
     work.then(work.line.replace({work.scope.definitions[ENTROPY]: ENTROPY}), Phrase("definition of {}", ENTROPY))
     words = "Cross entropy is the mean length, in bits, of a code made for {} when the outcomes follow {}."
@@ -94,7 +78,6 @@ def _excess(assume: str) -> Work:
     """H(p, q) - H(p, p), as one sum, in nats."""
     definitions: dict[Node, str | Node] = {CROSS_ENTROPY: "-" + _sum(r"p_i \ln q_i"), _SELF: "-" + _sum(r"p_i \ln p_i")}
     work = _work(CROSS_ENTROPY - _SELF, definitions, assume)
-    _open(work)
     work.then(sums.joined(work.line), Phrase("one sum"))
     return work
 
@@ -112,19 +95,16 @@ def gibbs() -> Parts:
     work.then(-sums.with_body(work.line, joined_logarithms(tidy(-work.line.args[0]))), Phrase("log of a quotient"))
     before = work.line
     bound = {part: TANGENT_OF_LOG.result(found) for part in before.walk() for found in TANGENT_OF_LOG.matches(part)}
-    work.then(
-        before.replace(bound), Phrase("since {}", apply("<=", TANGENT_OF_LOG.left, TANGENT_OF_LOG.right)), relation=">="
-    )
+    tangent = apply("<=", TANGENT_OF_LOG.left, TANGENT_OF_LOG.right)
+    work.then(before.replace(bound), Phrase("since {}", tangent), relation=">=")
     tight = work.prover.at_least(before, work.line)
-    work.then(
-        sums.each_sum(work.line, lambda total: sums.with_body(total, expanded(total.args[0]))), Phrase("multiply out")
-    )
+    multiplied = sums.each_sum(work.line, lambda total: sums.with_body(total, expanded(total.args[0])))
+    work.then(multiplied, Phrase("multiply out"))
     work.then(tidy(sums.each_sum(work.line, sums.separated)), Phrase("split the sum"))
     work.then(sums.by_assumption(work.line, work.scope), Phrase("each distribution sums to 1"))
     work.then(tidy(work.line), Phrase("simplify"))
-    opening = Phrase(
-        "No code beats the one made for the true distribution: {}. We work in nats.", apply(">=", CROSS_ENTROPY, _SELF)
-    )
+    claim = apply(">=", CROSS_ENTROPY, _SELF)
+    opening = Phrase("No code beats the one made for the true distribution: {}. We work in nats.", claim)
     closing = Phrase(
         "The logarithm bends away from its tangent, so the one inequality is an equality only where {} for every {}. "
         "Dividing by {} gives the same in bits, and an outcome of probability 0 changes nothing, by continuity.",

@@ -46,26 +46,21 @@ def huffman(probabilities: Any) -> HuffmanCode:
     work.then(scope.inline(total), Phrase("put in the probabilities and lengths"))
     work.then(tidy(work.line), Phrase("add up"))
 
-    bits = f"{-sum(value * (log2(value.numerator) - log2(value.denominator)) for value in given.values if value):.6g}"
+    bits = sum(value * (log2(value.denominator) - log2(value.numerator)) for value in given.values if value)
     if all(given.values[k] == Fraction(1, 2**length) for k, length in lengths.items()):
-        verdict = Phrase("That equals the entropy {}, so no code can be shorter on average.", ENTROPY)
+        comparison = Phrase("That equals the entropy {}, so no code can be shorter on average.", ENTROPY)
     else:
-        verdict = Phrase("The entropy {}, which no code can beat, is about {} bits.", ENTROPY, bits)
-    header = tuple(map(Phrase, ("outcome", "probability", "code", "length")))
-    rows = [
-        tuple(
-            Phrase("{}", cell) for cell in (visible(label), given.written[k], words.get(k) or "none", lengths.get(k, 0))
-        )
-        for k, label in enumerate(given.labels)
-    ]
+        comparison = Phrase("The entropy {}, which no code can beat, is about {} bits.", ENTROPY, f"{bits:.6g}")
+    rows = [tuple(map(Phrase, ("outcome", "probability", "code", "length")))]
+    for k, label in enumerate(given.labels):
+        cells = visible(label), given.written[k], words.get(k) or "none", lengths.get(k, 0)
+        rows.append(tuple(Phrase("{}", cell) for cell in cells))
     joins = [apply("==", number(a) + number(b), number(a + b)) for a, b in merges]
     shown = Phrase(": {}", listed(joins)) if 0 < len(joins) <= MERGES_SHOWN else ""
     method = Phrase("Join the two least likely groups until one is left{}. Each join adds a bit to their codes.", shown)
-    notes = (Unit("bits").amount(work), verdict)
+    opening, notes = (method, Table(tuple(rows))), (Unit("bits").amount(work), comparison)
     codes = {given.labels[k]: words[k] for k in sorted(words)}
-    return HuffmanCode(
-        work.formula, mean, tuple(work.steps), (), notes, opening=(method, Table((header, *rows))), codes=codes
-    )
+    return HuffmanCode(work.formula, mean, tuple(work.steps), (), notes, opening=opening, codes=codes)
 
 
 def _lengths(values: tuple[Fraction, ...]) -> tuple[dict[int, int], list[tuple[Fraction, Fraction]]]:

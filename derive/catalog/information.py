@@ -70,57 +70,47 @@ def entropy(probabilities: Any, unit: str = "bits") -> Derivation:
     >>> entropy(["1/2", "1/4", "1/4"]).result
     3/2
     """
-    given = distribution(probabilities)
-    return _expected_log(ENTROPY, {p: given}, p_i, [1 / (value or 1) for value in given.values], Unit(unit))
+    return _expected_log(ENTROPY, {p: distribution(probabilities)}, p_i, Unit(unit))
 
 
 def cross_entropy(actual: Any, predicted: Any, unit: str = "bits") -> Derivation:
     """H(p, q) = -Σ p log q, exactly. It is infinite where q rules out something that p allows."""
-    given = _pair(actual, predicted)
-    return _expected_log(CROSS_ENTROPY, given, q_i, [1 / (value or 1) for value in given[q].values], Unit(unit))
+    return _expected_log(CROSS_ENTROPY, _pair(actual, predicted), q_i, Unit(unit))
 
 
 def kl_divergence(actual: Any, predicted: Any, unit: str = "bits") -> Derivation:
     """D(p, q) = Σ p log(p/q), exactly. It is infinite where q rules out something that p allows."""
-    given = _pair(actual, predicted)
-    return _expected_log(
-        DIVERGENCE, given, p_i / q_i, [a / (b or 1) for a, b in zip(*(d.values for d in given.values()))], Unit(unit)
-    )
+    return _expected_log(DIVERGENCE, _pair(actual, predicted), p_i / q_i, Unit(unit))
 
 
 def _pair(actual: Any, predicted: Any) -> dict[Node, Distribution]:
     return dict(zip((p, q), aligned(distribution(actual), distribution(predicted))))
 
 
-def _expected_log(
-    name: Node, given: dict[Node, Distribution], argument: Node, ratios: list[Any], unit: Unit
-) -> Derivation:
-    """Σ p log(ratio), defined through log(argument): directly if that is a quotient, and otherwise with a minus."""
-    weights, impossible = given[p].written, 0 in given[p].values
+def _expected_log(name: Node, given: dict[Node, Distribution], argument: Node, unit: Unit) -> Derivation:
+    """Σ p log(argument) if that is a quotient, and otherwise -Σ p log(argument)."""
+    weights, impossible, is_quotient = given[p].written, 0 in given[p].values, argument.op == "div"
     term = unit.weighted_log(p_i, argument) if impossible else p_i * unit.log(argument)
     total = apply("sum", term, i, ONE, len(weights))
-    sign = (lambda node: node) if argument.op == "div" else Node.__neg__
-    scope = Scope({**{key: Node("tuple", value.written) for key, value in given.items()}, name: sign(total)})
+    signed = (lambda node: node) if is_quotient else Node.__neg__
+    scope = Scope({**{key: Node("tuple", value.written) for key, value in given.items()}, name: signed(total)})
     work = Work(Formula(name, scope, log="ln"), name)
-    if q in given and (
-        ruled_out := [k for k, (a, b) in enumerate(zip(given[p].values, given[q].values), 1) if a and not b]
-    ):
-        reason = Phrase(
-            "since {} but {}", apply("==", symbol("q", ruled_out[0]), 0), apply(">", symbol("p", ruled_out[0]), 0)
-        )
-        return Derivation(work.formula, name, (Step(Node("infinity"), reason, Verdict.PROVED, work.formula),))
+    chances = list(zip(given[p].values, given.get(q, given[p]).values))
+    for k, (actual, predicted) in enumerate(chances, 1):
+        if actual and not predicted:
+            reason = Phrase("since {} but {}", apply("==", symbol("q", k), 0), apply(">", symbol("p", k), 0))
+            return Derivation(work.formula, name, (Step(Node("infinity"), reason, Verdict.PROVED, work.formula),))
 
     spelled = scope.inline(total).args if len(weights) > 1 else (scope.inline(total),)
-    work.then(sign(add(*spelled)), Phrase("put in the probabilities"))
-    kept = [(weight, ratio, part) for weight, ratio, part in zip(weights, ratios, spelled) if weight != ZERO]
+    work.then(signed(add(*spelled)), Phrase("put in the probabilities"))
+    kept = [k for k, weight in enumerate(weights) if weight != ZERO]
     if impossible:
         zero = apply("==", unit.weighted_log(ZERO, ZERO), 0)
-        work.then(sign(add(*(weight * unit.log(part.args[1]) for weight, _, part in kept))), Phrase("since {}", zero))
-    flipped = "divide" if argument.op == "div" else "log of a reciprocal"
-    work.then(
-        add(*(weight * unit.log(number(Fraction(ratio))) for weight, ratio, _ in kept)), Phrase(flipped), minor=True
-    )
-    evaluated = add(*(Node("mul", (weight, unit.of_number(Fraction(ratio)))) for weight, ratio, _ in kept))
+        work.then(signed(add(*(weights[k] * unit.log(spelled[k].args[1]) for k in kept))), Phrase("since {}", zero))
+    ratios = [(actual if is_quotient else 1) / (predicted or Fraction(1)) for actual, predicted in chances]
+    flipped = add(*(weights[k] * unit.log(number(ratios[k])) for k in kept))
+    work.then(flipped, Phrase("divide" if is_quotient else "log of a reciprocal"), minor=True)
+    evaluated = add(*(Node("mul", (weights[k], unit.of_number(ratios[k]))) for k in kept))
     if evaluated != work.line and ink(tidy(evaluated)) <= ink(work.line) + len(kept):
         work.then(evaluated, Phrase("work out the logarithms"), minor=True)
     work.then(tidy(work.line), Phrase("add up"))

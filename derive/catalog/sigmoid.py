@@ -17,7 +17,7 @@ from derive.write.blocks import Phrase
 x, y, z = symbol("x"), symbol("y"), symbol("z")
 
 
-def _from(formula: Formula) -> Work:
+def _work(formula: Formula) -> Work:
     return Work(formula, formula.subject)
 
 
@@ -29,13 +29,13 @@ def _put_in(work: Work, *names: Node) -> None:
         work.then(substituted(work.line, {name: body}), reason)
 
 
-def _inside_logs(work: Work, reason: str) -> None:
+def _factor_inside_logs(work: Work, reason: str) -> None:
     arguments = [part.args[0] for part in work.line.find("log")]
     work.then(work.line.replace({argument: factored(argument) for argument in arguments}), Phrase(reason))
 
 
 def two_logits() -> Parts:
-    work = _from(parse("x_0 = 0; y = e^x/(e^x + e^{x_0})"))
+    work = _work(parse("x_0 = 0; y = e^x/(e^x + e^{x_0})"))
     _put_in(work, y)
     work.apply([DIVIDE_THROUGH])
     work.apply([QUOTIENT_OF_EXPONENTIALS])
@@ -49,19 +49,16 @@ def two_logits() -> Parts:
 
 
 def logit() -> Parts:
-    there, back = _from(parse("ln(sigmoid(x)/(1 - sigmoid(x)))")), _from(parse("sigmoid(ln(p/(1 - p)))", "0 < p < 1"))
+    there, back = _work(parse("ln(sigmoid(x)/(1 - sigmoid(x)))")), _work(parse("sigmoid(ln(p/(1 - p)))", "0 < p < 1"))
     there.apply(DEFINITIONS)
-    _inside_logs(there, "simplify the fraction")
+    _factor_inside_logs(there, "simplify the fraction")
     while there.apply(LOGARITHMS):
         pass
     back.apply(DEFINITIONS)
     back.apply([EXP_OF_LOG])
     back.then(factored(back.line), Phrase("simplify the fraction"))
-    first = Phrase(
-        "The logit of a probability {} is the logarithm of its odds, {}. It undoes the sigmoid:",
-        symbol("p"),
-        parse("logit(p)").subject,
-    )
+    words = "The logit of a probability {} is the logarithm of its odds, {}. It undoes the sigmoid:"
+    first = Phrase(words, symbol("p"), parse("logit(p)").subject)
     parts = (first, there.finish(), Phrase("The sigmoid undoes it too:"), back.finish(), Phrase("Its slope:"))
     return (*parts, diff("ln(p/(1 - p))", assume="0 < p < 1"))
 
@@ -84,21 +81,17 @@ def cross_entropy_of_logit() -> Derivation:
     formula = parse(r"y = \sigma(x); H = -\sum_{i=1}^{2} p_i \ln q_i")
     pairs = {symbol("p"): Node("tuple", (z, 1 - z)), symbol("q"): Node("tuple", (y, 1 - y))}
     definitions = {y: formula.scope.definitions[y], **pairs, formula.subject: formula.body}
-    work = _from(replace(formula, scope=Scope(definitions)))
+    work = _work(replace(formula, scope=Scope(definitions)))
     work.then(tidy(Scope(pairs).inline(formula.body)), Phrase("write out the sum"))
     _put_in(work, y)
     work.apply(DEFINITIONS)
-    _inside_logs(work, "common denominator")
+    _factor_inside_logs(work, "common denominator")
     while work.apply(LOGARITHMS):
         pass
     ring = Polynomials(work.line)
     ring.atom(x)  # so that x comes before z
-    work.then(
-        add(
-            *sorted(terms(ring.expanded(ring.ratio(work.line))), key=lambda term: (bool(term.find("log")), cost(term)))
-        ),
-        Phrase("multiply out"),
-    )
+    ordered = sorted(terms(ring.expanded(ring.ratio(work.line))), key=lambda term: (bool(term.find("log")), cost(term)))
+    work.then(add(*ordered), Phrase("multiply out"))
     return work.finish()
 
 
@@ -109,13 +102,11 @@ def sigmoid_cross_entropy() -> Parts:
         general,
     ]
     for label in 0, 1:
-        work = _from(Formula(general.left, Scope({z: number(label), general.left: general.steps[-1].node}), "ln"))
+        work = _work(Formula(general.left, Scope({z: number(label), general.left: general.steps[-1].node}), "ln"))
         work.then(general.steps[-1].node.replace({z: number(label)}), Phrase("from above"))
         work.then(tidy(work.line), Phrase("simplify"))
-        parts += [
-            Phrase("Where {}:", apply("==", z, label)),
-            replace(work.finish(), formula=Formula(general.left, log="ln")),
-        ]
+        parts.append(Phrase("Where {}:", apply("==", z, label)))
+        parts.append(replace(work.finish(), formula=Formula(general.left, log="ln")))
     return tuple(parts)
 
 

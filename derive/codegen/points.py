@@ -16,6 +16,7 @@ from derive.core.tree import COMPARISONS, Node
 DTYPES = (np.float32, np.float64)
 REACH = (1e6, 1e32)  # with several variables, sizes are checked from 1/REACH to REACH
 MAX_CRITICAL, TRIES, ROOTS = 120, 32, 400
+ORDINARY, WIDE, SMALL, ANY, LARGE = range(5)  # kinds of size
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ class Sampler:
 
     def points(self, codes: Sequence[Node], count: int) -> np.ndarray:
         """About ten times `count` points, the ordinary ones first."""
-        mixed = [[0, 1, 2, 3, 4], [0, 1, 2, 3], [0, 1, 2]] if len(self.moving) > 1 else [[0, 4]]
-        base = np.hstack([self._table(kinds, count) for kinds in [[0], [1], [2], [3], *mixed]])
+        usual = [ORDINARY, WIDE, SMALL]
+        mixed = [[*usual, ANY, LARGE], [*usual, ANY], usual] if len(self.moving) > 1 else [[ORDINARY, LARGE]]
+        base = np.hstack([self._table(kinds, count) for kinds in [[ORDINARY], [WIDE], [SMALL], [ANY], *mixed]])
         if len(self.moving) > 4:  # else hardly a point would be in the domain of a sum of logarithms
             base[self.moving, ::2] = abs(base[self.moving, ::2])
         aimed = [self._edges(count), *self._neighbours(base, count)]
@@ -72,15 +74,14 @@ class Sampler:
             return rng.choice(np.array(allowed.choices, float), count)
         low, high = float(allowed.low), float(allowed.high)
         width, many = min(1, (high - low) / 8), 3 * count + 16
-        powers = np.array(
-            [(0, 0), (-1, 3.3), (-min(span, self.info.precision + 2), 1), (-span, span), (0, min(span, 20))]
-        )
+        digits = min(span, self.info.precision + 2)
+        least, most = np.array([(0, 0), (-1, 3.3), (-digits, 1), (-span, span), (0, min(span, 20))]).T  # powers of 10
         kind, share = rng.choice(kinds, many), rng.random(many)
-        sizes = np.where(kind, 10 ** (powers[kind, 0] * share + powers[kind, 1] * (1 - share)), 8 * share)
+        sizes = np.where(kind == ORDINARY, 8 * share, 10 ** (least[kind] * share + most[kind] * (1 - share)))
         anchors = [end for end in (low, high) if math.isfinite(end)]
         if low < 0 < high:
             anchors.append(0.0)
-        shrinking = width ** np.where(kind < 2, kind + 1, 0)  # so that ordinary points fit a narrow range
+        shrinking = np.array([width, width**2, 1, 1, 1])[kind]  # so that ordinary points fit a narrow range
         values = rng.choice(anchors, many) + rng.choice([-1, 1], many) * sizes * shrinking
         inside = values[(low < values) & (values < high)]
         return np.resize(inside if inside.size else low + (high - low) * share, count)
@@ -95,7 +96,7 @@ class Sampler:
             ends = [end for end in (low, high) if math.isfinite(end)]
             near = [np.nextafter(self.dtype(end), self.dtype(way)) for end in ends for way in (-np.inf, np.inf)]
             values = np.r_[[0, 1, *ends] * 4, near, sizes, -sizes]
-            values = np.r_[values[(low <= values) & (values <= high)], self._column(allowed, [0], 8)]
+            values = np.r_[values[(low <= values) & (values <= high)], self._column(allowed, [ORDINARY], 8)]
             values = np.array(allowed.choices, float) if allowed.choices else values
             columns.append(self.rng.permutation(np.resize(values, max(count, 64))))
         return np.array(columns)

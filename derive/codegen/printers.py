@@ -13,7 +13,7 @@ from sympy.printing.codeprinter import CodePrinter
 from sympy.printing.numpy import JaxPrinter, SciPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from derive.codegen.expressions import erfcx, full_like
+from derive.codegen.expressions import bitwise_and, erfcx, full_like
 from derive.core.errors import DeriveError
 
 # SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
@@ -99,14 +99,9 @@ class Printer(CodePrinter):
     def _print_Float(self, number: sp.Float) -> str:
         return repr(float(number))
 
-    def _print_NaN(self, _: sp.Expr) -> str:
-        return self._module_format(f"{self._module}.nan")
-
-    def _print_Infinity(self, _: sp.Expr) -> str:
-        return self._module_format(f"{self._module}.inf")
-
-    def _print_Pi(self, _: sp.Expr) -> str:
-        return self._module_format(f"{self._module}.pi")
+    def _print_constant(self, constant: sp.Expr) -> str:
+        name = {sp.nan: "nan", sp.oo: "inf", sp.pi: "pi"}[constant]
+        return self._module_format(f"{self._module}.{name}")
 
     def _print_Mul(self, product: sp.Mul) -> str:
         """From left to right. SymPy would gather the divisors."""
@@ -130,15 +125,9 @@ class Printer(CodePrinter):
     def _print_Relational(self, test: sp.Rel) -> str:
         return f"{self._print(test.lhs)} {test.rel_op} {self._print(test.rhs)}"
 
-    def _joined(self, sign: str, test: sp.Basic) -> str:
-        bare = (sp.Symbol, type(test))
+    def _print_bitwise(self, test: sp.Basic) -> str:
+        sign, bare = " & " if isinstance(test, bitwise_and) else " | ", (sp.Symbol, type(test))
         return sign.join(self._print(arg) if isinstance(arg, bare) else f"({self._print(arg)})" for arg in test.args)
-
-    def _print_bitwise_and(self, test: sp.Basic) -> str:
-        return self._joined(" & ", test)
-
-    def _print_bitwise_or(self, test: sp.Basic) -> str:
-        return self._joined(" | ", test)
 
     def _print_Piecewise(self, cases: sp.Piecewise) -> str:
         """`where` is several times as fast as `select`, and keeps the precision of its arguments."""
@@ -147,6 +136,8 @@ class Printer(CodePrinter):
             otherwise = value if test is sp.true else self.call(f"{self._module}.where", test, value, otherwise)
         return self._print(otherwise)
 
+    _print_bitwise_and = _print_bitwise_or = _print_bitwise
+    _print_NaN = _print_Infinity = _print_Pi = _print_constant
     _print_maximum = _print_minimum = _print_Abs = _print_Function
 
 

@@ -12,7 +12,7 @@ from numeric.function import Kernel
 from numeric.tape import Tape, definition
 from numeric.trace import Rules, Trace, Tracer
 
-BLOCK_BYTES = 1 << 18  # of each array at a time, so that a kernel's temporaries stay in the cache
+CACHED_BYTES = 1 << 18  # of each array at a time, so that a kernel's temporaries stay in the cache
 
 
 def _sign(x: Tracer) -> Any:
@@ -89,6 +89,6 @@ def _in_blocks(tape: Tape, *arrays: np.ndarray) -> None:
     if (size := arrays[0].size) <= SMALL:
         return tape.run(*arrays)
     flat = [array.reshape(-1) if array.ndim else array for array in arrays]
-    length = BLOCK_BYTES // tape.dtype.itemsize
+    length = CACHED_BYTES // tape.dtype.itemsize
     for start in range(0, size, length):
         tape(*[array[start : start + length] if array.ndim else array for array in flat])

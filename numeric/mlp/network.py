@@ -14,7 +14,7 @@ from numeric.mlp.checks import all_finite, check_choice, check_counts, finite_ar
 from numeric.mlp.equations import SOFTMAX, Equations
 from numeric.mlp.layers import Layers
 
-BLOCK_BYTES = 1 << 22  # of rows in flight, however many there are
+ROWS_BYTES = 1 << 22  # of rows in flight, however many there are
 
 
 class Network:
@@ -107,7 +107,7 @@ class Network:
         return aligned_zeros(3, rows * max(self.sizes[0], sum(self.sizes[1:])), self.dtype)
 
     def rows_at_once(self) -> int:
-        return max(256, BLOCK_BYTES // (sum(self.sizes) * self.dtype.itemsize))
+        return max(256, ROWS_BYTES // (sum(self.sizes) * self.dtype.itemsize))
 
 
 def parameter_count(sizes: Sequence[int]) -> int:

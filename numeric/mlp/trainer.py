@@ -16,7 +16,7 @@ from numeric.mlp import passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, check_numbers
 from numeric.mlp.data import Examples, is_sparse
 from numeric.mlp.equations import can_compile, runner
-from numeric.mlp.network import BLOCK_BYTES, Network
+from numeric.mlp.network import ROWS_BYTES, Network
 from numeric.mlp.optimizers import Adam, Optimizer
 
 RUN_PRODUCTS = 1 << 30  # rows times parameters in one run: about a twentieth of a second
@@ -78,7 +78,7 @@ class Trainer:
         self._work = network.workspace(self.batch)
         # A run holds each row's targets and share; with dropout or sparse data, a number for every node.
         width = sum(network.sizes) if settings.dropout or is_sparse(examples.x) else network.sizes[-1] + 1
-        most = min(BLOCK_BYTES // (width * network.dtype.itemsize), RUN_PRODUCTS // network.parameters.size)
+        most = min(ROWS_BYTES // (width * network.dtype.itemsize), RUN_PRODUCTS // network.parameters.size)
         self._run_rows = max(1, most // self.batch) * self.batch
         self._kernels = network.equations, replace(settings.optimizer, rate=1), network.dtype  # the rate is in none
         self._use(compiled=settings.backend == "numba")

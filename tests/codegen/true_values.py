@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-ULPS = 8
+ULPS, FEW_BITS = 8, 256
 ASSUMPTIONS = {"positive": "{} > 0", "unit": "0 < {} < 1", "label": "{} in {{0, 1}}"}
 
 
@@ -59,9 +59,12 @@ class Reference:
     def __init__(self, symbols, expression, table, labels=(), bits=1400):
         function, kept = sp.lambdify(symbols, expression, "mpmath"), []
         for point in table.T.tolist():
-            value, check = (_evaluate(function, point, precision) for precision in (bits, 2 * bits))
+            value, check, enough = _evaluate(function, point, bits), _evaluate(function, point, FEW_BITS), FEW_BITS
+            with mpmath.workprec(FEW_BITS):
+                if not (value and abs(check / value - 1) < 1e-50):  # the dear precisions only where they are needed
+                    check, enough = _evaluate(function, point, 2 * bits), bits
             if value and abs(check / value - 1) < 1e-25 and abs(value) < np.finfo(table.dtype).max:
-                nearby = (_evaluate(function, point, bits, k) for k, s in enumerate(symbols) if s.name not in labels)
+                nearby = (_evaluate(function, point, enough, k) for k, s in enumerate(symbols) if s.name not in labels)
                 with mpmath.workprec(bits):
                     kept.append([*point, float(value), float(sum(abs(near / value - 1) for near in nearby) * 2**70)])
         *columns, self.value, self.condition = np.array(kept).T
