@@ -163,7 +163,7 @@ def silu_grad(x):
 @catalogued()
 def gelu(x):
     """x(1 + erf(x/√2))/2"""
-    return 0.5 * (x * special.erfc(-0.7071067811865476 * x))
+    return 0.5 * (special.erfc(-0.7071067811865476 * x) * x)
 
 
 @catalogued()
@@ -375,23 +375,24 @@ def focal_grad(x, z, gamma):
     t10 = np.exp(t7)
     t11 = gamma * (1.0 / (t10 + 1.0))
     t12 = t1 * (t4 * t6 * np.exp(-gamma * t8) + np.exp(-t9 * t8))
-    t13 = gamma * x
+    t13 = x * gamma
     t14 = np.log1p(t5)
     t15 = gamma * t14
     t16 = np.log1p(t10)
     t17 = t1 * (t15 * t6 * np.exp(-gamma * t16) + np.exp(-t9 * t16))
     t18 = t17 - z * (np.exp(-t9 * t14) + t11 * t16 * np.exp(-t15))
-    t19 = np.exp(-0.5 * x)
-    t20 = t19 * t19
-    t21 = np.log1p(t20)
-    t22 = np.exp(-0.5 * (gamma * t21 + x))
-    t23 = 2.0 * z
-    t24 = z * gamma
-    t25 = (t23 - 1.0) * gamma * t21 + (t24 * x - t13 + t23 - 1.0) + (z - 1.0) * np.expm1(x)
-    t26 = t22 * (t25 + t24 * t21 * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t13)) / (t20 + 1.0)
-    t27 = np.where(t13 < -30.0, t18, np.where(t1 == 0.0, t18, -t26 * t22))
-    t28 = np.where(t0 > 0.5, t12 - z * (np.exp(-t9 * t3) + t11 * t8 * np.exp(-t4)), t27)
-    return np.where((0.0 <= z) & (z <= 1.0) & (gamma >= 0.0), t28, np.nan)
+    t19 = z - 1.0
+    t20 = np.exp(-0.5 * x)
+    t21 = t20 * t20
+    t22 = np.log1p(t21)
+    t23 = t22 * gamma
+    t24 = np.exp(-0.5 * (t23 + x))
+    t25 = 2.0 * z
+    t26 = (t25 - 1.0) * gamma * t22 + (t13 * z - t13 + t25 - 1.0) + t19 * np.expm1(x)
+    t27 = t24 * (t26 + t23 * z * np.expm1(-(gamma - 1.0) * x) + z * np.expm1(-t13)) / (t21 + 1.0)
+    t28 = np.where(t13 < -30.0, t18, np.where(t19 == 0.0, t18, -t27 * t24))
+    t29 = np.where(t0 > 0.5, t12 - z * (np.exp(-t9 * t3) + t11 * t8 * np.exp(-t4)), t28)
+    return np.where((0.0 <= z) & (z <= 1.0) & (gamma >= 0.0), t29, np.nan)
 
 
 @catalogued(reach=(1000000.0, 1e+32))
