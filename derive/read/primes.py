@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from derive.core.tree import Name
-from derive.read.conventions import COEFFICIENT_VECTORS, is_bold, is_capital
+from derive.read.conventions import COEFFICIENT_VECTORS, INPUTS, is_bold, is_capital
+from derive.read.cursor import outermost
 from derive.read.roles import Role, guess
 from derive.read.tokens import CLOSERS, OPENERS, Token
 from derive.read.usage import Usage, Use
@@ -38,7 +39,7 @@ def with_transposes(usage: Usage) -> list[Token] | None:
     if any(use.following.kind not in _FACTORS and use not in outer for use in names):
         return None  # the x' of x - x' is a name
     is_inner = any(tokens[k + 1].kind in _FACTORS for k in primes)
-    is_plain = any(_is_quadratic(usage, k) or tokens[k + 1].text in COEFFICIENT_VECTORS for k in primes)
+    is_plain = any(_is_inner_product(usage, k) for k in primes)
     if not is_plain and any(use.name.stem == "W" for use in names):
         return None  # and so are the W' and b' of a decoder
     if not (is_plain or (_has_arrays(usage) and (is_inner or outer)) or (_has_capitals(usage) and is_inner)):
@@ -48,20 +49,30 @@ def with_transposes(usage: Usage) -> list[Token] | None:
     return tokens
 
 
-def _is_quadratic(usage: Usage, prime: int) -> bool:
-    """Whether the operand before it comes again later in the term, as in w'w. But y'y may hold a derivative."""
-    tokens, depth, start = usage.tokens, 0, prime
+def _is_inner_product(usage: Usage, prime: int) -> bool:
+    """x'β, w'w and (x - μ)'(x - μ), but not what may hold a derivative, as y'y and (x²)'(x²) may."""
+    tokens = usage.tokens
     if use := usage.ending_at.get(prime):
-        start = use.start
-    while not use and start and (start == prime or depth):
-        start -= 1
-        depth += (tokens[start].kind in CLOSERS) - (tokens[start].kind in OPENERS)
-    operand = [token.text for token in tokens[start:prime]]
-    for k in range(prime + 1, len(tokens)):
-        if depth == 0 and [token.text for token in tokens[k : k + len(operand)]] == operand:
-            return operand != ["y"] and "*" not in usage.source
-        depth += (tokens[k].kind in OPENERS) - (tokens[k].kind in CLOSERS)
-        if depth < 0 or (depth == 0 and tokens[k].kind in ("+", "-", "/", ",", ";", "\n")):
+        is_defined = any(other.following.kind == "=" for other in usage.of_stem(use.name.stem))
+        if is_defined or use.name.stem == "y" or "*" in usage.source:
+            return False
+        is_regression = use.name.stem in INPUTS and tokens[prime + 1].text in COEFFICIENT_VECTORS
+        return is_regression or _comes_again(tokens[use.start : prime], tokens[prime + 1 :])
+    start = max((k for k in range(prime) if tokens[k].kind in ("(", "[")), default=0)
+    difference = tokens[start:prime]
+    is_linear = all(token.kind in ("name", "accent", *"_{}-", "number") for token in difference[1:-1])
+    is_difference = is_linear and "-" in outermost(difference[1:-1]) and tokens[start - 1].kind != "function"
+    return is_difference and _comes_again(difference, tokens[prime + 1 :])
+
+
+def _comes_again(operand: list[Token], rest: list[Token]) -> bool:
+    """Whether it is a factor of the term that `rest` opens with."""
+    depth = 0
+    for k, token in enumerate(rest):
+        if depth == 0 and [part.text for part in rest[k : k + len(operand)]] == [part.text for part in operand]:
+            return True
+        depth += (token.kind in OPENERS) - (token.kind in CLOSERS)
+        if depth < 0 or (depth == 0 and token.kind in ("+", "-", "/", ",", ";", "\n")):
             break
     return False
 

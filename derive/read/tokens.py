@@ -95,6 +95,7 @@ _PATTERN = re.compile(
     | (?P<environment>\\(?P<edge>begin|end)\s*\{{
         (?:(?:d?cases|[pbv]?matrix|smallmatrix)\*?\}} | array\}}(?:\s*\{{[lcr|@{{}} ]*\}}(?<!@\{{\}}))?))
     | (?P<indicator>\\math(?:bb|bf|bbm|ds)\s*(?:\{{[1I]\}}|1) | 𝟙)
+    | (?P<ones>\\(?:boldsymbol|bm|vec)\s*(?:\{{1\}}|1))
     | (?P<zeros>\\(?:mathbf|boldsymbol|bm|vec)\s*(?:\{{0\}}|0))
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
     | (?P<symmetrics>\\mathbb\s*(?:\{{S\}}|S))
@@ -196,6 +197,8 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             kind = match["edge"] + " " + next(word for word in ("array", "cases", "matrix") if word in found)
         elif kind == "reserved":  # as Python must spell it
             kind, found = "name", "lambda"
+        elif kind == "ones":
+            kind, found = "indicator", r"\mathbf{1}"
         elif kind == "row":
             kind = "\\\\"
         elif kind == "prose":

@@ -341,7 +341,7 @@ class ShapeInference:
 
     def _name_sizes(self) -> None:
         """In (1/n) Σ and (1/T) Σ_t, the divisor counts the terms. Other sizes are called after their indices."""
-        parts = [part for body in self.definitions.values() for part in body.walk()]
+        parts = [part for node in (*self.definitions.values(), *self.definitions) for part in node.walk()]
         named = {self.sizes(size) for shape in self.shapes.values() for size in shape}
         for powers in (Product.of(part).powers for part in parts if part.op in ("mul", "div")):
             sums = [base for base, power in powers.items() if base.op == "sum" and power == 1]

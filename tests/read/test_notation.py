@@ -109,7 +109,7 @@ def test_two_spellings_of_one_formula(source, same):
 
 
 @pytest.mark.parametrize(
-    "source", [r"2 \underbrace{x + 1}_a", r"x^{\text{rate}}", "P^{MN} M", "y'y + x", r"A^{-1}_{ij}"]
+    "source", [r"2 \underbrace{x + 1}_a", r"x^{\text{rate}}", "P^{MN} M", "y'y + x", "u = x^2; u'u", r"A^{-1}_{ij}"]
 )
 def test_what_has_two_readings_is_still_refused(source):
     with pytest.raises(derive.DeriveError):
@@ -129,3 +129,8 @@ def test_an_entry_stands_for_its_tensor():
     assert r"\frac{1}{|\mathcal{B}|}\sum_{i=1}^{|\mathcal{B}|}" in derive.parse(loss).latex()
     assert numeric.lambdify("w_{ji} x^{(i)}", derive.diff(loss, "w_{ji}"))(A, A) == pytest.approx(A.T**2 / 2)
     assert numeric.lambdify("w x^{(i)}_j", derive.diff(loss, "x^{(k)}"))(A, A) == pytest.approx(A.T * A)
+
+
+@pytest.mark.parametrize("source", ["(x^2)'(x^2)", r"\sin(x)' \sin(x)"])
+def test_a_prime_on_a_formula_in_one_scalar_is_a_derivative(source):
+    assert read(source).subject.args[0].op == "diff"
