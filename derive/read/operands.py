@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 from derive.core.alphabet import ITALIC, LETTERS, squared
@@ -26,8 +27,6 @@ _CONSTANTS = {Name("e"): E, Name("pi"): PI}
 
 
 class OperandParser(Cursor, ABC):
-    usage: Usage
-
     def __init__(self, source: str, tokens: list[Token], context: Context) -> None:
         super().__init__(source, tokens)
         self.context = context
@@ -36,8 +35,15 @@ class OperandParser(Cursor, ABC):
         self.keywords: dict[str, Node] | None = None  # those given to the function that is being read
         self.equals_compares = False  # in a condition, = is ==
         self.defines: Callable[[Name], bool] = lambda name: False  # whether the source defines this function
-        uses = [(token.text, self._is_called(k + 1)) for k, token in enumerate(tokens) if token.kind == "name"]
-        self.variables = {text for text, called in uses if not called} | {name.stem for name in context.declared}
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.source, self.tokens, self.context)
+
+    @property
+    def variables(self) -> set[str]:
+        """The stems that are declared, or stand somewhere without a bracket."""
+        return self.usage.uncalled | self.usage.declared
 
     @abstractmethod
     def expression(self) -> Node: ...
@@ -218,15 +224,8 @@ class OperandParser(Cursor, ABC):
         return inputs[0] if len(inputs) == 1 else symbol("x")
 
     def _is_called(self, k: int) -> bool:
-        """Whether a bracket comes at token `k`, after any primes or a simple power."""
-        kinds = [token.kind for token in self.tokens[k : k + 8]]
-        while (
-            kinds
-            and kinds[0] in ("'", "^", "{", "}", "-", "number")
-            and (kinds[0] in "'^" or self.tokens[k].kind == "^")
-        ):
-            kinds.pop(0)
-        return kinds[:1] == ["("]
+        """Of the name that ends at token `k`."""
+        return k in self.usage.ending_at and self.usage.ending_at[k].is_called
 
     def _variable(self, name: Name) -> Node:
         if name in _CONSTANTS and (not self._is_variable(name) or self._is_plainly_constant(name)):
@@ -274,7 +273,7 @@ class OperandParser(Cursor, ABC):
         if called and (self.defines(name) or (known and known.value.parameters)):
             return self._function(token, name)
         if token.kind == "name" and token.text.lower() in self.context.functions:
-            is_free = self.index == start + 1 and name.stem not in self.variables and name not in self.context.declared
+            is_free = self.index == start + 1 and name.stem not in self.variables
             if is_free or self._word_argument(token):
                 return self._function(token._replace(text=token.text.lower()))
         use = self.usage.uses.get(token.position)

@@ -17,7 +17,6 @@ from derive.read.names import read_whole_name
 from derive.read.parser import Parser
 from derive.read.primes import with_transposes
 from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
-from derive.read.usage import Usage
 from derive.read.vocabulary import CONDITIONS, as_value
 from derive.read.words import split_words
 
@@ -32,7 +31,6 @@ def read_text(source: str, context: Context) -> Node:
     parser = parser_for(source, tokenize(source), context)
     context.declared.update(parser.usage.variables())
     statements = _Statements(parser)
-    parser.usage.declared.update(name.stem for name in context.declared)  # now with what the source defines
     if context.strict:
         statements.check_left_sides()
         context.met_matrices |= any(is_bold(use.name) for use in parser.usage.uses.values())
@@ -73,7 +71,7 @@ class _Statements:
         self.done: dict[int, tuple[Head | None, Node, int]] = {}
         self.begun: set[int] = set()
         parser.context.declared.update(name for head, parameters in heads.values() for name in parameters or [head])
-        parser.variables.update(name.stem for name in parser.context.declared)
+        parser.usage.declared.update(name.stem for name in parser.context.declared)
         parser.defines = self.defines
 
     def check_left_sides(self) -> None:
@@ -143,11 +141,9 @@ def parser_for(source: str, tokens: list[Token], context: Context, labels: Colle
     if has_labels:
         tokens = with_set_sizes(source, with_late_primes(source, tokens))
         tokens = with_sign_labels(source, tokens, labels, {name.stem for name in names if not name.below})
-    usage = Usage(source, tokens, context)
-    if context.strict and (transposed := with_transposes(usage)):
-        usage = Usage(source, tokens := transposed, context)
     parser = Parser(source, tokens, context)
-    parser.usage = usage
+    if context.strict and (transposed := with_transposes(parser.usage)):
+        return Parser(source, transposed, context)
     return parser
 
 

@@ -54,6 +54,11 @@ class Use:
         return self.bracket is None or (self.raised and self.bracket is not Bracket.NAME)
 
     @property
+    def is_called(self) -> bool:
+        """Whether a round bracket follows, after any primes or a power in numbers."""
+        return self.following.kind == "(" and all(token.kind in ("number", "-") for token in self.exponent)
+
+    @property
     def holds_vectors(self) -> bool:
         """Whether its bracket has an inner product or a norm."""
         return any(token.kind == "transpose" or token.text == "T" or token.is_double_bar for token in self.inside)
@@ -87,6 +92,7 @@ class Usage:
         self.preceding = {use.following.position: use for use in uses}
         self._superscripts = {token.position for use in uses for token in use.exponent}
         self.values = {use.key for use in uses if use.is_value}
+        self.uncalled = {use.name.stem for use in uses if not use.is_called}
         self.applied = {use.key for use in uses if use.bracket is Bracket.NAME and not use.primed}
         self.stems: dict[str, list[Use]] = {}
         for use in uses:
