@@ -1,30 +1,38 @@
 """Putting a formula in the form that is easiest to differentiate, and then differentiating it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from derive.calculus import switches
 from derive.calculus.cost import cost
+from derive.calculus.economy import is_bookkeeping, without
+from derive.calculus.logarithms import split_logarithms, summands
 from derive.calculus.naming import recognised
-from derive.calculus.product import Product
 from derive.calculus.push import Pusher
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Work
 from derive.core.functions import SWITCHES
-from derive.core.scope import Scope
 from derive.core.tree import Node, cases, derivative
-from derive.rules.algebra import DEFINITIONS, LOGARITHMS, ROOT_OF_SQUARE, SOFTPLUS
+from derive.records import Step
+from derive.rules.algebra import DEFINITIONS, ROOT_OF_SQUARE, SOFTPLUS
 from derive.write.blocks import Phrase
 
 
-def work_out(work: Work, from_scratch: bool = False, pusher: Pusher | None = None) -> None:
+def work_out(
+    work: Work,
+    from_scratch: bool = False,
+    pusher: Pusher | None = None,
+    is_left_out: Callable[[Step], bool] = is_bookkeeping,
+) -> None:
     """Take the derivatives in the line. `from_scratch` derives a bare σ, softplus or tanh from its definition."""
     if work.line.op == "diff":
         _prepare(work, from_scratch)
-    pusher = pusher or Pusher(work.scope)
+    pusher, start = pusher or Pusher(work.scope), len(work.steps)
     while move := pusher.next(work.line):
         if not (work.attempt([move]) or work.attempt(_plainer(work))):
             work.then(move.node, move.reason)  # which says why there is no derivation
+    work.steps[start:] = without(work.steps[start:], is_left_out)
     if work.steps:
         work.steps[-1] = replace(work.steps[-1], minor=False)
 
@@ -45,11 +53,8 @@ def _prepare(work: Work, from_scratch: bool) -> None:
     def moving(line: Node) -> Iterator[Node]:
         return (part for part in line.args[0].walk() if work.scope.depends(part, x))
 
-    def summands(line: Node) -> list[Node]:
-        return _summands(line.args[0], x, work.scope)
-
     def within_terms(line: Node) -> Iterator[Node]:
-        whole = set(summands(line))
+        whole = set(summands(line.args[0], partial(work.scope.depends, variable=x)))
         return (part for part in line.walk() if part not in whole)
 
     if from_scratch and body.args == (x,) and work.apply(DEFINITIONS, lambda line: [body]):
@@ -63,20 +68,6 @@ def _prepare(work: Work, from_scratch: bool) -> None:
         # The function itself is worth deriving from its definition.
         if move.node.op in ("sigmoid", "tanh") or not work.attempt([move._replace(node=derivative(move.node, x))]):
             break
-    while work.apply(LOGARITHMS, summands):
-        pass
+    split_logarithms(work)
     # A logarithm that is a term by itself will not stand in the derivative, so it needs no name.
     work.apply([SOFTPLUS], within_terms)
-
-
-def _summands(node: Node, x: Node, scope: Scope) -> list[Node]:
-    """The terms of `node`, looking through constant factors and cases."""
-    if node.op in ("add", "cases"):
-        values = node.args if node.op == "add" else node.args[::2]
-        return [term for value in values for term in _summands(value, x, scope)]
-    if node.op == "sum":
-        return _summands(node.args[0], x, scope)
-    match [(base, power) for base, power in Product.of(node).powers.items() if scope.depends(base, x)]:
-        case [(base, 1)]:
-            return _summands(base, x, scope) if base != node else [base]
-    return []

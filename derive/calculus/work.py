@@ -22,6 +22,7 @@ class Move(NamedTuple):
     minor: bool = False
     relation: str = "=="
     rules: tuple[Rule, ...] = ()
+    given: tuple[Node, ...] = ()  # conditions that the line needs, and that its reason states
 
 
 def move_by(reason: Rule | Phrase, node: Node, minor: bool = False, relation: str = "==") -> Move:
@@ -64,7 +65,7 @@ class Work:
                 )
             spend(move.node.size)
             if move.node != line:
-                if not (verdict := self.prover.check(line, move.node, move.relation)):
+                if not (verdict := self._check(line, move)):
                     return False
                 if any(line.has(left) or move.node.has(left) for left in self._only_sampled):
                     verdict = Verdict.SAMPLED
@@ -74,6 +75,14 @@ class Work:
                 line = move.node
         self.steps += steps
         return bool(steps)
+
+    def _check(self, line: Node, move: Move) -> Verdict | None:
+        prover = self.prover
+        if move.given and prover.scope is self.scope:  # a checker of tensors has a scope of its own
+            prover = Prover(self.scope.assuming(*move.given), prover.domain, prover.moving, self.quoted)
+            if prover.is_empty():
+                return None
+        return prover.check(line, move.node, move.relation)
 
     def then(self, node: Node, reason: Rule | Phrase, *, minor: bool = False, relation: str = "==") -> None:
         move = move_by(reason, node, minor, relation)

@@ -31,6 +31,7 @@ KOREAN = {
     "In components:": "성분으로 쓰면:",
     "At {}:": "{}에서:",
     "Where {}:": "{}인 경우:",
+    "{}, for {}": "{}, 단 {}",
     "where": "여기서",
     "Call this {}.": "이 결과의 이름: {}.",
     # Calculus

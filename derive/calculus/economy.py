@@ -1,0 +1,60 @@
+"""Leaving out the lines that a lecturer would do in the head. Each was checked, so the line after it still is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from derive.calculus.cost import ink
+from derive.core.tree import Node
+from derive.records import Step
+from derive.rules.calculus import CHAIN_RULE, CONSTANT_FACTORS, SUM_RULE
+from derive.verify.prover import Verdict
+from derive.write.blocks import Phrase, listed
+
+EASY = 4  # the ink of a function that is differentiated at sight, such as log(1 - x)
+_LINEARITY = {SUM_RULE, *CONSTANT_FACTORS}
+
+
+def is_bookkeeping(step: Step) -> bool:
+    """Whether the line only hands the derivative on to each term, and each of those is done at sight."""
+    return bool(step.rules) and set(step.rules) <= _LINEARITY and _is_easy(step.node)
+
+
+def is_routine(step: Step) -> bool:
+    """Whether the line hands the derivative on to each term, or to inner functions that are done at sight."""
+    if not step.rules or not step.minor:
+        return False
+    has_two_sides = any(rule.brief in ("product rule", "quotient rule") for rule in step.rules)
+    return set(step.rules) <= _LINEARITY or (_is_easy(step.node) and not has_two_sides)
+
+
+def _is_easy(line: Node) -> bool:
+    return all(ink(part.args[0]) <= EASY for part in line.find("diff"))
+
+
+def without(steps: Sequence[Step], is_left_out: Callable[[Step], bool]) -> list[Step]:
+    """The last step always stays."""
+    kept: list[Step] = []
+    waiting: list[Step] = []
+    for step in steps:
+        waiting.append(step)
+        if step is steps[-1] or not is_left_out(step):
+            kept.append(as_one(waiting))
+            waiting = []
+    return kept
+
+
+def as_one(steps: Sequence[Step]) -> Step:
+    """The last of `steps`, for the reasons of them all."""
+    if len(steps) == 1:
+        return steps[0]
+    rules = tuple(dict.fromkeys(rule for step in steps for rule in step.rules))
+    telling = [step for step in steps if not step.rules or not set(step.rules) <= _LINEARITY] or steps[-1:]
+    reasons = [reason for step in telling for reason in _reasons(step)]
+    reasons.sort(key=lambda reason: reason == CHAIN_RULE.phrase)
+    reason = telling[0].reason if len(telling) == 1 else listed(list(dict.fromkeys(reasons)))
+    verdict = Verdict.PROVED if all(step.verdict is Verdict.PROVED for step in steps) else Verdict.SAMPLED
+    return replace(steps[-1], reason=reason, verdict=verdict, rules=rules)
+
+
+def _reasons(step: Step) -> list[Phrase]:
+    return [rule.phrase for rule in step.rules] if CHAIN_RULE in step.rules[1:] else [step.reason]
