@@ -20,6 +20,7 @@ from derive.read.variables import variable_name
 from derive.records import Derivation, Formula
 from derive.tensor import limits
 from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
+from derive.tensor.restatement import restatement
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -51,10 +52,16 @@ def parse(source: Any, assume: str | None = None, *, variables: tuple[Any, ...] 
     """
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, variables, VOCABULARY)
     if formula.subject.op == "diff" and has_tensors(formula):
-        return replace(formula, components=indexed(diff(formula).answer))
+        return _restated(formula, indexed(diff(formula).answer))
     if is_restated(formula):
-        return replace(formula, components=indexed(replace(formula, components=None)))
+        return _restated(formula, indexed(replace(formula, components=None)))
     return formula
+
+
+def _restated(formula: Formula, components: Formula) -> Formula:
+    return replace(
+        formula, components=components, restatement=restatement(replace(formula, restatement=()), components)
+    )
 
 
 @guarded

@@ -34,6 +34,7 @@ class Formula(Document):
     is_code: bool = False  # written for an array library, where every function acts on each entry
     nabla: bool = False  # the author writes ∇
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
+    restatement: tuple[Chain, ...] = ()  # what a reader needs of that
     origin: Node | None = None  # the left side of the derivation that this is the result of
 
     @cached_property
@@ -69,9 +70,8 @@ class Formula(Document):
     def definitions(self) -> list[Block]:
         written: list[Block] = [Listing(self.listing)] if self.listing else []
         written += [Chain(name, (Line(body),), self.notation) for name, body in self.scope.definitions.items()]
-        restated = self.components.definitions() if self.components else written
-        if restated is not written and terminal.document(restated) != terminal.document(written):
-            written += [*self._unnamed(), Prose(Phrase("In components:")), *restated]
+        if self.components and self.restatement:
+            written += [Prose(Phrase("In components:")), *self.restatement]
         return written
 
     def _unnamed(self) -> list[Block]:
@@ -137,6 +137,7 @@ class Derivation(Document):
     notes: tuple[Phrase | Table | Chain, ...] = ()
     matrix: Derivation | None = None  # the result in matrix form, where it has one
     opening: tuple[Phrase | Table, ...] = ()
+    lead_in: Phrase | None = None  # a sentence just before its own chain
     everywhere: Node | None = None  # the last line with a case for each kink, where it has none of its own
 
     @property
@@ -169,6 +170,8 @@ class Derivation(Document):
         # A first line that only repeats the left side is not shown twice.
         if len(lines) > 1 and lines[0].node == self.left:
             del lines[0]
+        if self.lead_in:
+            yield Prose(self.lead_in, notation)
         yield Chain(self.left, tuple(lines), notation)
         if self.matrix:
             yield from self.matrix.chains()

@@ -25,7 +25,14 @@ def cost(node: Node) -> int:
 
 
 def _holds_fraction(node: Node) -> bool:
-    return any(term.op == "div" for factor in factors(node) for term in terms(factor))
+    parts = [term for factor in factors(node) for term in terms(factor)]
+    return any(part.op == "div" or (part is not node and _is_scaled_sum(part)) for part in parts)
+
+
+def _is_scaled_sum(term: Node) -> bool:
+    """(a/b) Σ u, which is a fraction that has been written apart."""
+    own = factors(term.args[0] if term.op == "neg" else term)
+    return own[0].op == "div" and own[-1].op == "sum"
 
 
 @lru_cache(maxsize=4096)

@@ -16,15 +16,20 @@ _LINEARITY = {SUM_RULE, *CONSTANT_FACTORS}
 
 def is_bookkeeping(step: Step) -> bool:
     """Whether the line only hands the derivative on to each term, and each of those is done at sight."""
-    return bool(step.rules) and set(step.rules) <= _LINEARITY and _is_easy(step.node)
+    return bool(step.rules) and is_linear(step) and _is_easy(step.node)
 
 
 def is_routine(step: Step) -> bool:
     """Whether the line hands the derivative on to each term, or to inner functions that are done at sight."""
     if not step.rules or not step.minor:
         return False
-    has_two_sides = any(rule.brief in ("product rule", "quotient rule") for rule in step.rules)
-    return set(step.rules) <= _LINEARITY or (_is_easy(step.node) and not has_two_sides)
+    has_two_sides = any(rule.name in ("product rule", "quotient rule") for rule in step.rules)
+    return is_linear(step) or (_is_easy(step.node) and not has_two_sides)
+
+
+def is_linear(step: Step) -> bool:
+    """Whether the line needs no rule but those for sums and constant factors."""
+    return set(step.rules) <= _LINEARITY
 
 
 def _is_easy(line: Node) -> bool:
@@ -48,7 +53,7 @@ def as_one(steps: Sequence[Step]) -> Step:
     if len(steps) == 1:
         return steps[0]
     rules = tuple(dict.fromkeys(rule for step in steps for rule in step.rules))
-    telling = [step for step in steps if not step.rules or not set(step.rules) <= _LINEARITY] or steps[-1:]
+    telling = [step for step in steps if not step.rules or not is_linear(step)] or steps[-1:]
     reasons = [reason for step in telling for reason in _reasons(step)]
     reasons.sort(key=lambda reason: reason == CHAIN_RULE.phrase)
     reason = telling[0].reason if len(telling) == 1 else listed(list(dict.fromkeys(reasons)))
@@ -57,4 +62,4 @@ def as_one(steps: Sequence[Step]) -> Step:
 
 
 def _reasons(step: Step) -> list[Phrase]:
-    return [rule.phrase for rule in step.rules] if CHAIN_RULE in step.rules[1:] else [step.reason]
+    return [Phrase(rule.brief) if rule.brief else rule.phrase for rule in step.rules] or [step.reason]

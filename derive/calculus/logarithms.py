@@ -9,10 +9,12 @@ from derive.calculus.sums import with_body
 from derive.calculus.tidy import negated, plain_condition, tidy, trim
 from derive.calculus.work import Move, Work, substituted
 from derive.core.functions import SWITCHES
-from derive.core.tree import ONE, Node, add, apply, both, derivative, mul, rational, terms
+from derive.core.scope import Scope
+from derive.core.tree import BINDERS, ONE, Node, add, apply, both, derivative, mul, rational, terms
 from derive.rules.algebra import LOGARITHMS
 from derive.rules.rule import Rule
 from derive.rules.tensors import LOG_OF_PRODUCT
+from derive.verify.prover import Prover
 from derive.write.blocks import Phrase, listed
 
 MOST_CONDITIONS = 4
@@ -47,16 +49,16 @@ def split_logarithms(work: Work) -> None:
             return
 
 
-def summands(node: Node, varies: Test) -> list[Node]:
+def summands(node: Node, varies: Test, through_sums: bool = True) -> list[Node]:
     """The terms of `node`, looking through constant factors, sums and cases."""
     if node.op in ("add", "cases"):
         values = node.args if node.op == "add" else node.args[::2]
-        return [term for value in values for term in summands(value, varies)]
-    if node.op == "sum":
+        return [term for value in values for term in summands(value, varies, through_sums)]
+    if node.op == "sum" and through_sums:
         return summands(node.args[0], varies)
     match [(base, power) for base, power in Product.of(node).powers.items() if varies(base)]:
         case [(base, 1)]:
-            return summands(base, varies) if base != node else [base]
+            return summands(base, varies, through_sums) if base != node else [base]
     return []
 
 
@@ -75,7 +77,7 @@ def _split(body: Node, varies: Test, is_allowed: Test, is_positive: Test) -> tup
         changes = {part: _collected(new) for part in logarithms if (new := apart(part)) != part}
         return substituted(node, changes) if changes else node
 
-    return within(body), tuple(used)
+    return add(*_signed_terms(within(body))), tuple(used)
 
 
 def _rewritings(logarithm: Node, is_allowed: Test) -> Iterator[tuple[Rule, Node]]:
@@ -118,4 +120,8 @@ def _as_conditions(positive: list[Node]) -> tuple[Node, ...]:
             found.append(both(apply("<", 0, u), apply("<", u, 1)))
         elif not any(u == ONE - other for other in positive):
             found.append(plain_condition(apply(">", u, 0)))
-    return tuple(found)
+    return tuple(
+        condition
+        for place, condition in enumerate(found)
+        if condition.find(*BINDERS) or not Prover(Scope({}, tuple(found[place + 1 :]))).holds(condition)
+    )

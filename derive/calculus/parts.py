@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 from derive.calculus.cost import ink
 from derive.core.alphabet import unused_stem
@@ -32,10 +33,12 @@ from derive.records import Derivation, Step
 from derive.write.blocks import Chain, Line, Phrase
 
 MOST_NAMES = 3
-SHORTEST, LONG = 5, 9  # in ink: of a part that a result has twice, and of one that runs through the working
+SHORTEST = 5  # of a part that gets a name
+SAVING = 27  # that a name must make, unless a result has its part twice
 _NAMEABLE = ("add", "sum", "prod", "div", "softmax", "norm", *FUNCTIONS)
 _CLOSED = ("diff", *LEAVES)  # what is being differentiated stays in sight
 
+Whole = TypeVar("Whole", bound=Derivation)
 Style = Callable[[Node, Node], Node]  # from a plain name and its part, the name as it is shown: in bold, say
 
 
@@ -60,7 +63,7 @@ def with_parts_named(derivation: Derivation, style: Style = lambda name, body: n
     return derivation
 
 
-def explained(derivation: Derivation, part: Part) -> Derivation:
+def explained(derivation: Whole, part: Part) -> Whole:
     """With "where name = body" after the first chain that has the name."""
 
     def has_name(chain: Derivation) -> bool:
@@ -127,17 +130,22 @@ def _most_repeated(chains: Sequence[Derivation], summed: set[Node]) -> Node | No
             found = [(_form(part, summed), part) for part in _parts(step.node) if part != step.node]
             counts = Counter(form for form, _ in found)
             overall += counts
-            bodies |= found
+            bodies = dict(reversed(found)) | bodies
             if step is chain.steps[-1]:
                 worthwhile |= {form for form, count in counts.items() if count > 1}
-    worthwhile |= {form for form, count in overall.items() if count > 3 and ink(bodies[form]) >= LONG}
-    savings = {body: (overall[form] - 1) * (ink(body) - 1) for form, body in bodies.items() if form in worthwhile}
+    worthwhile |= {form for form, count in overall.items() if (count - 1) * _length(bodies[form]) >= SAVING}
+    savings = {body: (overall[form] - 1) * (_length(body) - 1) for form, body in bodies.items() if form in worthwhile}
     return max(savings, key=savings.__getitem__, default=None)
+
+
+def _length(node: Node) -> int:
+    """The bounds of a sum add little."""
+    return ink(node) - sum(ink(end) for total in node.find(*BINDERS) for end in total.args[2:])
 
 
 def _parts(node: Node) -> Iterator[Node]:
     """Each as often as it occurs."""
-    if node.op not in _CLOSED and ink(node) >= SHORTEST:
+    if node.op not in _CLOSED and _length(node) >= SHORTEST:
         if node.op in _NAMEABLE and node.find("name") and not node.find("diff", "delta", "iverson"):
             yield node
         for arg in node.args:
@@ -159,7 +167,12 @@ def _form(part: Node, summed: set[Node]) -> Node:
     moves: dict[Node, Node] = {}
     for k in _letters(part, summed):
         moves[k] = numbered(k, moves)
-    return reindex(part, moves, numbered)
+    return _masks_first(reindex(part, moves, numbered))
+
+
+def _masks_first(node: Node) -> Node:
+    node = node.map(_masks_first)
+    return node.with_args(sorted(node.args, key=lambda arg: arg.op != "cases")) if node.op == "mul" else node
 
 
 def _at(name: Node, letters: Sequence[Node]) -> Node:
@@ -178,11 +191,7 @@ def _shortened(node: Node, name: Node, form: Node, summed: set[Node]) -> Node:
 
 def _rewritten(derivation: Derivation, short: Callable[[Node], Node]) -> Derivation:
     def shown(step: Step) -> Step:
-        return replace(step, node=short(step.node), meaning=step.meaning or step.node, reason=worded(step.reason))
-
-    def worded(phrase: Phrase) -> Phrase:
-        terms = (short(t) if isinstance(t, Node) else worded(t) if isinstance(t, Phrase) else t for t in phrase.terms)
-        return Phrase(phrase.words, *terms)
+        return replace(step, node=short(step.node), meaning=step.meaning or step.node, reason=step.reason.map(short))
 
     lemmas = tuple(_rewritten(lemma, short) for lemma in derivation.lemmas)
     return replace(derivation, steps=tuple(map(shown, derivation.steps)), lemmas=lemmas)

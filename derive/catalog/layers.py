@@ -74,11 +74,12 @@ LAYERS: dict[str, tuple[str, str, str, str | None]] = {
 }
 
 
-def by_each(formula: Formula, variables: Iterable[str]) -> list[Derivation]:
-    """Gradients that share their lemmas."""
+def by_each(formula: Formula, variables: Iterable[str], in_matrices: bool = False) -> list[Derivation]:
+    """Gradients that share their lemmas. With `in_matrices` each has a matrix form, even one that no book has."""
     from derive.tensor.backprop import Backward  # it loads NumPy
+    from derive.tensor.presentation import Forms
 
-    backward = Backward(formula)
+    backward = Backward(formula, forms=Forms.ALL if in_matrices else None)
     return [backward.by(variable_name(variable)) for variable in variables]
 
 

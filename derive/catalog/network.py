@@ -35,7 +35,7 @@ def dense_layer() -> dict[str, Derivation]:
     from derive.tensor.notation import in_matrix_form  # it loads NumPy
 
     formula = parse(r"Y_{s,j} = \sum_i A_{s,i} W_{j,i} + b_j; L = \sum_s \sum_j G_{s,j} Y_{s,j}")
-    return {"Z": in_matrix_form(formula)[0], **dict(zip("WbA", by_each(formula, list("WbA"))))}
+    return {"Z": in_matrix_form(formula)[0], **dict(zip("WbA", by_each(formula, list("WbA"), in_matrices=True)))}
 
 
 def softmax_loss() -> Derivation:

@@ -36,10 +36,11 @@ class Op:
     title: str = ""  # in a sentence, if not as it is written
     bare: bool = False  # books leave out the brackets, as in sin x
 
-    # What it is. The checker proves lines from the first three, and samples a function that has none of them.
+    # What it is. The checker proves lines from the first four, and samples a function that has none of them.
     primitive: bool = False  # its identities are built into the checker
     definition: Expansion | None = None  # in simpler functions
     integrand: Expansion | None = None  # it is the integral of this from 0
+    slope: Expansion | None = None  # its derivative by the last argument, where another function is defined as that
     cases: Expansion | None = None  # between its kinks and jumps
     arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
     highest_order: float = math.inf  # `arb` has no value where an argument before the last is larger
@@ -228,10 +229,10 @@ _RECORDS = (
     Op("airybiprime", "airybiprime", arb=lambda u: u.airy_bi(derivative=1)),
     Op("factorial", "factorial", arb=lambda u: (u + 1).gamma()),
     Op("harmonic", "harmonic", arb=lambda u: (u + 1).digamma() + arb.const_euler() if not u.is_zero() else u),
-    Op("gamma", "gamma", written="Γ", arb=arb.gamma),
+    Op("gamma", "gamma", written="Γ", arb=arb.gamma, slope=lambda u: apply("gamma", u) * apply("digamma", u)),
     Op("binomial", "binomial", arity=2, arb=_binomial),
     Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
-    Op("digamma", "digamma", arb=arb.digamma),
+    Op("digamma", "digamma", arb=arb.digamma, slope=partial(apply, "polygamma", 1)),
     _family("polygamma", 2, _polygamma, stable=partial(_not_far_below_zero, "polygamma")),
     _family("lowergamma", 2, arb.gamma_lower, highest=170),
     _family("uppergamma", 2, arb.gamma_upper),

@@ -24,6 +24,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     determinant               A_kk, k                       of the matrix in the last two axes of A
     inverse                   A_ij                          that entry of its inverse
     delta                     two indices                   Kronecker's
+    iverson                   condition                     1 or 0; only in lines as they are shown
     transpose, trace, ...     see tensor.components         matrix notation, in which mul keeps its order
 
 The reader leaves every script in its `Name`. Once `tensor.inference` knows which are indices, they stand in an entry.

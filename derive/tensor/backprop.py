@@ -4,10 +4,11 @@ import math
 from dataclasses import replace
 
 from derive.calculus.cost import cost
+from derive.calculus.economy import as_one, is_linear, is_routine
 from derive.calculus.kinks import Kinks
-from derive.calculus.polynomial import arithmetic
+from derive.calculus.outline import outlined
+from derive.calculus.parts import Part, explained, with_parts_named
 from derive.calculus.prepare import work_out
-from derive.calculus.product import Product
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, is_scalar
@@ -20,107 +21,121 @@ from derive.core.tree import (
     apply,
     derivative,
     entries,
-    entry,
     free_indices,
     indices_of,
     is_index,
     is_symbol,
     reindex,
-    size_of,
     tensor_of,
 )
-from derive.records import Derivation, Formula, Step
+from derive.records import Derivation, Formula
 from derive.rules.calculus import CHAIN_RULE
-from derive.tensor.checker import Checker
 from derive.tensor.finish import Finisher
-from derive.tensor.folding import divisors
-from derive.tensor.indexing import indexed
-from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form
-from derive.tensor.operators import TensorPusher, logs_of_products
-from derive.tensor.singular import UNNAMED, Gradient, Singularities
-from derive.tensor.system import DirectScope, System
-from derive.tensor.variable import free_entry, variable_entry
-from derive.write.blocks import Phrase
+from derive.tensor.folding import divisors, pattern
+from derive.tensor.indexing import has_matrices
+from derive.tensor.picking import EntryPusher, one_term
+from derive.tensor.presentation import Forms, Presenter
+from derive.tensor.setting import Setting
+from derive.tensor.singular import Gradient
+from derive.tensor.system import DirectScope
+from derive.tensor.variable import free_entry, is_entry, variable_entry
+from derive.write.blocks import Phrase, listed
 
 SHORT = 3  # a gradient of this many operations, such as y - t, is always written out
 LONGEST = 24  # a longer one never is
 SEARCH_EFFORT = 80_000  # for the shorter forms of a higher derivative, which has many long lines
+FROM_ABOVE = Phrase("from above")
 
 
 def gradient(formula: Formula, variables: list[Name | None]) -> Derivation:
-    """By each of `variables` in turn. The result of each order gets a name, and is the subject of the next."""
+    """By each of `variables` in turn. The result of each order is the subject of the next."""
     if any(part.find("diff") for part in (formula.subject, *formula.scope.definitions.values())):
         raise DeriveError("a formula in indices or matrices may not hold a derivative; write that derivative out")
     found = Backward(formula).by(variables[0])
     for wrt in variables[1:]:
-        answer = found.as_shown
-        named = Phrase("Call this {}.", answer.subject)
-        earlier, found = replace(found, notes=(*found.notes, named)), Backward(answer, found).by(wrt)
-        found = replace(found, formula=formula, lemmas=(earlier, *found.lemmas))
-    return found
+        earlier, found = found, Backward(found.as_shown, found).by(wrt)
+        shown = {pattern(lemma.left) for lemma in earlier.lemmas}
+        lemmas = (lemma for lemma in found.lemmas if pattern(lemma.left) not in shown)
+        found = replace(found, formula=formula, lemmas=(earlier, *lemmas))
+    return outlined(with_parts_named(found))
 
 
 class Backward:
     """Gradients of one formula. Each derivation holds the lemmas that no earlier one has shown.
 
-    If the formula is itself the result of a gradient, that is `earlier`.
+    If the formula is itself the result of a gradient, that is `earlier`. `forms` says which matrix forms to add.
     """
 
-    def __init__(self, formula: Formula, earlier: Gradient | None = None, polished: bool = True) -> None:
-        self.formula, whole = formula, indexed(formula)
-        needed = System(whole).needed(tensor_of(whole.subject))
-        definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
-        self.system = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
-        if earlier and earlier.singularities:  # a gradient may have lost the variable that the next one is by
-            first = earlier.singularities.system
-            for tensor in (tensor for tensor in first.written if tensor not in first.definitions):
-                self.system.written.setdefault(tensor, first.written[tensor])
+    def __init__(
+        self, formula: Formula, earlier: Gradient | None = None, polished: bool = True, forms: Forms | None = None
+    ) -> None:
+        self.formula, self.setting = formula, Setting(formula, earlier)
+        self.system, self.checker, self.subject = self.setting.system, self.setting.checker, self.setting.system.subject
         effort = 0 if not polished else SEARCH_EFFORT if earlier else math.inf
-        self.subject, self.checker, self.finish = whole.subject, Checker(self.system), Finisher(self.system, effort)
-        self.checker.check_domain()
-        self.polished = polished
-        self.local = replace(whole, scope=DirectScope(kinds=whole.scope.kinds))
-        self.earlier, self.singularities = earlier, Singularities(self.system)
+        self.finish = Finisher(self.system, effort, self.setting.unnamed, names_shares=True)
+        self.forms = forms or (Forms.NONE if not polished else Forms.ALL if has_matrices(formula) else Forms.NATURAL)
+        self.local = replace(self.system.formula, scope=DirectScope(kinds=self.system.formula.scope.kinds))
+        self.present = Presenter(formula, self.setting, earlier)
         self.gradients: dict[Node, Derivation] = {}
-        self.names: dict[Node, Node] = {}  # tensor: an entry of the tensor that stands for its gradient
-        self.deltas: set[Node] = set()  # the tensors whose gradient is shown as δ
-        self._defined: dict[Node, tuple[Node, Node]] = {}  # tensor: the name of its gradient, and that name's body
         self._unshown: list[Derivation] = []
+        self._explained: set[Node] = set()
 
     def by(self, wrt: Name | None) -> Gradient:
-        target, system = variable_entry(self.system, self.formula, wrt), self.system
+        target, system = variable_entry(self.setting.for_code, self.formula, wrt), self.system
         reached = {tensor_of(target)}
         for tensor in (tensor_of(target), *system.definitions):
             if tensor in reached:
                 reached.update(system.users.get(tensor, ()))
         reached -= {tensor_of(self.subject), tensor_of(target), *self.gradients}
         for tensor in filter(reached.__contains__, reversed(system.definitions)):
-            self._unshown.append(self._gradient(free_entry(self.system, system.written[tensor]), is_final=False))
+            self.gradients[tensor] = self._gradient(free_entry(system, system.written[tensor]))
+            self._unshown.append(self.gradients[tensor])
         final = self._gradient(target, is_final=True)
+        final = self._in_full(final) if is_entry(wrt, target) else final
         lemmas, self._unshown = self._unshown, []
-        return self._presented(final, lemmas)
+        forms = Forms.NONE if is_entry(wrt, target) else self.forms
+        found = self.present(final, lemmas, self.gradients, forms)
+        for tensor in system.abbreviations.keys() - self._explained:
+            name, body = system.abbreviations[tensor]
+            if (told := explained(found, Part(name, self.present.written(body)))) is not found:
+                found = told
+                self._explained.add(tensor)
+        return found
 
     def _work(self, left: Node) -> Work:
         return Work(self.local, left, prover=self.checker)
 
-    def _gradient(self, variable: Node, is_final: bool) -> Derivation:
-        tensor, left = tensor_of(variable), derivative(self.subject, variable)
-        users = self.system.users.get(tensor, [])
+    def _gradient(self, variable: Node, is_final: bool = False) -> Derivation:
+        users = self.system.users.get(tensor_of(variable), [])
         if users == [tensor_of(self.subject)]:
-            found = self._direct(self.subject, variable)
-        else:
-            work, links = self._work(left), [self._link(user, variable) for user in reversed(users)]
-            work.then(add(*(term for term, _ in links)), CHAIN_RULE)
-            results = {lemma.left: lemma.steps[-1].node for _, lemma in links}
-            self._unshown += [lemma for _, lemma in links]
-            work.then(self._put_in(substituted(work.line, results), longest=0), Phrase("from above"))
+            return self._direct(self.subject, variable, is_final)
+        work = self._work(derivative(self.subject, variable))
+        links = [self._link(user, variable) for user in reversed(users)]
+        work.then(add(*(term for term, _ in links)), CHAIN_RULE)
+        lemmas = [lemma for _, lemma in links]
+        self._unshown += [lemma for lemma in lemmas if not _is_trivial(lemma)]
+        results = {lemma.left: lemma.steps[-1].node for lemma in lemmas}
+        reason, start = _citing(lemmas), len(work.steps)
+        work.then(self._put_in(substituted(work.line, results), longest=0), reason)
+        self.finish(work)
+        is_direct = len(work.steps) == start + 1
+        if work.attempt([Move(self._put_in(work.line), FROM_ABOVE)]):
+            if is_direct:
+                work.steps[start:] = [replace(as_one(work.steps[start:]), reason=reason)]
             self.finish(work)
-            if work.attempt([Move(self._put_in(work.line), Phrase("from above"))]):
-                self.finish(work)
-            found = self._cancelled(work).finish()
-        if not is_final:
-            self.gradients[tensor] = found
-        return found
+        return self._cancelled(work).finish()
+
+    def _in_full(self, found: Derivation) -> Derivation:
+        """The derivative by one entry is wanted whole, if what it cites is short and has no name."""
+        cited = found.steps[-1].node.find("diff")
+        if not cited or any(self.setting.is_layer(tensor_of(part.args[1])) for part in cited):
+            return found
+        work = self._work(found.left)
+        work.steps = list(found.steps)
+        whole = self._put_in(work.line, keeps_layers=False)
+        if not whole.find("diff") and work.attempt([Move(whole, FROM_ABOVE)]):
+            self.finish(work)
+        return work.finish(notes=found.notes)
 
     def _cancelled(self, work: Work) -> Work:
         """Write out a cited gradient that divides by what multiplies it here. Computed apart, they make 0 · ∞."""
@@ -128,7 +143,7 @@ class Backward:
         if any(map(_poles, cited)):
             trial = self._work(work.left)
             trial.steps = list(work.steps)
-            if trial.attempt([Move(self._put_in(work.line, longest=2 * LONGEST), Phrase("from above"))]):
+            if trial.attempt([Move(self._put_in(work.line, longest=2 * LONGEST), FROM_ABOVE)]):
                 self.finish(trial)
                 if not _poles(trial.line) - _poles(work.line) and cost(trial.line) <= cost(work.line) + LONGEST / 2:
                     return trial
@@ -155,21 +170,25 @@ class Backward:
             term = term if k in indices_of(variable) else apply("sum", term, k)
         return term, self._direct(element, variable)
 
-    def _direct(self, function: Node, variable: Node) -> Derivation:
+    def _direct(self, function: Node, variable: Node, is_final: bool = False) -> Derivation:
         work, body = self._work(derivative(function, variable)), function
         if is_symbol(function):
             body = self.system.body(function, indices_of(variable))
             work.then(derivative(body, variable), Phrase("definition of {}", tensor_of(function)), minor=True)
-        work.attempt([Move(logs_of_products(work.line), Phrase("log of a product"), minor=True)])
-        work_out(work, pusher=TensorPusher(work.scope, self.system.letters, self.singularities.is_nonzero))
+        is_cut = work.attempt([one_term(work.line, work.scope)])
+        pusher = EntryPusher(work.scope, self.system.letters, self.setting.singularities.is_nonzero)
+        work_out(work, pusher=pusher, is_left_out=is_routine)
+        if is_symbol(function) and (is_cut or not is_final) and work.steps[1:]:  # the definition stands just above
+            work.steps[:2] = [replace(as_one(work.steps[:2]), reason=work.steps[1].reason)]
         self.finish(work)
-        of_one_entry = (
-            body.find(*SWITCHES) and is_scalar(body) and not work.line.find("sum")
-        )  # or else one term does not tell
-        notes = Kinks(work, _one_term(body, variable), variable).notes if of_one_entry else []
+        if not is_final and work.steps and all(map(is_linear, work.steps)) and cost(work.line) <= 1:
+            work.steps = [replace(as_one(work.steps), reason=Phrase("derivative of a linear function"))]
+        # One term of a sum does not tell where the whole has a kink.
+        has_kinks = body.find(*SWITCHES) and is_scalar(body) and not work.line.find("sum", "delta")
+        notes = Kinks(work, _one_term(body, variable), variable).notes if has_kinks else []
         return work.finish(notes=tuple(notes))
 
-    def _put_in(self, line: Node, longest: int = LONGEST) -> Node:
+    def _put_in(self, line: Node, longest: int = LONGEST, keeps_layers: bool = True) -> Node:
         """Write out the gradients that the line cites, except those that a reader would rather see by name."""
 
         in_sums = {tensor_of(part.args[1]) for total in line.find("sum") for part in total.find("diff")}
@@ -184,7 +203,8 @@ class Backward:
             result = lemma.steps[-1].node
             short = not result.find("sum") and cost(result.replace(dict.fromkeys(result.find("diff"), ZERO))) <= SHORT
             short |= tensor in in_sums and bool(result.find("delta")) and cost(result) <= LONGEST  # it will collapse
-            if self._is_weighted_sum(tensor) and (tensor.value.stem in "zZ" or not short or result.find("diff")):
+            is_layer = keeps_layers and self.setting.is_weighted_sum(tensor)
+            if is_layer and (tensor.value.stem in "zZ" or not short or result.find("diff")):
                 return node
             nests = tensor in in_sums and result.find("sum") and longest <= LONGEST
             if not short and (nests or cost(result) > longest):
@@ -194,107 +214,17 @@ class Backward:
 
         return put(line, tuple(filter(is_index, free_indices(line))))
 
-    def _is_weighted_sum(self, tensor: Node) -> bool:
-        """A layer's input to its activation. Its gradient is the δ of backpropagation."""
-        name, body = self.system.definitions[tensor]
-        linear = (Product.of(total.args[0]).powers for total in arithmetic(body) if total.op == "sum")
-        return bool(indices_of(name)) and body.op != "div" and any(len(powers) > 1 for powers in linear)
 
-    def _presented(self, final: Derivation, lemmas: list[Derivation]) -> Gradient:
-        """Name the gradients that are cited, and add the matrix forms."""
-        cited, pending = {}, [final]
-        while pending:
-            for part in pending.pop().steps[-1].node.find("diff"):
-                if (tensor := tensor_of(part.args[1])) not in cited:
-                    cited[tensor] = self.gradients[tensor]
-                    pending.append(cited[tensor])
-        definitions = dict(self.system.formula.scope.definitions)
-        for tensor in reversed(self.system.definitions):
-            if tensor in cited:
-                if tensor not in self._defined:
-                    lemma = cited[tensor]
-                    self._defined[tensor] = self._name(lemma.left), self._meaning(lemma.steps[-1].node)
-                definitions.update([self._defined[tensor]])
-        definitions[answer := self._name(final.left)] = self._meaning(final.steps[-1].node)
-        added = (name for name in definitions if name not in self.system.formula.scope.definitions)
-        shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in added}
-        scope = replace(self.system.formula.scope, definitions=definitions).with_shapes(shapes)
-        formula = replace(self.system.formula, subject=answer, scope=scope)
-        shown = [self._shown(lemma, formula, any(lemma is other for other in cited.values())) for lemma in lemmas]
-        return replace(self._shown(final, formula, True), formula=self.formula, lemmas=tuple(shown))
+def _is_trivial(lemma: Derivation) -> bool:
+    """Such as ∂a_j/∂w_ji = x_i, which is seen at once."""
+    result = lemma.steps[-1].node
+    return is_symbol(lemma.left.args[0]) and all(map(is_linear, lemma.steps)) and cost(result) <= 1
 
-    def _name(self, gradient: Node) -> Node:
-        """An entry of the tensor that holds this gradient."""
-        (of, by), tensor = gradient.args, tensor_of(gradient.args[1])
-        if tensor not in self.names:
-            own = replace(tensor.value, stem="d" + tensor.value.stem)
-            is_layer = tensor in self.system.definitions and tensor.value.stem in "zZ" and self._is_weighted_sum(tensor)
-            delta = replace(tensor.value, stem="delta" if len(indices_of(by)) == 1 else "Delta", spelling="")
-            taken = {other.value for other in (*self.system.written, *map(tensor_of, self.names.values()))}
-            if is_layer and delta not in taken and not indices_of(of):
-                own = delta
-                self.deltas.add(tensor)
-            while own in taken:
-                own = replace(own, stem="d" + own.stem)
-            self.names[tensor] = Node("name", value=replace(own, spelling=""))
-        return entry(self.names[tensor], (*indices_of(of), *indices_of(by)))
 
-    def _meaning(self, line: Node, only: set[Node] | None = None) -> Node:
-        """`line` with names for the gradients that it cites."""
-        named = [
-            part
-            for part in line.find("diff")
-            if is_symbol(part.args[0]) and tensor_of(part.args[0]) == tensor_of(self.subject)
-            if tensor_of(part.args[1]) in (self.names if only is None else only)
-        ]
-        return line.replace({part: self._name(part) for part in named})
-
-    def _deltas_first(self, line: Node) -> Node:
-        """δ_j a_i, in the order of the chain rule."""
-        line, shown = line.map(self._deltas_first), {self.names[tensor] for tensor in self.deltas}
-        if line.op != "mul":
-            return line
-        return line.with_args(sorted(line.args, key=lambda f: bool(entries(f)) and tensor_of(f) not in shown))
-
-    def _shown(self, lemma: Derivation, formula: Formula, is_named: bool) -> Gradient:
-        """One that `is_named` is a tensor of `formula`, and gets a matrix form."""
-        steps = [
-            replace(
-                step,
-                node=self._deltas_first(self._meaning(step.node, self.deltas)),
-                meaning=self._meaning(step.node),
-                formula=formula,
-            )
-            for step in lemma.steps
-        ]
-        left = self._meaning(lemma.left, self.deltas) if is_named and is_symbol(lemma.left.args[1]) else lemma.left
-        if left != lemma.left:
-            steps.insert(
-                0, replace(steps[0], node=lemma.left, meaning=None, reason=Phrase("by definition"), minor=False)
-            )
-        if is_named:
-            steps[-1] = replace(steps[-1], meaning=self._name(lemma.left))
-        of, by = lemma.left.args
-        axes = tuple(dict.fromkeys([*indices_of(of if is_symbol(of) else self.subject), *indices_of(by)]))
-        variables = {name: tensor for tensor, name in self.names.items()} | {UNNAMED: tensor_of(by)}
-        found = Gradient(lemma.formula, left, tuple(steps), notes=lemma.notes, axes=axes)
-        if self.earlier:
-            variables, singularities = {**self.earlier.variables, **variables}, self.earlier.singularities
-        else:
-            singularities = self.singularities
-        found = replace(found, singularities=singularities, variables=variables)
-        return replace(found, matrix=self._matrix(lemma, found)) if is_named and self.polished else found
-
-    def _matrix(self, lemma: Derivation, shown: Gradient) -> Gradient | None:
-        """It differs from `shown` only in how it is written."""
-        (of, by), line = lemma.left.args, lemma.steps[-1].node
-        if not (shown.axes or line.find("sum")) or not (found := checked_matrix_form(line, shown.axes, self.checker)):
-            return None
-        (form, verdict), left = found, derivative(tensor_of(of), tensor_of(by))
-        deltas = {derivative(self.subject, tensor): self.names[tensor] for tensor in self.deltas}
-        last = shown.steps[-1]
-        step = Step(form.replace(deltas), IN_MATRIX_FORM, verdict, last.formula, meaning=last.meaning)
-        return replace(shown, formula=self.local, left=left.replace(deltas), steps=(step,), notes=())
+def _citing(lemmas: list[Derivation]) -> Phrase:
+    """The reason for putting the lemmas in. It states those that are not shown."""
+    stated = [apply("==", lemma.left, lemma.steps[-1].node) for lemma in lemmas if _is_trivial(lemma)]
+    return Phrase("from above, with {}", listed(stated)) if stated else FROM_ABOVE
 
 
 def _poles(line: Node) -> set[Node]:

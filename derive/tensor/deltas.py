@@ -83,7 +83,8 @@ def _cases(rows: list[tuple[Node, Node]]) -> Node:
 def _summed(total: Node, deltas: tuple[Node, ...], rest: Node) -> tuple[tuple[Node, ...], Node]:
     k = total.args[1]
     if not (picker := next((delta for delta in deltas if k in delta.args), None)):
-        return deltas, with_body(total, rest)
+        inside = [delta for delta in deltas if delta.has(k)]  # as δ_{y_i,j} has i
+        return tuple(delta for delta in deltas if delta not in inside), with_body(total, trim(mul(rest, *inside)))
     picked = {tensors.j: picker.args[picker.args[0] == k]}
     factors = (rest, *(delta for delta in deltas if delta is not picker))
     rest, *others = (filled(tensors.SIFTING.right, picked, factor, [k]) for factor in factors)

@@ -1,6 +1,6 @@
 """From a line with its derivatives taken to its textbook form, in index notation."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from derive.calculus import sums
@@ -14,6 +14,8 @@ from derive.core.tree import Node, apply, indices_of, rational, reindex
 from derive.rules.tensors import SIFTING
 from derive.tensor import deltas
 from derive.tensor.folding import constants_out, foldings, instance
+from derive.tensor.shares import by_shares
+from derive.tensor.symmetry import by_structure
 from derive.tensor.system import System
 from derive.write.blocks import Phrase, listed
 
@@ -21,36 +23,47 @@ MAX_ROUNDS = 8
 
 
 class Finisher:
-    """`effort` is for the search for shorter forms, over all lines. Once it is spent, a line is only tidied."""
+    """`effort` is for the search for shorter forms, over all lines. Once it is spent, a line is only tidied.
 
-    def __init__(self, system: System, effort: float) -> None:
-        self.system, self.effort = system, effort
+    No line gets a name that is `unnamed`. With `names_shares`, a softmax becomes an abbreviation of the system.
+    """
+
+    def __init__(
+        self, system: System, effort: float, unnamed: Collection[Node] = (), names_shares: bool = False
+    ) -> None:
+        self.system, self.effort, self.unnamed, self.names_shares = system, effort, unnamed, names_shares
 
     def __call__(self, work: Work) -> None:
         if deltas.collapsed(work.line) != work.line:
-            if work.line.find("add") and cost(constants_out(work.line)) < cost(work.line):
-                work.simplify()
-            work.then(deltas.set_apart(work.line), Phrase("multiply out and split the sum"), minor=True)
-            work.then(deltas.collapsed(work.line), SIFTING)
+            self._sift(work)
         work.simplify(constants_out)
         if self.effort > 0:
             with allowance(self.effort) as allowed:
                 self._shorten(work)
             self.effort = allowed.left
 
+    def _sift(self, work: Work) -> None:
+        if work.line.find("add") and ink(tidy(work.line)) < ink(work.line):
+            work.simplify()
+        if (picked := deltas.collapsed(deltas.set_apart(work.line))) != work.line:
+            work.then(constants_out(picked), SIFTING)
+
     def _shorten(self, work: Work) -> None:
         for _ in range(MAX_ROUNDS):
             line = work.line
-            routes = [
-                route
-                for route in (*self._by_facts(line), *foldings(line, self.system))
-                if cost(route[-1].node) < cost(line)
-            ]
+            routes = [route for route in self._routes(line) if cost(route[-1].node) < cost(line)]
             if not any(map(work.attempt, sorted(routes, key=lambda route: cost(route[-1].node)))):
                 polish(work)
                 if work.line == line:
                     return
             work.simplify(constants_out)
+
+    def _routes(self, line: Node) -> Iterator[Route]:
+        yield from self._by_facts(line)
+        yield from by_structure(line, self.system)
+        yield from (known := list(foldings(line, self.system, self.unnamed)))
+        if self.names_shares and not known:
+            yield from by_shares(line, self.system)
 
     @cached_property
     def facts(self) -> list[Node]:
@@ -72,7 +85,7 @@ class Finisher:
                 simpler = Move(constants_out(split.node), Phrase("simplify"))
                 if len(simpler.node.find("sum")) < len(line.find("sum")):
                     yield [split, simpler]
-                for route in (*self._known_sums(split.node), *foldings(split.node, self.system)):
+                for route in (*self._known_sums(split.node), *foldings(split.node, self.system, self.unnamed)):
                     if len(route[-1].node.find("sum")) < len(split.node.find("sum")):
                         yield [split, *route, Move(constants_out(expanded(route[-1].node)), Phrase("simplify"))]
                         yield [split, *route]

@@ -1,6 +1,6 @@
 """Seeing the user's own names in a line: e^(z_j) / Σ e^(z_k) is y_j."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -75,39 +75,37 @@ def constants_out(line: Node, earlier: Node = ONE) -> Node:
     return tidy(with_equal_sums(each_sum(tidy(line), without_constants), earlier))
 
 
-def foldings(line: Node, system: System) -> Iterator[Route]:
+def foldings(line: Node, system: System, unnamed: Collection[Node] = ()) -> Iterator[Route]:
     """For each definition name = factor × rest, the line with that factor put as name / rest."""
     for tensor in system.near(line):
         name, body = system.definitions[tensor]
-        if name == system.subject and not indices_of(name) and not body.find("log", "sqrt"):
-            continue  # a loss such as Σ g y stands for any loss, so its value means nothing
-        form = product(each_sum(with_names(body), without_constants))
-        for base in form.powers:
-            if (
-                not (base.size > 1 or len(form.powers) > 1)
-                or (raw := _Folder(system, name, form, base).fold(line)) == line
-            ):
-                continue
-            best = constants_out(raw, line)
-            best = min(best, factored(best), key=cost) if len(form.powers) > 1 else best
-            new_poles = {*map(canonical, divisors(best))} - {*map(canonical, divisors(line))}
-            if not new_poles or len(form.powers) == 1:
-                yield [*_shown(line, best, system, tensor), Move(best, Phrase("definition of {}", tensor))]
+        # A loss such as Σ g y stands for any loss, so its value means nothing.
+        is_any_loss = name == system.subject and not indices_of(name) and not body.find("log", "sqrt")
+        if not is_any_loss and tensor not in unnamed:
+            yield from folded(line, system, name, body)
 
 
-def _shown(line: Node, folded: Node, system: System, tensor: Node) -> Route:
+def folded(line: Node, system: System, name: Node, body: Node) -> Iterator[Route]:
+    form = product(each_sum(with_names(body), without_constants))
+    for base in form.powers:
+        if not (base.size > 1 or len(form.powers) > 1) or (raw := _Folder(system, name, form, base).fold(line)) == line:
+            continue
+        best = constants_out(raw, line)
+        best = min(best, factored(best), key=cost) if len(form.powers) > 1 else best
+        new_poles = {*map(canonical, divisors(best))} - {*map(canonical, divisors(line))}
+        if not new_poles or len(form.powers) == 1:
+            apart = _split(line, best, system, tensor_of(name)) if body.op == "div" else []
+            yield [*apart, Move(best, Phrase("definition of {}", tensor_of(name)))]
+
+
+def _split(line: Node, short: Node, system: System, tensor: Node) -> Route:
     """Where a fraction is split to show the name, the line that does so."""
-    names = [name for name in entries(folded) if tensor_of(name) == tensor]
-    if len(names) < 2 or system.definitions[tensor][1].op != "div" or line.op != "div":
+    names = [name for name in entries(short) if tensor_of(name) == tensor]
+    if len(names) < 2 or line.op != "div":
         return []
-    around = tuple(free_indices(folded))
-    return [
-        Move(
-            folded.replace({name: system.body(name, around) for name in names}),
-            Phrase("split the fraction"),
-            minor=True,
-        )
-    ]
+    around = tuple(free_indices(short))
+    apart = short.replace({name: system.body(name, around) for name in names})
+    return [Move(apart, Phrase("split the fraction"), minor=True)]
 
 
 def divisors(line: Node) -> list[Node]:

@@ -18,7 +18,7 @@ def _parts(formula: Formula) -> list[Node]:
     return [part for node in (formula.subject, *formula.scope.definitions.values()) for part in node.walk()]
 
 
-def _has_matrices(formula: Formula) -> bool:
+def has_matrices(formula: Formula) -> bool:
     """Whether some name stands for many entries: by its shape, by an operator, or as a defined z beside z_i."""
     parts, scope = _parts(formula), formula.scope
     if any(part.op in MATRIX_OPS or scope.kind(part).is_array or is_bold(part) for part in parts):
@@ -34,7 +34,7 @@ def is_restated(formula: Formula) -> bool:
     if any(part.op == "entry" for part in _parts(formula)) or not has_tensors(formula):
         return False
     return (
-        _has_matrices(formula)
+        has_matrices(formula)
         or any(part.op in OPERATORS for part in _parts(formula))
         or spelled_out(formula) is not formula
     )
@@ -80,8 +80,8 @@ def indexed(formula: Formula) -> Formula:
         return formula.components
     if any(part.find("entry", "index") for pair in formula.scope.definitions.items() for part in pair):
         return formula
-    if _has_matrices(formula) and any(part.op == "diff" for part in _parts(formula)):
+    if has_matrices(formula) and any(part.op == "diff" for part in _parts(formula)):
         raise DeriveError("among matrices, a derivative must be of the whole formula; put all of that in brackets")
     plain = spelled_out(formula)
     with limits.restating():
-        return ShapeInference(plain, _has_matrices(plain)).formula()
+        return ShapeInference(plain, has_matrices(plain)).formula()

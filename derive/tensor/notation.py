@@ -1,10 +1,12 @@
 """Matrix forms that have been translated back and checked."""
 
-from derive.core.tree import Node, indices_of, size_of, tensor_of, with_indices
+from derive.calculus.cost import ink
+from derive.core.tree import Node, entries, free_indices, indices_of, size_of, tensor_of, with_indices
 from derive.records import Derivation, Formula, Step
 from derive.tensor.axes import Sizes
 from derive.tensor.checker import Checker
 from derive.tensor.components import Translator
+from derive.tensor.folding import divisors
 from derive.tensor.indexing import indexed
 from derive.tensor.matrix import matrix_form
 from derive.tensor.system import System
@@ -18,13 +20,27 @@ def checked_matrix_form(line: Node, axes: tuple[Node, ...], checker: Checker) ->
     if not (form := matrix_form(line, axes)):
         return None
     system = checker.system
+    abbreviated = {tensor: name for tensor, (name, _) in system.abbreviations.items()}
+    shapes = {tensor: tuple(map(size_of, indices_of(name))) for tensor, name in abbreviated.items()} | system.shapes
 
     def element(tensor: Node, indices: tuple[Node, ...]) -> Node:
-        return with_indices(system.written.get(tensor, tensor), indices)
+        return with_indices((abbreviated | system.written).get(tensor, tensor), indices)
 
-    value = Translator(system.shapes, Sizes(), system.letters, element)(form)
+    value = Translator(shapes, Sizes(), system.letters, element)(form)
     verdict = checker.check(line, value.entry(axes)) if value.shape == tuple(map(size_of, axes)) else None
     return (form, verdict) if verdict else None
+
+
+def is_natural(form: Node, line: Node) -> bool:
+    """Whether a book would add this matrix form to `line`: it is no longer, and is mostly matrix algebra."""
+    entrywise = [part for part in form.find("entrywise", "cases", "div") if part.op != "div" or _varies(part, line)]
+    return not form.find("ones") and not entrywise and ink(form) <= ink(line) + 2
+
+
+def _varies(quotient: Node, line: Node) -> bool:
+    """Whether it divides entry by entry."""
+    below = {tensor_of(name) for base in divisors(line) if free_indices(base) for name in entries(base)}
+    return any(map(quotient.args[1].has, below))
 
 
 def in_matrix_form(formula: Formula) -> list[Derivation]:

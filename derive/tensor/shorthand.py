@@ -100,7 +100,7 @@ class _Shorthand:
         self.stems = {family(name): self._fresh("ell", *"uvw") for name in terms if not name.value.accent}
 
     def plain(self, body: Node, name: Node) -> Node:
-        body = self._over_pairs(self.renamed(body), set(scripts(name)))
+        body = self._over_pairs(self._with_tests(self.renamed(body)), set(scripts(name)))
         held = ((script, holder) for holder in body.find("name") for script in scripts(holder))
         for label in dict.fromkeys(script for script, holder in held if self._is_label(script, holder, name)):
             body = self._picked(body, label)
@@ -119,6 +119,18 @@ class _Shorthand:
     def rows(self) -> list[tuple[Node, Node]]:
         """Each label, with an entry of its one-hot tensor."""
         return [(label, self._one_hot(label, k)) for label, (_, k) in self.hot.items()]
+
+    def _with_tests(self, node: Node) -> Node:
+        """δ_{k,y}, of an index and a label, is [k = y]."""
+        if any(name.value.stem == "delta" for name in (*self.defined, *self.shapes)):
+            return node
+        deltas = (name for name in node.find("name") if name.value.stem == "delta" and len(name.value.below) == 2)
+        labelled = (name for name in deltas if sum(self._is_class(script) for script in name.value.below) == 1)
+        return node.replace({name: cases((ONE, apply("==", *name.value.below)), (ZERO, TRUE)) for name in labelled})
+
+    def _is_class(self, script: Node) -> bool:
+        """y, or a y_i"""
+        return script.op == "name" and script not in self.letters and (bool(scripts(script)) or str(script) in "yct")
 
     def _fresh(self, *options: str) -> str:
         self.taken.add(stem := unused_stem(self.taken, *options))
@@ -167,7 +179,7 @@ class _Shorthand:
         if same not in self.hot:
             self.hot[same] = (
                 symbol(self._fresh(label.value.stem.upper().replace("I", "Y"), *"YTE")),
-                symbol(self._fresh(*"ckqrs")),
+                symbol(self._fresh(*"kcqrs")),
             )
         tensor, own = self.hot[same]
         return subscripted(tensor, (*label.value.above, *label.value.below, k or own))

@@ -89,12 +89,12 @@ class System:
     def moved(self, node: Node, moves: dict[Node, Node], avoid: tuple[Node, ...] = ()) -> Node:
         """`reindex`, with a fresh letter for each sum whose own is in use around it."""
         moves = {k: moves.get(k, k) for k in free_indices(node) if is_index(k)}
-        outside = (*avoid, *moves.values())
+        outside = [k for place in (*avoid, *moves.values()) for k in place.find("index")]
 
         def rename(k: Node, reaching: Moves) -> Node:
-            around = (*outside, *reaching.values())
+            around = (*outside, *filter(is_index, reaching.values()))
             is_taken = any(other.value.stem == k.value.stem for other in around)
-            return self.letters.fresh(size_of(k), around) if is_taken else k
+            return self.letters.fresh(size_of(k), (*around, *node.find("index"))) if is_taken else k
 
         return reindex(node, moves, rename)
 

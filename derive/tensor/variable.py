@@ -31,6 +31,11 @@ def variable_entry(system: System, formula: Formula, wrt: Name | None) -> Node:
     return free_entry(system, found)
 
 
+def is_entry(wrt: Name | None, variable: Node) -> bool:
+    """Whether the author asked for one entry, as w_{ji}, rather than for the whole tensor."""
+    return wrt is not None and wrt != tensor_of(variable).value
+
+
 def _candidates(system: System) -> list[Node]:
     return [tensor for tensor in system.written if tensor not in (*system.sizes, tensor_of(system.subject))]
 
@@ -65,12 +70,13 @@ def _could_index(script: Node, formula: Formula) -> bool:
 def free_entry(system: System, name: Node, avoid: tuple[Node, ...] = (), shared: dict[int, Node] | None = None) -> Node:
     """`name` at the `shared` indices, and otherwise at distinct ones that the subject and `avoid` do not use."""
     taken, indices = [*indices_of(system.subject), *avoid], []
+    labels = {label.value.stem for label in system.labels}
     related = (system.definitions.get(t) for t in (tensor_of(name), *system.users.get(tensor_of(name), ())))
     summed = [total.args[1] for _, body in filter(None, related) for total in body.find("sum")]
     for axis, k in enumerate(indices_of(name)):
         if shared and axis in shared:
             k = shared[axis]
-        elif k.value.stem in {other.value.stem for other in taken}:
+        elif k.value.stem in {*labels, *(other.value.stem for other in taken)}:
             alike = (other for other in summed if size_of(other) == size_of(k))
             k = system.letters.fresh(size_of(k), (*taken, *indices_of(name)[axis:], *alike))
         taken.append(k)

@@ -210,7 +210,10 @@ class NormalForm(Region):
         function, taken = node.value if node.op == "slope" else (op_of(node), ())
         total = self.zero
         for k, arg in enumerate(node.args):
-            if inner := self.slope(self(arg), variable):
+            inner = self.slope(self(arg), variable)
+            if inner and function and function.slope and not taken and k == len(node.args) - 1:
+                total += inner * self(function.slope(*node.args))
+            elif inner:
                 total += inner * self.atom("opaque", Node("slope", node.args, (function, tuple(sorted((*taken, k))))))
         return total
 

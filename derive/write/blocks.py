@@ -41,6 +41,14 @@ class Phrase:
             term = "" if place is None else self.terms[int(place or count)]
             yield from term.pieces() if isinstance(term, Phrase) else [term if isinstance(term, Node) else str(term)]
 
+    def map(self, change: Callable[[Node], Node]) -> Phrase:
+        """With `change` made to each formula in it."""
+
+        def changed(term: Insert) -> Insert:
+            return change(term) if isinstance(term, Node) else term.map(change) if isinstance(term, Phrase) else term
+
+        return Phrase(self.words, *map(changed, self.terms))
+
     def render(self, words: Callable[[str], str], maths: Callable[[Node], str]) -> str:
         runs = groupby(self.pieces(), lambda piece: isinstance(piece, Node))
         return "".join(

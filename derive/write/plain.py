@@ -106,8 +106,10 @@ class Speller:
                 )
             case "inner", args:
                 return f"⟨{', '.join(map(self, args))}⟩"
+            case "iverson", (condition,):
+                return f"[{self(condition)}]"
             case "delta", args:
-                return "δ" + _script("_", "".join(map(self, args)))
+                return "δ" + _script("_", shapes.joint(args).join(map(self, args)))
             case "transpose", (u,):
                 return self(u, ATOM) + "ᵀ"
             case "entrywise", (u, power):

@@ -102,6 +102,11 @@ def repeated(variable: Node, order: int) -> Node:
     return (Node("tuple", (variable,)) if deviation(variable) else variable) ** order
 
 
+def joint(indices: tuple[Node, ...]) -> str:
+    """δ_ij needs no comma, and δ_{k,y} does."""
+    return "" if all(k.op == "index" for k in indices) else ","
+
+
 def is_raised(node: Node) -> bool:
     """Whether it is a symbol with a superscript."""
     return is_symbol(node) and bool(name_of(node).above or deviation(node))

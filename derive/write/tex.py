@@ -103,7 +103,7 @@ class Typesetter:
     def __call__(self, node: Node, within: int = 0) -> Box:
         """`node`, in brackets if it binds more loosely than `within`."""
         if within >= PRODUCT and (condition := shapes.as_indicator(node)):
-            return row(Box(r"\mathbf{1}", 5.8), _fenced(self(condition), "[", "]"))
+            return self(Node("iverson", (condition,)))
         box = self._box(node)
         return _fenced(box) if binding(node) < within else box
 
@@ -163,7 +163,11 @@ class Typesetter:
                 head = Box(f"{{{head.tex}}}", head.width) if primes and "^" in head.tex else head
                 return row(head, Box("'" * primes, 2.8 * primes), self._arguments(args))
             case "delta", args:
-                return _script(Box(r"\delta", 4.8), "_", row(*map(self, args)))
+                return _script(
+                    Box(r"\delta", 4.8), "_", _between(Box(shapes.joint(args), 2), list(map(self._small, args)))
+                )
+            case "iverson", (condition,):
+                return row(Box(r"\mathbf{1}", 5.8), _fenced(self(condition), "[", "]"))
             case "transpose", (u,):
                 crowded = shapes.is_raised(u) or shapes.is_marked(u)
                 return _script(_fenced(self(u)) if crowded else self(u, ATOM), "^", Box(r"\top", 7.8))

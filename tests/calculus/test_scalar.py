@@ -159,3 +159,17 @@ def test_a_step_holds_the_rules_that_it_uses():
     assert {rule for step in found.brief().steps for rule in step.rules} == {
         rule for step in found.steps for rule in step.rules
     }
+
+
+def test_a_logarithm_is_split_in_one_line_that_states_its_condition():
+    found = derive.diff("log(p^a (1 - p)^b p^c)", "p")
+    assert found.steps[1].rule == "log of a product and log of a power, for 0 < p < 1"
+    assert (len(found.steps), last_line(found)) == (3, "(a + c)/p − b/(1 − p)")
+
+
+@pytest.mark.parametrize("formula", ["log(x*(x - 1))", "log((x - 2)*(1 - x))", "log(x**2*Abs(x - 3))", "log((x*y)**x)"])
+def test_the_slope_of_a_split_logarithm_holds_for_either_sign_of_its_factors(formula):
+    found, true = derive.diff(formula, "x").answer.expr, expression(formula).diff(expression("x"))
+    for x in -1.5, 1.5:
+        point = {expression("x"): x, expression("y"): x}
+        assert complex(found.subs(point)) == pytest.approx(complex(true.subs(point)))

@@ -28,7 +28,7 @@ MATRIX_FORMS = {
     "softmax-cross-entropy": ["y − t"],
     "logsumexp": ["softmax(z)"],
     "dense": ["δ·aᵀ", "δ", "(Wᵀδ) ⊙ f′(u)"],
-    "dense-batch": ["ΔᵀA", "Δᵀ𝟏", "Δ·W"],
+    "dense-batch": ["ΔᵀA", None, "Δ·W"],
     "linear-regression": ["Xᵀ(X·w − t)"],
     "logistic-regression": ["Xᵀ(y − t)"],
     "attention": ["PᵀG", "(1/√(d))·(∂L/∂S)·K", "(1/√(d))·(∂L/∂S)ᵀQ"],
@@ -36,7 +36,7 @@ MATRIX_FORMS = {
 
 
 def endings(page, key="result"):
-    return [found.data()[key]["text"] for found in page.derivations]
+    return [(found.data()[key] or {}).get("text") for found in page.derivations]
 
 
 @pytest.mark.parametrize("name", ENDINGS)
@@ -52,8 +52,8 @@ def test_a_layer_ends_in_its_textbook_matrix_form(name):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_every_gradient_of_a_layer_has_a_matrix_form(name):
-    assert all(found.matrix for found in derive.show(name).derivations)
+def test_no_layer_writes_a_sum_as_a_product_with_ones(name):
+    assert "𝟏" not in derive.show(name).text()
 
 
 def test_the_loss_of_a_logit_is_the_cross_entropy_on_every_line():

@@ -203,9 +203,9 @@ def test_the_matrix_form_is_the_same_function(source, names, assume):
 
 
 def test_a_lemma_has_the_axes_of_its_left_side():
-    lemmas = derive.diff(r"z_j = \sum_i W_{j,i} x_i; L = \sum_j \sin z_j", "x").lemmas
+    lemmas = derive.diff(r"z_j = \sum_i W_{j,i} \tanh x_i; L = \sum_j \sin z_j", "x").lemmas
     jacobian = next(lemma for lemma in lemmas if lemma.data()["left"]["text"].startswith("∂z"))
-    np.testing.assert_array_equal(numeric.lambdify("W", jacobian)(POINTS), POINTS)
+    np.testing.assert_array_equal(numeric.lambdify("W x", jacobian)(POINTS, 0 * POINTS[0]), POINTS)
 
 
 def test_pandas_labels_are_matched_and_kept():

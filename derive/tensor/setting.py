@@ -1,0 +1,100 @@
+"""A formula in index notation, made ready for taking gradients."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from derive.calculus.polynomial import arithmetic
+from derive.calculus.product import Product
+from derive.core.scope import Scope
+from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, scripts, tensor_of
+from derive.records import Formula
+from derive.tensor.checker import Checker
+from derive.tensor.indexing import indexed
+from derive.tensor.labels import Labels
+from derive.tensor.singular import Gradient, Singularities
+from derive.tensor.system import System
+
+
+class Setting:
+    """The lines of a derivation are in `system`, where a label is an index. Code is made from `for_code`."""
+
+    def __init__(self, source: Formula, earlier: Gradient | None) -> None:
+        self.source, whole = source, indexed(source)
+        needed = System(whole).needed(tensor_of(whole.subject))
+        definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
+        self.for_code = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
+        if earlier and earlier.singularities:  # a gradient may have lost the variable that the next one is by
+            first = earlier.singularities.system
+            for tensor in (tensor for tensor in first.written if tensor not in first.definitions):
+                self.for_code.written.setdefault(tensor, first.written[tensor])
+        self.is_named = not earlier and source.subject in source.scope.definitions
+        self.labels, self.singularities = Labels(self.for_code), Singularities(self.for_code)
+        self.system, self.checker = self.for_code, Checker(self.for_code)
+        self.checker.check_domain()
+        if self.labels.hot:
+            self.system = System(self.labels.formula)
+            self.system.written = self.for_code.written
+            self.checker = _LabelChecker(self, sampler=self.checker)
+
+    @property
+    def unnamed(self) -> list[Node]:
+        """The tensors that have a name only in the working."""
+        return [] if self.is_named else [tensor_of(self.system.subject)]
+
+    def as_code(self, line: Node) -> Node:
+        """`line` in the terms of `for_code`."""
+        return self.labels.one_hot(self.written_out(line))
+
+    def written_out(self, line: Node, around: tuple[Node, ...] = ()) -> Node:
+        """With no abbreviations."""
+        if not any(map(line.has, self.system.abbreviations)):
+            return line
+        around = (*around, *filter(is_index, free_indices(line)), *line.args[1:2] * (line.op in BINDERS))
+        if tensor_of(line) in self.system.abbreviations:
+            return self.written_out(self.system.body(line, around), around)
+        return line.map(lambda arg: self.written_out(arg, around))
+
+    def is_weighted_sum(self, tensor: Node) -> bool:
+        """A layer's input to its activation."""
+        name, body = self.system.definitions[tensor]
+        linear = (Product.of(total.args[0]).powers for total in arithmetic(body) if total.op == "sum")
+        return bool(indices_of(name)) and body.op != "div" and any(len(powers) > 1 for powers in linear)
+
+    def is_layer(self, tensor: Node) -> bool:
+        """Whether the gradient by `tensor` is the δ of backpropagation."""
+        return tensor in self.system.definitions and tensor.value.stem in "zZ" and self.is_weighted_sum(tensor)
+
+    def spells_out(self, delta: Node) -> bool:
+        """Whether Kronecker's δ_ij is written as [i = j]: where δ is something else, and by default for a label."""
+        return self._is_delta_taken or not (
+            all(map(is_index, delta.args)) or _writes_delta(self.source.scope, self.source.subject)
+        )
+
+    @cached_property
+    def _is_delta_taken(self) -> bool:
+        is_scalar = not indices_of(self.system.subject)
+        layers = (tensor for tensor in self.system.definitions if is_scalar and self.is_layer(tensor))
+        has_error = any(len(indices_of(self.system.written[tensor])) == 1 for tensor in layers)
+        return has_error or any(tensor.value.stem == "delta" for tensor in self.system.written)
+
+
+def _writes_delta(scope: Scope, subject: Node) -> bool:
+    names = (name for part in (subject, *scope.definitions.values()) for name in part.find("name"))
+    return any(name.value.stem == "delta" and len(scripts(name)) == 2 for name in names)
+
+
+class _LabelChecker(Checker):
+    """A proof takes a label for an index. Samples are of the one-hot form."""
+
+    def __init__(self, setting: Setting, sampler: Checker) -> None:
+        self.setting, self.sampler, formula = setting, sampler, setting.system.formula
+        definitions = {name: setting.labels.as_deltas(body) for name, body in formula.scope.definitions.items()}
+        summable = System(replace(formula, scope=replace(formula.scope, definitions=definitions)))
+        summable.written, summable.abbreviations = setting.system.written, setting.system.abbreviations
+        super().__init__(summable)
+
+    def equal(self, before: Node, after: Node) -> bool:
+        return super().equal(*map(self.setting.labels.as_deltas, (before, after)))
+
+    def _sampled(self, before: Node, after: Node, relation: str) -> bool:
+        return self.sampler._sampled(self.setting.as_code(before), self.setting.as_code(after), relation)
