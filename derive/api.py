@@ -9,6 +9,7 @@ from derive.calculus.equations import with_equations
 from derive.calculus.scalar import differentiate
 from derive.calculus.worked import worked
 from derive.catalog.functions import VOCABULARY
+from derive.core.chance import abstract_parts, check_concrete
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, which_variable
 from derive.core.tree import Node, symbol
@@ -51,6 +52,8 @@ def parse(source: Any, assume: str | None = None, *, variables: tuple[Any, ...] 
     'x - xz + \\\\log(1 + e^{-x})'
     """
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, variables, VOCABULARY)
+    if abstract_parts(formula.subject, formula.scope):
+        return formula
     if formula.subject.op == "diff" and has_tensors(formula):
         return _restated(formula, indexed(diff(formula).answer))
     if is_restated(formula):
@@ -81,6 +84,7 @@ def diff(
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
     if not wanted and _is_question(formula):
         return diff(*question_in(formula), order)
+    check_concrete(formula.subject, formula.scope, "be differentiated")
     formula = parse(formula)
     names = [variable_name(name) for name in wanted]
     check_dependence(formula, names)

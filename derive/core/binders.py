@@ -7,37 +7,43 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from derive.core.alphabet import LETTERS
 from derive.core.entries import LEAVES, is_index, scripts
 from derive.core.nodes import Node, add, number, rational, terms
 
 OPERATORS = ("prod", "greatest", "least", "determinant", "inverse")  # known to index notation alone
-BINDERS = ("sum", "peak", "over", *OPERATORS[:-1])  # see `Binder`
+BINDERS = ("sum", "peak", "over", *OPERATORS[:-1], "integral", "limit", "expectation")  # see `Binder`
 
 
 class Binder(NamedTuple):
     """A variable that runs over a domain within a body, as in Σ, Π and max. Only the body sees the variable.
 
-    The domain is the first and last values, or nothing for an index that runs along its whole axis.
+    The domain is the first and last values, or nothing for an index that runs along its whole axis. That of a
+    limit is its point. That of an expectation is its law, whose outcome is the variable too: the z of q(z | x).
     """
 
     op: str
     body: Node
     variable: Node
     domain: tuple[Node, ...] = ()
+    side: str | None = None  # of a limit
 
     @staticmethod
     def of(node: Node) -> Binder:
-        return Binder(node.op, node.args[0], node.args[1], node.args[2:])
+        return Binder(node.op, node.args[0], node.args[1], node.args[2:], node.value if node.op == "limit" else None)
 
     def node(self) -> Node:
-        return Node(self.op, (self.body, self.variable, *self.domain))
+        domain = self.domain
+        if self.op == "expectation" and domain[0].op == "probability":
+            domain = (domain[0].with_args([Node("tuple", (self.variable,)), domain[0].args[1]]),)
+        return Node(self.op, (self.body, self.variable, *domain), self.side)
 
     def at(self, value: Node) -> Node:
         """The body with `value` put for the variable."""
         return reindex(self.body, {self.variable: value})
 
     def renamed(self, variable: Node) -> Binder:
-        return Binder(self.op, self.at(variable), variable, self.domain)
+        return self._replace(body=self.at(variable), variable=variable)
 
 
 Moves = Mapping[Node, Node]
@@ -67,7 +73,12 @@ def reindex(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node] = _p
         old = Binder.of(node)
         variable = rename(old.variable, moves)
         body = reindex(old.body, {**moves, old.variable: variable}, rename)
-        return Binder(old.op, body, variable, tuple(reindex(end, moves, rename) for end in old.domain)).node()
+        domain = tuple(reindex(end, moves, rename) for end in old.domain)
+        return old._replace(body=body, variable=variable, domain=domain).node()
+    if node.op == "probability":
+        own = Node("name", value=node.value)
+        name = reindex(own, {old: new for old, new in moves.items() if old != own}).value
+        return Node(node.op, tuple(reindex(arg, moves, rename) for arg in node.args), name)
     return node.map(lambda arg: reindex(arg, moves, rename))
 
 
@@ -87,6 +98,12 @@ def written_out(total: Node) -> Node | None:
     return None
 
 
+def parameters_of(probability: Node) -> list[Node]:
+    """The θ of p_θ. A word, as in p_data, is a label, and so is a capital, as in p_X."""
+    letters = [script for script in probability.value.below if script.op == "name"]
+    return [k for k in letters if k.value.stem in LETTERS or (len(k.value.stem) == 1 and k.value.stem.islower())]
+
+
 def free_names(node: Node) -> list[Node]:
     """The symbols that `node` depends on, in order of appearance."""
     found: dict[Node, None] = {}
@@ -97,6 +114,8 @@ def free_names(node: Node) -> list[Node]:
         seen.add(part)
         if part.op in LEAVES:
             found[part] = None
+        elif part.op == "probability":
+            stack.extend(reversed([*part.args, *parameters_of(part)]))
         elif part.op not in BINDERS:
             stack.extend(reversed(part.args))
         elif part.op == "sum" and (expanded := written_out(part)) is not None:

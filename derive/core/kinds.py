@@ -1,10 +1,11 @@
-"""What a name stands for: a scalar, a vector, a matrix with its structure, a function or a label."""
+"""What a name stands for: a scalar, a vector, a structured matrix, a function, a label or a random variable."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from derive.core.distributions import record_of
 from derive.core.tree import Node
 
 
@@ -12,6 +13,7 @@ class Sort(Enum):
     VALUE = auto()  # real numbers
     FUNCTION = auto()  # one that is left unspecified
     LABEL = auto()  # whole numbers that pick an entry, as the y of s_y does
+    RANDOM = auto()
 
 
 class Structure(StrEnum):
@@ -40,15 +42,26 @@ class Kind:
     shape: tuple[Node, ...] | None = ()
     structure: tuple[Structure, ...] = ()  # as it was stated
     sort: Sort = Sort.VALUE
+    distribution: Node | None = None  # of a random variable: a "distribution" or a "probability"
+    independent: tuple[tuple[Node, ...], ...] = ()  # the groups that it is in; w_j in one stands for every entry
+    is_identical: bool = False  # those of its groups have one distribution, which need not be known
 
     @property
     def is_array(self) -> bool:
-        return bool(self.shape or self.structure)
+        law = self.distribution
+        return bool(self.shape or self.structure or (law and law.op == "distribution" and record_of(law).is_vector))
 
     def refined(self, more: Kind) -> Kind:
         """What is known once `more` has been said too."""
         structure = tuple(dict.fromkeys((*self.structure, *more.structure)))
-        return Kind(self.shape if more.shape is None else more.shape, structure, more.sort)
+        return Kind(
+            self.shape if more.shape is None else more.shape,
+            structure,
+            self.sort if self.sort is Sort.RANDOM else more.sort,
+            more.distribution or self.distribution,
+            tuple(dict.fromkeys((*self.independent, *more.independent))),
+            self.is_identical or more.is_identical,
+        )
 
     def has(self, structure: Structure) -> bool:
         return any(structure in (stated, *_IMPLIED.get(stated, ())) for stated in self.structure)
@@ -56,3 +69,4 @@ class Kind:
 
 UNKNOWN = Kind(None)
 FUNCTION = Kind(None, sort=Sort.FUNCTION)
+RANDOM = Kind(None, sort=Sort.RANDOM)

@@ -31,6 +31,10 @@ class Name:
         marks = [self.stem, *filter(None, [self.accent]), *map(_label, self.below)]
         return self.spelling or "__".join(["_".join(marks), *map(_label, self.above)])
 
+    def light(self) -> Name:
+        """Not in bold, as an entry of a bold vector is written."""
+        return replace(self, font="") if self.font in ("mathbf", "boldsymbol") else self
+
 
 def _label(script: Node) -> str:
     if not script.args:
@@ -181,7 +185,7 @@ def apply(op: str, *args: Operand) -> Node:
     return Node(op, tuple(map(as_node, args)))
 
 
-ZERO, ONE, PI, TRUE = number(0), number(1), Node("pi"), Node("true")
+ZERO, ONE, PI, TRUE, INFINITY = number(0), number(1), Node("pi"), Node("true"), Node("infinity")
 
 
 def _gather(op: str, parts: Iterable[Node], empty: Node) -> Node:

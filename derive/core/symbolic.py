@@ -11,10 +11,13 @@ from typing import Any
 import sympy as sp
 from sympy.functions.special.polynomials import OrthogonalPolynomial
 
+from derive.core.chance import ABSTRACT
 from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
 from derive.core.scope import Scope
+from derive.core.statistics import of_chance
 from derive.core.tree import (
+    INFINITY,
     Binder,
     Node,
     branches,
@@ -238,10 +241,19 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 indexed = {name: _indexed(name, i, k) for name in scope.inputs(body) if i in scripts(name)}
                 ends = map(convert, bounds) if bounds else (1, sp.Symbol(f"n_{k}", integer=True))
                 return sp.Sum(_sealed(to_sympy(body, scope, {**given, **indexed, i: k})), (k, *ends))
+            case "integral", (body, x, *bounds):
+                ends = map(convert, bounds or (-INFINITY, INFINITY))
+                return sp.Integral(convert(body), (convert(x), *ends))
+            case "limit", (body, x, point):
+                return sp.Limit(convert(body), convert(x), convert(point), part.value or "+-")
+            case op, _ if op in ABSTRACT and op not in OPERATIONS:
+                return of_chance(part, scope, lambda node, bound: to_sympy(node, scope, {**given, **bound}))
             case op, args if op in OPERATIONS:
                 return OPERATIONS[op](*map(convert, args))
             case _, args if (record := op_of(part)) and record.sympy:
                 return _applied(record, list(map(convert, args)))
+        if part.op not in DEFINITIONS:
+            raise DeriveError("SymPy has no form for this formula in matrices; use .latex() or .answer")
         return convert(DEFINITIONS[part.op](*part.args))
 
     return convert(node)

@@ -27,6 +27,21 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     iverson                   condition                     1 or 0; only in lines as they are shown
     transpose, trace, ...     see tensor.components         matrix notation, in which mul keeps its order
 
+    integral                  body, x[, low, high]          without bounds, over all of x's values
+    limit                     body, x, point                the side: "+", "-" or ""
+    distribution              parameters                    its name in core.distributions
+    density                   distribution, outcome         N(x | μ, σ²)
+    probability               tuple of outcomes, of givens  the Name, as in p_θ(x, z | y); no outcomes in a bare p
+    expectation               body, x, law                  a distribution, or a probability whose outcome is x
+    expected, variance        body                          over whatever is random; see core.chance
+    covariance                two bodies
+    kl, cross_entropy         two laws
+    entropy                   tuple, tuple of givens        of random variables, or of one law
+    information               three tuples                  I(X; Y | Z)
+
+An end of a sum or an integral, and the point of a limit, may be infinity or neg(infinity). An expectation under
+p(x, y) is one under p(x) of one under p(y | x).
+
 The reader leaves every script in its `Name`. Once `tensor.inference` knows which are indices, they stand in an entry.
 """
 

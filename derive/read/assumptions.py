@@ -11,6 +11,7 @@ from derive.core.tree import Node, free_names, symbol
 from derive.read.context import Context, check_size
 from derive.read.names import read_name, read_whole_name
 from derive.read.parser import Parser
+from derive.read.randomness import SAYS_RANDOM, take_random, with_random_words, with_sims
 from derive.read.text import at_end, end_statement, parser_for
 from derive.read.tokens import Token, tokenize
 from derive.read.vocabulary import as_condition
@@ -33,17 +34,21 @@ _GIVES_KINDS = re.compile(rf":|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\t
 
 def gives_kinds(source: str) -> bool:
     """Whether these assumptions may change how the formula is read."""
-    return bool(_GIVES_KINDS.search(source))
+    return bool(_GIVES_KINDS.search(source) or SAYS_RANDOM.search(source))
 
 
 def read_assumptions(source: str, context: Context) -> None:
     """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
     source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
-    parser = parser_for(source, _with_adjectives(source), context, SIGNS)
+    source = with_sims(source)
+    parser = parser_for(source, with_random_words(source, _with_adjectives(source)), context, SIGNS)
     parser.equals_compares = True
     waiting: list[Node] = []
     while not at_end(parser):
         start = parser.peek()
+        if take_random(parser, waiting):
+            waiting = []
+            continue
         if declaration := _declaration(parser):
             for name in (*waiting, declaration[0]):
                 _declare(parser, name, declaration[1], start)

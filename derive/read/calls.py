@@ -4,11 +4,11 @@ from derive.core.functions import E
 from derive.core.tree import Name, Node, apply, derivative, mul, rational
 from derive.read.conventions import RATES
 from derive.read.operands import OperandParser
-from derive.read.tokens import Token
+from derive.read.tokens import CONSTRUCTS, Token
 from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
 from derive.records import OF_ARRAYS
 
-_OPENS_ARGUMENT = (*"name accent number frac root function sum prod { | |( <( -".split(), "begin matrix")
+_OPENS_ARGUMENT = (*"name accent number frac root function { | |( <( -".split(), *CONSTRUCTS, "begin matrix")
 _GAMMA = Word(lambda u: apply("gamma", u))
 
 
@@ -94,7 +94,7 @@ class FunctionParser(OperandParser):
         is_rate = parts[-1].op in ("pi", "number") or str(parts[-1].value) in RATES
         is_unclear |= is_rate and after.kind in ("(", "[")
         if function.text in ("log", "ln"):
-            is_unclear |= after.kind in ("sum", "prod", "frac", "root", "name", "accent")
+            is_unclear |= after.kind in (*CONSTRUCTS, "frac", "root", "name", "accent")
             is_unclear |= after.kind == "function" and after.text not in ("log", "ln")
             is_unclear |= after.kind in ("(", "[") and parts[-1].op == "div"
             is_unclear |= any(part.op != "number" and part.find("call", "sigmoid", "sum") for part in parts[:-1])

@@ -9,6 +9,7 @@ from derive.core.functions import MATRIX_OPS, absolute
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
     COMPARISONS,
+    INFINITY,
     ONE,
     TRUE,
     Name,
@@ -39,8 +40,25 @@ class Limits(NamedTuple):
 
 
 class ConstructParser(FunctionParser):
+    def unbounded(self) -> Node | None:
+        """Take ∞ with its sign. It is no number, and stands only as an end."""
+        if not self.context.strict:
+            return None
+        if self.take("infinity") or self.take_all("+", "infinity"):
+            return INFINITY
+        return -INFINITY if self.take_all("-", "infinity") else None
+
+    def bound(self) -> Node:
+        """An end of a sum or an integral, in a script."""
+        start = self.index
+        opener = self.take("{", "(")
+        if (end := self.unbounded()) and (not opener or self.take("}", ")")):
+            return end
+        self.index = start
+        return self._argument()
+
     def _limits(self, token: Token) -> Limits:
-        last = self._argument() if self.take("^") else None
+        last = self.bound() if self.take("^") else None
         if not self.take("_"):
             raise self.error(r"a sum needs its index, as in \sum_{i=1}^{3}", token)
         opener = self.take("{", "(")
@@ -52,7 +70,7 @@ class ConstructParser(FunctionParser):
         if opener:
             while self.take(",") or self.at("name"):
                 inner.append(self.context.node(Name(self.expect("name").text)))
-            first = as_value(self.sum()) if self.take("=") else None
+            first = (self.unbounded() or as_value(self.sum())) if self.take("=") else None
             if self.take("in"):  # the set stands for its size
                 last = Node("name", value=replace(read_name(self), brackets=SET))
                 if scripts(last):
@@ -63,7 +81,7 @@ class ConstructParser(FunctionParser):
                 test = apply(relation.kind, (inner or [index])[-1], as_value(self.sum()))
             self.expect("}" if opener.kind == "{" else ")", opener)
         if not last and self.take("^"):
-            last = self.number() if self.at("number") else self._argument()
+            last = self.number() if self.at("number") else self.bound()
         return Limits(list(dict.fromkeys([index, *inner])), first, last, test)
 
     def _series(self, token: Token) -> Node:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from derive.core.errors import MAX_DEPTH, MAX_DIGITS, MAX_ORDER, DeriveError
 from derive.core.tree import Node, number
 from derive.read.tokens import CLOSERS, OPENERS, Token
+from derive.read.unsupported import ADVICE, refusal
 from derive.read.vocabulary import Misuse
 
 
@@ -46,6 +47,8 @@ class Cursor:
         return DeriveError(message, self.source, (token or self.peek()).position)
 
     def unexpected(self, wanted: str) -> DeriveError:
+        if self.peek().kind in ("to", "sim") and self.peek().text in ADVICE:
+            return self.error(refusal(self.peek().text))
         found = {"end": "the formula ends", "\n": "the line ends"}.get(self.peek().kind, f"found {self.peek().text}")
         return self.error(f"expected {wanted}, but {found}")
 

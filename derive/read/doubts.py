@@ -14,7 +14,7 @@ from derive.read.cursor import Cursor
 from derive.read.primes import open_primes
 from derive.read.roles import Role, guess
 from derive.read.tokens import CLOSERS, OPENERS, OPERANDS, Token
-from derive.read.unsupported import ADVICE, EXPECTATION, refusal
+from derive.read.unsupported import ADVICE, refusal
 from derive.read.usage import Usage, Use
 
 Doubts = Iterator[tuple[Token, str]]
@@ -22,7 +22,7 @@ Doubts = Iterator[tuple[Token, str]]
 
 def check_spelling(usage: Usage) -> None:
     """What is in doubt whether the names are scalars or matrices."""
-    _refuse(usage, _expectations, _words, _commas, _mixed_numbers, _lost_carets, _sum_signs, _upright_letters)
+    _refuse(usage, _words, _commas, _mixed_numbers, _lost_carets, _sum_signs, _upright_letters)
     _refuse(usage, _superscripts, _primes, _compositions, _imaginary_units)
 
 
@@ -43,13 +43,6 @@ def _places(usage: Usage, kind: str) -> Iterator[Cursor]:
     for cursor.index, token in enumerate(usage.tokens):
         if token.kind == kind:
             yield cursor
-
-
-def _expectations(usage: Usage) -> Doubts:
-    """E[x] would be taken for an entry of E."""
-    for cursor in _places(usage, "name"):
-        if cursor.peek().text == "E" and cursor.peek(1).kind in ("[", r"\{") and not usage.is_declared("E"):
-            yield cursor.peek(), EXPECTATION
 
 
 def _words(usage: Usage) -> Doubts:
@@ -79,7 +72,7 @@ def _commas(usage: Usage) -> Doubts:
     for k, (before, token, after) in enumerate(zip(usage.tokens, usage.tokens[1:], usage.tokens[2:]), 1):
         if token.kind in OPENERS:
             has_base = [other.kind for other in usage.tokens[k + 3 : k + 5]] == ["number", ")"]  # log(8,2)
-            in_list.append(has_base if before.text == "log" else before.kind in ("function", "name", "_", "in"))
+            in_list.append(has_base if before.text == "log" else before.kind in ("function", "name", "_", "in", "law"))
         elif token.kind in CLOSERS and in_list[1:]:
             in_list.pop()
         is_between = before.kind == after.kind == "number" and not (token.spaced or after.spaced)

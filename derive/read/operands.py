@@ -17,7 +17,7 @@ from derive.read.cursor import Cursor, outermost
 from derive.read.leibniz import OWN_VARIABLE, PARTIAL, quotient
 from derive.read.names import read_base, read_name
 from derive.read.roles import Role, role_of
-from derive.read.tokens import Token
+from derive.read.tokens import CHANCES, Token
 from derive.read.usage import Usage
 from derive.read.vocabulary import Misuse, as_condition, as_value
 
@@ -75,6 +75,21 @@ class OperandParser(Cursor, ABC):
     @abstractmethod
     def _entry_of(self, node: Node) -> Node: ...
 
+    @abstractmethod
+    def operand_follows(self) -> bool: ...
+
+    @abstractmethod
+    def _integral(self, sign: Token) -> Node: ...
+
+    @abstractmethod
+    def _limit(self, sign: Token) -> Node: ...
+
+    @abstractmethod
+    def _of_chance(self, sign: Token) -> Node: ...
+
+    @abstractmethod
+    def _by_letter(self, name: Name, token: Token) -> Node | None: ...
+
     def doubt(self, message: str, token: Token | None = None) -> None:
         """Refuse what can be read in two ways, if the reading is strict."""
         if self.context.strict:
@@ -97,6 +112,10 @@ class OperandParser(Cursor, ABC):
                 node = apply("relu", as_value(node))
             if self.at("_") and self.peek(-1).kind in (")", "]"):
                 node = self._entry_of(node)
+            if self.take("!"):
+                if self.at("!"):
+                    raise self.error("a double factorial is not known; write (n!)! for a factorial of a factorial")
+                node = apply("factorial", as_value(node))
             primes = self.primes()
             if primes and node.op == "name" and node not in self.context.definitions:
                 self.doubt("only a function or a defined name has a second derivative; write y(x) for y", self.peek(-1))
@@ -152,6 +171,14 @@ class OperandParser(Cursor, ABC):
                 return radicand ** (1 / degree) if degree else sqrt(radicand)
             case "sum" | "prod":
                 return self._series(token)
+            case "binom":
+                return apply("binomial", self._argument(), self._argument())
+            case "integral" if self.context.strict:
+                return self._integral(token)
+            case "lim" if self.context.strict:
+                return self._limit(token)
+            case kind if kind in CHANCES and self.context.strict:
+                return self._of_chance(token)
             case "begin cases":
                 return self._cases(token, "end cases")
             case "indicator" if ("bf" in token.text or self.context.matrices) and not self._opens_test(token):
@@ -276,6 +303,8 @@ class OperandParser(Cursor, ABC):
             is_free = self.index == start + 1 and name.stem not in self.variables
             if is_free or self._word_argument(token):
                 return self._function(token._replace(text=token.text.lower()))
+        if self.context.strict and (chance := self._by_letter(name, token)):
+            return chance
         use = self.usage.uses.get(token.position)
         match role_of(use, self.usage) if use else Role.FACTOR:
             case Role.SIGMOID:

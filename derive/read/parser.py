@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from derive.core.functions import E, exp
 from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul, negation, rational
-from derive.read.constructs import ConstructParser
+from derive.read.chance import ChanceParser
 from derive.read.conventions import DECAYS, DENOMINATORS, is_bold, is_capital
 from derive.read.cursor import outermost
 from derive.read.leibniz import MARKERS, OWN_VARIABLE, applied, quotient
@@ -17,12 +17,14 @@ from derive.records import OF_ARRAYS
 _ASSOCIATES = {"hadamard": {"hadamard", "oslash"}, "oslash": set(), "kron": {"kron"}}  # with the signs after it
 
 
-class Parser(ConstructParser):
+class Parser(ChanceParser):
     def expression(self) -> Node:
         with self.inside(self.peek()):
             node = self._logic("or", lambda: self._logic("and", self._comparison))
             if self.take("over"):
                 node = quotient(as_value(node), self.sum())
+            if self.take("choose"):
+                node = apply("binomial", as_value(node), as_value(self.sum()))
             if self.at("if") and self._ends_in_otherwise():
                 return self._listed(node)
             if self.at("if") and self._else_follows():

@@ -18,6 +18,7 @@ from derive.core.functions import E, sqrt
 from derive.core.kinds import Kind
 from derive.core.symbolic import OPERATIONS, op_for, to_sympy
 from derive.core.tree import (
+    INFINITY,
     ONE,
     PI,
     TRUE,
@@ -129,6 +130,12 @@ class _SympyReader:
                 return self(done)
             case sp.Sum() | sp.Product():
                 return self._series(part)
+            case sp.Integral():
+                return reduce(self._integral, part.limits, self(part.function))
+            case sp.Limit():
+                body, variable, point, side = part.args
+                side = "" if point.is_infinite or str(side) == "+-" else str(side)
+                return Node("limit", (self(body), self(variable), self._end(point)), side)
             case sp.KroneckerDelta():
                 return cases((ONE, apply("==", *map(self, part.indices))), (ZERO, TRUE))
             case sp.Trace() | sp.Determinant():
@@ -220,12 +227,22 @@ class _SympyReader:
             raise Misuse(f"{name} has no values to check its derivative by; give its class an _eval_evalf method")
         return op(*args)
 
+    def _end(self, end: sp.Expr) -> Node:
+        return {sp.oo: INFINITY, -sp.oo: -INFINITY}.get(end) or self(end)
+
+    def _integral(self, body: Node, limits: sp.Tuple) -> Node:
+        variable, *ends = limits
+        if len(ends) != 2:
+            raise Misuse(f"give both bounds of the integral over {variable}")
+        return Node("integral", (body, self(variable), *map(self._end, ends)))
+
     def _series(self, part: sp.Sum | sp.Product) -> Node:
         """The last of its limits is the outermost."""
         *inner, (index, first, last) = part.limits
         body = part.func(part.function, *inner) if inner else part.function
         if first.is_infinite or last.is_infinite:
-            raise Misuse(f"a sum or a product must have an end, and {str(part)[:80]} has none")
+            op = "sum" if isinstance(part, sp.Sum) else "prod"
+            return Node(op, (self(body), self(index), self._end(first), self._end(last)))
         count = last - first + 1
         entries = body.atoms(sp.Indexed, MatrixElement)
         is_axis = first in (0, 1) and not count.is_nonpositive and any(index in entry.indices for entry in entries)

@@ -16,6 +16,7 @@ from derive.read.leibniz import PARTIAL
 from derive.read.names import read_whole_name
 from derive.read.parser import Parser
 from derive.read.primes import with_transposes
+from derive.read.signs import with_signs
 from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
 from derive.read.vocabulary import CONDITIONS, as_value
 from derive.read.words import split_words
@@ -23,6 +24,7 @@ from derive.read.words import split_words
 Head = tuple[Name, tuple[Name, ...]]  # what is defined, and its parameters
 
 _LEFT_SIDE = "the left of = must be a name, as in y = ... or f(x) = ...; give the last side alone"
+_LISTS = ("matrix", "probability", "distribution", "density", "entropy", "information")  # they may hold tuples
 _BREAKS = (";", "\n", "\\\\", ",", "where", "if", "and", ".")
 
 
@@ -134,6 +136,7 @@ def parser_for(source: str, tokens: list[Token], context: Context, labels: Colle
     if context.strict:
         tokens = without_numbers(source, tokens)
     if has_labels:
+        tokens = with_signs(source, tokens, known, context.functions)
         tokens = with_word_labels(source, tokens, labels)
     tokens = with_changes(with_layers(split_words(source, tokens, context.functions, known, context.strict)))
     if context.strict:
@@ -169,7 +172,7 @@ def _head(parser: Parser) -> Head | None:
     """Take `y =` or `f(x, z) =`, or nothing."""
     start = parser.index
     try:
-        name = Name(parser.next().text) if parser.at("function") else read_whole_name(parser)
+        name = Name(parser.next().text) if parser.peek().kind in ("function", "law") else read_whole_name(parser)
         parameters: list[Name] = []
         if name.accent != "prime" and not root_of(name) and parser.take("("):  # f'(x) = ... defines no f'
             while not parameters or parser.take(",", ";", "|"):
@@ -198,7 +201,7 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
         pass
     node = check_size(parser.expression())
     end_statement(parser)
-    if node.op == "tuple" or any(arg.op == "tuple" for part in node.walk() if part.op != "matrix" for arg in part.args):
+    if node.op == "tuple" or any(a.op == "tuple" for part in node.walk() if part.op not in _LISTS for a in part.args):
         raise parser.error("expected one value, not a list", start)
     if node.find("operator") or node.has(PARTIAL):
         raise parser.error("this derivative is incomplete", start)

@@ -27,7 +27,9 @@ class Token(NamedTuple):
 
 OPENERS = ("(", "[", "{", r"\{", "begin cases", "begin matrix")
 CLOSERS = (")", "]", "}", r"\}", "end cases", "end matrix")
-OPERANDS = (*"number name function accent frac root sum prod indicator zeros |( <(".split(), *OPENERS)
+CHANCES = ("expect", "variance", "covariance", "kl", "entropy", "chance", "law")  # see `signs`
+CONSTRUCTS = ("sum", "prod", "binom", "integral", "lim", *CHANCES)
+OPERANDS = (*"number name function accent frac root indicator zeros |( <(".split(), *CONSTRUCTS, *OPENERS)
 
 
 _SIGNS = {
@@ -47,7 +49,7 @@ _SIGNS = {
     "]": r"\rbrack",
     r"\{": r"\lbrace",
     r"\}": r"\rbrace",
-    "|": r"\vert \| \Vert \mid ∣ ‖ ∥",
+    "|": r"\vert \| \Vert \mid \parallel ∣ ‖ ∥",
     "|(": r"\lvert \lVert",
     "|)": r"\rvert \rVert",
     "<(": r"\langle ⟨",
@@ -57,6 +59,19 @@ _SIGNS = {
     "sum": r"\sum ∑",
     "prod": r"\prod ∏",
     "over": r"\over",
+    "binom": r"\binom \dbinom \tbinom",
+    "choose": r"\choose",
+    "!": "!",
+    "integral": r"\int \iint \iiint ∫",
+    "lim": r"\lim",
+    "to": r"\to \rightarrow \longrightarrow \downarrow \uparrow \searrow \nearrow → ↓ ↑",
+    "sim": r"\sim ∼",
+    "cap": r"\cap ∩",
+    "expect": r"\E 𝔼",
+    "variance": r"\Var",
+    "covariance": r"\Cov",
+    "kl": r"\KL",
+    "chance": r"\Pr",
     "in": r"\in ∈",
     "succ": r"\succ ≻",
     "succeq": r"\succeq ⪰ ≽",
@@ -80,6 +95,7 @@ _ACCENTS |= {"\\" + font: font for font in FONTS}
 _COMBINING = {mark: accent for accent, (_, mark) in ACCENTS.items()}
 _LETTERS = {"\\" + name: name for name in LETTERS} | {letter: name for name, letter in LETTERS.items()}
 _LETTERS |= dict.fromkeys([r"\partial", "∂", r"\nabla", "∇"], "∂")
+_STRUCK = {"E": "expect", "V": "variance", "P": "chance", "H": "entropy", "D": "double struck"}
 _SIZE = r"left|right|middle|[bB]igg?[lrm]?"
 
 _PATTERN = re.compile(
@@ -98,6 +114,7 @@ _PATTERN = re.compile(
     | (?P<ones>\\(?:boldsymbol|bm|vec)\s*(?:\{{1\}}|1))
     | (?P<zeros>\\(?:mathbf|boldsymbol|bm|vec)\s*(?:\{{0\}}|0))
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
+    | (?P<struck>\\math(?:bb|ds)\s*(?:\{{[EVPHD]\}}|[EVPHD]))
     | (?P<symmetrics>\\mathbb\s*(?:\{{S\}}|S))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
@@ -106,7 +123,7 @@ _PATTERN = re.compile(
     | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<reserved>lambda_(?![\w{{\\]))
-    | (?P<word>[^\W\d_α-ωΑ-Ωℓˆ](?:[^\W_α-ωΑ-Ωℓˆ])*)
+    | (?P<word>[^\W\d_α-ωΑ-Ωℓˆ𝔼](?:[^\W_α-ωΑ-Ωℓˆ𝔼])*)
     | (?P<other>\\[a-zA-Z]+ | \\. | \*\* | [<>=!:]= | && | \.[*/^] | . | \n)""",
     re.VERBOSE,
 )
@@ -168,7 +185,7 @@ def _plain_characters(source: str) -> Iterator[tuple[str, int]]:
             yield f"{mark}{{{plain}}}", characters[0][0]
             continue
         for position, character in characters:
-            if character in "ℓ𝟙≠":
+            if character in "ℓ𝟙≠𝔼":
                 yield character, position
             elif character in "𝟎𝟏":
                 yield rf"\mathbf{{{int(character)}}}", position
@@ -199,6 +216,9 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
             kind, found = "name", "lambda"
         elif kind == "ones":
             kind, found = "indicator", r"\mathbf{1}"
+        elif kind == "struck":
+            found = found.rstrip("}")[-1]
+            kind = _STRUCK[found]
         elif kind == "row":
             kind = "\\\\"
         elif kind == "prose":

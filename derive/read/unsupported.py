@@ -1,13 +1,14 @@
 """Notation that is known and has no meaning here, each with what to write in its place."""
 
-EXPECTATION = r"expectations and variances are not supported; write the mean out, as in \frac{1}{N}\sum_i"
-PROBABILITY = "a probability or a divergence is not worked out; write its formula, or give it a name such as p"
+EXPECTATION = r"E may be an expectation or a function; write \mathbb{E}[...] for an expectation"
+PROBABILITY = r"this may be a probability or a divergence; write p(y \mid x) or D_{KL}(p \| q)"
 
 _ADVICE = {
-    EXPECTATION: r"\mathbb{E} \mathbb{V} \E \Var \Cov Var var Cov cov Corr corr",
-    PROBABILITY: r"\mathbb{P} \parallel \Pr \KL Pr Prob KL",
-    "distributions are not supported; write out the density": r"\sim ∼",
-    "integrals and limits are not supported": r"\int \iint \oint \lim \sup \inf ∫ lim sup",
+    "put its argument in brackets": "Var var Cov cov Pr Prob KL",
+    "write it with Cov and Var": "Corr corr",
+    "give a distribution as an assumption, or under an expectation": r"\sim ∼",
+    "of its kind, only integrals and limits are known": r"\oint \sup \inf \limsup \liminf sup",
+    r"a limit needs its variable, as in \lim_{x \to 0}": "lim",
     "to differentiate an objective, leave out the arg min or arg max": r"\arg \argmin \argmax arg argmin argmax",
     r"write the terms out, or use \sum": r"\dots \ldots \cdots \vdots \ddots ⋯",
     "remainders and rounding are not supported": r"\mod \bmod \pmod \lfloor \lceil ⌊ ⌈ mod div floor ceil round",
@@ -21,9 +22,8 @@ _ADVICE = {
     "leave it out, and give ranges as assumptions": r"\forall \exists ∀",
     "leave it out, with its note": r"\underset \overset \stackrel",
     r"write a vector in bold, as in \mathbf{x}": r"\underline \overrightarrow",
-    "write factorial(n) or binomial(n, k)": r"\binom \choose !",
     "of its environments, only cases, matrices and alignments are known": r"\begin \end",
-    "of its letters, only R, I and 1 are known": r"\mathbb",
+    "of its letters, only R, I, 1, E, V, P and H are known": r"\mathbb",
 }
 ADVICE = {spelling: advice for advice, spellings in _ADVICE.items() for spelling in spellings.split()}
 

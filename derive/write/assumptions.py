@@ -17,8 +17,23 @@ def assumed(scope: Scope, has_shapes: bool) -> Phrase | None:
         if kind.shape and has_shapes:
             facts.append(Node("in", (name, Node("shape", kind.shape))))
         facts += [Phrase("{} is {}", name, Phrase(structure)) for structure in kind.structure]
+    facts += _random(scope)
     facts += scope.conditions
     return Phrase("Assuming {}.", listed(facts)) if facts else None
+
+
+def _random(scope: Scope) -> Iterator[Node | Phrase]:
+    groups: dict[tuple[Node, ...], bool] = {}
+    for name, kind in scope.kinds.items():
+        groups |= dict.fromkeys(kind.independent, kind.is_identical)
+        if kind.distribution:
+            yield Node("drawn", (name, kind.distribution))
+        elif kind.sort is Sort.RANDOM and not kind.independent:
+            yield Phrase("{} is random", name)
+    for group, is_identical in groups.items():
+        yield Phrase(
+            "{} are independent and identically distributed" if is_identical else "{} are independent", listed(group)
+        )
 
 
 def inferred(subject: Node, scope: Scope, components: Scope | None) -> Phrase | None:

@@ -19,11 +19,12 @@ from derive.core.tree import (
     rational,
     scripts,
 )
-from derive.write import shapes
+from derive.write import chance, shapes
 from derive.write.blocks import PLAIN, Notation
-from derive.write.shapes import ATOM, ENTRYWISE, POWER, PRODUCT, SERIES, SUM, binding
+from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "!=": "≠", "~": "≈"}
+_SEPARATORS = {",": ", ", ";": "; ", "·": "·"}
 _ABOVE = dict(zip("0123456789−+()ilkmnt", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾ⁱˡᵏᵐⁿᵗ"))
 _BELOW = dict(zip("0123456789ijklmnpst", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚₛₜ"))
 
@@ -68,7 +69,7 @@ class Speller:
             case "mul", args:
                 return self._product(args)
             case "div", (top, bottom):
-                if top.find("diff", *SERIES) or top.op == "div":
+                if top.find("diff", "integral", *OPEN_ENDED) or top.op == "div":
                     above = self(top, POWER)
                 else:
                     above = self(top, SUM if top.op == "neg" else PRODUCT)
@@ -100,6 +101,16 @@ class Speller:
                     else _script("_", self(under))
                 )
                 return f"{('∑', '∏', 'max', 'min')[SERIES.index(op)]}{limits} {self(body, PRODUCT)}"
+            case "integral", (body, x, *ends):
+                limits = "".join(f"{mark}{{{self(end)}}}" for mark, end in zip("_^", ends))
+                return f"∫{limits} {self(body, PRODUCT)} d{self(x)}"
+            case "limit", (body, x, point):
+                goal = self(point, ATOM) + _script("^", node.value.replace("-", "−")) if node.value else self(point)
+                return f"lim_{{{self(x)}→{goal}}} {self(body, PRODUCT)}"
+            case _ if form := chance.form(node):
+                return self._chance(form)
+            case "factorial", (u,):
+                return (f"({self(u)})" if u.op == "factorial" else self(u, ATOM)) + "!"
             case "inverse", (element,):
                 return (
                     f"({self(matrix_of(element) ** -1)}){_script('_', ','.join(map(self, indices_of(element)[-2:])))}"
@@ -129,6 +140,8 @@ class Speller:
                 return "𝟏" if op == "ones" else "I"
             case "shape", args:
                 return " × ".join(map(self, args))
+            case "drawn", (name, law):
+                return f"{self(name)} ∼ {self(law)}"
             case "in", (name, shape):
                 return f"{self(name)}: {self(shape)}"
             case "matrix", lines:
@@ -142,6 +155,14 @@ class Speller:
         function = shapes.function_of(node)
         word = self.notation.log if node.op == "log" else function.written or function.name
         return word + self._arguments(node.args)
+
+    def _chance(self, form: chance.Form) -> str:
+        def pieces(parts: chance.Pieces) -> str:
+            return "".join(self(p) if isinstance(p, Node) else _SEPARATORS.get(p, f" {p} ") for p in parts)
+
+        head = self._name(form.head) if isinstance(form.head, Name) else form.head
+        head += f"_{{{pieces(form.under)}}}" if form.under else ""
+        return head + pieces(form.inside).join(form.brackets) if form.inside else head
 
     def _exponent(self, power: Node) -> str:
         return f"^({self(power)})" if is_symbol(power) and scripts(power) else "^" + self(power, ATOM)
@@ -170,7 +191,7 @@ class Speller:
 
     def _product(self, args: tuple[Node, ...]) -> str:
         def factor(k: int) -> str:
-            loose = args[k].op in ("div", "mul") or (args[k].op in ("diff", *SERIES) and k < len(args) - 1)
+            loose = args[k].op in ("div", "mul") or (args[k].op in ("diff", *OPEN_ENDED) and k < len(args) - 1)
             return self(args[k], POWER if loose else PRODUCT)
 
         text = factor(0)

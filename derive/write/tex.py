@@ -19,10 +19,10 @@ from derive.core.tree import (
     name_of,
     rational,
 )
-from derive.write import shapes
+from derive.write import chance, shapes
 from derive.write.blocks import PLAIN, Notation
 from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
-from derive.write.shapes import ATOM, ENTRYWISE, POWER, PRODUCT, SERIES, SUM, binding
+from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
 LONGEST_EXPONENT = 30  # nodes
@@ -32,6 +32,9 @@ _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
 }
 _NO_INK = re.compile(r"\\(?:operatorname|left|right|middle)|[{}_^ ]")
 _THIN, _DOT, _COMMA = Box(r"\,", 1.7), Box(r" \cdot ", 7.3), Box(", ", 4.5)
+_SEPARATORS = {",": _COMMA, ";": Box("; ", 4.5), "|": Box(r" \mid ", 8.3), "‖": Box(r" \,\|\, ", 8.3)}
+_SEPARATORS |= {"∼": Box(r" \sim ", 7.8), "·": Box(r"\cdot", 2.8)}
+_HEADS = {"𝔼": r"\mathbb{E}", "KL": r"D_{\mathrm{KL}}", "H": "H", "I": "I"}
 
 
 def escape(text: str) -> str:
@@ -67,6 +70,11 @@ def _fixed(tex: str) -> Box:
     """A piece of a function's template."""
     ink = re.sub(r"\\([a-zA-Z]+)", lambda command: LETTERS.get(command[1], command[1]), _NO_INK.sub("", tex))
     return Box(tex, width_of(ink) + (1.7 if len(ink) > 1 else 0.5))
+
+
+def _head(word: str) -> Box:
+    font = "mathcal" if len(word) == 1 else "mathrm"
+    return Box(_HEADS.get(word, rf"\{font}{{{word}}}"), width_of(word) + 4)
 
 
 def _number(node: Node) -> Box:
@@ -157,6 +165,19 @@ class Typesetter:
                 sign = _script(Box((r"\sum", r"\prod", r"\max", r"\min")[SERIES.index(op)], 18), "_", start)
                 sign = _script(sign, "^", self._small(bounds[1])) if bounds else sign
                 return row(Box(sign.tex + " ", sign.width if self.small else 24, 2), self(body, PRODUCT))
+            case "integral", (body, x, *ends):
+                sign = Box(r"\int", 10)
+                for place, end in zip("_^", ends):
+                    sign = _script(sign, place, self._small(end))
+                return row(
+                    Box(sign.tex + " ", sign.width + 2, 2), self(body, PRODUCT), row(_THIN, Box("d", 5.3), self(x))
+                )
+            case "limit", (body, x, point):
+                goal = _script(self(point, ATOM), "^", Box(node.value, 7.8)) if node.value else self._small(point)
+                sign = _script(Box(r"\lim", 14), "_", row(self(x), Box(r" \to ", 10), goal))
+                return row(Box(sign.tex + " ", sign.width if self.small else 26, 2), self(body, PRODUCT))
+            case _ if form := chance.form(node):
+                return self._chance(form)
             case "call", args:
                 function, primes = node.value
                 head = self._name(function)
@@ -191,6 +212,8 @@ class Typesetter:
                 return Box(r"\mathbf{1}" if op == "ones" else "I", 5.8)
             case "shape", args:
                 return _script(Box(r"\mathbb{R}", 7.3), "^", _between(Box(r" \times ", 7.8), list(map(self, args))))
+            case "drawn", args:
+                return _between(Box(r" \sim ", 13.4), list(map(self, args)))
             case "in", args:
                 return _between(Box(r" \in ", 12.3), list(map(self, args)))
             case "matrix", lines:
@@ -203,6 +226,16 @@ class Typesetter:
             case op, _ if op in (*COMPARISONS, "and", "or"):
                 return self._condition(node)
         return self._function(node)
+
+    def _chance(self, form: chance.Form) -> Box:
+        def pieces(parts: chance.Pieces, small: bool) -> Box:
+            typeset = replace(self, small=small)
+            return row(*(typeset(part) if isinstance(part, Node) else _SEPARATORS[part] for part in parts))
+
+        head = self._name(form.head) if isinstance(form.head, Name) else _head(form.head)
+        if form.under:
+            head = _script(head, "_", pieces(form.under, True))
+        return row(head, _fenced(pieces(form.inside, self.small), *form.brackets)) if form.inside else head
 
     def _small(self, node: Node) -> Box:
         return replace(self, small=True)(node)
@@ -247,7 +280,7 @@ class Typesetter:
                 boxes.append(self._derivative(factor, bare=False))
             else:
                 slashed = factor.op == "div" and self.small and k > 0
-                is_fenced = slashed or factor.op == "mul" or (factor.op in SERIES and not last)
+                is_fenced = slashed or factor.op == "mul" or (factor.op in OPEN_ENDED and not last)
                 boxes.append(self(factor, POWER if is_fenced else PRODUCT))
         parts = [boxes[0]]
         for (before, after), box in zip(pairwise(args), boxes[1:]):
@@ -316,7 +349,7 @@ class Typesetter:
             return head
         head = _script(head, "^", power) if power else head
         args = tuple(node.args[k] for k in form.bracketed)
-        plain = args[0].op in (*LEAVES, "number", "abs") or (
+        plain = args[0].op in (*LEAVES, "number", "abs", "probability", "density") or (
             args[0].op == "div" and not self.small and node.op not in TRIGONOMETRIC
         )
         if bare and plain and self._is_bare(node) and (argument := self(args[0])).width < self.limit / 2:
