@@ -1,7 +1,5 @@
 """Work on arrays in cache-sized blocks, on several threads, in memory that does not grow with the array."""
 
-from __future__ import annotations
-
 import math
 import os
 import threading

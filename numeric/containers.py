@@ -1,7 +1,5 @@
 """Masked arrays and pandas objects. `np.asarray` would uncover masked entries, and pair labelled ones by position."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Functions from users' formulas. This is the one module that imports `derive`, and it does so only when called."""
 
-from __future__ import annotations
-
 import linecache
 import warnings
 import zlib

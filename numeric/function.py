@@ -1,7 +1,5 @@
 """A generated function as users call it: any inputs, no warnings, and a slow path for what floats cannot do."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Mapping

@@ -3,8 +3,6 @@
 It is compiled by llvmlite, Numba's own back end. That takes milliseconds, where Numba would take a second.
 """
 
-from __future__ import annotations
-
 import ctypes
 import operator
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """A trace as NumPy calls that write into buffers, each of which is used again once its value is dead."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from importlib import import_module

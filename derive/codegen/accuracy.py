@@ -12,9 +12,10 @@ from flint import arb
 
 from derive.codegen.floats import STEP, Floats
 from derive.codegen.local import robust
+from derive.codegen.paths import agreed, ends
 from derive.codegen.points import DTYPES, Space
 from derive.codegen.program import Builder
-from derive.codegen.truth import PRECISIONS, Balls, Columns, Truth, agreed, as_balls, as_floats, select
+from derive.codegen.truth import PRECISIONS, Balls, Columns, Truth, as_balls, as_floats, select
 from derive.core.effort import spend
 from derive.core.functions import SWITCHES
 from derive.core.tree import Node
@@ -71,7 +72,7 @@ def measure(truth: Truth, space: Space, table: np.ndarray, single: np.ndarray) -
     singular = np.isnan(value) & ~outside
     plainest = np.argsort(abs(np.log(np.where(table == 0, 1, abs(table)))).max(axis=0), kind="stable")
     for row in plainest[(singular & ~single)[plainest]][:MAX_LIMITS]:
-        value[row] = agreed(truth.ends(dict(zip(names, table[:, row].tolist())), space.smooth))
+        value[row] = agreed(ends(truth, dict(zip(names, table[:, row].tolist())), space.smooth))
 
     top = _finfo("max", single)
     special = singular | (abs(value) > top) | _is_special(space, table, top)
@@ -85,8 +86,8 @@ def _is_special(space: Space, table: np.ndarray, top: np.ndarray) -> np.ndarray:
     """Where an input is 0, nearly overflows, is as large as another, or is at an end of its range."""
     sizes = abs(table[[name in space.smooth for name in space.ranges]])
     ties = np.diff(np.sort(sizes, axis=0), axis=0) == 0
-    ends = [(row == allowed.low) | (row == allowed.high) for row, allowed in zip(table, space.ranges.values())]
-    return np.any([*(sizes == 0), *(sizes > top / 4), *ties, *ends], axis=0)
+    at_ends = [(row == allowed.low) | (row == allowed.high) for row, allowed in zip(table, space.ranges.values())]
+    return np.any([*(sizes == 0), *(sizes > top / 4), *ties, *at_ends], axis=0)
 
 
 def _spread(truth: Truth, columns: Columns, name: Node, values: Balls, eps: np.ndarray) -> np.ndarray:

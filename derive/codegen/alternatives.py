@@ -1,7 +1,5 @@
 """The forms of one formula. A point at which every one of them fails suggests the next to try."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache

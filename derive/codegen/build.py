@@ -1,7 +1,5 @@
 """A user's function: its arguments, its guarded programs, and its slow path."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

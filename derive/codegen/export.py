@@ -1,7 +1,5 @@
 """A formula and its derivatives as a module that stands alone, for NumPy, PyTorch or JAX."""
 
-from __future__ import annotations
-
 import builtins
 import math
 import textwrap

@@ -1,7 +1,5 @@
 """A `Program` as unevaluated SymPy expressions, which keep its order of operations and so its roundings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

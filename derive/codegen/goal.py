@@ -12,8 +12,9 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import unsigned
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.guided import truth_of
+from derive.codegen.paths import agreed, ends
 from derive.codegen.program import Builder
-from derive.codegen.truth import Truth, agreed
+from derive.codegen.truth import Truth
 from derive.core.scope import Scope
 from derive.core.tree import ONE, Node, free_names, negation
 from derive.records import Formula
@@ -61,10 +62,10 @@ class Goal:
         at = dict(zip(self.names, point.tolist()))
         smooth = [name for name in self.names if not self.scope.range(name).choices]
         moving = [name for name in smooth if name not in self._held]
-        ends = self.truth.ends(at, moving, self._outside)
-        if self.by and len(moving) == 1 and len(ends) == 2 and all(map(math.isfinite, ends)):
-            return sum(ends) / 2
-        return agreed(ends if ends or moving == smooth else self.truth.ends(at, smooth, self._outside))
+        found = ends(self.truth, at, moving, self._outside)
+        if self.by and len(moving) == 1 and len(found) == 2 and all(map(math.isfinite, found)):
+            return sum(found) / 2
+        return agreed(found if found or moving == smooth else ends(self.truth, at, smooth, self._outside))
 
     @cached_property
     def _held(self) -> list[Node]:

@@ -1,7 +1,5 @@
 """A ratio of polynomials as a formula that floats can follow, near the point that guided the algebra."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

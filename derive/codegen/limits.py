@@ -1,7 +1,5 @@
 """Code that gives the limit where floats give 0·∞ or 0/0 at an ordinary point: a zero, a one or a tie."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress

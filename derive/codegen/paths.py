@@ -1,4 +1,4 @@
-"""Paths along which to approach a point. A limit exists only if all of them lead to one value."""
+"""The limit at a point, from true values along paths to it. It exists only if all of them lead to one value."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from itertools import combinations, islice, product
 
 from flint import arb
 
+from derive.codegen.truth import NEGLIGIBLE, Truth, holds
 from derive.core.tree import Node, rational
 from derive.core.values import precision
 
@@ -39,7 +40,38 @@ class Path:
             return {name: value.mid() for name, value in point.items()}
 
 
-def lines(moving: Sequence[Node], far: bool) -> list[Path]:
+def ends(truth: Truth, at: Mapping[Node, float], moving: Sequence[Node], outside: Node | None = None) -> list[float]:
+    """Where the value is heading on each path to `at` that stays in the domain, and clear of `outside`."""
+    far = [name for name, value in at.items() if math.isinf(value)]
+    found = _follow(truth, _lines(far or moving, bool(far)), at, outside)
+    values = [end for _, end in found]
+    if len(far or moving) > 1 and not math.isnan(agreed(values)):
+        values += [end for _, end in _follow(truth, list(_curves(found[0][0], truth.formula, at)), at, outside)]
+    return values
+
+
+def _follow(
+    truth: Truth, paths: list[Path], at: Mapping[Node, float], outside: Node | None
+) -> list[tuple[Path, float]]:
+    """Those of `paths` on which the formula has values, each with its end."""
+    if not paths:
+        return []
+    bits = 100 + max((abs(math.frexp(value)[1]) for value in at.values()), default=0)
+    points = [path.point(at, bits * step) for path in paths for step in (1, 2, 4)]
+    columns = {name: [point[name] for point in points] for name in at}
+    barred = holds(outside, columns, 5 * bits)
+    patience = 2 if any(map(math.isinf, at.values())) else 0
+    values = truth.balls(columns, (128, 512, 10 * bits, 20 * bits), patience)
+    rows = [(path, values[3 * k : 3 * k + 3]) for k, path in enumerate(paths) if not barred[3 * k]]
+    return [(path, _trend(*row)) for path, row in rows if all(value.is_finite() for value in row)]
+
+
+def agreed(found: Sequence[float]) -> float:
+    """The limit, or NaN."""
+    return found[0] if found and all(math.isclose(end, found[0], rel_tol=1e-15) for end in found) else math.nan
+
+
+def _lines(moving: Sequence[Node], far: bool) -> list[Path]:
     """One into each orthant, with slopes that keep the inputs apart, and then the axes."""
     orthants = islice(product((1, 2) if far else (1, -1), repeat=len(moving)), MAX_LINES)
     paths = [Path({name: k * side for k, (name, side) in enumerate(zip(moving, sides), 2)}) for sides in orthants]
@@ -48,7 +80,7 @@ def lines(moving: Sequence[Node], far: bool) -> list[Path]:
     return paths
 
 
-def curves(line: Path, formula: Node, at: Mapping[Node, float]) -> Iterator[Path]:
+def _curves(line: Path, formula: Node, at: Mapping[Node, float]) -> Iterator[Path]:
     """`line`, bent so that some inputs arrive sooner than others: x²/y goes to 0 on each line, but not on y = x²."""
     names = list(line.slopes)
     groups = [(name,) for name in names] + [tuple(other for other in names if other != name) for name in names]
@@ -68,3 +100,17 @@ def _balances(formula: Node) -> list[float]:
     written = {abs(float(rational(part.args[1]) or 1)) for part in formula.find("pow")}
     ratios = {high / low for low, high in combinations(sorted({1, 2, *written}), 2)}
     return sorted(ratio for ratio in ratios if ratio < STEEP)[:MAX_BALANCES]
+
+
+def _trend(first: arb, second: arb, third: arb) -> float:
+    """Where three values are heading, each from a point that is nearer by twice as many digits."""
+    with precision(128):
+        if float(third) == float(second) or abs(third / second - 1) < 2.0**-60:
+            return float(third)
+        before, after = abs(second / first), abs(third / second)
+        steady = abs(after / before - 1) < 0.2 and first * second > 0 and second * third > 0  # as a logarithm goes
+        if abs(third) < NEGLIGIBLE or after < 2.0**-20 or (steady and after < 0.9):
+            return 0.0
+        if (after > 2.0**20 and second * third > 0) or (steady and after > 1.1):
+            return math.inf if third > 0 else -math.inf
+        return math.nan

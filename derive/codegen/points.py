@@ -1,7 +1,5 @@
 """Points to check code at: ordinary, wide and extreme ones, zeros and ties, and those near where it could break."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 A SymPy class of our own needs no change here if it has the methods `_numpycode`, `_jaxcode` and `_torchcode`.
 """
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, NoReturn
 
 import sympy as sp

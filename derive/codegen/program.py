@@ -13,8 +13,6 @@ A formula on its way here may also hold the functions of `forms.FLOATING`, and a
 value is (coefficients from the lowest power up, the low end of its window or None, the high end).
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections import defaultdict

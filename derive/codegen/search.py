@@ -1,7 +1,5 @@
 """The search for accurate code: for a formula as a whole, case by case, or part by part."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 

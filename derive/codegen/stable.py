@@ -1,7 +1,5 @@
 """From formulas to the best fast code that could be found for them, and what the check saw of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

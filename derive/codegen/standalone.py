@@ -1,7 +1,5 @@
 """Code with no slow path behind it. It is checked at every size that floats have, and its errors are measured."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import suppress

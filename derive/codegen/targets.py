@@ -1,7 +1,5 @@
 """A `Program` as Python source, for NumPy, PyTorch or JAX."""
 
-from __future__ import annotations
-
 import inspect
 import keyword
 import re

@@ -1,4 +1,4 @@
-"""True values of a formula at many points at once, in ball arithmetic, with limits where it has no value."""
+"""True values of a formula at many points at once, in ball arithmetic."""
 
 import math
 import operator
@@ -10,7 +10,6 @@ from flint import arb, ctx
 
 from derive.codegen.domain import either, faults
 from derive.codegen.forms import defined, record
-from derive.codegen.paths import Path, curves, lines
 from derive.codegen.program import is_opaque
 from derive.codegen.walks import inside_out
 from derive.core.effort import spend
@@ -20,7 +19,7 @@ from derive.core.values import UNDEFINED, Point, precision, sign_of, true_value
 PRECISIONS = (128, 512, 2400, 6000)
 OPAQUE_BITS = 512  # beyond it a special function can take seconds for one value
 GOOD_BITS, MAX_FORMS = 76, 12
-_NEGLIGIBLE, _ENORMOUS = arb(2) ** -1200, arb(2) ** 1200
+NEGLIGIBLE, _ENORMOUS = arb(2) ** -1200, arb(2) ** 1200
 
 Balls = list[arb]
 Columns = Mapping[Node, Balls]
@@ -73,7 +72,7 @@ def _evaluate(formula: Node, columns: Columns) -> list:
     return values(formula)
 
 
-def _holds(test: Node | None, columns: Columns, bits: int) -> list[bool]:
+def holds(test: Node | None, columns: Columns, bits: int) -> list[bool]:
     """Where `test` is sure to hold."""
     with precision(bits):
         return [value == 1 for value in _evaluate(test, columns)] if test else [False] * _size(columns)
@@ -95,7 +94,7 @@ def _effort(node: Node) -> float:
 
 def _is_settled(value: arb) -> bool:
     return value.is_finite() and (
-        value.rel_accuracy_bits() >= GOOD_BITS or abs(value) < _NEGLIGIBLE or abs(value) > _ENORMOUS
+        value.rel_accuracy_bits() >= GOOD_BITS or abs(value) < NEGLIGIBLE or abs(value) > _ENORMOUS
     )
 
 
@@ -128,7 +127,7 @@ class Truth:
 
     def outside(self, columns: Columns, bits: int = PRECISIONS[0]) -> list[bool]:
         """Where the formula is sure to have no real value."""
-        return _holds(self.undefined, columns, bits)
+        return holds(self.undefined, columns, bits)
 
     def _settle(self, form: Node, columns: Columns, rows: list[int], found: Balls) -> list[int]:
         """Fill in `found`, and give the rows that are still open."""
@@ -141,50 +140,9 @@ class Truth:
                 left.append(row)
         return left
 
-    def ends(self, at: Mapping[Node, float], moving: Sequence[Node], outside: Node | None = None) -> list[float]:
-        """Where the value is heading on each path to `at` that stays in the domain, and clear of `outside`."""
-        far = [name for name, value in at.items() if math.isinf(value)]
-        found = self._follow(lines(far or moving, bool(far)), at, outside)
-        ends = [end for _, end in found]
-        if len(far or moving) > 1 and not math.isnan(agreed(ends)):
-            ends += [end for _, end in self._follow(list(curves(found[0][0], self.formula, at)), at, outside)]
-        return ends
-
-    def _follow(self, paths: list[Path], at: Mapping[Node, float], outside: Node | None) -> list[tuple[Path, float]]:
-        """Those of `paths` on which the formula has values, each with its end."""
-        if not paths:
-            return []
-        bits = 100 + max((abs(math.frexp(value)[1]) for value in at.values()), default=0)
-        points = [path.point(at, bits * step) for path in paths for step in (1, 2, 4)]
-        columns = {name: [point[name] for point in points] for name in at}
-        barred = _holds(outside, columns, 5 * bits)
-        patience = 2 if any(map(math.isinf, at.values())) else 0
-        values = self.balls(columns, (128, 512, 10 * bits, 20 * bits), patience)
-        rows = [(path, values[3 * k : 3 * k + 3]) for k, path in enumerate(paths) if not barred[3 * k]]
-        return [(path, _trend(*row)) for path, row in rows if all(value.is_finite() for value in row)]
-
-
-def agreed(ends: Sequence[float]) -> float:
-    """The limit, or NaN."""
-    return ends[0] if ends and all(math.isclose(end, ends[0], rel_tol=1e-15) for end in ends) else math.nan
-
 
 def select(columns: Columns, rows: list[int]) -> Columns:
     return {name: [column[row] for row in rows] for name, column in columns.items()}
-
-
-def _trend(first: arb, second: arb, third: arb) -> float:
-    """Where three values are heading, each from a point that is nearer by twice as many digits."""
-    with precision(128):
-        if float(third) == float(second) or abs(third / second - 1) < 2.0**-60:
-            return float(third)
-        before, after = abs(second / first), abs(third / second)
-        steady = abs(after / before - 1) < 0.2 and first * second > 0 and second * third > 0  # as a logarithm goes
-        if abs(third) < _NEGLIGIBLE or after < 2.0**-20 or (steady and after < 0.9):
-            return 0.0
-        if (after > 2.0**20 and second * third > 0) or (steady and after > 1.1):
-            return math.inf if third > 0 else -math.inf
-        return math.nan
 
 
 def as_balls(names: Iterable[Node], table: np.ndarray) -> Columns:

@@ -1,7 +1,5 @@
 """What MLPClassifier and MLPRegressor share: scikit-learn's parameters and attributes, mapped onto an MLP."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from dataclasses import KW_ONLY, dataclass
@@ -17,7 +15,7 @@ from numeric.mlp import storage
 from numeric.mlp.checks import check_choice, check_counts, check_numbers, check_unmasked
 from numeric.mlp.data import is_sparse
 from numeric.mlp.equations import as_text
-from numeric.mlp.layers import Layers
+from numeric.mlp.layers import layers_property
 from numeric.mlp.model import MLP
 from numeric.mlp.optimizers import SGD, Adam, Optimizer
 
@@ -55,6 +53,9 @@ class Estimator(BaseEstimator):
     n_iter_no_change: Any = 10
     backend: str = "auto"
 
+    coefs_ = layers_property("coefs_", lambda self: (weights.T for weights in self._fitted.weights))
+    intercepts_ = layers_property("intercepts_", lambda self: self._fitted.biases)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -68,22 +69,6 @@ class Estimator(BaseEstimator):
         if not hasattr(self, "mlp_"):
             check_is_fitted(self)
         return self.mlp_
-
-    @property
-    def coefs_(self) -> Layers:
-        return Layers("coefs_", (weights.T for weights in self._fitted.weights))
-
-    @coefs_.setter
-    def coefs_(self, values: Any) -> None:
-        self.coefs_[:] = values
-
-    @property
-    def intercepts_(self) -> Layers:
-        return Layers("intercepts_", self._fitted.biases)
-
-    @intercepts_.setter
-    def intercepts_(self, values: Any) -> None:
-        self.intercepts_[:] = values
 
     @property
     def best_loss_(self) -> float:

@@ -3,8 +3,6 @@
 Both are found from the loss itself, so that a formula is treated as a name from the catalog is.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

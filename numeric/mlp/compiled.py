@@ -16,7 +16,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from numeric.function import Kernel
 from numeric.mlp import generated, loops, passes, rows
@@ -43,25 +43,7 @@ def compiled_run(sources: Sequence[str], dtype: np.dtype) -> Kernel:
 
 @cache
 def _run(signature: tuple[Any, ...]) -> Kernel:
-    return _cached(partial(numba.njit, signature, nogil=True), _run_borrowed, str(signature))
-
-
-@intrinsic
-def _borrowed(typing: Any, array: Any) -> Any:
-    """A view with no owner. Counting references to one would take half the time of a small network's step."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        view = context.make_array(array)(context, builder, values[0])
-        view.meminfo = view.meminfo.type(None)
-        return view._getvalue()
-
-    return array(array), emit
-
-
-def _run_borrowed(activate, chain, loss, update, sizes, parameters, state, work, x, order, y, shares, noise, rates):  # type: ignore[no-untyped-def]
-    parameters, state, work = _borrowed(parameters), _borrowed(state), _borrowed(work)
-    x, order, y, shares = _borrowed(x), _borrowed(order), _borrowed(y), _borrowed(shares)
-    return passes.run(activate, chain, loss, update, sizes, parameters, state, work, x, order, y, shares, noise, rates)
+    return _cached(partial(numba.njit, signature, nogil=True), passes.run, str(signature))
 
 
 @cache

@@ -1,7 +1,5 @@
 """Examples as the passes need them: checked once, then gathered a few batches at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -25,13 +25,10 @@ _LOSS_NAMES = "x", "z"
 _LINKS: dict[str, Kernel] = {SOFTMAX: softmax, SIGMOID: catalog.sigmoid, "focal": catalog.sigmoid, "poisson": np.exp}
 
 
-class SoftmaxLoss:
+class _SoftmaxKernel:
     """`passes.softmax_loss` with its two kernels filled in, in both of the forms that a `Fused` has."""
 
-    negative_target, class_link = 0, classes.LOGIT
-
     def __init__(self) -> None:
-        self.kernel = self
         self.term, self.finish = Fused(generated.softmax_term, "term"), Fused(generated.softmax_loss, "term", "total")
 
     def numpy(self, dtype: np.dtype) -> Kernel:
@@ -110,6 +107,12 @@ class Loss(_Differentiable):
         return classes.LOGIT if self.source == SIGMOID else classes.link(self.value, self.slope)
 
 
+class SoftmaxLoss:
+    """The one loss that is not element-wise."""
+
+    kernel, negative_target, class_link = _SoftmaxKernel(), 0, classes.LOGIT
+
+
 @dataclass(frozen=True)
 class Equations:
     """Both are text, which is all that a pickle or a file needs to hold."""
@@ -120,7 +123,8 @@ class Equations:
     @staticmethod
     def read(activation: Any, loss: Any) -> Equations:
         equations = Equations(as_text(activation), as_text(loss))
-        _activation(equations.activation), _loss(equations.loss)  # a bad formula is refused at once
+        _activation(equations.activation)  # a bad formula is refused at once
+        _loss(equations.loss)
         return equations
 
     @property

@@ -1,7 +1,5 @@
 """Drop-in replacements for scikit-learn's MLPClassifier and MLPRegressor."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Self
 

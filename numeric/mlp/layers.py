@@ -1,6 +1,6 @@
 """The arrays of a network's layers, as a list that writes through to the network."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -36,3 +36,15 @@ class Layers(list[np.ndarray]):
 
     def __reduce__(self) -> Any:
         return list, (list(self),)  # a copy belongs to no network
+
+
+def layers_property(name: str, views: Callable[[Any], Iterable[np.ndarray]]) -> Any:
+    """An attribute that holds the `views` of its owner. To assign to it is to copy into them."""
+
+    def read(owner: Any) -> Layers:
+        return Layers(name, views(owner))
+
+    def write(owner: Any, values: Any) -> None:
+        read(owner)[:] = values
+
+    return property(read, write)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from numeric.function import Kernel
 from numeric.mlp import rows
@@ -23,6 +23,21 @@ def _stands_for(function: Kernel) -> Callable[[Kernel], Kernel]:
 
 
 register_jitable(rows.is_small)
+
+
+@intrinsic
+def _without_owner(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(array)(context, builder, values[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), emit
+
+
+@_stands_for(rows.borrowed)
+def _borrowed(array: np.ndarray) -> np.ndarray:
+    return _without_owner(array)  # type: ignore[call-arg]
 
 
 @register_jitable

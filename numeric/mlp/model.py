@@ -1,7 +1,5 @@
 """The MLP as users hold it: a network that trains, keeps its history, and has a file."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """A network's parameters, and what it makes of a batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -12,13 +10,17 @@ from numeric.blocks import aligned_zeros
 from numeric.mlp import data, passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, finite_array
 from numeric.mlp.equations import SOFTMAX, Equations
-from numeric.mlp.layers import Layers
+from numeric.mlp.layers import layers_property
 
 ROWS_BYTES = 1 << 22  # of rows in flight, however many there are
 
 
 class Network:
     """Layers z = W a + b, with the activation between them. The loss takes the last z as it is."""
+
+    # Views of `parameters`. A layer's matrix has a row for each of its nodes.
+    weights = layers_property("weights", lambda self: passes.layers(self.sizes, self.parameters)[0])
+    biases = layers_property("biases", lambda self: passes.layers(self.sizes, self.parameters)[1])
 
     def __init__(self, sizes: Sequence[int], activation: Any, loss: Any, dtype: Any, seed: Any) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
@@ -56,23 +58,6 @@ class Network:
         if (array := finite_array("parameters", values, self.dtype)).shape != self.parameters.shape:
             raise ValueError(f"parameters must have the shape {self.parameters.shape}, not {array.shape}")
         self.parameters[...] = array
-
-    @property
-    def weights(self) -> Layers:
-        """Views of `parameters`. A layer's matrix has a row for each of its nodes."""
-        return Layers("weights", passes.layers(self.sizes, self.parameters)[0])
-
-    @weights.setter
-    def weights(self, values: Sequence[Any]) -> None:
-        self.weights[:] = values
-
-    @property
-    def biases(self) -> Layers:
-        return Layers("biases", passes.layers(self.sizes, self.parameters)[1])
-
-    @biases.setter
-    def biases(self, values: Sequence[Any]) -> None:
-        self.biases[:] = values
 
     def forward(self, x: Any, then: Callable[[np.ndarray], np.ndarray] = np.asarray) -> np.ndarray:
         """The last layer's sums for each row of `x`. `then` is applied to them, a block of rows at a time."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from numeric.function import Kernel
 from numeric.mlp.generated import bias_gradient, dense, input_gradient, weight_gradient
-from numeric.mlp.rows import gather, scale_rows, spread_row_sums, subtract_row_maxima, weighted_sum
+from numeric.mlp.rows import borrowed, gather, scale_rows, spread_row_sums, subtract_row_maxima, weighted_sum
 
 Views = list[np.ndarray]
 Widths = tuple[int, ...] | np.ndarray
@@ -93,6 +93,8 @@ def run(
     those losses is returned. `state` has rows for the gradient, the L2 penalty and the optimizer's two moments.
     `noise` has dropout's factors, if any, for each step.
     """
+    parameters, state, work = borrowed(parameters), borrowed(state), borrowed(work)
+    x, order, targets, shares = borrowed(x), borrowed(order), borrowed(targets), borrowed(shares)
     steps = max(len(rates), 1)
     size, total = len(order) // steps, 0.0
     weights, biases = layers(sizes, parameters)

@@ -13,6 +13,11 @@ def _ones(dtype: np.dtype, *shape: int) -> np.ndarray:
     return np.ones(shape, dtype)
 
 
+def borrowed(array: np.ndarray) -> np.ndarray:
+    """In Numba, a view with no owner. Counting references to one would take half the time of a small network's step."""
+    return array
+
+
 def product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
     if out.size < 4096:
         return left.dot(right, out)  # quicker to call, but it clears `out` first
