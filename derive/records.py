@@ -17,6 +17,7 @@ from derive.write.assumptions import assumed, inferred
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
 from derive.write.document import Document
 from derive.write.plain import RELATIONS, Speller
+from derive.write.ranges import ranges
 from derive.write.tex import Typesetter
 
 OF_ARRAYS = "of arrays"  # the value of a ⊙ or an @ that the author wrote, whose operands are not scalars
@@ -79,7 +80,8 @@ class Formula(Document):
 
     def assumptions(self) -> list[Block]:
         components = self.components.scope if self.components else None
-        sentences = assumed(self.scope, has_shapes=bool(components)), inferred(self.subject, self.scope, components)
+        sentences = [assumed(self.scope, has_shapes=bool(components)), inferred(self.subject, self.scope, components)]
+        sentences.append(ranges(self.scope, components))
         return [Prose(sentence, self.notation) for sentence in sentences if sentence]
 
     def blocks(self) -> list[Block]:

@@ -9,6 +9,7 @@ from derive.calculus.product import Product
 from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, move_by, substituted
+from derive.core.brackets import by_place, without_needless
 from derive.core.errors import DeriveError
 from derive.core.functions import as_cases, op_of
 from derive.core.scope import Scope
@@ -91,7 +92,10 @@ class Pusher:
         if body == x or not varies(body):
             return ONE if body == x else ZERO
         if is_symbol(body) and indices_of(x):
-            return mul(*(Node("delta", pair) for pair in zip(indices_of(body), indices_of(x)) if pair[0] != pair[1]))
+            pairs = (pair for pair in zip(indices_of(body), indices_of(x)) if pair[0] != pair[1])
+            return trim(mul(*(without_needless(Node("delta", pair)) for pair in pairs)), deep=False)
+        if body.op == "extended":
+            return self._spread(body.args[0] if varies(body.args[0]) else by_place(body), x)
         if body.op == "sum" and is_index(body.args[1]):
             return body.with_args([self._spread(body.args[0], x), *body.args[1:]])
         if body.op == "add":

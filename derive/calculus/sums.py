@@ -6,6 +6,7 @@ from fractions import Fraction
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy, unsigned
 from derive.calculus.work import substituted
+from derive.core.affine import length
 from derive.core.scope import Scope
 from derive.core.tree import Binder, Node, add, free_indices, is_index, mul, size_of, terms
 
@@ -64,7 +65,7 @@ def without_constants(total: Node) -> Node:
         outside.powers[base] = inside.powers.pop(base)
     if inside.powers or not outside.coefficient:
         return outside.times(with_body(total, inside.node())).node()
-    count = tidy(bounds[1] - bounds[0] + 1) if bounds else size_of(index) if is_index(index) else None
+    count = tidy(bounds[1] - bounds[0] + 1) if bounds else length(size_of(index)) if is_index(index) else None
     return Product.of(mul(count, outside.node())).node() if count else total
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from derive.core.affine import placed, unwrapped
 from derive.core.alphabet import LETTERS
-from derive.core.entries import LEAVES, is_index, scripts
+from derive.core.entries import LEAVES, is_index, scripts, size_of
 from derive.core.nodes import Node, add, number, rational, terms
 
 OPERATORS = ("prod", "greatest", "least", "determinant", "inverse")  # known to index notation alone
@@ -62,8 +63,16 @@ def reindex(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node] = _p
 
     `rename` chooses each bound variable anew, given the moves that reach it. Those include the binders around it.
     """
+    moved = _moved(node, moves, rename)
+    is_computed = node.op not in ("index", "computed") and any(value.op == "computed" for value in moves.values())
+    return unwrapped(moved) if is_computed else moved
+
+
+def _moved(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node]) -> Node:
     if node in moves:
         return moves[node]
+    if node.op == "computed":
+        return placed(_moved(node.args[0], moves, rename), size_of(node))
     if node.op == "name":
         below = tuple(_script(part, moves) for part in node.value.below)
         above = tuple(_script(part, moves) for part in node.value.above)
@@ -72,14 +81,14 @@ def reindex(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node] = _p
     if node.op in BINDERS:
         old = Binder.of(node)
         variable = rename(old.variable, moves)
-        body = reindex(old.body, {**moves, old.variable: variable}, rename)
-        domain = tuple(reindex(end, moves, rename) for end in old.domain)
+        body = _moved(old.body, {**moves, old.variable: variable}, rename)
+        domain = tuple(_moved(end, moves, rename) for end in old.domain)
         return old._replace(body=body, variable=variable, domain=domain).node()
     if node.op == "probability":
         own = Node("name", value=node.value)
         name = reindex(own, {old: new for old, new in moves.items() if old != own}).value
-        return Node(node.op, tuple(reindex(arg, moves, rename) for arg in node.args), name)
-    return node.map(lambda arg: reindex(arg, moves, rename))
+        return Node(node.op, tuple(_moved(arg, moves, rename) for arg in node.args), name)
+    return node.map(lambda arg: _moved(arg, moves, rename))
 
 
 def _script(script: Node, moves: Moves) -> Node:

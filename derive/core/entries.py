@@ -96,7 +96,7 @@ def entries(node: Node) -> list[Node]:
 def as_entry(name: Name) -> Node:
     """The inverse of `name_of`. A script that holds an index is taken out of the name, and a label stays."""
     above, below = (
-        {place: script for place, script in enumerate(part) if script.find("index")}
+        {place: script for place, script in enumerate(part) if script.find("index", "computed")}
         for part in (name.above, name.below)
     )
     if not (above or below):
@@ -116,7 +116,8 @@ def name_of(leaf: Node) -> Name:
     for part, places in (above, leaf.value.above), (below, leaf.value.below):
         for place, k in zip(places, indices):
             part.insert(place, k)
-    return replace(name, above=tuple(above), below=tuple(below), spelling="")
+    joint = name.joint if all(k.op != "computed" for k in indices_of(leaf)) else ","
+    return replace(name, above=tuple(above), below=tuple(below), spelling="", joint=joint)
 
 
 def scripts(leaf: Node) -> tuple[Node, ...]:

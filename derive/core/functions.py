@@ -12,7 +12,21 @@ from typing import Any, Literal
 from flint import acb, arb, ctx
 
 from derive.core.effort import spend
-from derive.core.tree import ONE, OPERATORS, PI, TRUE, ZERO, Node, Operand, apply, as_node, cases, is_index, number
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    OPERATORS,
+    PI,
+    TRUE,
+    ZERO,
+    Node,
+    Operand,
+    apply,
+    as_node,
+    cases,
+    is_index,
+    number,
+)
 
 Expansion = Callable[..., Node]  # a formula in a function's arguments
 Span = tuple[float, float]
@@ -293,4 +307,9 @@ def is_scalar(node: Node) -> bool:
 
 def is_mask(node: Node) -> bool:
     """Whether `node` has cases that go by an index, as [j ≠ i] has."""
-    return node.op == "cases" and any(map(is_index, node.args[1].args))
+    return node.op == "cases" and _tests_an_index(node.args[1])
+
+
+def _tests_an_index(node: Node) -> bool:
+    is_arithmetic = node.op in ("and", "add", "neg", "mul", *COMPARISONS)
+    return is_index(node) or (is_arithmetic and any(map(_tests_an_index, node.args)))

@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from derive.core.kinds import UNKNOWN, Kind
+from derive.core.loops import Definitions, Loop, loops
 from derive.core.tree import (
     COMPARISONS,
     LEAVES,
@@ -27,6 +28,7 @@ from derive.core.tree import (
     reindex,
     scripts,
     symbol,
+    tensor_of,
     written_out,
 )
 
@@ -77,6 +79,8 @@ class Scope:
 
     def body(self, name: Node) -> Node | None:
         """What `name` stands for. A definition of y_i in terms of z_i also defines y_2 and y_k."""
+        if name.op == "entry":
+            return self._entry_body(name)
         if name in self.definitions:
             return self.definitions[name]
         if (
@@ -92,6 +96,24 @@ class Scope:
             if reindex(general, moves) == name and all(not other.args for other in moves.values()):
                 return reindex(self.definitions[general], moves)
         return None
+
+    def _entry_body(self, element: Node) -> Node | None:
+        """A recurrence cannot be written out."""
+        if tensor_of(element) not in self._tensors or tensor_of(element) in self.loops:
+            return None
+        name, body = self._tensors[tensor_of(element)]
+        return body if name == element else reindex(body, dict(zip(indices_of(name), indices_of(element))))
+
+    @cached_property
+    def _tensors(self) -> Definitions:
+        return {tensor_of(name): (name, body) for name, body in self.definitions.items() if name.op == "entry"}
+
+    @cached_property
+    def loops(self) -> dict[Node, Loop]:
+        """The recurrence that each tensor is part of."""
+        return (
+            loops({tensor_of(name): (name, body) for name, body in self.definitions.items()}) if self._tensors else {}
+        )
 
     @cached_property
     def _families(self) -> dict[Hashable, list[tuple[Node, set[Node]]]]:

@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy.functions.special.polynomials import OrthogonalPolynomial
 
+from derive.core.affine import length
 from derive.core.chance import ABSTRACT
 from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
@@ -179,7 +180,7 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
     _check_extent(scope.inline(node))
 
     def first(size: Node) -> sp.Expr:
-        return given.get(first_index(size), sp.S.One)
+        return convert(size.args[0]) if size.op == "range" else given.get(first_index(size), sp.S.One)
 
     def in_dummy(binder: Binder) -> tuple[sp.Expr, sp.Dummy]:
         """The body in a symbol of its own. SymPy would confuse two indices of one letter, whatever their sizes."""
@@ -198,6 +199,16 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 return convert(body)
             case "name" | "entry" | "index", _:
                 return _symbol(part, given)
+            case "computed", (value,):
+                return convert(value)
+            case "range", _:
+                return convert(length(part))
+            case "quotient", (top, bottom):
+                return sp.floor(convert(top) / convert(bottom))
+            case "extended", (element, *initial):
+                time, pairs = convert(indices_of(element)[part.value]), zip(initial[::2], initial[1::2])
+                rows = [(convert(value), sp.Eq(time, convert(place))) for place, value in pairs]
+                return sp.Piecewise(*rows, (convert(element), True))
             case "delta", (i, j):
                 return sp.KroneckerDelta(convert(i), convert(j))
             case "diff", (body, variable) if part.find("entry"):
@@ -286,7 +297,9 @@ def _symbol(name: Node, given: Mapping[Node, sp.Expr]) -> sp.Expr:
         if (tensor := given.get(Node("entries", value=replace(written, below=below[:k])))) is not None:
             return _entry(tensor, [to_sympy(script, symbols=given) for script in below[k:]])
     if indices := indices_of(name):
-        return _entry(sp.IndexedBase(str(tensor_of(name).value), real=True), [_symbol(k, given) for k in indices])
+        return _entry(
+            sp.IndexedBase(str(tensor_of(name).value), real=True), [to_sympy(k, symbols=given) for k in indices]
+        )
     return sp.Symbol(str(name.value), real=True)
 
 

@@ -8,6 +8,10 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     name                                                    a Name
     index                                                   an Index
     entry                     tensor, indices               a Layout
+    computed                  2i + k - 1                    an Index with the size of its axis; see core.affine
+    range                     first, last                   a size that does not count from 1
+    quotient                  two sizes                     rounded down
+    extended                  entry, place, value, ...      the axis of time; see core.brackets
     pi, true, infinity
     tuple                     components                    p = (a, b) defines p_1 and p_2
     add, mul                  two or more                   a - b is add(a, neg(b))

@@ -7,6 +7,7 @@ from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, LETTERS, MARKS, squ
 from derive.core.tree import Name, Node, add, number, symbol
 from derive.read.conventions import DEVIATIONS, STEPS
 from derive.read.cursor import Cursor
+from derive.read.strides import has_stride, read_strided
 from derive.read.tokens import Token
 
 
@@ -131,6 +132,8 @@ def _subscripts(cursor: Cursor, name: Name) -> Name:
 
 
 def _index(cursor: Cursor) -> Node:
+    if has_stride(cursor):
+        return read_strided(cursor, _index_atom)
     if cursor.at("name", "_") or cursor.at("name", "^", "{", "("):  # the y_i of f_{y_i}
         with cursor.inside(cursor.peek()):
             return Node("name", value=with_scripts(cursor, read_base(cursor)))

@@ -16,10 +16,13 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
+from derive.core.affine import Affine, ends_of
+from derive.core.brackets import by_place
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, is_mask, op_of
 from derive.core.kinds import Structure
+from derive.core.loops import Loop
 from derive.core.tree import (
     COMPARISONS,
     Node,
@@ -35,6 +38,7 @@ from derive.core.tree import (
     with_last,
 )
 from derive.core.values import precision, true_value
+from derive.tensor.lengths import Lengths
 from derive.tensor.system import System
 
 STEP, JITTER = 1e-120, 1e-14
@@ -147,14 +151,34 @@ class Evaluation:
         seed: int | None = None,
         origin: Evaluation | None = None,
     ) -> None:
-        self.system, self.sizes, self.tensors = system, sizes, dict(inputs)
+        self.system, self.sizes, self.tensors = system, Lengths(sizes), dict(inputs)
         self.origin = origin
         self.jitter = None if seed is None else np.random.default_rng(seed)
         self.known: dict[Node, IndexedArray] = {}
         self.gradients: dict[Node, IndexedArray] = {}
         self.stepped: tuple[Node, tuple[Node, ...]] | None = None
-        for tensor, (name, body) in system.definitions.items():
-            self.tensors[tensor] = self.whole(self(body), indices_of(name)).real
+        self._slopes: dict[tuple[Node, Node], IndexedArray] = {}
+        for tensor in system.definitions:
+            if tensor not in system.loops:
+                self._define(tensor)
+            elif tensor == next(iter(system.loops[tensor].axes)):
+                self._recur(system.loops[tensor])
+
+    def _define(self, tensor: Node) -> None:
+        name, body = self.system.definitions[tensor]
+        self.tensors[tensor] = self.whole(self(body), indices_of(name)).real
+
+    def _recur(self, loop: Loop) -> None:
+        """Each round works out every step from the round before, so it gets one more of them right."""
+        for tensor in loop.axes:
+            self.tensors[tensor] = np.zeros([self.sizes[size] for size in self.system.shapes[tensor]])
+        for _ in range(self._steps(loop)):
+            for tensor in loop.axes:
+                self._define(tensor)
+                self.known = {}
+
+    def _steps(self, loop: Loop) -> int:
+        return max(self.sizes[self.system.shapes[tensor][axis]] for tensor, axis in loop.axes.items())
 
     def __call__(self, node: Node) -> IndexedArray:
         if (value := self.known.get(node)) is None:
@@ -184,8 +208,12 @@ class Evaluation:
                 )
             case "name" | "entry" | "index", _:
                 return self._entry(node)
-            case "delta", (i, _):
-                return labelled(np.eye(self.sizes[size_of(i)]), node.args)
+            case "computed" | "quotient", _:
+                return self._whole_number(Affine.of(node))
+            case "extended", _:
+                return self(by_place(node))
+            case "delta", (i, j):
+                return combined(lambda gap: 1.0 * (gap == 0), self._whole_number(Affine.of(i) - j))
             case op, (body, k, *_) if op in _REDUCTIONS:
                 value = self(body)
                 others = tuple(axis for axis in value.axes if axis != k)
@@ -214,7 +242,8 @@ class Evaluation:
                 return self(as_cases(node))
             case op, _ if op in COMPARISONS and self.origin:  # rounding must not break a tie
                 return self.origin(node)
-            case op, (u, v) if op in COMPARISONS:
+            case op, _ if op in COMPARISONS:
+                u, v = self.system.compared(node)
                 return combined(lambda a, b: np.isin(np.sign(a.real - b.real), COMPARISONS[op]), self(u), self(v))
             case op, args if op in _OPERATIONS:
                 return combined(_OPERATIONS[op], *map(self, args))
@@ -238,7 +267,7 @@ class Evaluation:
 
     def _entry(self, name: Node) -> IndexedArray:
         if is_index(name):
-            return IndexedArray(np.arange(float(self.sizes[size_of(name)])), (name,))
+            return self._whole_number(Affine.of(name))
         if name in self.sizes:
             return IndexedArray(np.asarray(float(self.sizes[name])), ())
         if tensor_of(name) in self.system.abbreviations:
@@ -251,19 +280,41 @@ class Evaluation:
                 nudge = nudge * np.eye(array.shape[-1])
             elif kind.has(Structure.SYMMETRIC):
                 nudge = (nudge + nudge.mT) / 2
-            return labelled(array.reshape(array.shape + (1,) * array.ndim) + nudge, (*axes, *self.stepped[1]))
-        return labelled(array, axes)
+            return self._at(array.reshape(array.shape + (1,) * array.ndim) + nudge, (*axes, *self.stepped[1]))
+        return self._at(array, axes)
+
+    def _whole_number(self, value: Affine) -> IndexedArray:
+        def values(k: Node) -> IndexedArray:
+            first, last = (end.value(self.sizes) for end in ends_of(size_of(k)))
+            return IndexedArray(np.arange(first, last + 1.0), (k,))
+
+        indices = value.indices
+        return combined(
+            lambda *own: value.value({**self.sizes, **dict(zip(indices, own))}) + 0.0, *map(values, indices)
+        )
+
+    def _at(self, array: np.ndarray, indices: Sequence[Node]) -> IndexedArray:
+        """An entry beyond the ends has no value, so a line that lacks a bracket fails."""
+        if all(map(is_index, indices)):
+            return labelled(array, indices)
+
+        def gather(*places: np.ndarray) -> np.ndarray:
+            inside = [np.clip(place, 0, count - 1).astype(int) for place, count in zip(places, array.shape)]
+            return np.where(reduce(np.logical_and, map(np.equal, inside, places)), array[tuple(inside)], np.nan)
+
+        return combined(gather, *(self._whole_number(Affine.of(k) - ends_of(size_of(k))[0]) for k in indices))
 
     def _derivative(self, body: Node, variable: Node) -> IndexedArray:
         tensor = tensor_of(variable)
         if is_symbol(body) and tensor_of(body) == tensor_of(self.system.subject):
             own = (*self._axes(tensor_of(body), "subject"), *self._axes(tensor, "by"))
-            return labelled(self.whole(self._gradient(tensor), own), (*indices_of(body), *indices_of(variable)))
-        if is_symbol(body) and tensor_of(body) != tensor and tensor_of(body) in self.system.definitions:
+            return self._at(self.whole(self._gradient(tensor), own), (*indices_of(body), *indices_of(variable)))
+        is_step = tensor_of(body) != tensor or tensor in self.system.loops  # ∂c_{t+1}/∂c_t looks into c_{t+1}
+        if is_step and tensor_of(body) in self.system.definitions:
             body = self.system.body(body)
         slope = self._direct(body, tensor)
         names = dict(zip(self._axes(tensor, "by"), indices_of(variable)))
-        return labelled(slope.array, [names.get(axis, axis) for axis in slope.axes])
+        return self._at(slope.array, [names.get(axis, axis) for axis in slope.axes])
 
     def _axes(self, tensor: Node, role: str) -> tuple[Node, ...]:
         """Indices that no line can use."""
@@ -279,24 +330,30 @@ class Evaluation:
         return IndexedArray(np.where(np.isfinite(value.array), value.array.imag / STEP, np.nan), value.axes)
 
     def _gradient(self, tensor: Node) -> IndexedArray:
-        """Of the subject, accumulated in numbers from each direct use of `tensor`."""
-        if tensor not in self.gradients:
-            system, subject = self.system, tensor_of(self.system.subject)
-            axes = (*self._axes(subject, "subject"), *self._axes(tensor, "by"))
-            total = np.zeros(())
-            for user in system.users.get(tensor, ()):
-                through = self._axes(user, "subject" if user == subject else "through")
-                slope = self._direct(system.body(with_indices(system.written[user], through)), tensor)
-                if user != subject:
-                    above = self.whole(self._gradient(user), (*self._axes(subject, "subject"), *self._axes(user, "by")))
-                    slope = combined(
-                        np.multiply, IndexedArray(above, (*self._axes(subject, "subject"), *through)), slope
-                    )
-                    slope = IndexedArray(
-                        self.whole(slope, (*through, *axes)).sum(axis=tuple(range(len(through)))), axes
-                    )
-                total = total + self.whole(slope, axes)
-            self.gradients[tensor] = IndexedArray(
-                np.broadcast_to(total, [self.sizes[size_of(axis)] for axis in axes]), axes
-            )
+        """Of the subject, accumulated in numbers from each direct use of `tensor`. A loop takes many rounds."""
+        if tensor not in self.gradients and (loop := self.system.loops.get(tensor)):
+            self.gradients |= dict.fromkeys(loop.axes, IndexedArray(np.zeros(()), ()))
+            for _ in range(self._steps(loop)):
+                for member in reversed(list(loop.axes)):
+                    self.gradients[member] = self._accumulated(member)
+        elif tensor not in self.gradients:
+            self.gradients[tensor] = self._accumulated(tensor)
         return self.gradients[tensor]
+
+    def _accumulated(self, tensor: Node) -> IndexedArray:
+        system, subject = self.system, tensor_of(self.system.subject)
+        outputs = self._axes(subject, "subject")
+        axes, total = (*outputs, *self._axes(tensor, "by")), np.zeros(())
+        for user in system.users.get(tensor, ()):
+            through = self._axes(user, "subject" if user == subject else "through")
+            if (user, tensor) not in self._slopes:
+                self._slopes[user, tensor] = self._direct(
+                    system.body(with_indices(system.written[user], through)), tensor
+                )
+            slope = self._slopes[user, tensor]
+            if user != subject:
+                above = self.whole(self._gradient(user), (*outputs, *self._axes(user, "by")))
+                slope = combined(np.multiply, IndexedArray(above, (*outputs, *through)), slope)
+                slope = IndexedArray(self.whole(slope, (*through, *axes)).sum(axis=tuple(range(len(through)))), axes)
+            total = total + self.whole(slope, axes)
+        return IndexedArray(np.broadcast_to(total, [self.sizes[size_of(axis)] for axis in axes]), axes)

@@ -1,10 +1,13 @@
 """Sizes, and letters for the indices that run over them."""
 
 from collections.abc import Container, Hashable, Iterable
+from dataclasses import replace
 from itertools import chain, count
 
+from derive.core.affine import length
 from derive.core.errors import DeriveError
 from derive.core.tree import Node, family, index, scripts, size_of
+from derive.write.plain import Speller
 
 LETTERS = "ijklpqrsuv"
 
@@ -15,7 +18,8 @@ def places(name: Node, letters: Container[Node]) -> set[Hashable]:
 
 
 def spelled(size: Node) -> str:
-    return str(size.value)
+    total = length(size)
+    return Speller()(total).replace("−", "-") if total.args else str(total.value)
 
 
 class Sizes:
@@ -24,6 +28,7 @@ class Sizes:
     def __init__(self) -> None:
         self._same: dict[Node, Node] = {}
         self._count = count()
+        self.stated: set[Node] = set()  # the ranges whose first values the formula gives
 
     def unknown(self) -> Node:
         return Node("unknown", value=next(self._count))
@@ -32,6 +37,13 @@ class Sizes:
         while size in self._same:
             size = self._same[size]
         return size
+
+    def resolved(self, node: Node) -> Node:
+        """`node` with what is known of the size of each index."""
+        node = self(node) if node.op == "unknown" else node.map(self.resolved)
+        if node.op not in ("index", "computed"):
+            return node
+        return Node(node.op, node.args, replace(node.value, size=self(size_of(node))))
 
     def may_match(self, a: Node, b: Node) -> bool:
         return self(a) == self(b) or "unknown" in (self(a).op, self(b).op)
@@ -56,7 +68,7 @@ class Letters:
         self.own.setdefault(size_of(used), {})[used.value.stem] = None
 
     def fresh(self, size: Node, avoid: Iterable[Node]) -> Node:
-        taken = {other.value.stem for other in avoid}
+        taken = {k.value.stem for other in avoid for k in (other.find("index") if other.args else [other])}
         claimed = {letter for letters in self.own.values() for letter in letters}
         pool = [letter for letter in LETTERS if letter not in self.reserved]
         options = chain(

@@ -28,6 +28,7 @@ from derive.core.tree import (
 )
 from derive.tensor import limits
 from derive.tensor.arrays import Evaluation, combined
+from derive.tensor.lengths import drawn
 from derive.tensor.system import System
 from derive.verify.prover import Prover
 from derive.verify.tensors import Network, proves
@@ -155,9 +156,7 @@ class Checker(Prover):
 
     def _draw(self, rng: np.random.Generator, cycle: tuple[int, ...], low: float, high: float) -> Evaluation:
         system, scope = self.system, self.system.formula.scope
-        sizes = {
-            size: size.value if size.op == "number" else cycle[k % len(cycle)] for k, size in enumerate(system.sizes)
-        }
+        sizes = drawn(system, cycle)
         conditions = [name for condition in scope.conditions for name in entries(condition)]
         inputs = {}
         for tensor, name in {**{tensor_of(name): name for name in conditions}, **system.written}.items():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 
+from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
@@ -238,7 +239,7 @@ class Translator:
             case "total":
                 return _scalar(total(lambda x: x))
             case "mean":
-                return _scalar(1 / mul(*u.shape) * total(lambda x: x))
+                return _scalar(1 / mul(*(length(self.sizes(size)) for size in u.shape)) * total(lambda x: x))
             case "norm" if len(u.shape) == 2 and node.value in ("1", "2"):
                 raise DeriveError(f"{Speller()(node)} is an operator norm; only the Frobenius norm is supported")
             case "norm":

@@ -5,8 +5,10 @@ from fractions import Fraction
 from derive.calculus.product import Product
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import trim
+from derive.core.affine import Affine, as_affine, placed
+from derive.core.brackets import within, without_needless
 from derive.core.effort import spend
-from derive.core.tree import ONE, ZERO, Node, add, branches, cases, mul
+from derive.core.tree import ONE, ZERO, Node, add, branches, cases, free_indices, mul, size_of
 from derive.rules import tensors
 from derive.tensor.operators import filled
 
@@ -16,7 +18,18 @@ Terms = dict[tuple[Node, ...], Node]  # a product of deltas: its coefficient
 def collapsed(line: Node) -> Node:
     if not any(total.find("delta") for total in line.find("sum")):
         return line
+    if line.find("computed"):
+        return trim(without_needless(_sifted_sums(line)))
     return _joined(_by_delta(line)) if line.op == "sum" else trim(line.map(collapsed), deep=False)
+
+
+def _sifted_sums(line: Node) -> Node:
+    """A delta such as δ_{2i+2k,a} fixes neither index, and its sum stays as it is."""
+    if line.op != "sum":
+        return trim(line.map(_sifted_sums), deep=False) if line.find("sum") else line
+    bound = {total.args[1] for total in line.find("sum")}
+    is_fixed = any(_solution(delta, k) for delta in line.find("delta") for k in bound)
+    return _joined(_by_delta(line)) if is_fixed else line
 
 
 def set_apart(line: Node) -> Node:
@@ -82,10 +95,33 @@ def _cases(rows: list[tuple[Node, Node]]) -> Node:
 
 def _summed(total: Node, deltas: tuple[Node, ...], rest: Node) -> tuple[tuple[Node, ...], Node]:
     k = total.args[1]
-    if not (picker := next((delta for delta in deltas if k in delta.args), None)):
+    if not (picker := next((delta for delta in deltas if _solution(delta, k)), None)):
         inside = [delta for delta in deltas if delta.has(k)]  # as δ_{y_i,j} has i
-        return tuple(delta for delta in deltas if delta not in inside), with_body(total, trim(mul(rest, *inside)))
-    picked = {tensors.j: picker.args[picker.args[0] == k]}
+        outside = tuple(delta for delta in deltas if delta not in inside)
+        return outside, with_body(total, trim(mul(rest, *inside))) if inside else _swapped(total, rest)
+    picked = {tensors.j: _solution(picker, k) or k}
     factors = (rest, *(delta for delta in deltas if delta is not picker))
     rest, *others = (filled(tensors.SIFTING.right, picked, factor, [k]) for factor in factors)
+    if picked[tensors.j].op == "computed":  # that term may not be one of the sum's
+        rest = rest * within(Affine.of(picked[tensors.j]), size_of(k))
     return tuple(delta for delta in others if delta.args[0] != delta.args[1]), rest
+
+
+def _solution(delta: Node, k: Node) -> Node | None:
+    """The one value of `k` at which `delta` is 1. It may be a label."""
+    if all(side.op != "computed" for side in delta.args):
+        return delta.args[delta.args[0] == k] if k in delta.args else None
+    gap = as_affine(delta.args[0] - delta.args[1])
+    return placed(value, size_of(k)) if gap and (value := gap.solved(k)) else None
+
+
+def _swapped(total: Node, body: Node) -> Node:
+    """The sum of `body`. It is taken first if a delta in an inner sum fixes its index, as δ_{i+2k,a} does i."""
+    term = Product.of(body) if body.find("computed") else Product()
+    for inner in (base for base, power in term.powers.items() if base.op == "sum" and power == 1):
+        if any(_solution(delta, total.args[1]) for delta in inner.find("delta")):
+            rest = term.times(inner, Fraction(-1)).node()
+            if inner.args[1] not in free_indices(rest):
+                return with_body(inner, _joined(_by_delta(with_body(total, rest * inner.args[0]))))
+            break
+    return with_body(total, body)

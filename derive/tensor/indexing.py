@@ -10,6 +10,7 @@ from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indice
 from derive.read.conventions import is_bold
 from derive.records import Formula
 from derive.tensor import limits
+from derive.tensor.counting import Counting, letters_in
 from derive.tensor.inference import ShapeInference
 from derive.tensor.shorthand import spelled_out
 
@@ -35,6 +36,8 @@ def is_restated(formula: Formula) -> bool:
         return False
     return (
         has_matrices(formula)
+        or (counting := Counting(formula)).is_computed
+        or bool(counting.moving)
         or any(part.op in OPERATORS for part in _parts(formula))
         or spelled_out(formula) is not formula
     )
@@ -49,8 +52,17 @@ def has_tensors(formula: Formula, variables: Sequence[Name] = ()) -> bool:
     ):
         return True
     names = [part.value for part in parts if part.op == "name"]
+    counting = Counting(formula)
+    # With a variable such as m_{t-1} or g_t, one step of a recurrence is a formula in scalars.
+    of_one_step = any(name.value in variables and counting.times & {*letters_in(name)} for name in counting.names)
+    if counting.initial and (counting.picks or (variables and not of_one_step)):
+        return True
     summed = {part.args[1] for part in parts if part.op == "sum"}
-    lettered = [name for name in names if any(k in summed or str(k) in INDEX_LETTERS for k in name.below[-1:])]
+
+    def is_lettered(script: Node) -> bool:
+        return script in summed or str(script) in INDEX_LETTERS or script in counting.computed
+
+    lettered = [name for name in names if any(map(is_lettered, name.below[-1:]))]
     return any(
         (name.stem, name.accent, name.above) == (wrt.stem, wrt.accent, wrt.above)
         for wrt in variables
@@ -63,7 +75,8 @@ def check_equations(formula: Formula) -> None:
     """A gradient makes use of one kind of equation, and is not to state any other as if it did."""
     if not any(condition.op == "==" for condition in formula.scope.conditions):
         return
-    for condition, typed in zip(formula.scope.conditions, indexed(formula).scope.conditions):
+    conditions = (condition for condition in formula.scope.conditions if not Counting(formula).as_range(condition))
+    for condition, typed in zip(conditions, indexed(formula).scope.conditions):
         match typed:
             case Node("==", (Node("sum", (Node("entry"), *_)), total)) if not free_indices(total):
                 pass

@@ -38,6 +38,8 @@ class NoMatrixForm(Exception):
 
 def matrix_form(line: Node, axes: Axes) -> Node | None:
     """The shortest form found, with one or two `axes` as its rows and columns."""
+    if line.find("computed"):
+        return None
     forms, found = [line], []
     with allowance(2 * SEARCH_EFFORT):  # multiplying out is exponential in the depth of a network
         if line.find("delta"):

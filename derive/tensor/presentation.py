@@ -138,7 +138,7 @@ class Presenter:
     def _deltas_first(self, line: Node) -> Node:
         """δ_j a_i, in the order of the chain rule."""
         line, shown = line.map(self._deltas_first), {self.names[tensor] for tensor in self.deltas}
-        if line.op != "mul" or not shown:
+        if line.op != "mul" or not shown or any(map(is_index, line.args)):
             return line
         return line.with_args(sorted(line.args, key=lambda f: bool(entries(f)) and tensor_of(f) not in shown))
 

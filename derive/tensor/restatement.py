@@ -13,7 +13,10 @@ def restatement(source: Formula, components: Formula) -> tuple[Chain, ...]:
     """A formula in indices has one only if a part of it needed a name. A subject without a name is given none."""
     definitions, subject = Labels(System(components)).formula.scope.definitions, components.subject
     own = {family(name) for name in source.scope.definitions}
-    if not has_matrices(source) and all(family(name) in own or name == subject for name in definitions):
+    has_brackets = any(body.find("computed") and body.find("cases") for body in definitions.values())  # of padding
+    if not (has_matrices(source) or has_brackets) and all(
+        family(name) in own or name == subject for name in definitions
+    ):
         return ()
     is_named = source.subject in source.scope.definitions
     chains = (

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from derive.calculus.polynomial import arithmetic
 from derive.calculus.product import Product
+from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, scripts, tensor_of
 from derive.records import Formula
@@ -20,6 +21,8 @@ class Setting:
 
     def __init__(self, source: Formula, earlier: Gradient | None) -> None:
         self.source, whole = source, indexed(source)
+        if whole.scope.loops:
+            raise DeriveError("a gradient through a recurrence is not supported")
         needed = System(whole).needed(tensor_of(whole.subject))
         definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
         self.for_code = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))

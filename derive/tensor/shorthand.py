@@ -19,7 +19,6 @@ from derive.core.tree import (
     factors,
     family,
     free_indices,
-    free_names,
     is_letter,
     reindex,
     scripts,
@@ -29,6 +28,7 @@ from derive.core.tree import (
 )
 from derive.records import Formula
 from derive.tensor.axes import places
+from derive.tensor.counting import Counting
 
 
 def spelled_out(formula: Formula) -> Formula:
@@ -57,27 +57,13 @@ def _widened(node: Node, bound: set[Node]) -> Node:
     return node
 
 
-def _unbounded(total: Node, bound: set[Node]) -> Node:
-    """A sum from i + 1, or up to i, is one over all j that keeps j > i, or j ≤ i."""
-    body, k, *ends = total.args
-    if total.op != "sum" or not ends:
-        return total
-    indices = bound & {*map(symbol, "ijklt"), *free_indices(body)}  # the n of ℓ_n = Σ_{i=1}^n is a size
-    for i in indices.intersection(free_names(ends[0] + ends[1])):
-        if op := {i: ">=", i + 1: ">"}.get(ends[0]):
-            ends = [ONE, ends[1]]
-        elif ends[0] == ONE and (op := {i: "<=", i - 1: "<"}.get(ends[1])):
-            ends = []
-        body = cases((ONE, apply(op, k, i)), (ZERO, TRUE)) * body if op else body
-    return Node(total.op, (body, k, *ends))
-
-
 class _Shorthand:
     def __init__(self, formula: Formula) -> None:
         self.defined, self.shapes = formula.scope.definitions, formula.scope.shapes
         parts = [part for node in (formula.subject, *self.defined, *self.defined.values()) for part in node.walk()]
         names = [part for part in parts if part.op == "name"]
         self.summed = {part.args[1] for part in parts if part.op in BINDERS}
+        self.picks = Counting(formula).picks
         self.letters = self.summed | set(map(symbol, INDEX_LETTERS))
         # In L = Σ_{j≠i} (s_j - s_i), i is the right class.
         skipped = (part.args for part in parts if part.op == "!=" and part.args[0] in self.summed)
@@ -141,7 +127,7 @@ class _Shorthand:
         if node.op not in BINDERS:
             wide = _widened(node, bound)
             return node.map(lambda arg: self._over_pairs(arg, bound)) if wide is node else self._over_pairs(wide, bound)
-        body, k, *ends = (node := _unbounded(node, bound)).args
+        body, k, *ends = node.args
         test = first.args[1] if (first := factors(body)[0]).op == "cases" else TRUE
         other = test.args[1] if test.op in COMPARISONS and test.args[0] == k else k
         if other in self.letters - bound - {k} and (k in bound or str(k) < str(other)):
@@ -152,7 +138,7 @@ class _Shorthand:
 
     def _is_label(self, script: Node, holder: Node, defining: Node) -> bool:
         """Whether a script is data that picks an entry, as the class y does in s_y and in s_{i,y_i}."""
-        if script.op != "name" or holder in self.shapes:
+        if script.op != "name" or holder in self.shapes or script in self.picks.get(holder, ()):
             return False
         if scripts(script):
             return holder not in self.defined and bool(self.letters.intersection(scripts(script)))

@@ -1,10 +1,15 @@
 """The definitions of a formula in index notation, as a graph of tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 
+from derive.calculus.tidy import trim
+from derive.core.affine import as_affine, ends_of
+from derive.core.brackets import as_facts, without_needless
 from derive.core.functions import is_mask
+from derive.core.loops import Loop
 from derive.core.scope import Scope
 from derive.core.tree import (
     BINDERS,
@@ -12,14 +17,18 @@ from derive.core.tree import (
     Node,
     entries,
     free_indices,
+    index,
     indices_of,
     is_index,
+    is_symbol,
     reindex,
     size_of,
     tensor_of,
+    with_indices,
 )
 from derive.records import Formula
 from derive.tensor.axes import Letters
+from derive.tensor.ranges import kernel_of
 
 
 @dataclass(frozen=True)
@@ -41,20 +50,65 @@ class System:
         }  # one entry, as the author has it
         for tensor, (_, body) in self.definitions.items():
             for name in entries(body):
-                self.written.setdefault(tensor_of(name), name)
+                if self.written.setdefault(tensor_of(name), name).find("computed"):
+                    self.written[tensor_of(name)] = name
             for used in body.find("name"):
                 self.users.setdefault(used, []).append(tensor)
+        for tensor, name in self.written.items():
+            self.written[tensor] = self._plain(name) if name.find("computed") else name
+
+    def _plain(self, element: Node) -> Node:
+        """With letters that the formula does not use for its computed indices: x_a for x_{i+k}."""
+        parts = (part for pair in self.definitions.values() for node in pair for part in node.find("name", "index"))
+        taken = {part.value.stem for part in parts}
+        letters = chain((letter for letter in "abcdpqruv" if letter not in taken), ("a" + "'" * k for k in count(1)))
+        return with_indices(
+            element, (k if is_index(k) else index(next(letters), size_of(k)) for k in indices_of(element))
+        )
+
+    @cached_property
+    def is_computed(self) -> bool:
+        """Whether an index is computed, or runs over only a part of its axis."""
+        return any(body.find("computed") for _, body in self.definitions.values())
+
+    @property
+    def loops(self) -> Mapping[Node, Loop]:
+        return self.formula.scope.loops
 
     @cached_property
     def sizes(self) -> list[Node]:
-        summed = [size_of(total.args[1]) for _, body in self.definitions.values() for total in body.find(*BINDERS)]
-        return list(dict.fromkeys([*(size for shape in self.shapes.values() for size in shape), *summed]))
+        """The names that sizes and computed indices are made of, and the sizes that are plain numbers."""
+        parts = [part for _, body in self.definitions.values() for part in body.walk()]
+        found = [size for shape in self.shapes.values() for size in shape]
+        found += [size_of(part.args[1]) for part in parts if part.op in BINDERS]
+        found += [part for part in parts if part.op == "computed"]
+        found += [part for part in parts if part.op in ("<", "<=", ">", ">=") and as_facts(part)]
+        return list(dict.fromkeys(name for size in found for name in (size.find("name") if size.args else [size])))
 
     @cached_property
     def labels(self) -> dict[Node, Node]:
         """The inputs that pick an entry, as the y of s_y does, each with the number of its classes."""
-        tests = (body.args[1].args for _, body in self.definitions.values() if is_mask(body))
-        return {tensor_of(label): size_of(k) for label, k in tests if not is_index(label)}
+        tests = (body.args[1] for _, body in self.definitions.values() if is_mask(body))
+        pairs = (test.args for test in tests if test.op == "==" and is_symbol(test.args[0]) and is_index(test.args[1]))
+        return {tensor_of(label): size_of(k) for label, k in pairs if label not in self.sizes}
+
+    def compared(self, test: Node) -> tuple[Node, ...]:
+        """The sides of a comparison as numbers. A label counts from 0, wherever its axis starts."""
+        label, other = test.args
+        if tensor_of(label) in self.labels and (value := as_affine(other)) and value.indices:
+            return label, (value - ends_of(self.labels[tensor_of(label)])[0]).node()
+        return test.args
+
+    @cached_property
+    def kernels(self) -> list[Node]:
+        """The ranges of the indices that move within a window, as the k of Σ_k w_k x_{i+k} does."""
+        found: list[Node] = []
+        for _, body in self.definitions.values():
+            for place in (k for element in body.find("entry") for k in indices_of(element) if k.op == "computed"):
+                sizes = {size_of(k) for k in (place, *place.find("index"))}
+                if (k := kernel_of(place, body)) and sizes.isdisjoint(found):  # a gradient slides the other way
+                    found.append(size_of(k))
+        return found
 
     @cached_property
     def letters(self) -> Letters:
@@ -71,9 +125,10 @@ class System:
         The tensors in `beyond` are given, so what they would need is not.
         """
         found = set(tensors)
-        for tensor, (_, body) in reversed(self.definitions.items()):
+        for tensor in reversed(self.definitions):
             if tensor in found and tensor not in beyond:
-                found.update(body.find("name"))
+                together = self.loops[tensor].axes if tensor in self.loops else [tensor]
+                found.update(name for each in together for name in self.definitions[each][1].find("name"))
         return [tensor for tensor in self.definitions if tensor in found and tensor not in beyond]
 
     def sources(self, tensor: Node) -> set[Node]:
@@ -96,7 +151,8 @@ class System:
             is_taken = any(other.value.stem == k.value.stem for other in around)
             return self.letters.fresh(size_of(k), (*around, *node.find("index"))) if is_taken else k
 
-        return reindex(node, moves, rename)
+        found = reindex(node, moves, rename)
+        return trim(without_needless(found)) if any(k.op == "computed" for k in moves.values()) else found
 
     def near(self, node: Node) -> Iterator[Node]:
         """The defined tensors whose definitions use something that `node` does."""

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from itertools import chain, count, groupby, islice, permutations, product
 
+from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.tree import BINDERS, Node, index, is_index, is_symbol, mul, reindex, size_of
 from derive.verify.entrywise import EntrywiseForm
@@ -70,6 +71,8 @@ class SumForm(EntrywiseForm):
         if i == j:
             return self.one
         if not all(is_index(k) or is_symbol(k) for k in (i, j)):
+            raise Undecided
+        if is_index(i) and is_index(j) and size_of(i) != size_of(j):
             raise Undecided
         return self.indicator(Node("delta", tuple(sorted((i, j), key=repr))))
 
@@ -133,7 +136,7 @@ class SumForm(EntrywiseForm):
 
     def known_sum(self, factors: list[Node], k: Node) -> Ratio | None:
         """The sum over `k` of the product of `factors`, where it has a simpler form."""
-        return None if factors else self(size_of(k))
+        return None if factors else self(length(size_of(k)))
 
     def _networks(self, term: Ratio, bound: Indices) -> Ratio:
         """Factors that share no bound index are summed apart."""
@@ -213,7 +216,7 @@ class SumForm(EntrywiseForm):
                 body, bound = self.opened_sum(self.atoms[place].node, [*taken, term])
                 for k in (k for k in bound if size_of(k) == size):
                     inner = summed(moved(self.node(body), {k: term}), [other for other in bound if other != k])
-                    option = monomial / self.product([place]) * self(mul(size, inner))
+                    option = monomial / self.product([place]) * self(mul(length(size), inner))
                     options[k in self.indices(body.bottom)].append(option)
             chosen = options[True] or options[False] or [monomial]
             result += reduce(Ratio.__add__, chosen) * (coefficient / len(chosen))

@@ -20,6 +20,7 @@ KOREAN = {
     "{} as vectors": "벡터 {}",
     "{} as a matrix": "행렬 {}",
     "{} as matrices": "행렬 {}",
+    "Here {}.": "여기서 {}.",
     "Assuming {}.": "가정: {}.",
     "{} is {}": "{}: {}",
     "{} is random": "{}: 확률 변수",

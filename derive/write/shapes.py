@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from derive.core.affine import length
 from derive.core.alphabet import LETTERS, MARKS, root_of
 from derive.core.functions import Op, op_of
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, is_symbol, matrix_of, mul, name_of, rational, tensor_of
@@ -79,6 +80,14 @@ def plainer(node: Node) -> Node | None:
             return p * Node("logb" if args[1:] else "log", tuple(args))
         case Node("determinant", (name, _)):
             return Node("det", (matrix_of(name),))
+        case Node("computed" | "extended", (written, *_)):
+            return written
+        case Node("range"):
+            return length(node)
+        case Node("quotient", (top, bottom)):
+            return Node("floor", (top / bottom,))
+        case Node("shape", sizes) if any(length(size).op == "add" for size in sizes) and sizes[1:]:
+            return node.map(lambda size: Node("tuple", (size,)) if length(size).op == "add" else size)
         case Node("bars", args):
             return Node("abs", args)
         case Node("sqrt", (u,)) if root := deviation(u):

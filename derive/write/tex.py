@@ -183,6 +183,8 @@ class Typesetter:
                 head = self._name(function)
                 head = Box(f"{{{head.tex}}}", head.width) if primes and "^" in head.tex else head
                 return row(head, Box("'" * primes, 2.8 * primes), self._arguments(args))
+            case "floor", (u,):
+                return _fenced(self(u), r"\lfloor ", r"\rfloor")
             case "delta", args:
                 return _script(
                     Box(r"\delta", 4.8), "_", _between(Box(shapes.joint(args), 2), list(map(self._small, args)))

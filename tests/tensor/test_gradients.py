@@ -172,8 +172,6 @@ def test_the_checker_refuses_planted_errors():
         (r"y_i = W_{i,j} x_j; L = \sum_i y_i", None, "the index j is not summed"),
         (r"\sum_{i=1}^n x_i + \sum_{i=1}^m x_i", None, "has size n, but its index i runs to m"),
         (r"\sum_i x_i + \sum_i \sum_j x_{i,j}", None, "x is used with 1 and with 2 indices"),
-        (r"\sum_i x_i x_{i+1}", None, "computed index"),
-        (r"x_1 / \sum_i x_i", None, "picks one entry"),
         ("W x", "W: m x n, x: p", "a matrix of m × n cannot multiply a column of p"),
         ("x + y", "x: m, y: n", "does not match"),
         ("x y", "x, y: n", "for a dot product"),

@@ -176,7 +176,6 @@ def test_in_array_code_a_star_acts_on_each_entry():
         (r"\sum_i f_i(x_i)", None, "a different function for each index"),
         (r"y_a = W_{ab} x_b; L = \sum_a y_a", None, "the index b is not summed"),
         (r"\sum_{i \in P} x_i / \sum_j x_j", None, "may run over more"),
-        (r"y_i = x_i^2; y_1 + \sum_i x_i", None, "picks one entry"),
         (r"\max_{j \ne i} x_j", None, "none left out"),
     ],
 )

@@ -14,6 +14,7 @@ from derive.codegen.program import Program
 from derive.codegen.targets import NUMPY, Target
 from derive.codegen.tensors.elementwise import programs
 from derive.codegen.tensors.emit import Emitter
+from derive.codegen.tensors.loops import Scan
 from derive.codegen.tensors.script import Script
 from derive.core.errors import DeriveError
 from derive.core.functions import absolute
@@ -38,6 +39,7 @@ from derive.core.tree import (
 from derive.read.variables import whole_tensors
 from derive.records import Formula
 from derive.tensor import limits
+from derive.tensor.axes import spelled
 from derive.tensor.indexing import indexed
 from derive.tensor.system import System
 
@@ -52,6 +54,7 @@ class Code:
 
     body: Routine
     parts: dict[str, Routine]
+    scans: dict[str, Scan]  # for the parts that are a step of a loop
     programs: list[Program]  # all of its element-wise work
 
     @property
@@ -69,7 +72,11 @@ def sections(target: Target, codes: Iterable[Code], imports: Iterable[str] = ())
     preamble = target.preamble(*(body for made in codes for body in (made.body, *made.parts.values())))
     helpers = [part for part in preamble if "\n" in part]
     imports = sorted({*imports, *preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
-    parts = [target.define(body, name) for made in codes for name, body in made.parts.items()]
+    parts = [
+        made.scans[name].source(target, body, name) if name in made.scans else target.define(body, name)
+        for made in codes
+        for name, body in made.parts.items()
+    ]
     return ["\n".join(imports), *helpers, *parts]
 
 
@@ -102,13 +109,19 @@ def code(
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
     with limits.coding():
-        emitter = Emitter(system, arguments, target, batched, prefix)
+        emitter = Emitter(system, arguments, subjects, target, batched, prefix)
         results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
-    found = programs([*results, *(term for term, _ in emitter.functions)])
+    found = programs([*results, *(result for part in emitter.functions for result in part.results)])
     script = Script(found, emitter.identifiers.values(), emitter.names, emitter.large)
-    body = script.routine([emitter.identifiers[argument] for argument in arguments], results)
-    parts = {name: Script(found, own, {}, ()).routine(own, [term]) for (term, own), name in emitter.functions.items()}
-    return Code(body, parts, list(found.values()))
+    body = script.routine(
+        [emitter.identifiers[argument] for argument in arguments], results, [*emitter.length.checks()]
+    )
+    parts = {
+        name: Script(found, part.taken, dict(part.names), ()).routine(part.arguments, part.results)
+        for part, name in emitter.functions.items()
+    }
+    scans = {name: part.scan for part, name in emitter.functions.items() if part.scan}
+    return Code(body, parts, scans, list(found.values()))
 
 
 def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:
@@ -120,7 +133,7 @@ def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str,
         made["_violations"] = check
     docs = {"function": described(system, subjects, arguments)}
     functions = [generate(part.body, name, docs.get(name, "")) for name, part in made.items()]
-    results = [tuple(str(size_of(k).value) for k in indices_of(subject)) for subject in subjects]
+    results = [tuple(spelled(size_of(k)) for k in indices_of(subject)) for subject in subjects]
     parts = [*sections(NUMPY, made.values()), *functions, f"function.result_shapes = {results}"]
     return "\n\n\n".join(parts) + "\n", signature(system, arguments)
 
@@ -152,16 +165,16 @@ def signature(system: System, arguments: Sequence[Node]) -> Shapes:
     """Each argument's name and the sizes of its axes. None is for one that the formula does not mention."""
     known = {**dict.fromkeys(system.sizes, ()), **system.shapes}
     return [
-        (str(tensor.value), tuple(str(size.value) for size in known[tensor]) if tensor in known else None)
+        (str(tensor.value), tuple(spelled(size) for size in known[tensor]) if tensor in known else None)
         for tensor in arguments
     ]
 
 
 def described(system: System, subjects: Sequence[Node], arguments: Sequence[Node]) -> str:
-    spelled = system.formula.spelled
+    written = system.formula.spelled
     needed = system.needed(*map(tensor_of, subjects), beyond=arguments)
-    lines = [" = ".join(spelled(part)["text"] for part in system.definitions[tensor]) for tensor in needed[-12:]]
+    lines = [" = ".join(written(part)["text"] for part in system.definitions[tensor]) for tensor in needed[-12:]]
     shapes = [f"{name}: {' × '.join(shape)}" for name, shape in signature(system, arguments) if shape]
-    assumed = [spelled(condition)["text"] for condition in system.formula.scope.conditions]
+    assumed = [written(condition)["text"] for condition in system.formula.scope.conditions]
     counted = [f"{label.value} counts from 0" for label in system.labels]
     return "\n".join([*lines, "", ", ".join(shapes + counted + assumed)])

@@ -1,13 +1,16 @@
 """A formula in index notation as whole-array operations: matrix products, `einsum`, and stable element-wise code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import permutations
+from typing import NamedTuple
 
 from derive.calculus.product import Product
 from derive.calculus.sums import without_constants
 from derive.codegen.expressions import positive
 from derive.codegen.program import Builder
 from derive.codegen.targets import NUMPY, Target, identifiers
-from derive.codegen.tensors import operations, terms
+from derive.codegen.tensors import operations, terms, windows
 from derive.codegen.tensors.elementwise import applied
 from derive.codegen.tensors.graph import (
     Argument,
@@ -16,21 +19,31 @@ from derive.codegen.tensors.graph import (
     along,
     call,
     contracted,
+    is_window,
     operation,
     owner,
     reduced,
     with_subscripts,
 )
+from derive.codegen.tensors.lengths import Lengths
+from derive.codegen.tensors.loops import Scan
+from derive.codegen.tensors.lowering import Lowering, Scatter
+from derive.codegen.tensors.peaks import nest
 from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
+from derive.codegen.tensors.recurrence import Part, Step
 from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
+from derive.core.affine import Affine, ends_of, length
+from derive.core.brackets import bracket
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask
+from derive.core.loops import Loop
 from derive.core.tree import (
     COMPARISONS,
     ONE,
     TRUE,
     Node,
+    apply,
     branches,
     cases,
     entries,
@@ -49,78 +62,157 @@ _REDUCTIONS = {"peak": "max", "greatest": "max", "least": "min", "prod": "prod"}
 _X, _Y = symbol("x"), symbol("y")
 
 
+class Function(NamedTuple):
+    """One that the graph calls: the term of a sum, or with a `scan` one step of a recurrence."""
+
+    results: tuple[Node, ...]
+    arguments: tuple[str, ...]
+    names: tuple[tuple[Node, str], ...] = ()
+    scan: Scan | None = None
+
+    @property
+    def taken(self) -> list[str]:
+        return [*self.arguments, *(name for _, name in self.names)]
+
+
 class Emitter:
     """With `batched`, every array may have leading axes that the formula does not mention.
 
-    The graph may call element-wise functions of its own, `functions`, whose names begin with `prefix`.
+    The graph may call `functions` of its own, whose names begin with `prefix`.
     """
 
-    def __init__(self, system: System, arguments: Sequence[Node], target: Target, batched: bool, prefix: str) -> None:
+    def __init__(
+        self,
+        system: System,
+        arguments: Sequence[Node],
+        subjects: Sequence[Node],
+        target: Target,
+        batched: bool,
+        prefix: str,
+    ) -> None:
         self.system, self.arguments, self.target, self.batched = system, list(arguments), target, batched
         tensors = list(dict.fromkeys([*arguments, *system.definitions, *system.sizes]))
         self.identifiers = dict(zip(tensors, identifiers(tensors)))
         self.tensors = {tensor: Node("input", value=self.identifiers[tensor]) for tensor in arguments}
+        self.length = Lengths(system.shapes, self.tensors)
         floats = [tensor for tensor in arguments if tensor not in system.labels]
         self.like = self.tensors[next(filter(system.shapes.get, floats), (floats or arguments)[0])]
         self.names: dict[Node, str] = {}  # of the code for each defined tensor
         self.large: set[Node] = set()  # the code for each matrix
-        self.functions: dict[tuple[Node, tuple[str, ...]], str] = {}  # by their code and their arguments
-        self._prefix, self._prepared = prefix, Preparer(system, arguments)
+        self.functions: dict[Function, str] = {}
+        self._subjects, self._prefix, self._lowering = list(map(tensor_of, subjects)), prefix, Lowering(system)
+        # A step of a recurrence uses the values that were stored, as backpropagation does.
+        self._preparer = Preparer(system, [*arguments, *system.loops])
+        self._prepared: Callable[[Node], Node] = cache(self._preparer)
         self._known: dict[Node, tuple[Node, tuple[int, ...]]] = {}
         self._returned: set[Node] = set()
 
     def result(self, name: Node, by: Node | None = None) -> Node:
         """A new array for a tensor, which may be the gradient `by` an argument."""
         for tensor in self.system.needed(tensor_of(name), beyond=self.arguments)[:-1]:
-            self._tensor(tensor)
-        axes = indices_of(name)
-        body = name if tensor_of(name) in self.arguments else self._prepared(self.system.body(name))
+            if tensor not in self.system.loops:
+                self._tensor(tensor)
+        axes, is_given = indices_of(name), tensor_of(name) in (*self.arguments, *self.system.loops)
+        body = name if is_given else self._lowered(self._prepared(self.system.body(name)))
         if by and (factors := terms.of_outer_product(body, axes)):
             return call("_outer", self.tensors[by], *with_subscripts([*map(self.value, factors)], axes, self.batched))
         code = self._whole(body, axes)
-        if owner(code).op == "input" or owner(code) in self._returned:
+        if owner(code).op == "input" or owner(code) in self._returned or is_window(code):
             return operation(positive, code)
         self._returned.add(owner(code))
         return code
+
+    def _lowered(self, body: Node) -> Node:
+        return self._lowering(body) if self.system.is_computed else body
 
     def _whole(self, body: Node, axes: Axes) -> Node:
         value = self.value(body, axes)
         code = along(value, axes, self.batched)
         if len(value.axes) == len(axes):
             return code
-        zeros = self._new("zeros", tuple(self._length(size_of(axis)) for axis in axes))
+        zeros = self._new("zeros", tuple(self.length(size_of(axis)) for axis in axes))
         return applied(_X + _Y, {_X: code, _Y: zeros})
 
     def _tensor(self, tensor: Node) -> Node:
-        if tensor not in self.tensors:
-            if tensor in self.system.definitions:
-                name, body = self.system.definitions[tensor]
-                code = self._whole(self._prepared(body), indices_of(name))
-            elif tensor in self.system.sizes:
-                code = self._new("full", (), self._length(tensor))
-            else:
-                given = ", ".join(str(argument.value) for argument in self.arguments)
-                raise DeriveError(f"the formula uses {tensor.value}, which the arguments ({given}) do not include")
-            self.tensors[tensor] = code
-            self.names.setdefault(code, self.identifiers[tensor])
-            if len(self.system.shapes.get(tensor, ())) > 1:
-                self.large.add(code)
+        if tensor in self.tensors:
+            return self.tensors[tensor]
+        if part := self._lowering.parts.get(tensor):
+            code = self._scattered(part) if isinstance(part, Scatter) else self._whole(part[1], part[0])
+            self.large.add(code)
+            return self.tensors.setdefault(tensor, code)
+        if tensor in self.system.loops:
+            self._recur(self.system.loops[tensor])
+        elif tensor in self.system.definitions:
+            name, body = self.system.definitions[tensor]
+            self._keep(tensor, self._whole(self._lowered(self._prepared(body)), indices_of(name)))
+        elif tensor in self.system.sizes:
+            self._keep(tensor, self._new("full", (), self.length(tensor)))
+        else:
+            given = ", ".join(str(argument.value) for argument in self.arguments)
+            raise DeriveError(f"the formula uses {tensor.value}, which the arguments ({given}) do not include")
         return self.tensors[tensor]
+
+    def _keep(self, tensor: Node, code: Node) -> None:
+        self.tensors[tensor] = code
+        self.names.setdefault(code, self.identifiers[tensor])
+        if len(self.system.shapes.get(tensor, ())) > 1:
+            self.large.add(code)
 
     def _new(self, function: str, *args: Argument) -> Node:
         return operation(operations.new, self.like, function, *args)
 
-    def _length(self, size: Node) -> Node | int:
-        if size.op == "number":
-            return size.value
-        for tensor in self.arguments:
-            if size in (shape := self.system.shapes.get(tensor, ())):
-                return operation(operations.length, self.tensors[tensor], shape.index(size) - len(shape))
-        raise DeriveError(f"no argument has an axis of size {size.value}, so that size is unknown")
+    def _scattered(self, part: Scatter) -> Node:
+        moving, within = windows.scatter_axes(part.places, self.system.kernels)
+        terms = self._whole(part.term, (*part.others, *within, *moving))
+        return windows.scattered(terms, part.places, moving, self.length)
+
+    def _recur(self, loop: Loop) -> None:
+        """Of the tensors of a loop, those that are used outside it are kept for every step."""
+        system = self.system
+        if given := next((tensor for tensor in loop.axes if tensor in self.arguments), None):
+            raise DeriveError(f"{given.value} is part of a recurrence, so it cannot be an argument")
+        bodies = {
+            t: self._prepared(system.definitions[t][1]) for t in system.needed(*self._subjects, beyond=self.arguments)
+        }
+        used = {name for tensor, body in bodies.items() if tensor not in loop.axes for name in body.find("name")}
+        stored = [tensor for tensor in loop.axes if tensor in (*used, *self._subjects)]
+        step = Step(system, loop, {tensor: bodies[tensor] for tensor in loop.axes})
+        inner = Emitter(step.system, [part.name for part in step.inputs], (), self.target, self.batched, self._prefix)
+        inner.functions, inner._prepared = self.functions, lambda body: body
+        results = tuple(map(inner._tensor, (*map(tensor_of, step.updates), *stored)))
+        own = tuple(inner.identifiers[part.name] for part in step.inputs)
+        scan = Scan(len(step.carries), len(step.sequences), loop.is_backward, self.batched)
+        function = self._function(Function(results, own, tuple(inner.names.items()), scan))
+        inputs = [self._input(part, is_carry=part in step.carries, time=step.time) for part in step.inputs]
+        outputs = operation(operations.apply, function, self.length(size_of(step.time)), *inputs)
+        self.large.update([outputs, *inputs])
+        for place, tensor in enumerate(stored):
+            axis = loop.axes[tensor] - len(system.shapes[tensor])
+            output = operation(operations.item, outputs, place)
+            is_first = not (self.batched or loop.axes[tensor])
+            self._keep(tensor, output if is_first else operation(operations.moveaxis, output, 0, axis))
+
+    def _input(self, part: Part, is_carry: bool, time: Node) -> Node:
+        """A sequence has time as its first axis. A carry has the whole batch from the start."""
+        code = self._whole(self._lowered(part.value), part.axes)
+        if self.batched and time in part.axes:
+            return operation(operations.moveaxis, code, -len(part.axes), 0)
+        if self.batched and is_carry:
+            ranks = tuple(len(self.system.shapes.get(tensor, ())) for tensor in self.arguments)
+            row = tuple(self.length(size_of(k)) for k in part.axes)
+            shape = call("_batch_and", row, ranks, *(self.tensors[tensor] for tensor in self.arguments))
+            return applied(_X + _Y, {_X: code, _Y: self._new("zeros", shape)})
+        return code if part.axes or self.batched else operation(operations.item, code, ())  # a scalar is quicker
+
+    def _function(self, function: Function) -> Node:
+        return Node("input", value=self.functions.setdefault(function, f"{self._prefix}{len(self.functions)}"))
 
     def value(self, node: Node, wanted: Axes = ()) -> Array:
         """Work that differs only in its letters is done once. `wanted` is the order of axes that suits the caller."""
-        if is_index(node) or tensor_of(node) in self.system.labels:
+        if is_index(node):
+            first, last = (self.length.whole(end) for end in (ends_of(size_of(node))[0], ends_of(size_of(node))[1] + 1))
+            return Array(operation(operations.astype, self._new("arange", first, last), self.like), (node,))
+        if tensor_of(node) in self.system.labels:
             code, axes = self._as_given(node)
             return Array(operation(operations.astype, code, self.like), axes)  # integers would spread their type
         if is_symbol(node):
@@ -136,11 +228,11 @@ class Emitter:
         return Array(code, tuple(own[place] for place in places))
 
     def _as_given(self, node: Node) -> Array:
-        """Indices and labels stay integers."""
+        """Labels stay integers, and so do indices, which count from 0 here."""
         if is_index(node):
-            return Array(self._new("arange", self._length(size_of(node))), (node,))
+            return Array(self._new("arange", self.length(size_of(node))), (node,))
         if is_symbol(node):
-            return self._diagonal(Array(self._tensor(tensor_of(node)), indices_of(node)))
+            return self._diagonal(windows.windows(self._tensor(tensor_of(node)), indices_of(node), self.length))
         return self.value(node)
 
     def _diagonal(self, array: Array) -> Array:
@@ -152,8 +244,12 @@ class Emitter:
         match node.op, node.args:
             case "kept", (inner,):
                 return self.value(inner, axes)
+            case "quotient", _:
+                return Array(self._new("full", (), self.length.whole(Affine.of(node))), ())
+            case "delta", pair if node.find("computed"):
+                return self.value(bracket(Node("==", tuple(Affine.of(k).node() for k in pair))), axes)
             case "delta", (i, _):
-                return self._diagonal(Array(self._new("eye", self._length(size_of(i))), node.args))
+                return self._diagonal(Array(self._new("eye", self.length(size_of(i))), node.args))
             case "prod", (Node("cases", (u, Node("!=", pair), one, _)), k, *_) if (
                 one == ONE and k in pair and is_index(j := pair[pair[0] == k]) and set(pair) & {*axes_of(u)} == {k}
             ):
@@ -161,13 +257,15 @@ class Emitter:
                 return Array(call("_others", along(factors, (*rest, k), self.batched)), (*rest, j))
             case op, (body, k, *_) if op in _REDUCTIONS:
                 if k not in (values := self.value(body)).axes:
-                    return self.value(body ** size_of(k) if op == "prod" else body, axes)
+                    return self.value(body ** length(size_of(k)) if op == "prod" else body, axes)
                 code, rest = reduced(_REDUCTIONS[op], values, k)
                 # A peak is finite, so that a row of -inf or inf has a defined shift.
                 return Array(call("nan_to_num", code) if op == "peak" else code, rest)
             case "typical", (Node("sum", (body, k)),):
                 return Array(call("_typical", along(self.value(body), (*axes, k), self.batched)), axes)
             case "inverse" | "adjugate" | "determinant", (name, *_):
+                if name.find("computed"):
+                    raise DeriveError("an inverse or a determinant at a computed index has no code; give it a name")
                 return self._of_matrix(node.op, name)
             case "log", (Node("abs", (Node("determinant", (name, _)),)),):
                 return self._of_matrix("log", name)
@@ -184,7 +282,7 @@ class Emitter:
         elif op in ("sign", "log"):
             code, axes = operation(operations.item, call("linalg.slogdet", matrix), int(op == "log")), axes[:-2]
         elif op == "inverse":
-            code = call("_strict_inverse" if tensor_of(name) in self._prepared.strict else "_inverse", matrix)
+            code = call("_strict_inverse" if tensor_of(name) in self._preparer.strict else "_inverse", matrix)
         else:
             code = call("_adjugate", matrix)
         return self._diagonal(Array(code, axes))
@@ -205,6 +303,8 @@ class Emitter:
 
         def abstract(part: Node, is_root: bool = False, is_inner: bool = False) -> Node:
             """A part with fewer axes is worked out before it is broadcast. An inner one is in a log or a fraction."""
+            if part.op in COMPARISONS and part.args != (sides := self.system.compared(part)):
+                return part.with_args(map(abstract, sides))
             smaller = len(axes_of(part)) < len(axes) and part.op not in (*COMPARISONS, "and", "or", "neg")
             is_early = smaller and entries(part) and growths.isdisjoint(part.walk())
             is_apart = not is_root and (is_mask(part) or is_early)
@@ -219,7 +319,8 @@ class Emitter:
         if is_mask(node := switched(node)):
             (chosen, test), *rows = branches(node)
             other = rows[0][0] if rows[0][1] == TRUE else cases(*rows)
-            test = test.map(lambda side: leaf(side, self._as_given(side)))
+            is_bare = self._compares_places(test)
+            test = test.map(lambda side: leaf(side, self._as_given(side))) if is_bare else abstract(test)
             if axes_of(other) or entries(other):
                 other = leaf(other, self.value(other, axes))
             if axes_of(chosen) or entries(chosen) or not other.find("name"):  # two bare numbers have no precision
@@ -229,9 +330,31 @@ class Emitter:
             plain = abstract(node, is_root=True)
         return plain, {name: code for code, name in leaves.items()}
 
+    def _at_once(self, total: Node, axes: Axes) -> Array | None:
+        """Sums inside one another as one product of arrays. One at a time, each would keep the axes of a window."""
+        term, bound = nest(total)
+        flat = apply("sum", term, bound[-1])
+        if not set(bound) <= set(axes_of(term)) or (terms.is_wide(flat) or terms.weights_and_logarithm(flat)):
+            return None
+        groups = terms.operands(flat)
+        for signal, kernel in permutations(groups) if len(groups) == 2 and len(axes) == 1 else ():
+            is_line = len(indices_of(signal)) == 1 and axes_of(kernel) == (*bound,) and len(bound) == 1
+            if is_line and self.target is NUMPY and not self.batched:
+                code = self._tensor(tensor_of(signal))
+                if found := windows.correlated(code, indices_of(signal)[0], self.value(kernel), self.length):
+                    return found
+        return contracted([self.value(group) for group in groups], axes, self.batched)
+
+    def _compares_places(self, test: Node) -> bool:
+        """Whether it is of two indices or labels along one axis."""
+        sizes = {size_of(side) if is_index(side) else self.system.labels.get(tensor_of(side)) for side in test.args}
+        return len(sizes) == 1 and None not in sizes
+
     def _sum(self, total: Node, axes: Axes) -> Array:
         if (simpler := without_constants(total)).op != "sum":
             return self.value(simpler, axes)
+        if self.system.is_computed and (found := self._at_once(total, axes)):
+            return found
         if not terms.is_wide(total):
             if sides := terms.weights_and_logarithm(total):
                 return Array(call("_weighted", *with_subscripts([*map(self.value, sides)], axes, self.batched)), axes)
@@ -240,8 +363,7 @@ class Emitter:
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))
         own = {leaf: f"x{place}" for place, leaf in enumerate(inputs)}
         term = applied(plain, {leaf: Node("input", value=name) for leaf, name in own.items()})
-        name = self.functions.setdefault((term, (*own.values(),)), f"{self._prefix}{len(self.functions)}")
-        direct = Node("input", value=name), *inputs.values()
+        direct = self._function(Function((term,), (*own.values(),))), *inputs.values()
         if self.target is NUMPY and (forms := terms.multiplied_out(total)):
             quick, *sizes = (along(self.value(form, axes), axes, self.batched) for form in forms)
             return Array(call("_resummed", quick, tuple(sizes), *direct), axes)

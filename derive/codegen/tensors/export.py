@@ -16,6 +16,7 @@ from derive.core.progress import progress
 from derive.core.tree import Name, Node, add, apply, entries, entry, indices_of, size_of, symbol, tensor_of
 from derive.records import Formula
 from derive.tensor import limits
+from derive.tensor.axes import spelled
 from derive.tensor.backprop import Backward
 from derive.tensor.indexing import indexed
 from derive.tensor.singular import Gradient
@@ -141,7 +142,7 @@ def _is_smooth(program: Program) -> bool:
 
 
 def _size(size: Node) -> str | int:
-    return int(text) if (text := str(size.value)).isdigit() else text
+    return int(text) if (text := spelled(size)).isdigit() else text
 
 
 def _without_equations(formula: Formula) -> Formula:

@@ -20,7 +20,7 @@ from derive.core.tree import Node
 Axes = tuple[Node, ...]
 Argument = Node | float | str | tuple["Argument", ...]
 
-_VIEWS = (operations.transpose, operations.moveaxis, operations.expand_dims)
+_VIEWS = (operations.transpose, operations.moveaxis, operations.expand_dims, operations.take, operations.windows)
 
 
 class Array(NamedTuple):
@@ -55,6 +55,11 @@ def owner(code: Node) -> Node:
     """The array whose memory `code` shares."""
     is_view = code.value in _VIEWS or (code.value is operations.einsum and len(code.args) == 2)
     return owner(code.args[0]) if is_view else code
+
+
+def is_window(code: Node) -> bool:
+    """Whether entries of `code` may share their memory with one another."""
+    return code.value is operations.windows or (code.value in _VIEWS and is_window(code.args[0]))
 
 
 def reduced(method: str, array: Array, axis: Node) -> Array:

@@ -79,7 +79,89 @@ def _resummed(quick, sizes, term, *arrays):
 def _typical(u):
     """Along the last axis, the median of a few entries. Unlike a mean, it keeps whole numbers whole."""
     few = np.sort(u[..., :: u.shape[-1] // 9 + 1])
-    return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)  # 0 if there are none'''
+    return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)  # 0 if there are none
+
+def _whole(number, name):
+    if number != int(number) or number < 0:
+        raise ValueError(f"{{name}} is part of an index, so it is a whole number and not negative, not {{number}}")
+    return int(number)
+
+def _require(length, wanted, name, size):
+    if length != wanted:
+        raise ValueError(f"an axis of {{name}} has length {{length}}, but its size is {{size}}, which is {{wanted}}")
+
+def _batch_and(shape, ranks, *arrays):
+    """The leading axes that `arrays` have beyond their `ranks`, and then `shape`."""
+    return (*xp.broadcast_shapes(*(u.shape[: u.ndim - rank] for u, rank in zip(arrays, ranks))), *shape)
+
+def _part(u, *ranges):
+    """The entries in a range (low, high) along each of the last axes. Those beyond the ends are 0."""
+    part = u[(..., *(slice(max(low, 0), max(high, 0)) for low, high in ranges))]
+    lacking = [high - low - count for (low, high), count in zip(ranges, part.shape[-len(ranges) :])]
+    before = [min(max(-low, 0), count) for (low, _), count in zip(ranges, lacking)]
+    widths = [(0, 0)] * (u.ndim - len(ranges)) + [(first, count - first) for first, count in zip(before, lacking)]
+    return {pad} if any(lacking) else part
+
+def _reach(start, *steps):
+    """The range that (count, step) pairs cover from `start`."""
+    if any(count < 0 for count, _ in steps):
+        raise ValueError("an array is shorter than the window that slides along it")
+    lengths = [max(count - 1, 0) * step for count, step in steps]
+    return start + sum(min(n, 0) for n in lengths), start + sum(max(n, 0) for n in lengths) + 1
+
+def _windows(u, *specs):
+    """Each of the last axes becomes one for each (count, step) in its (start, *steps). One with no spec stays."""
+    specs = [spec or (0, (count, 1)) for spec, count in zip(specs, u.shape[-len(specs) :])]
+    ranges = [_reach(*spec) for spec in specs]
+    u = _part(u, *ranges)
+    {slide}
+
+def _correlate(x, kernel, start, count, step):
+    """The sums of kernel[k] x[start + i + step k] over k, for `count` values of i."""
+    part = _part(x, _reach(start, (count, 1), (len(kernel), step)))
+    return np.correlate(part, kernel[::step])[:count]
+
+def _overlap_add(terms, *specs):
+    """The transpose of taking windows. A spec is (length, start, (count, stride)), and may end in (taps, step)."""
+    ranges = [_reach(*spec[1:]) for spec in specs]
+    covers = [(min(low, 0), max(high, spec[0])) for spec, (low, high) in zip(specs, ranges)]
+    taps = [spec[3][0] for spec in specs if spec[3:]]
+    shape = (*terms.shape[: -len(specs) - len(taps)], *(high - low for low, high in covers))
+    total = {zeros}
+    for tap in itertools.product(*map(range, taps)):
+        places, within = [...], iter(tap)
+        for (_, start, (count, stride), *rest), (low, _) in zip(specs, covers):
+            first = start - low + sum(next(within) * step for _, step in rest)
+            places.append(slice(first, first + count * stride, stride))
+        {add}
+    return _part(total, *((-low, spec[0] - low) for spec, (low, _) in zip(specs, covers)))'''
+
+_VIEW = """\
+first = u[(..., *(slice(spec[0] - low, None) for spec, (low, _) in zip(specs, ranges)))]
+    steps = [(n, step * stride) for spec, stride in zip(specs, u.strides[-len(specs) :]) for n, step in spec[1:]]
+    shape, strides = zip(*zip(u.shape, u.strides[: -len(specs)]), *steps)
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)"""
+
+_GATHER = """\
+for after, (start, *steps), (low, _) in zip(range(len(specs))[::-1], specs, ranges):
+        places = start - low + xp.arange(steps[0][0]) * steps[0][1]
+        for count, step in steps[1:]:
+            places = places[..., None] + xp.arange(count) * step
+        u = u[(..., places, *[slice(None)] * after)]
+    return u"""
+
+_TAP = "terms[(..., *tap, *[slice(None)] * len(specs))]"
+_NEW = {"pad": "xp.pad(part, widths)", "zeros": "xp.zeros(shape, terms.dtype)"}
+_SLIDING = {
+    "numpy": {**_NEW, "slide": _VIEW, "add": f"total[tuple(places)] += {_TAP}"},
+    "torch": {
+        "pad": "torch.nn.functional.pad(part, [n for pair in widths[::-1] for n in pair])",
+        "zeros": "terms.new_zeros(shape)",
+        "slide": _GATHER,
+        "add": f"total[tuple(places)] += {_TAP}",
+    },
+    "jax.numpy": {**_NEW, "slide": _GATHER, "add": f"total = total.at[tuple(places)].add({_TAP})"},
+}
 
 _FUSED_SUM = '''\
 @jax.jit(static_argnums=0)
@@ -107,7 +189,7 @@ def sources(name: str, library: str, alias: str) -> set[str]:
     """The function `name`, and those that it calls."""
     if (name, library) == ("_sum_in_blocks", "jax.numpy"):
         return {_FUSED_SUM}
-    source = _TEMPLATES[name].format(**_BLANKS[library]).replace("xp.", f"{alias}.")
+    source = _TEMPLATES[name].format(**_BLANKS[library], **_SLIDING[library]).replace("xp.", f"{alias}.")
     source = re.sub("  # NumPy" if library == "numpy" else ".*  # NumPy\n", "", source)
-    called = (other for other in _TEMPLATES if other != name and f"{other}(" in source)
+    called = (other for other in _TEMPLATES if other != name and re.search(rf"\b{other}\(", source))
     return {source}.union(*(sources(other, library, alias) for other in called))

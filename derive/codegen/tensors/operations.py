@@ -36,8 +36,9 @@ class call(Operation):
         if not name.name.startswith("_"):
             return printer.call(f"{printer._module}.{name}", *arguments)
         printer.helpers |= (needed := sources(name.name, printer._module, printer._module_format(printer._module)))
-        if any("math." in source for source in needed):
-            printer.imports.add("import math")
+        for module in "math", "itertools":
+            if any(f"{module}." in source for source in needed):
+                printer.imports.add(f"import {module}")
         return printer.call(name.name, *(f'"{arg}"' if isinstance(arg, Str) else arg for arg in arguments))
 
 
@@ -75,6 +76,32 @@ class item(Operation):
 
     def code(self, printer: Printer) -> str:
         return f"{self.receiver(printer)}[{self.args[1]}]"
+
+
+class apply(Operation):
+    """apply(function, *arguments), of a function of the module's own."""
+
+    def code(self, printer: Printer) -> str:
+        return printer.call(str(self.args[0]), *self.args[1:])
+
+
+class take(Operation):
+    """take(x, place, axes after it)"""
+
+    def code(self, printer: Printer) -> str:
+        return f"{self.receiver(printer)}[..., {printer.doprint(self.args[1])}{', :' * int(self.args[2])}]"
+
+
+class windows(Operation):
+    """windows(x, *specs), which may be a view. See `helpers`."""
+
+    def code(self, printer: Printer) -> str:
+        return call(*self.args, Str("_windows"), evaluate=False).code(printer)
+
+
+class floor_divide(Operation):
+    def code(self, printer: Printer) -> str:
+        return f"(({printer.doprint(self.args[0])}) // {printer.parenthesize(self.args[1], PRECEDENCE['Mul'])})"
 
 
 class matmul(Operation):

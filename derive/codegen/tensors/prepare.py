@@ -42,7 +42,8 @@ from derive.core.tree import (
 from derive.tensor.folding import constants_out, divisors, pattern
 from derive.tensor.system import System
 
-WHOLE = (*LEAVES, "delta", "inverse", "adjugate", "typical", "kept", *BINDERS)  # what element-wise code takes as given
+# What element-wise code takes as given
+WHOLE = (*LEAVES, "delta", "inverse", "adjugate", "typical", "kept", "quotient", "extended", *BINDERS)
 DELICATE = tuple(FUNCTIONS - {*SWITCHES, "sqrt"})
 LONGEST = 200  # nodes of a definition that is written out
 
@@ -114,7 +115,7 @@ class Preparer:
         if tensor_of(node) in self.bodies and wanted(self.bodies[tensor_of(node)]):
             whole = self._written_out(self.system.body(node, around), wanted, around)
             return whole if whole.size <= LONGEST else node
-        if node.op in (*SYMBOLS, "inverse", "determinant"):
+        if node.op in (*SYMBOLS, "inverse", "determinant", "extended"):
             return node
         around = (*around, node.args[1]) if node.op in BINDERS else around
         return node.map(lambda arg: self._written_out(arg, wanted, around))

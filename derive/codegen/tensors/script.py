@@ -46,11 +46,14 @@ class Script:
         self.uses: Counter[Node] = Counter()
         self.assignments: list[tuple[sp.Symbol, sp.Basic | None]] = []
 
-    def routine(self, arguments: Sequence[str], results: Sequence[Node]) -> Routine:
-        nodes = list(in_order(results))
-        self.uses.update([*results, *(arg for node in nodes for arg in self._reads(node))])
+    def routine(self, arguments: Sequence[str], results: Sequence[Node], checks: Sequence[Node] = ()) -> Routine:
+        """`checks` are called first, for their errors."""
+        nodes = list(in_order([*checks, *results]))
+        self.uses.update([*checks, *results, *(arg for node in nodes for arg in self._reads(node))])
         for node in progress(nodes, "code"):
             self._write(node)
+            if node in checks:
+                self.assignments.append((sp.Symbol("_"), self.written[node].expression))
         return Routine([*map(sp.Symbol, arguments)], self.assignments, [self.written[r].expression for r in results])
 
     def _write(self, node: Node) -> None:

@@ -9,6 +9,7 @@ from derive.calculus.sums import separated, with_body
 from derive.calculus.tidy import tidy, unsigned
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
+from derive.core.affine import length
 from derive.core.functions import absolute, sqrt
 from derive.core.tree import ONE, Node, add, apply, entries, free_indices, is_index, mul, number, size_of, terms
 
@@ -100,7 +101,7 @@ def multiplied_out(total: Node) -> list[Node] | None:
     sizes = (add(*(_size(unsigned(part), power) for part in base.args)) for base, power in factors)
     size = mul(*(_size(weight, Fraction(1)) for weight in weights), *sizes)
     if any(power % 2 for power in wide.values()):  # terms of both signs cancel this much in any form
-        size = size / sqrt(size_of(total.args[1]))
+        size = size / sqrt(length(size_of(total.args[1])))
     quick, bound = (tidy(separated(with_body(total, expanded(form)))) for form in (body, size))
     sums = (inner for form in (quick, bound) for inner in form.find("sum") if not total.has(inner))
     return None if any(map(is_wide, sums)) else [quick, *terms(bound)]

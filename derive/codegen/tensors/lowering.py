@@ -1,0 +1,241 @@
+"""Computed indices in a form that arrays can follow: windows on whole arrays, and sums that land where they belong.
+
+After this, an entry beyond the ends of its tensor is 0. That takes the place of most brackets.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+
+from derive.calculus.product import Product
+from derive.calculus.tidy import trim
+from derive.codegen.tensors.graph import Axes
+from derive.codegen.tensors.terms import axes_of
+from derive.core.affine import Affine, ends_of, length, placed, span
+from derive.core.brackets import by_place, extreme, facts_of, follows, is_bracket, within, without_needless
+from derive.core.tree import (
+    Binder,
+    Node,
+    apply,
+    entries,
+    entry,
+    index,
+    indices_of,
+    is_index,
+    mul,
+    number,
+    reindex,
+    size_of,
+    symbol,
+)
+from derive.tensor.folding import pattern
+from derive.tensor.system import System
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Each term is added to the entry at `places`, which are made of some of its indices."""
+
+    term: Node
+    places: Sequence[Node]
+    others: Axes
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What brackets say of one computed value, which has no constant."""
+
+    value: Affine
+    first: Affine
+    last: Affine
+    brackets: tuple[Node, ...]
+
+
+class Lowering:
+    """It may give names to arrays of its own, `parts`."""
+
+    def __init__(self, system: System) -> None:
+        self.kernels = system.kernels
+        self.parts: dict[Node, tuple[Axes, Node] | Scatter] = {}
+        self._names: dict[Node, Node] = {}
+        self._count = count()
+
+    def __call__(self, body: Node) -> Node:
+        return self._lowered(_spelled_out(body))
+
+    def _lowered(self, node: Node) -> Node:
+        if node.op == "entry" or not node.find("index"):
+            return node
+        if node.op == "sum":
+            return self._sum(node)
+        if node.op in ("mul", "div") and any(map(is_bracket, (term := Product.of(node)).powers)):
+            return self._lifted(term).node()
+        return node.map(self._lowered)
+
+    def _index(self, size: Node) -> Node:
+        return index(f"@{next(self._count)}", size)
+
+    def _named(self, body: Node, axes: Axes) -> Node:
+        key = pattern(apply("tuple", *axes, body))
+        if key not in self._names:
+            self.parts[self._names.setdefault(key, symbol("@", next(self._count)))] = axes, body
+        return self._names[key]
+
+    # Sums
+
+    def _sum(self, total: Node) -> Node:
+        bound, term = self._flattened(total)
+        if not any(base.find("computed") or is_bracket(base) for base in term.powers):
+            return total.map(self._lowered)
+        for limits in list(_limits(term)):
+            bound, term = self._narrowed(limits, bound, term) or self._by_kernel(limits, bound, term) or (bound, term)
+        deltas = _scattering(term, bound)
+        for delta, (place, a) in deltas.items():
+            term = _moved(term.times(delta, Fraction(-1)), {a: place})
+        kept = [k for place, _ in deltas.values() for k in place.find("index")]
+        inner = self._contraction(self._lifted(term), [k for k in bound if k not in kept])
+        if not deltas:
+            return inner
+        others = tuple(k for k in axes_of(inner) if k not in kept)
+        self.parts[name := symbol("@", next(self._count))] = Scatter(
+            inner, [place for place, _ in deltas.values()], others
+        )
+        return entry(name, (*others, *(a for _, a in deltas.values())))
+
+    def _flattened(self, total: Node) -> tuple[list[Node], Product]:
+        """The indices and the term of a sum, with the sums inside it that have computed indices."""
+        bound, term = [total.args[1]], Product.of(total.args[0])
+        while inner := next((base for base, power in term.powers.items() if power == 1 and _slides(base)), None):
+            bound.append(self._index(size_of(inner.args[1])))
+            term = term.times(inner, Fraction(-1)).times(Binder.of(inner).at(bound[-1]))
+        return bound, term
+
+    def _contraction(self, term: Product, bound: Sequence[Node]) -> Node:
+        outside = Product(term.coefficient)
+        for base in [base for base in term.powers if not set(axes_of(base)) & set(bound)]:
+            outside.powers[base] = term.powers.pop(base)
+        total = Product(powers=term.powers).node()
+        for k in reversed(bound):
+            total = apply("sum", total, k)
+        return outside.times(total).node()
+
+    def _narrowed(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
+        """Σ_t [t > 1] is a sum from 2."""
+        if (k := limits.value.node()) not in bound or not _is_inside(limits, size_of(k)):
+            return None
+        own = self._index(span(0, limits.last - limits.first))
+        term = _moved(_without(term, limits.brackets), {k: placed(limits.first + own, size_of(k))})
+        return [own if other == k else other for other in bound], term
+
+    def _by_kernel(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
+        """Σ_i g_i w_{a-i} has few terms that count for each a, and those are best found by the kernel's own index."""
+        count = (limits.last - limits.first + 1).node()
+        size = next((size for size in self.kernels if length(size) == count), None)
+        summed, free = ([k for k in limits.value.indices if (k in bound) == side] for side in (True, False))
+        if not size or len(summed) != 1 or len(free) != 1 or {*map(size_of, summed + free)} & {*self.kernels}:
+            return None
+        (i,), (a,), k = summed, free, self._index(size)
+        gap, rest = limits.value - limits.first - k + ends_of(size)[0], _without(term, limits.brackets)
+        if value := gap.solved(i):
+            term = _moved(rest, {i: placed(value, size_of(i))}).times(within(value, size_of(i)))
+            return [k if other == i else other for other in bound], term
+        if value := gap.solved(a):
+            return [*bound, k], rest.times(apply("delta", placed(value, size_of(a)), a))
+        return None
+
+    # Products
+
+    def _lifted(self, term: Product) -> Product:
+        """Factors such as g_{a-k} f(z_{a-k}) are worked out once, along the range that their brackets give."""
+        found = {self._index(span(0, limits.last - limits.first)): limits for limits in _limits(term, unguarded=True)}
+        brackets = [bracket for limits in found.values() for bracket in limits.brackets]
+        inside, rest = Product(), Product(term.coefficient)
+        for base, power in _without(term, brackets).powers.items():
+            moved = _along(base, found)
+            is_lifted = moved != base and not any(
+                k in axes_of(moved) for own in found.values() for k in own.value.indices
+            )
+            (inside if is_lifted else rest).times(moved if is_lifted else base, power)
+        is_safe = all(base.op == "entry" and power > 0 for base, power in rest.powers.items() if base.find("computed"))
+        if not found or not is_safe or not set(found) <= set(axes := axes_of(body := inside.node())):
+            return Product(term.coefficient).times(
+                mul(*(self._lowered(b) ** number(p) for b, p in term.powers.items()))
+            )
+        stored = max(map(indices_of, entries(body)), key=len, default=())  # as the largest tensor lies in memory
+        axes = tuple(dict.fromkeys([*(k for place in stored for k in place.find("index") if k in axes), *axes]))
+        places = (placed(found[k].value - found[k].first, size_of(k)) if k in found else k for k in axes)
+        lowered = mul(*(self._lowered(base) ** number(power) for base, power in rest.powers.items()))
+        return Product(term.coefficient).times(lowered).times(entry(self._named(self._lowered(body), axes), places))
+
+
+def _spelled_out(node: Node) -> Node:
+    if not node.find("extended"):
+        return node
+    return by_place(node) if node.op == "extended" else trim(node.map(_spelled_out), deep=False)
+
+
+def _slides(node: Node) -> bool:
+    return node.op == "sum" and bool(node.find("computed") or any(map(is_bracket, node.find("cases"))))
+
+
+def _moved(term: Product, moves: dict[Node, Node]) -> Product:
+    return Product.of(without_needless(reindex(term.node(), moves)))
+
+
+def _without(term: Product, brackets: Sequence[Node]) -> Product:
+    return Product(term.coefficient, {base: power for base, power in term.powers.items() if base not in brackets})
+
+
+def _limits(term: Product, unguarded: bool = False) -> Iterator[Limits]:
+    """For each value that brackets keep in a range. If `unguarded`, also for each window that goes into a function."""
+    places = [Affine.of(place) for base in term.powers for place in base.find("computed")]
+    values = [place - place.offset for place in places]
+    guards: dict[Affine, list[Node]] = {}
+    for bracket in filter(is_bracket, term.powers):
+        parts = [fact - fact.offset for fact in facts_of(bracket)]
+        if {*parts} <= {parts[0], -parts[0]}:
+            is_turned = -parts[0] in (*values, *guards) or (-parts[0]).node().op == "index"
+            guards.setdefault(-parts[0] if is_turned and parts[0].node().op != "index" else parts[0], []).append(
+                bracket
+            )
+    in_functions = (base for base, power in term.powers.items() if base.op not in ("entry", "sum") or power != 1)
+    if unguarded and any(base.find("computed") for base in in_functions):
+        guards |= {value: [] for value in values if value.indices[1:] and not {value, -value} & {*guards}}
+    for value, brackets in guards.items():
+        facts = [fact for bracket in brackets for fact in facts_of(bracket)]
+        ends = [[end for fact in facts if not (end := value + fact * side).indices] for side in (-1, 1)]
+        first, last = (own[0] if own else extreme(value, side) for own, side in zip(ends, (-1, 1)))
+        if first and last and max(map(len, ends)) <= 1:
+            yield Limits(value, first, last, tuple(brackets))
+
+
+def _is_inside(limits: Limits, size: Node) -> bool:
+    first, last = ends_of(size)
+    return follows(limits.first - first) and follows(last - limits.last)
+
+
+def _along(node: Node, found: dict[Node, Limits]) -> Node:
+    """`node` with each of these indices for its value, counted from the first."""
+    for own, limits in found.items():
+        if is_index(k := limits.value.node()):
+            node = reindex(node, {k: placed(limits.first + own, size_of(k))})
+        else:
+            offsets = {place: Affine.of(place) - limits.value for place in node.find("computed")}
+            same = {place: offset for place, offset in offsets.items() if not offset.indices}
+            node = node.replace({p: placed(limits.first + offset + own, size_of(p)) for p, offset in same.items()})
+    return node
+
+
+def _scattering(term: Product, bound: Sequence[Node]) -> dict[Node, tuple[Node, Node]]:
+    """Each δ_{si+dk,a} that says where the terms land, with that place and the a."""
+    found: dict[Node, tuple[Node, Node]] = {}
+    for delta in (base for base, power in term.powers.items() if base.op == "delta" and power == 1):
+        place, a = sorted(delta.args, key=is_index)
+        value, taken = Affine.of(place), [k for pair in found.values() for part in pair for k in part.find("index")]
+        is_free = (
+            is_index(a) and a not in (*bound, *taken) and all(k in bound and k not in taken for k in value.indices)
+        )
+        if is_free and 0 < len(value.indices) <= 2 and all(follows(value.coefficient(k)) for k in value.indices):
+            found[delta] = placed(value, size_of(a)), a
+    return found
