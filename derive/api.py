@@ -12,7 +12,7 @@ from derive.catalog.functions import VOCABULARY
 from derive.core.chance import abstract_parts, check_concrete
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, which_variable
-from derive.core.tree import Node, symbol
+from derive.core.tree import Name, Node, symbol
 from derive.read import stored
 from derive.read.dependence import check_dependence
 from derive.read.question import question_in
@@ -22,6 +22,7 @@ from derive.records import Derivation, Formula
 from derive.tensor import limits
 from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
 from derive.tensor.restatement import restatement
+from derive.tensor.upstream import as_backward_pass, with_upstream
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -69,11 +70,20 @@ def _restated(formula: Formula, components: Formula) -> Formula:
 
 @guarded
 def diff(
-    source: Any, wrt: Any = None, order: int = 1, *, assume: str | None = None, at: str | None = None
+    source: Any,
+    wrt: Any = None,
+    order: int = 1,
+    *,
+    assume: str | None = None,
+    at: str | None = None,
+    upstream: str | None = None,
+    components: bool = False,
 ) -> Derivation:
     """The derivative of `source`, step by step. `wrt` is a name, or a list of names for a mixed derivative.
 
     `at`, such as "x=2, z=1", adds the worked numbers. A source that opens with ∇ needs no `wrt`.
+    `upstream` names the gradient that arrives at the formula's output, and asks for the backward pass from there.
+    `components` asks for the working in indices, where the question is in vectors.
 
     >>> diff("y = 1/(1+e^-x)").result
     (1 - sigmoid(x))*sigmoid(x)
@@ -83,19 +93,24 @@ def diff(
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order!r}")
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
     if not wanted and _is_question(formula):
-        return diff(*question_in(formula), order)
+        return diff(*question_in(formula), order, at=at, upstream=upstream, components=components)
     check_concrete(formula.subject, formula.scope, "be differentiated")
     formula = parse(formula)
     names = [variable_name(name) for name in wanted]
     check_dependence(formula, names)
-    if has_tensors(formula, names):
-        from derive.tensor.backprop import gradient  # it loads NumPy
+    if has_tensors(formula, names) or upstream:
+        from derive.tensor.backprop import gradient  # they load NumPy
+        from derive.vector.present import in_vectors
 
         if at:
             raise DeriveError("worked numbers are for formulas in scalars; for a network, see backprop's example")
         check_equations(formula)
+        formula = with_upstream(formula, variable_name(upstream)) if upstream else formula
+        by: list[Name | None] = [*names] * order or [None] * order
+        found = None if components else in_vectors(formula, by)
         with limits.deriving():
-            return gradient(formula, [*names] * order or [None] * order)
+            found = found or gradient(formula, by)
+        return as_backward_pass(found, formula) if upstream else found
     variables = [_variable(formula, name) for name in wanted] or [_only_variable(formula)]
     if not wanted:
         check_dependence(formula, [variables[0].value])

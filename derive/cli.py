@@ -59,7 +59,8 @@ def _parser() -> argparse.ArgumentParser:
     _formula_options(diff)
     diff.add_argument("--order", type=int, default=1, metavar="N", help="differentiate N times")
     diff.add_argument("--at", metavar="VALUES", help="add the worked numbers, as in x=2,z=1")
-    _output_options(diff)
+    diff.add_argument("--upstream", metavar="G", help="derive a backward pass from this gradient of the output")
+    _output_options(diff, "components")
 
     show = command("show", _show, "show a derivation from the catalog, or list them")
     show.add_argument("name", nargs="?", help="a topic or a function, such as gibbs or mish")
@@ -108,13 +109,13 @@ def _formula_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--assume", action="append", metavar="TEXT", help='such as "0 < p < 1" or "W: m x n"')
 
 
-def _output_options(parser: argparse.ArgumentParser) -> None:
+def _output_options(parser: argparse.ArgumentParser, *levels: str) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write a whole .tex, .pdf, .md, .html, .json or .txt file"
     )
     parser.add_argument("--lang", choices=("en", "ko"), default="en", help="the language of the words")
-    parser.add_argument("--level", choices=("full", "brief"), default="full", help="how many lines to show")
+    parser.add_argument("--level", choices=("full", "brief", *levels), default="full", help="how many lines to show")
 
 
 def _source(args: Arguments) -> tuple[object, str | None]:
@@ -134,7 +135,8 @@ def _standard_input() -> str:
 
 def _diff(args: Arguments) -> None:
     formula, assume = _source(args)
-    _emit(derive.diff(formula, args.wrt, args.order, assume=assume, at=args.at), args)
+    options = {"assume": assume, "at": args.at, "upstream": args.upstream, "components": args.level == "components"}
+    _emit(derive.diff(formula, args.wrt, args.order, **options), args)
 
 
 def _show(args: Arguments) -> None:

@@ -36,6 +36,8 @@ class Formula(Document):
     nabla: bool = False  # the author writes ∇
     components: Formula | None = None  # the same in index notation, where this has matrices or shorthand
     restatement: tuple[Chain, ...] = ()  # what a reader needs of that
+    wholes: Mapping[Node, Node] = field(default_factory=dict)  # of components: the definitions in matrix notation
+    upstream: Node | None = None  # the gradient that arrives at the subject, for a backward pass
     origin: Node | None = None  # the left side of the derivation that this is the result of
 
     @cached_property
@@ -164,6 +166,12 @@ class Derivation(Document):
                 skipped = []
         return replace(self, steps=tuple(steps), lemmas=tuple(lemma.brief() for lemma in self.lemmas))
 
+    def opened_by(self, sentence: Phrase) -> Self:
+        """With `sentence` before the first chain."""
+        if self.lemmas:
+            return replace(self, lemmas=(self.lemmas[0].opened_by(sentence), *self.lemmas[1:]))
+        return replace(self, lead_in=Phrase("{} {}", sentence, self.lead_in) if self.lead_in else sentence)
+
     def chains(self) -> Iterator[Block]:
         notation = self.formula.notation
         for lemma in self.lemmas:
@@ -175,7 +183,7 @@ class Derivation(Document):
         if self.lead_in:
             yield Prose(self.lead_in, notation)
         yield Chain(self.left, tuple(lines), notation)
-        if self.matrix:
+        if self.matrix and self.matrix.steps[-1].node != self.steps[-1].node:
             yield from self.matrix.chains()
         yield from (_block(note, notation) for note in self.notes)
 
@@ -183,6 +191,8 @@ class Derivation(Document):
         restated = Chain(self.left, (Line(self.steps[0].node),), self.formula.notation)
         definitions = [block for block in self.formula.definitions() if block != restated]
         # The formula comes first. One without a name is the derivation's own first line.
+        if not definitions and self.lemmas and self.formula.components:
+            definitions = self.formula._unnamed()
         assumptions, chains = self.formula.assumptions(), list(self.chains())
         body = assumptions + chains if definitions else chains + assumptions
         return [*map(_block, self.opening), *definitions, *body]

@@ -6,8 +6,8 @@ from pathlib import Path
 import derive
 import numeric
 
-ROWS = """core verify write rules.rule records read rules calculus tensor catalog.functions api catalog codegen notes
-pictures sphinx cli"""
+ROWS = """core verify write rules.rule records read rules calculus tensor vector catalog.functions api catalog
+codegen notes pictures sphinx cli"""
 
 
 def imports(path):

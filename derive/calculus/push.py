@@ -63,7 +63,7 @@ class Pusher:
         alike = {part: move for part, move in moves.items() if _words(move.rule) == _words(rule)}
         changes = {part: substituted(spread[part], {left[part][0]: move.result}) for part, move in alike.items()}
         inners = list(dict.fromkeys(inner for move in alike.values() for inner in move.inner))
-        return _with_inners(move_by(rule, substituted(line, changes), minor=True), inners)
+        return with_inners(move_by(rule, substituted(line, changes), minor=True), inners)
 
     def _linearity(self, spread: dict[Node, Node]) -> Rule | Phrase:
         if set(spread.values()) == {ZERO}:
@@ -154,14 +154,14 @@ def _words(reason: Rule | Phrase) -> Phrase:
     return reason.phrase if isinstance(reason, Rule) else reason
 
 
-def _with_inners(move: Move, inners: list[Node]) -> Move:
+def with_inners(move: Move, inners: list[Node], is_listed: bool = True) -> Move:
     """`move` citing the chain rule too, and the inner functions if they are few and short."""
     if not inners:
         return move
     if CHAIN_RULE not in move.rules:
         move = move._replace(reason=Phrase("{} and chain rule", move.reason), rules=(*move.rules, CHAIN_RULE))
     is_long = len(inners) > 2 or sum(inner.size for inner in inners) > LONGEST_INNER
-    if is_long or any(inner.find("cases") for inner in inners):
+    if is_long or not is_listed or any(inner.find("cases") for inner in inners):
         return move
     words = "{}, inner function {}" if len(inners) == 1 else "{}, inner functions {}"
     return move._replace(reason=Phrase(words, move.reason, listed(inners)))

@@ -105,6 +105,13 @@ class Node:
     def __pow__(self, other: Operand) -> Node:
         return Node("pow", (self, as_node(other)))
 
+    def __matmul__(self, other: Node) -> Node:
+        return _gather("matmul", (self, other), ONE)
+
+    @property
+    def T(self) -> Node:
+        return self.args[0] if self.op == "transpose" else Node("transpose", (self,))
+
     def with_args(self, args: Iterable[Node]) -> Node:
         args = tuple(args)
         return self if all(new is old for new, old in zip(args, self.args)) else Node(self.op, args, self.value)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations, pairwise
+from operator import matmul
 
 from derive.core.tree import Node, add, derivative, mul, symbol
 from derive.write.blocks import Phrase
@@ -9,6 +12,8 @@ from derive.write.blocks import Phrase
 u, v, c, x = (symbol(letter) for letter in "uvcx")
 
 Bindings = dict[Node, Node]
+Varies = Callable[[Node], bool]
+Admits = Callable[[Node, Node], bool]
 
 
 def D(body: Node) -> Node:
@@ -23,34 +28,43 @@ class Rule:
     positive: tuple[Node, ...] = ()  # what must be positive for the identity to hold
     relation: str = "=="
     inner: tuple[Node, ...] = ()  # the inner functions, if it is a chain rule
-    terms: tuple[str, ...] = ()  # for each {} in the name
+    terms: tuple[str | Phrase, ...] = ()  # for each {} in the name
     brief: str = ""  # what the brief level calls it, if it is one of the main rules
 
     @property
     def phrase(self) -> Phrase:
         return Phrase(self.name, *self.terms)
 
-    def matches(self, node: Node, varies: Callable[[Node], bool] = lambda node: True) -> Iterator[Bindings]:
-        return _match(self.left, node, {}, varies)
+    def matches(
+        self, node: Node, varies: Varies = lambda node: True, admits: Admits = lambda letter, node: True
+    ) -> Iterator[Bindings]:
+        """`admits` says whether a letter may stand for a node, as one for a vector may not for a matrix."""
+        return _match(self.left, node, {}, varies, admits)
 
     def result(self, bindings: Bindings) -> Node:
         return self.right.replace(bindings)
 
 
-def _match(pattern: Node, node: Node, bound: Bindings, varies: Callable[[Node], bool]) -> Iterator[Bindings]:
+def _match(pattern: Node, node: Node, bound: Bindings, varies: Varies, admits: Admits) -> Iterator[Bindings]:
     if pattern.op == "name":
-        if bound.get(pattern, node) == node and not (pattern == c and varies(node)):
+        if bound.get(pattern, node) == node and not (pattern == c and varies(node)) and admits(pattern, node):
             yield {**bound, pattern: node}
+    elif pattern.op == "transpose":
+        yield from _match(pattern.T, node.T, bound, varies, admits)
     elif pattern.op == node.op and pattern.value == node.value:
         for args in _groupings(pattern, node, varies):
             found = [bound]
             for inner, arg in zip(pattern.args, args):
-                found = [longer for shorter in found for longer in _match(inner, arg, shorter, varies)]
+                found = [longer for shorter in found for longer in _match(inner, arg, shorter, varies, admits)]
             yield from found
 
 
-def _groupings(pattern: Node, node: Node, varies: Callable[[Node], bool]) -> Iterator[tuple[Node, ...]]:
+def _groupings(pattern: Node, node: Node, varies: Varies) -> Iterator[tuple[Node, ...]]:
     """The ways to see the arguments of `node` as those of `pattern`: a long sum or product is two shorter ones."""
+    if node.op == "matmul":
+        for cuts in combinations(range(1, len(node.args)), len(pattern.args) - 1):
+            yield tuple(reduce(matmul, node.args[start:end]) for start, end in pairwise([0, *cuts, len(node.args)]))
+        return
     if node.op not in ("add", "mul"):
         if len(node.args) == len(pattern.args):
             yield node.args

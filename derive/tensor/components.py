@@ -1,276 +1,226 @@
-"""Matrix notation to index notation. A vector is a column."""
+"""The algebra of arrays to index notation."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property
+from typing import NamedTuple
 
-from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
-from derive.core.functions import MATRIX_FUNCTIONS, absolute, exp, log, sqrt
+from derive.core.functions import exp, log, sqrt
 from derive.core.tree import (
     BINDERS,
     ONE,
+    TRUE,
     ZERO,
     Node,
+    add,
     apply,
+    cases,
     derivative,
     entry,
-    free_indices,
-    indices_of,
+    is_index,
+    is_symbol,
     mul,
     name_of,
-    rational,
-    tensor_of,
+    size_of,
 )
-from derive.read.conventions import is_capital
-from derive.tensor.axes import Letters, Sizes, spelled
-from derive.write.plain import Speller
+from derive.tensor.algebra import COMPOSITE, Shapes, matmul
+from derive.tensor.axes import Letters, Sizes
+from derive.tensor.elaborate import Elaborator
 
+# None along a single row or column. An axis of a ⊗ has a "pair" of indices, and one of blocks has a "block".
 Index = Node | None
+Element = Callable[[Node, tuple[Node, ...]], Node]
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """`at(i, j)` is an entry. A size of None is a single row or column, whose index is ignored."""
+class Components:
+    """`around` are the indices in use, such as the n of x_n. `named` gives a name to a matrix to be inverted."""
 
-    rows: Node | None
-    columns: Node | None
-    at: Callable[[Index, Index], Node]
+    shape: Shapes
+    sizes: Sizes
+    letters: Letters
+    element: Element = entry
+    around: tuple[Node, ...] = ()
+    named: Callable[[Node], Node] = lambda matrix: matrix
+
+    def entry(self, node: Node, indices: tuple[Node, ...]) -> Node:
+        return self.at(node, indices[0], indices[-1]) if indices else self.at(node, None, None)
+
+    def at(self, node: Node, i: Index, j: Index) -> Node:
+        spend(1)
+        shape = self.shape(node)
+        i, j = shape.rows and i, shape.columns and j
+        match node.op, node.args:
+            case "name" | "entry", _:
+                return self._element(node, i, j)
+            case "ones" | "zeros" as op, _:
+                return ONE if op == "ones" else ZERO
+            case "identity", _:
+                return _delta(i, j)
+            case "transpose", (u,):
+                return self.at(u, j, i)
+            case "matmul", args:
+                return self._product(args, i, j)
+            case "inv", (u,):
+                return apply("inverse", self.at(self._name(u), i, j))
+            case "det", (u,):
+                return self._over(self.shape(u).rows, lambda k: self.at(self._name(u), k, k), op="determinant")
+            case "trace", (u,):
+                return self._over(self.shape(u).rows, lambda k: self.at(u, k, k))
+            case "diag", (u,):
+                return _delta(i, j) * self.at(u, i, i)
+            case "diagonal", (u,):
+                return self.at(u, i, i)
+            case "total", (u,):
+                return self._total(u, lambda x: x)
+            case "norm", (u,):
+                return sqrt(self._total(u, lambda x: x**2))
+            case "pow", (Node("norm", (u,)), Node("number", value=2)):
+                return self._total(u, lambda x: x**2)
+            case "logsumexp", (u,):
+                return log(self._total(u, exp))
+            case "largest" | "smallest" as op, (u,):
+                extreme = "greatest" if op == "largest" else "least"
+                return self._over(self.shape(u).sizes[0], lambda k: self.at(u, k, k), op=extreme)
+            case "softmax", (u,):
+                row = i if shape.rank == 2 else None
+                return exp(self.at(u, i, j)) / self._over(shape.sizes[-1], lambda k: exp(self.at(u, row or k, k)), i, j)
+            case "kron", (u, v):
+                (a, b), (c, d) = map(_halves, (i, j), self.shape(u), self.shape(v))
+                return self.at(u, a, c) * self.at(v, b, d)
+            case "vec", (u,):
+                column, row = _halves(i, self.shape(u).columns, self.shape(u).rows)
+                return self.at(u, row, column)
+            case "matrix", rows:
+                return _chosen(i, rows, lambda row, a: _chosen(j, row.args, lambda block, b: self.at(block, a, b)))
+            case "diff", (body, variable):
+                return self._derivative(body, variable, i, j)
+            case op, (u, *rest) if op in BINDERS:
+                return Node(op, (self._within(i, j).at(u, i, j), *rest))
+        inner = self._within(i, j)
+        parts = [inner.at(arg, i, j) for arg in node.args]
+        return mul(*parts) if node.op == "mul" else Node(node.op, tuple(parts), node.value)
+
+    def _within(self, *indices: Index) -> "Components":
+        """For the parts of an entry, whose own sums must not take its letters."""
+        new = (k for index in filter(None, indices) for k in index.find("index") if k not in self.around)
+        return Components(self.shape, self.sizes, self.letters, self.element, (*self.around, *new), self.named)
+
+    def _name(self, matrix: Node) -> Node:
+        return matrix if is_symbol(matrix) else self.named(matrix)
+
+    def _element(self, name: Node, i: Index, j: Index) -> Node:
+        indices = tuple(filter(None, (i, j)))
+        if not all(is_index(k) and self.sizes(size_of(k)).op not in COMPOSITE for k in indices):
+            raise DeriveError(
+                f"{name_of(name)} would have to be cut; write it as vec(X) beside a ⊗, or in blocks beside blocks"
+            )
+        return self.element(name, indices)
+
+    def _derivative(self, body: Node, variable: Node, i: Index, j: Index) -> Node:
+        if self.shape(body).rank and self.shape(variable).rank:
+            return derivative(self._within(j).at(body, i, None), self._element(variable, j, None))
+        return derivative(self._within(i, j).at(body, i, j), self.at(variable, i, j))
+
+    def _over(self, size: Node | None, body: Callable[[Index], Node], *avoid: Index, op: str = "sum") -> Node:
+        if size is None:
+            return body(None)
+        size, taken = self.sizes(size), self._within(*avoid).around
+        if size.op == "paired" and op == "sum":
+            outer, inner = size.args
+            return self._over(outer, lambda a: self._over(inner, lambda b: body(_pair(a, b)), a, *avoid), *avoid)
+        if size.op == "stacked" and op == "sum":
+            blocks = enumerate(None if part == ONE else part for part in size.args)
+            return add(*(self._over(part, _in_block(body, place), *avoid) for place, part in blocks))
+        spend(3 + len(taken) / 10)
+        k = self.letters.fresh(size, taken)
+        return Node(op, (body(k), k))
+
+    def _total(self, u: Node, term: Callable[[Node], Node]) -> Node:
+        rows, columns = self.shape(u)
+        return self._over(rows, lambda i: self._over(columns, lambda j: term(self.at(u, i, j)), i))
+
+    def _product(self, factors: tuple[Node, ...], i: Index, j: Index) -> Node:
+        """It is cut between the sides of an outer product, or so that matrices act on a vector one at a time."""
+        joints = [k for k in range(1, len(factors)) if not self.shape(factors[k]).rows]
+        is_column = self.shape(factors[0]).rows and not self.shape(factors[-1]).columns
+        cut = joints[0] if joints else 1 if is_column else len(factors) - 1
+        left, right = matmul(*factors[:cut]), matmul(*factors[cut:])
+        if joints:
+            return self._within(j).at(left, i, None) * self._within(i).at(right, None, j)
+        return self._over(self.shape(right).rows, lambda k: self.at(left, i, k) * self.at(right, k, j), i, j)
+
+
+def _pair(a: Index, b: Index) -> Node:
+    return Node("pair", tuple(filter(None, (a, b))))
+
+
+def _in_block(body: Callable[[Index], Node], place: int) -> Callable[[Index], Node]:
+    return lambda k: body(Node("block", (k,) if k else (), place))
+
+
+def _halves(k: Index, outer: Node | None, inner: Node | None) -> tuple[Index, Index]:
+    if not (outer and inner):
+        return outer and k, inner and k
+    if k is None or k.op != "pair":
+        raise DeriveError("a ⊗ or a vec may stand only inside a scalar, such as a trace, a norm or a quadratic form")
+    return k.args[0], k.args[1]
+
+
+def _chosen(k: Index, parts: tuple[Node, ...], value: Callable[[Node, Index], Node]) -> Node:
+    """The value of the row or the column of blocks that `k` lies in."""
+    if k is None or len(parts) == 1:
+        return value(parts[0], k)
+    if k.op == "block":
+        return value(parts[k.value], k.args[0] if k.args else None)
+    if size_of(k).op != "number":
+        raise DeriveError("blocks may stand only inside a scalar, such as a trace, a norm or a quadratic form")
+    tests = [*(apply("==", k, place) for place in range(1, len(parts))), TRUE]
+    return cases(*((value(part, None), test) for part, test in zip(parts, tests)))
+
+
+def _delta(i: Index, j: Index) -> Node:
+    assert i and j
+    if is_index(i) or is_index(j):
+        return apply("delta", i, j)
+    return mul(*map(_delta, i.args, j.args)) if i.value == j.value else ZERO
+
+
+class Translated(NamedTuple):
+    node: Node
+    components: Components
 
     @property
     def shape(self) -> tuple[Node, ...]:
-        return tuple(filter(None, (self.rows, self.columns)))
-
-    @property
-    def transposed(self) -> "Matrix":
-        return Matrix(self.columns, self.rows, lambda i, j: self.at(j, i))
+        return self.components.shape(self.node).sizes
 
     def entry(self, indices: tuple[Node, ...]) -> Node:
-        return self.at(indices[0], indices[-1]) if indices else self.at(None, None)
-
-
-def _linear_in(node: Node) -> list[Node]:
-    """The operands of the sums and products that `node` is made of."""
-    return [part for arg in node.args for part in _linear_in(arg)] if node.op in ("add", "neg", "mul") else [node]
-
-
-def _scalar(node: Node) -> Matrix:
-    return Matrix(None, None, lambda i, j: node)
+        return self.components.entry(self.node, indices)
 
 
 @dataclass(frozen=True)
 class Translator:
+    """From matrix notation as books have it."""
+
     shapes: Mapping[Node, tuple[Node, ...]]
     sizes: Sizes
     letters: Letters
-    element: Callable[[Node, tuple[Node, ...]], Node] = entry
-    around: tuple[Node, ...] = ()  # the author's own indices, as the n of x_n
-    doubtful: Collection[Node] = ()  # names that may or may not be scalars
+    element: Element = entry
+    around: tuple[Node, ...] = ()
+    doubtful: Collection[Node] = ()
 
-    def __call__(self, node: Node) -> Matrix:
-        spend(2)
-        value = self._translated(node)
-        operands = () if node.op == "div" else node.args[: 1 if node.op == "pow" else None]
-        inner = filter(is_capital, (name for arg in operands for name in _linear_in(arg)))
-        if value.shape and (unknown := [name for name in (*operands, *inner) if name in self.doubtful]):
-            name = name_of(unknown[0])
-            raise DeriveError(
-                f'in {Speller()(node)}, the shape of {name} is unclear; assume "{name}: m x n" or "{name} in R"'
-            )
-        return value
+    @cached_property
+    def _elaborated(self) -> Elaborator:
+        return Elaborator(self.shapes, self.sizes, self.doubtful)
 
-    def _translated(self, node: Node) -> Matrix:
-        match node.op, node.args:
-            case "name" | "entry", _:
-                return self._tensor(node, lambda at: self.element(node, at))
-            case "diff", (body, tensor):
-                return self._tensor(tensor, lambda at: derivative(body, self.element(tensor, at)))
-            case ("ones", _) | ("transpose", (Node("number", value=1),)):
-                ones = Matrix(node.value or self.sizes.unknown(), None, lambda i, j: ONE)
-                return ones if node.op == "ones" else ones.transposed
-            case "zeros", _:
-                return Matrix(self.sizes.unknown(), None, lambda i, j: ZERO)
-            case "matrix" | "kron" | "vec", _:
-                raise DeriveError(f"{Speller()(node)} is not supported; write it with indices")
-            case "div", args:  # without the mark of a ⊘
-                return self._entrywise(Node("div", args), list(map(self, args)))
-            case "identity", _:
-                size = node.value or self.sizes.unknown()
-                return Matrix(size, size, lambda i, j: apply("delta", i, j))  # type: ignore[arg-type]
-            case "tuple", (u,):
-                return self(u)
-            case "transpose", (u,):
-                return self(u).transposed
-            case "mul", args:
-                return self._chain(node, list(map(self, args)))
-            case "dot", (u, v):
-                a, b = self(u), self(v)
-                return self._product(a.transposed if a.rows and b.rows and not (a.columns or b.columns) else a, b, node)
-            case "inner", args:
-                return self._function(
-                    apply("total", node), self._entrywise(Node("hadamard", args), list(map(self, args)))
-                )
-            case "pow", (u, power):
-                if len((base := self(u)).shape) < 2 or not (rational(power) == -1 or self.is_square(base)):
-                    return self._entrywise(node, [base, self(power)])
-                if rational(power) != -1:
-                    raise DeriveError(
-                        f"{Speller()(node)} may be a matrix power or act on each entry; write A A or A ⊙ A"
-                    )
-                self._make_square(node, base)
-                return Matrix(base.rows, base.columns, lambda i, j: apply("inverse", base.at(i, j)))
-            case "norm", (u, power):
-                if len(self(u).shape) == 2:
-                    raise DeriveError(f"{Speller()(node)} is an operator norm; only the Frobenius norm is supported")
-                return self(apply("total", absolute(u) ** power) ** (1 / power))
-            case "bars", (u,):
-                if len((value := self(u)).shape) == 1:
-                    raise DeriveError(rf"{Speller()(node)} may be a norm or act on each entry; write \|...\| or abs")
-                if self.may_be_square(value) and not node.value:
-                    raise DeriveError(f"{Speller()(node)} may be a determinant or act on each entry; write det or abs")
-                if self.may_be_square(value):
-                    return self._function(apply("det", u), value)
-                return self._entrywise(absolute(u), [value])
-            case "trace", (u,) if u.op != "transpose" and u.find("transpose") and not self(u).shape:
-                return self(u)  # the trace of the number xᵀw
-            case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min"):
-                return self._function(node, self(u))
-            case op, (u, *rest) if op in BINDERS:
-                term = self(u)
-                return Matrix(term.rows, term.columns, lambda i, j: Node(op, (term.at(i, j), *rest)))
-        return self._entrywise(node, [self(arg) for arg in node.args])
+    def __call__(self, node: Node) -> Translated:
+        components = Components(self._elaborated.shape, self.sizes, self.letters, self.element, self.around)
+        return Translated(self._elaborated(node), components)
 
-    def is_square(self, u: Matrix) -> bool:
-        return len(u.shape) == 2 and self.sizes(u.shape[0]) == self.sizes(u.shape[1])
+    def is_square(self, value: Translated) -> bool:
+        return self._elaborated.is_square(self._elaborated.shape(value.node))
 
-    def may_be_square(self, u: Matrix) -> bool:
-        return len(u.shape) == 2 and self.sizes.may_match(*u.shape)
-
-    def _make_square(self, node: Node, u: Matrix) -> None:
-        if not self.may_be_square(u):
-            raise DeriveError(f"{Speller()(node)} needs a square matrix, not {self._said(u)}")
-        self.sizes.match(u.shape[0], u.shape[1], "")
-
-    def _tensor(self, name: Node, element: Callable[[tuple[Node, ...]], Node]) -> Matrix:
-        shape = self.shapes.get(tensor_of(name), ())[len(indices_of(name)) :]
-        if len(shape) > 2:
-            raise DeriveError(f"{name_of(name)} has {len(shape)} axes, so it needs index notation")
-        rows, columns = (*shape, None, None)[:2]
-        return Matrix(rows, columns, lambda i, j: element(tuple(filter(None, (i, j)[: len(shape)]))))
-
-    def _summed(self, size: Node | None, body: Callable[[Index], Node], *avoid: Index, op: str = "sum") -> Node:
-        if size is None:
-            return body(None)
-        spend(3 + len(self.around) / 10)
-        k = self.letters.fresh(self.sizes(size), filter(None, (*avoid, *self.around)))
-        return Node(op, (body(k), k))
-
-    def _chain(self, node: Node, parts: list[Matrix]) -> Matrix:
-        """Scalars in front stay outside the sums. X_i is a row of X where a column follows it."""
-        for k, (factor, part, after) in enumerate(zip(node.args, parts, parts[1:])):
-            if is_capital(factor) and indices_of(factor) and not part.columns and after.rows:
-                parts[k] = part.transposed
-        first = next((k for k, part in enumerate(parts) if part.shape), 0)
-        times = partial(self._product, whole=node)
-        return reduce(times, [*parts[:first], reduce(times, parts[first:])])
-
-    def _product(self, a: Matrix, b: Matrix, whole: Node) -> Matrix:
-        if not a.shape or not b.shape:
-            return self._broadcast([a, b], lambda parts: mul(*parts), whole)
-        if a.columns and b.rows and self.sizes.may_match(a.columns, b.rows):
-            self.sizes.match(a.columns, b.rows, "")
-        elif a.columns or b.rows:
-            hint = "; write u^T v for a dot product, or u ⊙ v for an element-wise one" * (len(a.shape + b.shape) == 2)
-            raise DeriveError(f"in {Speller()(whole)}, {self._said(a)} cannot multiply {self._said(b)}{hint}")
-
-        def at(i: Index, j: Index) -> Node:
-            return self._summed(a.columns, lambda k: mul(a.at(i, k), b.at(k, j)), a.rows and i, b.columns and j)
-
-        return Matrix(a.rows, b.columns, at)
-
-    def _entrywise(self, node: Node, parts: list[Matrix]) -> Matrix:
-        op = {"hadamard": "mul", "entrywise": "pow"}.get(node.op, node.op)
-        return self._broadcast(
-            parts, lambda args: mul(*args) if op == "mul" else Node(op, tuple(args), node.value), node
-        )
-
-    def _broadcast(self, parts: list[Matrix], build: Callable[[list[Node]], Node], whole: Node) -> Matrix:
-        """A scalar goes with anything, and a vector with each row or column of a matrix, as in XW + b."""
-        widest = max(parts, key=lambda part: len(part.shape), default=_scalar(ONE))
-
-        def fitted(part: Matrix) -> Matrix:
-            as_row = part.rows and not part.columns and len(widest.shape) == 2
-            options = (
-                [part.transposed, part]
-                if as_row and self.sizes(part.shape[0]) != self.sizes(widest.shape[0])
-                else [part]
-            )
-            if as_row and self._fits_both(part.shape[0], widest):
-                raise DeriveError(f"in {Speller()(whole)}, the vector may go with rows or with columns")
-            for option in options:
-                pairs = [(a, b) for a, b in ((option.rows, widest.rows), (option.columns, widest.columns)) if a]
-                if all(b and self.sizes.may_match(a, b) for a, b in pairs):
-                    for a, b in pairs:
-                        self.sizes.match(a, b or a, "")
-                    return option
-            raise DeriveError(f"in {Speller()(whole)}, {self._said(part)} does not match {self._said(widest)}")
-
-        parts = list(map(fitted, parts))
-        return Matrix(widest.rows, widest.columns, lambda i, j: build([part.at(i, j) for part in parts]))
-
-    def _fits_both(self, size: Node, matrix: Matrix) -> bool:
-        known = [self.sizes(size) == self.sizes(other) for other in matrix.shape]
-        return all(known) or (not any(known) and all(self.sizes.may_match(size, other) for other in matrix.shape))
-
-    def _function(self, node: Node, u: Matrix) -> Matrix:
-        def total(term: Callable[[Node], Node]) -> Node:
-            return self._summed(u.rows, lambda i: self._summed(u.columns, lambda j: term(u.at(i, j)), i))
-
-        if not u.shape and node.op != "norm":
-            hint = 'give its shape as an assumption, such as "z: n"'
-            whole = (
-                "acts on a whole vector, not on one entry"
-                if free_indices(node)
-                else f"needs a vector or a matrix; {hint}"
-            )
-            raise DeriveError(f"{Speller()(node)} {whole}")
-        match node.op:
-            case "total":
-                return _scalar(total(lambda x: x))
-            case "mean":
-                return _scalar(1 / mul(*(length(self.sizes(size)) for size in u.shape)) * total(lambda x: x))
-            case "norm" if len(u.shape) == 2 and node.value in ("1", "2"):
-                raise DeriveError(f"{Speller()(node)} is an operator norm; only the Frobenius norm is supported")
-            case "norm":
-                return _scalar(total(absolute) if node.value == "1" or not u.shape else sqrt(total(lambda x: x**2)))
-            case "logsumexp" | "max" | "min" if len(u.shape) == 2:
-                raise DeriveError(f"it is unclear which axis {Speller()(node)} runs along; write it with indices")
-            case "logsumexp":
-                return _scalar(log(total(exp)))
-            case "max" | "min":
-                return _scalar(
-                    self._summed(u.shape[0], lambda k: u.at(k, k), op="greatest" if node.op == "max" else "least")
-                )
-            case "softmax" if not u.columns:
-                return self._function(node, u.transposed).transposed
-            case "softmax":  # of each row
-                return Matrix(
-                    u.rows,
-                    u.columns,
-                    lambda i, j: exp(u.at(i, j)) / self._summed(u.columns, lambda k: exp(u.at(i, k)), i, j),
-                )
-            case "diag" if len(u.shape) == 1:
-                return Matrix(u.shape[0], u.shape[0], lambda i, j: apply("delta", i, j) * u.at(i, i))  # type: ignore[arg-type]
-        self._make_square(node, u)
-        if node.op == "diag":
-            return Matrix(u.rows, None, lambda i, j: u.at(i, i))
-        return _scalar(self._summed(u.rows, lambda i: u.at(i, i), op="determinant" if node.op == "det" else "sum"))
-
-    def _said(self, part: Matrix) -> str:
-        sizes = ["?" if self.sizes(size).op == "unknown" else spelled(self.sizes(size)) for size in part.shape]
-        return (
-            f"a matrix of {' × '.join(sizes)}"
-            if len(sizes) == 2
-            else f"a {'column' if part.rows else 'row'} of {sizes[0]}"
-        )
+    def may_be_square(self, value: Translated) -> bool:
+        return self._elaborated.may_be_square(self._elaborated.shape(value.node))

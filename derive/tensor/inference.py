@@ -91,17 +91,21 @@ class ShapeInference:
             self._find_ranges(conditions)
         self._name_sizes()
         self.scripts.check(ordered)
-        return self._finished(subject, conditions, squares)
+        return self._finished(subject, ordered if self.has_matrices else {}, conditions, squares)
 
-    def _finished(self, subject: Node, conditions: list[Node], squares: dict[Node, Square]) -> Formula:
+    def _finished(
+        self, subject: Node, wholes: dict[Node, Node], conditions: list[Node], squares: dict[Node, Square]
+    ) -> Formula:
         final = self.sizes.resolved
         definitions = {final(name): final(body) for name, body in self.definitions.items()}
         shapes = {name: tuple(map(self.sizes, shape)) for name, shape in self.shapes.items()}
         shapes = {name: shape for name, shape in shapes.items() if all(size.op != "unknown" for size in shape)}
+        wholes = {final(name): final(read_bars(body)) for name, body in wholes.items()}
         conditions = list(map(final, conditions))
         if self.counting.is_computed:
             place = Placer(shapes, self.loops, self.scripts.constant_tensors)
             definitions = self._in_order([(name, place(body)) for name, body in definitions.items()])
+            wholes = {name: place(body) for name, body in wholes.items()}
             conditions = list(map(place, conditions))
         sizes = (name for shape in shapes.values() for size in shape for name in size.find("name"))
         if both := next((size for size in sizes if shapes.get(size) or definitions.get(size, ONE).find("name")), None):
@@ -111,7 +115,7 @@ class ShapeInference:
         kinds |= {name: Kind(shapes[name], square.structure) for name, square in squares.items() if name in shapes}
         kinds |= {name: kind for name, kind in given.kinds.items() if kind == FUNCTION and name not in kinds}
         scope = Scope(definitions, tuple(conditions), kinds)
-        return replace(self.source, subject=final(subject), scope=scope, listing=None)
+        return replace(self.source, subject=final(subject), scope=scope, listing=None, wholes=wholes)
 
     def _in_order(self, pairs: list[tuple[Node, Node]]) -> dict[Node, Node]:
         tensors = [tensor_of(name) for name, _ in pairs]
@@ -200,7 +204,7 @@ class ShapeInference:
     def _with_names(self, node: Node, is_whole: bool = False) -> Node:
         """A softmax gets a name, as a writer would give it. So does whatever an operator must see all of."""
         node = node.map(self._with_names)
-        inverts = node.op == "pow" and rational(node.args[1]) == -1
+        inverts = node.op == "pow" and (rational(node.args[1]) or 0) < 0
         unary = node.op in ("softmax", "det", "bars", "max", "min") and len(node.args) == 1
         if not (node.op in ("greatest", "least") or ((inverts or unary) and self._is_matrix(node.args[0]))):
             return node

@@ -16,7 +16,8 @@ def assumed(scope: Scope, has_shapes: bool) -> Phrase | None:
     for name, kind in scope.kinds.items():
         if kind.shape and has_shapes:
             facts.append(Node("in", (name, Node("shape", kind.shape))))
-        facts += [Phrase("{} is {}", name, Phrase(structure)) for structure in kind.structure]
+        if kind.structure:
+            facts.append(Phrase("{} is {}", name, listed([Phrase(structure) for structure in kind.structure])))
     facts += _random(scope)
     facts += scope.conditions
     return Phrase("Assuming {}.", listed(facts)) if facts else None

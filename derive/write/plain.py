@@ -1,5 +1,6 @@
 """One formula as a line of Unicode text, which the reader reads back."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
@@ -129,6 +130,18 @@ class Speller:
                 return (" ⊙ " if op == "hadamard" else "·").join(
                     self(arg, POWER if op == "hadamard" else PRODUCT) for arg in args
                 )
+            case "nabla", (body, variable):
+                sign = "∇" + "²" * (node.value - 1) + _script("_", self(variable))
+                sign = re.sub(r"_\{(.)\}", r"_\1", sign)
+                return f"{sign} {self(body, POWER) if binding(body) >= POWER else f'[{self(body)}]'}"
+            case "differential", (u,):
+                return "d" + (self(u) if is_symbol(u) else f"({self(u)})")
+            case "at", (u, *indices):
+                return (self(u) if u.op == "name" and not scripts(u) else f"({self(u)})") + _script(
+                    "_", ",".join(map(self, indices))
+                )
+            case "colon", _:
+                return ":"
             case "kron", args:
                 return " ⊗ ".join(self(arg, PRODUCT) for arg in args)
             case "zeros", _:

@@ -9,12 +9,12 @@ from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, is_symbol, matr
 
 LOOSEST, SUM, ENTRYWISE, PRODUCT, POWER, ATOM = range(6)
 SERIES = ("sum", "prod", "greatest", "least")  # each reaches to the end of its term
-OPEN_ENDED = (*SERIES, "limit")
+OPEN_ENDED = (*SERIES, "nabla", "limit")
 
 _BINDING = {
     **dict.fromkeys([*COMPARISONS, "and", "or"], LOOSEST),
     **dict.fromkeys(["add", "neg"], SUM),
-    **dict.fromkeys(["mul", "div", "diff", *OPEN_ENDED, "integral", "xlogy", "dot"], PRODUCT),
+    **dict.fromkeys(["mul", "div", "diff", "differential", *OPEN_ENDED, "integral", "xlogy", "dot"], PRODUCT),
     **dict.fromkeys(["pow", "transpose", "entrywise"], POWER),
     "hadamard": ENTRYWISE,
     "kron": ENTRYWISE,

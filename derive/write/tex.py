@@ -202,6 +202,19 @@ class Typesetter:
                 return _between(
                     sign, [self(arg, POWER if arg.op == "mul" and op == "hadamard" else PRODUCT) for arg in args]
                 )
+            case "nabla", (body, variable):
+                sign = _script(Box(r"\nabla", 8.4), "_", self._small(variable))
+                sign = _script(sign, "^", Box("2", 0)) if node.value == 2 else sign
+                return row(sign, self(body, POWER))
+            case "differential", (u,):
+                return row(Box(r"\mathrm{d}", 5.6), self(u) if u.op in ("name", "entry") else _fenced(self(u)))
+            case "at", (u, *indices):
+                whole = self(u) if u.op == "name" and not u.value.below else _fenced(self(u))
+                return _script(whole, "_", _between(Box(",", 3), list(map(self, indices))))
+            case "colon", _:
+                return Box(":", 3)
+            case "transpose", (Node("pow", (u, power)),) if rational(power) == -1:
+                return _script(_fenced(self(u)) if shapes.is_raised(u) else self(u, ATOM), "^", Box(r"-\top", 15.6))
             case "kron", args:
                 return _between(Box(r" \otimes ", 12.3), [self(arg, PRODUCT) for arg in args])
             case "zeros", _:
@@ -294,7 +307,8 @@ class Typesetter:
                 or (shapes.is_word(before) or shapes.is_word(after) or shapes.looks_called(before, after))
             )
             spaced = before.op not in ("number", "div") and (
-                after.op in ("sigmoid", "sqrt") or before.op in ("sigmoid", "sqrt", "diff")
+                after.op in ("sigmoid", "sqrt", "differential")
+                or before.op in ("sigmoid", "sqrt", "diff", "differential")
             )
             if dotted:
                 parts.append(row(_DOT, box, lead="{}"))

@@ -6,7 +6,6 @@ import pytest
 import sympy as sp
 
 import derive
-from derive.core.tree import indices_of
 
 i, j, k, p = sp.symbols("i j k p", integer=True)
 m, n = sp.symbols("m n", integer=True, positive=True)
@@ -35,8 +34,8 @@ def written_out(expr):
 
 
 def by_entry(found, place):
-    """The result at one place. Its free indices are those of the left side."""
-    letters = [str(index) for index in indices_of(found.left.args[1])]
+    """The result at one place. Its free indices are the `axes`."""
+    letters = [str(index) for index in found.axes]
     result = found.result.subs(SIZES)
     free = {atom: place[letters.index(str(atom))] for atom in result.atoms(sp.Symbol) if str(atom) in letters}
     return result.subs(free).doit()

@@ -158,12 +158,12 @@ def test_shapes_that_were_taken_are_stated():
 
 
 def test_an_entry_of_a_bold_vector_is_light():
-    found = derive.diff(r"\mathbf{w}^T \mathbf{x}", "w")
+    found = derive.diff(r"\mathbf{w}^T \mathbf{x}", "w", components=True)
     assert (found.data()["result"]["latex"], found.data()["matrix"]["latex"]) == ("x_i", r"\mathbf{x}")
 
 
 def test_in_array_code_a_star_acts_on_each_entry():
-    assert derive.diff("np.sum(A * B**2)", "A", assume="A, B: n x n").data()["result"]["text"] == "B_{i,j}²"
+    assert derive.diff("np.sum(A * B**2)", "A", assume="A, B: n x n").data()["result"]["text"] == "B^⊙2"
 
 
 @pytest.mark.parametrize(

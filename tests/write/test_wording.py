@@ -7,7 +7,7 @@ from pathlib import Path
 import derive
 from derive.catalog.topics import TOPICS, contents, handout
 from derive.codegen.explain import explain
-from derive.rules import algebra, calculus
+from derive.rules import algebra, calculus, matrices
 from derive.rules.rule import Rule
 from derive.write.blocks import Phrase
 from derive.write.korean import KOREAN
@@ -54,9 +54,12 @@ def phrases_in_use(monkeypatch):
 
 def test_the_table_is_complete(monkeypatch):
     groups = [
-        value if isinstance(value, tuple) else (value,) for m in (algebra, calculus) for value in vars(m).values()
+        value if isinstance(value, tuple) else (value,)
+        for m in (algebra, calculus, matrices)
+        for value in vars(m).values()
     ]
-    rules = [rule.name for group in groups for rule in group if isinstance(rule, Rule)]
+    tabled = [rule for group in groups for rule in group if isinstance(rule, Rule)]
+    rules = [*(rule.name for rule in tabled), *(term.words for rule in tabled for term in rule.terms)]
     titles = [title for title, _ in TOPICS.values()]
     english = {*phrases_in_source(), *phrases_in_use(monkeypatch), *rules, *titles}
     assert sorted(words for words in english - set(KOREAN) if re.search("[a-z]", words)) == []

@@ -1,0 +1,55 @@
+"""The backward pass of a layer: its gradients, given the one that arrives at its output.
+
+Any loss whose gradient by the output y is g has the same gradients by the layer's inputs as Σ g y has.
+"""
+
+from dataclasses import replace
+
+from derive.core.alphabet import unused_stem
+from derive.core.errors import DeriveError
+from derive.core.tree import Name, Node, apply, entry, indices_of, size_of, symbol, tensor_of
+from derive.read.conventions import is_bold
+from derive.records import Derivation, Formula
+from derive.tensor.indexing import indexed
+from derive.write.blocks import Phrase
+
+
+def with_upstream(formula: Formula, upstream: Name) -> Formula:
+    """The same as it is printed. Its components end in Σ g y."""
+    if formula.subject not in formula.scope.definitions:
+        raise DeriveError("a backward pass needs a name for the layer's output, as in y = W x + b")
+    layer = indexed(formula)
+    output, stems = tensor_of(layer.subject), {name.value.stem for name in (*layer.scope.kinds, *layer.scope.shapes)}
+    weight = Node("name", value=replace(upstream, font=output.value.font) if is_bold(output) else upstream)
+    if weight in layer.scope.kinds:
+        raise DeriveError(f"the formula has a {upstream} already; give the upstream gradient another name")
+    loss = symbol(unused_stem({*stems, upstream.stem}, *"LJE"))
+    definitions = {**layer.scope.definitions, loss: _summed(entry(weight, indices_of(layer.subject)) * layer.subject)}
+    shapes = {weight: tuple(map(size_of, indices_of(layer.subject))), loss: ()}
+    wholes = dict(layer.wholes)
+    for whole in (name for name in layer.wholes if tensor_of(name) == output):
+        pair = entry(weight, indices_of(whole)), whole
+        wholes[loss] = _summed(apply("mul" if whole == layer.subject else "inner", *pair))
+    scope = replace(layer.scope, definitions=definitions).with_shapes(shapes)
+    components = replace(layer, subject=loss, scope=scope, wholes=wholes)
+    return replace(formula, components=components, restatement=(), upstream=weight)
+
+
+def _summed(product: Node) -> Node:
+    for k in reversed(indices_of(product.args[1])):
+        product = apply("sum", product, k)
+    return product
+
+
+def as_backward_pass(found: Derivation, formula: Formula) -> Derivation:
+    """Without the first lemma, which finds the upstream gradient, and with a sentence that gives it."""
+    assert formula.components and formula.upstream
+    loss, (first, *others) = formula.components.subject, found.lemmas or (found,)
+    given = Phrase(
+        "Here {} is any loss, and {} is the gradient that arrives from it.",
+        loss,
+        apply("==", first.steps[-1].node, first.left),
+    )
+    found = replace(found, lemmas=tuple(others))
+    found = found.opened_by(first.lead_in) if first.lead_in else found
+    return found.opened_by(given)

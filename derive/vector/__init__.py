@@ -1,0 +1,1 @@
+"""Derivations in vectors and matrices, whose every line is proved in indices."""
