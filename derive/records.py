@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import Node, entries, free_indices, symbol
+from derive.core.tree import IMPLIES, LINKS, Node, entries, free_indices, symbol
 from derive.rules.rule import Rule
 from derive.verify.prover import Verdict
 from derive.write import terminal
@@ -104,7 +104,10 @@ class Formula(Document):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Step:
-    """One line, which stands in `relation` to the line before. The brief level leaves out `minor` lines."""
+    """One line, which stands in `relation` to the line before. The brief level leaves out `minor` lines.
+
+    A line that is an equation or an inequality follows from the one before by one of the `LINKS`.
+    """
 
     node: Node
     reason: Phrase
@@ -114,6 +117,7 @@ class Step:
     minor: bool = False
     meaning: Node | None = None  # the line with the lemmas that it cites written out
     rules: tuple[Rule, ...] = ()  # those of the tables that it uses, such as the power rule and the chain rule
+    given: tuple[Node, ...] = ()  # side conditions, which its reason states
 
     @cached_property
     def expr(self) -> Any:
@@ -178,7 +182,7 @@ class Derivation(Document):
             yield from lemma.chains()
         lines = [Line(step.node, step.relation, step.reason, step.verdict) for step in self.steps]
         # A first line that only repeats the left side is not shown twice.
-        if len(lines) > 1 and lines[0].node == self.left:
+        if len(lines) > 1 and lines[0].node == self.left and lines[1].relation not in LINKS:
             del lines[0]
         if self.lead_in:
             yield Prose(self.lead_in, notation)
@@ -207,6 +211,7 @@ class Derivation(Document):
             "left": spelled(self.left),
             "steps": [
                 {"relation": RELATIONS[step.relation], **spelled(step.node), "rule": step.rule, "verdict": step.verdict}
+                | ({"given": list(map(spelled, step.given))} if step.given else {})
                 for step in self.steps
             ],
             "result": spelled(self.steps[-1].node),
@@ -268,4 +273,6 @@ def _as_one(steps: list[Step]) -> Step:
     reason = listed(names[:3]) if names and len(steps) > 1 else steps[-1].reason
     is_sampled = any(step.verdict is Verdict.SAMPLED for step in steps)
     verdict = Verdict.SAMPLED if is_sampled else Verdict.PROVED
-    return replace(steps[-1], reason=reason, verdict=verdict, minor=False, rules=rules)
+    given = tuple(condition for step in steps for condition in step.given)
+    relation = IMPLIES if any(step.relation == IMPLIES for step in steps) else steps[-1].relation
+    return replace(steps[-1], reason=reason, verdict=verdict, relation=relation, minor=False, rules=rules, given=given)

@@ -8,10 +8,11 @@ from derive.calculus.cost import ink
 from derive.calculus.tidy import tidy, trim
 from derive.core.effort import spend
 from derive.core.errors import MAX_SIZE, DeriveError
-from derive.core.tree import ONE, Node
+from derive.core.tree import LINKS, ONE, Node
 from derive.records import Derivation, Formula, Step
 from derive.rules.rule import Rule
 from derive.verify.prover import Prover, Verdict
+from derive.verify.relations import SIDE, RelationChecker
 from derive.write.blocks import Phrase
 from derive.write.terminal import text
 
@@ -23,6 +24,7 @@ class Move(NamedTuple):
     relation: str = "=="
     rules: tuple[Rule, ...] = ()
     given: tuple[Node, ...] = ()  # conditions that the line needs, and that its reason states
+    operation: Node = SIDE  # what is done to both sides, where the line is a relation
 
 
 def move_by(reason: Rule | Phrase, node: Node, minor: bool = False, relation: str = "==") -> Move:
@@ -65,23 +67,26 @@ class Work:
                 )
             spend(move.node.size)
             if move.node != line:
-                if not (verdict := self._check(line, move)):
+                if not (verdict := self._check(line, move, steps)):
                     return False
                 if any(line.has(left) or move.node.has(left) for left in self._only_sampled):
                     verdict = Verdict.SAMPLED
-                steps.append(
-                    Step(move.node, move.reason, verdict, self.formula, move.relation, move.minor, rules=move.rules)
-                )
+                step = Step(move.node, move.reason, verdict, self.formula, move.relation, move.minor)
+                steps.append(replace(step, rules=move.rules, given=move.given))
                 line = move.node
         self.steps += steps
         return bool(steps)
 
-    def _check(self, line: Node, move: Move) -> Verdict | None:
-        prover = self.prover
-        if move.given and prover.scope is self.scope:  # a checker of tensors has a scope of its own
-            prover = Prover(self.scope.assuming(*move.given), prover.domain, prover.moving, self.quoted)
+    def _check(self, line: Node, move: Move, pending: list[Step]) -> Verdict | None:
+        prover, given = self.prover, move.given
+        if move.relation in LINKS:  # a relation holds under all the conditions that led to it
+            given = (*(condition for step in (*self.steps, *pending) for condition in step.given), *given)
+        if given and prover.scope is self.scope:  # a checker of tensors has a scope of its own
+            prover = Prover(self.scope.assuming(*given), prover.domain, prover.moving, self.quoted)
             if prover.is_empty():
                 return None
+        if move.relation in LINKS:
+            return RelationChecker(prover, given).check(line, move.node, move.relation, move.operation)
         return prover.check(line, move.node, move.relation)
 
     def then(self, node: Node, reason: Rule | Phrase, *, minor: bool = False, relation: str = "==") -> None:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 COMPARISONS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}  # signs of left - right
+IFF, IMPLIES = LINKS = "iff", "implies"  # how an equation or an inequality follows from the one before
 
 
 @dataclass(frozen=True, slots=True)

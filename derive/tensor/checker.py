@@ -84,6 +84,9 @@ class Checker(Prover):
             compared += valid.sum()
         return compared > 0
 
+    def kind(self, name: Node) -> Kind:
+        return self.network.scope.kind(name)
+
     def positive(self, node: Node) -> bool:
         """Proved, since a rule that needs it would be wrong wherever no sample happened to fall."""
         return self._has_sign(node, ">")

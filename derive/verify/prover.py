@@ -11,6 +11,7 @@ from itertools import islice
 
 from derive.core.effort import allowance
 from derive.core.functions import absolute, op_of
+from derive.core.kinds import Kind
 from derive.core.scope import Scope
 from derive.core.tree import (
     ONE,
@@ -117,6 +118,9 @@ class Prover:
         """Whether it is proved that `condition` holds throughout the domain."""
         near = self._near(condition)
         return any(near._always(lambda form: form.holds(condition), opened) for opened in near._openings(condition))
+
+    def kind(self, name: Node) -> Kind:
+        return self.scope.kind(name)
 
     def positive(self, node: Node) -> bool:
         return self.holds(apply(">", node, 0))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from string import Formatter
 from typing import TypeAlias
 
-from derive.core.tree import Node
+from derive.core.tree import COMPARISONS, LINKS, Node
 from derive.write.wording import translated
 
 Insert: TypeAlias = "Node | Phrase | str | int"
@@ -73,11 +73,28 @@ class Line:
 
 @dataclass(frozen=True)
 class Chain:
-    """left = line = line ..."""
+    """left = line = line ..., or for relations, left ⇔ line ⇒ line ..."""
 
     left: Node
     lines: tuple[Line, ...] = ()
     notation: Notation = field(default=PLAIN, compare=False)
+
+    @property
+    def is_linked(self) -> bool:
+        return any(line.relation in LINKS for line in self.lines)
+
+    def relations(self) -> list[Line]:
+        """The lines of a linked chain. The first follows from nothing, but may have a reason."""
+        first = self.lines[0] if self.lines[0].node == self.left else Line(self.left)
+        return [replace(first, relation=""), *(line for line in self.lines if line is not first)]
+
+
+def at_sign(relation: Node) -> tuple[Node, str, Node]:
+    """What stands before its first sign, that sign, and the rest: x, = and "1 or x = 2"."""
+    if relation.op in COMPARISONS:
+        return relation.args[0], relation.op, relation.args[1]
+    left, sign, right = at_sign(relation.args[0])
+    return left, sign, Node(relation.op, (right, *relation.args[1:]))
 
 
 @dataclass(frozen=True)
@@ -109,13 +126,14 @@ Block = Chain | Prose | Heading | Table | Listing
 
 
 def displays(blocks: Sequence[Block]) -> Iterator[list[Chain] | Prose | Heading | Table | Listing]:
-    """The blocks, with neighbouring chains gathered so that their signs line up."""
+    """The blocks, with neighbouring chains gathered so that their signs line up. A linked chain stands alone."""
     chains: list[Chain] = []
     for block in blocks:
-        if isinstance(block, Chain):
+        if isinstance(block, Chain) and not block.is_linked:
             chains.append(block)
             continue
-        yield from [chains, block] if chains else [block]
+        yield from [chains] if chains else []
+        yield [block] if isinstance(block, Chain) else block
         chains = []
     yield from [chains] if chains else []
 

@@ -28,6 +28,8 @@ STYLE = """\
   align-items: baseline; overflow-x: auto; overflow-y: hidden; margin: 1em 0; padding: .2em 0 }
 .derive .steps > * { white-space: nowrap }
 .derive .left { grid-column: 1; justify-self: end }
+.derive .linked { display: flex; justify-self: stretch; justify-content: space-between; gap: 1em;
+  align-items: baseline }
 .derive .line { grid-column: 2 }
 .derive .apart { grid-column: 1 / -1; height: .4em }
 .derive .steps > .why { grid-column: 3; padding-left: 1.5em; font-size: .8em; opacity: .7; white-space: normal }
@@ -92,10 +94,13 @@ def fragment(blocks: Sequence[Block]) -> str:
 
 def _steps(chains: list[Chain]) -> str:
     cells, previous = [], chains[0]
-    for left, right, line, chain in latex.aligned(chains):
+    for left, right, line, chain, link in latex.aligned(chains):
         if chain is not previous and latex.are_apart(previous, chain):
             cells.append('<div class="apart"></div>')
-        cells += [f'<div class="left">{mathml(left, True)}</div>'] if left else []
+        if link:
+            cells.append(f'<div class="left linked">{mathml(link, True)}{mathml(left or "{}", True)}</div>')
+        elif left:
+            cells.append(f'<div class="left">{mathml(left, True)}</div>')
         cells.append(f'<div class="line">{mathml("{}" + right, True)}</div>')
         if line and (why := latex.reason(line, chain)):
             cells.append(f'<div class="why" title="{line.verdict}">{text(why, chain.notation)}</div>')

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from derive.core.alphabet import LETTERS
@@ -20,6 +19,7 @@ from derive.write.blocks import (
     Prose,
     Table,
     assurance,
+    at_sign,
     displays,
 )
 from derive.write.boxes import PAGE, rows
@@ -27,6 +27,7 @@ from derive.write.tex import RELATIONS, Typesetter, escape
 from derive.write.wording import translated
 
 WIDEST_LEFT = 75  # points; a wider left side gets a row to itself
+LINK_WIDTH = 24
 UNBROKEN_ROWS = 12  # a longer display may break across pages
 
 # TeX's text font lacks these, or sets another sign in their place. The numbers are places in its typewriter font.
@@ -71,9 +72,35 @@ class Row(NamedTuple):
     right: str
     line: Line | None
     chain: Chain
+    link: str = ""  # ⇔ or ⇒
+
+    @property
+    def tex(self) -> str:
+        cells = f"{self.left} &{self.right}".lstrip()
+        return rf"&{self.link}\quad & {cells}" if self.chain.is_linked else cells
+
+
+def _linked(chain: Chain) -> Iterator[Row]:
+    """Relations line up at their signs, or at the margin where that would be too wide."""
+    limit, lines = PAGE - LINK_WIDTH, chain.relations()
+    typeset = Typesetter(chain.notation, limit)
+    parts = [at_sign(line.node) for line in lines]
+    width = max(typeset(left).width for left, _, _ in parts) + max(typeset(right).width for _, _, right in parts)
+    for line, (left, sign, right) in zip(lines, parts):
+        link = RELATIONS.get(line.relation, "")
+        if width + 14 <= limit:
+            yield Row(typeset(left).tex, f"{RELATIONS[sign]} {typeset(right).tex}", line, chain, link)
+            continue
+        first, *rest = rows(typeset(line.node), limit)
+        yield Row("", first, None if rest else line, chain, link)
+        for count, more in enumerate(rest, 1):
+            yield Row("", rf"\qquad {more}", line if count == len(rest) else None, chain)
 
 
 def aligned(chains: Sequence[Chain]) -> Iterator[Row]:
+    if chains[0].is_linked:
+        yield from _linked(chains[0])
+        return
     lefts = [Typesetter(chain.notation)(chain.left) for chain in chains]
     narrow = [bool(chain.lines) and left.width <= WIDEST_LEFT for chain, left in zip(chains, lefts)]
     limit = PAGE - max((left.width for left, fits in zip(lefts, narrow) if fits), default=0) - 14
@@ -135,13 +162,15 @@ def document(blocks: Sequence[Block]) -> str:
 
 def _display(chains: list[Chain]) -> str:
     found, lines = list(aligned(chains)), []
-    for (left, right, line, chain), following in pairwise([*found, None]):  # type: ignore[misc]
+    for row, following in zip(found, [*found[1:], None]):
+        line, chain = row.line, row.chain
         # amsmath moves a tag that does not fit to a row of its own.
         tag = rf" \tag*{{\footnotesize {text(why, chain.notation)}}}" if line and (why := reason(line, chain)) else ""
         gap = "[1.5ex]" if following and following.chain is not chain and are_apart(chain, following.chain) else ""
         verdict = f" % {line.verdict}" if line and line.verdict else ""
-        lines.append(f"  {left} &{right}".replace("   &", "  &") + tag + (rf" \\{gap}" if following else "") + verdict)
-    display = "\n".join([r"\begin{align*}", *lines, r"\end{align*}"])
+        lines.append(f"  {row.tex}" + tag + (rf" \\{gap}" if following else "") + verdict)
+    name, columns = ("alignat*", "{2}") if chains[0].is_linked else ("align*", "")
+    display = "\n".join([rf"\begin{{{name}}}{columns}", *lines, rf"\end{{{name}}}"])
     return (
         display if display.count(r"\\") < UNBROKEN_ROWS else f"\\begingroup\\allowdisplaybreaks\n{display}\n\\endgroup"
     )

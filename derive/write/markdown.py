@@ -65,10 +65,7 @@ def document(blocks: Sequence[Block]) -> str:
 
 
 def _display(chains: list[Chain]) -> str:
-    lines = [
-        f"{left} &{right}".lstrip() + (_reason(line, chain) if line else "")
-        for left, right, line, chain in latex.aligned(chains)
-    ]
+    lines = [row.tex + (_reason(row.line, row.chain) if row.line else "") for row in latex.aligned(chains)]
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
 

@@ -1,10 +1,10 @@
 """A document as text for a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
-from derive.write.blocks import PLAIN, Block, Chain, Heading, Notation, Phrase, Prose, Table, displays
+from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Notation, Phrase, Prose, Table, at_sign, displays
 from derive.write.plain import RELATIONS, Speller
 from derive.write.wording import translated
 
@@ -49,17 +49,41 @@ def _display(chains: list[Chain], width: int) -> Iterator[str]:
 
 
 def _chain(chain: Chain, width: int) -> Iterator[str]:
+    if chain.is_linked:
+        yield from _rows(_relations(chain, width), chain.notation, width)
+        return
     spell = Speller(chain.notation)
     left = spell(chain.left)
     if len(left) > WIDEST_LEFT or not chain.lines:
         yield from textwrap.wrap(left, width, subsequent_indent="    ", break_long_words=False)
         left = " "
-    rows = []
+    lines = []
     for line in chain.lines:
-        maths = f"{left} {RELATIONS[line.relation]} {spell(line.node)}"
-        why = f"{text(line.reason, chain.notation)} [{translated(line.verdict)}]" if line.reason else ""
-        rows.append((textwrap.wrap(maths, width, subsequent_indent=" " * (len(left) + 5), break_long_words=False), why))
+        lines.append((left, f"{RELATIONS[line.relation]} {spell(line.node)}", line))
         left = " " * len(left)
+    yield from _rows(lines, chain.notation, width)
+
+
+def _relations(chain: Chain, width: int) -> Iterator[tuple[str, str, Line]]:
+    """They line up at their signs, but for a very long left side."""
+    spell, lines = Speller(chain.notation), chain.relations()
+    parts = [(spell(left), sign, spell(right)) for left, sign, right in (at_sign(line.node) for line in lines)]
+    column = max((_columns(left) for left, _, _ in parts if len(left) < 0.4 * width), default=0)
+    for line, (left, sign, right) in zip(lines, parts):
+        margin, link = " " * (column - _columns(left)), RELATIONS.get(line.relation, " ")
+        if len(left) < 0.4 * width:
+            yield f"{link} {margin}{left}", f"{RELATIONS[sign]} {right}", line
+        else:
+            yield link, spell(line.node), line
+
+
+def _rows(lines: Iterable[tuple[str, str, Line]], notation: Notation, width: int) -> Iterator[str]:
+    """Each line is given as what stands before its sign, and the rest."""
+    rows = []
+    for left, right, line in lines:
+        why = f"{text(line.reason, notation)} [{translated(line.verdict)}]" if line.reason else ""
+        indent = " " * (len(left) + 5)
+        rows.append((textwrap.wrap(f"{left} {right}", width, subsequent_indent=indent, break_long_words=False), why))
     column = max((len(maths[-1]) for maths, why in rows if len(maths[-1]) < 0.55 * width), default=8) + 3
     for (*before, last), why in rows:
         yield from before
