@@ -59,7 +59,7 @@ class Work:
 
     def attempt(self, route: Route) -> bool:
         """Take every move of `route`, or none if one of them fails its check."""
-        steps, line = [], self.line
+        steps, line = list[Step](), self.line
         for move in route:
             if move.node.size > MAX_SIZE:
                 raise DeriveError(

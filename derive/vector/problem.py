@@ -164,6 +164,9 @@ class ArrayChecker(Prover):
     def equal(self, before: Node, after: Node) -> bool:
         return self.checker.equal(*self._entries(before, after))
 
+    def kind(self, name: Node) -> Kind:
+        return self.checker.kind(name)
+
     def positive(self, node: Node) -> bool:
         return self.checker.positive(*self._entries(node))
 
