@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from derive.calculus.equations import with_equations
+from derive.calculus.parts import with_parts_named
 from derive.calculus.scalar import differentiate
 from derive.calculus.worked import worked
 from derive.catalog.functions import VOCABULARY
@@ -116,7 +117,7 @@ def diff(
         check_dependence(formula, [variables[0].value])
     with allowance(MAX_EFFORT * (1 + len(formula.scope.definitions) / 100)):
         derivation = with_equations(differentiate(formula, variables * order))
-        return worked(derivation, at) if at else derivation
+        return worked(derivation, at) if at else with_parts_named(derivation)
     raise DeriveError("the derivation is too long to work out; give names to the formula's parts, or lower the order")
 
 

@@ -12,6 +12,12 @@ from derive.write.blocks import Phrase, listed
 
 EASY = 4  # the ink of a function that is differentiated at sight, such as log(1 - x)
 _LINEARITY = {SUM_RULE, *CONSTANT_FACTORS}
+_AT_SIGHT = (
+    "definition of {}",
+    "keep the terms that depend on {}",
+    "derivative of a linear function",
+    "derivative of a constant",
+)
 
 
 def is_bookkeeping(step: Step) -> bool:
@@ -29,7 +35,7 @@ def is_routine(step: Step) -> bool:
 
 def is_linear(step: Step) -> bool:
     """Whether the line needs no rule but those for sums and constant factors."""
-    return set(step.rules) <= _LINEARITY
+    return set(step.rules) <= _LINEARITY if step.rules else step.reason.words in _AT_SIGHT
 
 
 def _is_easy(line: Node) -> bool:

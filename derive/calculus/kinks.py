@@ -19,6 +19,7 @@ from derive.calculus.work import Move, Work
 from derive.core.effort import allowance
 from derive.core.functions import SWITCHES, op_of
 from derive.core.scope import Scope
+from derive.core.stopped import frozen
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, both, cases, depth, free_names
 from derive.core.values import Point, precision
 from derive.verify import sampling
@@ -37,12 +38,14 @@ class Kinks:
 
     def __init__(self, work: Work, function: Node, x: Node) -> None:
         self.work, self.function, self.x = work, work.scope.inline(function), x
-        self.gaps = [gap for gap in (*sampling.breakpoints(self.function), *_cuts(self.function)) if gap.has(x)]
+        moving = frozen(self.function)
+        self.gaps = [gap for gap in (*sampling.breakpoints(moving), *_cuts(moving)) if gap.has(x)]
         self.notes: list[Phrase] = []
         self._smooth: list[Node] = []
         self._unwritten: list[tuple[Node, Node]] = []  # slopes that depend on which parameter is the larger
         self._unlisted = bool(self.gaps)
-        if len(self.gaps) <= MAX_BREAKPOINTS and not work.line.find("diff") and depth(self.function) <= MAX_DEPTH:
+        is_plain = moving == self.function and not work.line.find("diff")  # values say nothing of a stopped slope
+        if len(self.gaps) <= MAX_BREAKPOINTS and is_plain and depth(self.function) <= MAX_DEPTH:
             self._unlisted = False
             with precision(BITS), allowance(EFFORT) as effort:
                 self._study()

@@ -32,7 +32,7 @@ from derive.core.tree import (
 from derive.records import Derivation, Step
 from derive.write.blocks import Chain, Line, Phrase
 
-MOST_NAMES = 3
+MOST_NAMES, MAX_SEARCHED = 3, 4000  # the second is the size of all lines
 SHORTEST = 5  # of a part that gets a name
 SAVING = 27  # that a name must make, unless a result has its part twice
 _NAMEABLE = ("add", "sum", "prod", "div", "softmax", "norm", *FUNCTIONS)
@@ -54,7 +54,7 @@ def with_parts_named(derivation: Derivation, style: Style = lambda name, body: n
         chains = list(_chains(derivation))
         lines = [line for chain in chains for line in (chain.left, *(step.node for step in chain.steps))]
         summed = {total.args[1] for line in lines for total in line.find(*BINDERS)}
-        if not (body := _most_repeated(chains, summed)):
+        if sum(line.size for line in lines) > MAX_SEARCHED or not (body := _most_repeated(chains, summed)):
             break
         name = symbol(unused_stem(_stems(derivation, lines), *letters_for(body)))
         part = Part(_at(style(name, body), _letters(body, summed)), body)

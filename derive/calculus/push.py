@@ -10,6 +10,7 @@ from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, move_by, substituted
 from derive.core.brackets import by_place, without_needless
+from derive.core.calls import slope_of
 from derive.core.errors import DeriveError
 from derive.core.functions import as_cases, op_of
 from derive.core.scope import Scope
@@ -127,9 +128,10 @@ class Pusher:
                 rule = Phrase("differentiate each case") if body.op == "cases" else Phrase("derivative of {}", body.op)
                 return Pushed(rule, cases(*((derivative(value, x), condition) for value, condition in branches(plain))))
             case "call":
-                name, primes = body.value
-                slope = Node("call", body.args, (name, primes + 1)) * derivative(body.args[0], x)
-                return Pushed(CHAIN_RULE if body.args[0] != x else Phrase("derivative of a function"), slope, body.args)
+                moving = {k: arg for k, arg in enumerate(body.args) if self.scope.depends(arg, x)}
+                slope = add(*(slope_of(body, k) * derivative(arg, x) for k, arg in moving.items()))
+                reason = CHAIN_RULE if set(moving.values()) != {x} else Phrase("derivative of a function")
+                return Pushed(reason, slope, tuple(moving.values()))
             case "sum" if expanded := written_out(body):
                 return Pushed(Phrase("write out the sum"), derivative(expanded, x))
         varies = partial(self.scope.depends, variable=x)

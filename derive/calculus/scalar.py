@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.calculus.cost import cost
+from derive.calculus.economy import as_one, is_linear
 from derive.calculus.kinks import Kinks
 from derive.calculus.naming import folded, with_names
 from derive.calculus.prepare import work_out
@@ -108,7 +109,8 @@ class _Engine:
     def _carrier(self, name: Node, x: Node) -> Node | None:
         """The one name through which `name` depends on x, if there is just one."""
         used = [other for other in self.scope.uses(name) if self.scope.depends(other, x)]
-        return used[0] if len(used) == 1 and used[0] not in (x, name) else None
+        is_one = len(used) == 1 and used[0] not in (x, name) and self.scope.depends(name, x)
+        return used[0] if is_one else None
 
     def _chain(self, name: Node, x: Node) -> Node:
         links: list[Node] = []
@@ -123,6 +125,8 @@ class _Engine:
         self.fold(work, left.args[0])
         if work.quoted and (cost(work.line) > LONGEST_COPIED or work.line.find("diff")) and len(self.moving) == 1:
             self.cited[left] = work.line
+        if work.steps[1:] and all(map(is_linear, work.steps)) and not work.quoted:  # it is seen at once
+            work.steps = [replace(as_one(work.steps), reason=work.steps[1].reason)]
         self.lemmas[left] = work.finish()
 
     def _directly(self, work: Work, from_scratch: bool = False) -> None:

@@ -16,6 +16,7 @@ from derive.codegen.paths import agreed, ends
 from derive.codegen.program import Builder
 from derive.codegen.truth import Truth
 from derive.core.scope import Scope
+from derive.core.stopped import without_stops
 from derive.core.tree import ONE, Node, free_names, negation
 from derive.records import Formula
 
@@ -36,7 +37,8 @@ class Goal:
             primitive, variable = primitive.args
             by += scope.inputs(variable)
         conditions = Scope({}, tuple(map(scope.inline, scope.conditions)))
-        return Goal(scope.inline(source.subject), conditions, tuple(by), primitive and scope.inline(primitive))
+        formula = without_stops(scope.inline(source.subject))
+        return Goal(formula, conditions, tuple(by), primitive and without_stops(scope.inline(primitive)))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Goal, (self.formula, self.scope, self.by, self.primitive)

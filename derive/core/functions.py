@@ -54,7 +54,7 @@ class Op:
     primitive: bool = False  # its identities are built into the checker
     definition: Expansion | None = None  # in simpler functions
     integrand: Expansion | None = None  # it is the integral of this from 0
-    slope: Expansion | None = None  # its derivative by the last argument, where another function is defined as that
+    slope: Expansion | None = None  # its derivative by the last argument, where that is a matter of definition
     cases: Expansion | None = None  # between its kinks and jumps
     arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
     highest_order: float = math.inf  # `arb` has no value where an argument before the last is larger
@@ -188,6 +188,10 @@ _RECORDS = (
     Op("min", "Min", arity=None, spellings=("minimum", "fmin"), cases=partial(_extreme_cases, "min", "<"),
        definition=lambda *args: reduce(lambda u, v: (u + v - absolute(u - v)) / 2, args),
        arb=lambda *args: reduce(arb.min, args), cost=1),
+
+    # It has the value of its argument, and no slope; see core.stopped
+    Op("sg", "sg", spellings=("stopgrad", "stop_grad", "stop_gradient", "stopgradient", "detach"), arb=lambda u: u,
+       slope=lambda u: ZERO, stable=lambda u: u),
 
     # The circle
     Op("sin", "sin", primitive=True, bare=True, arb=arb.sin, bounds=UNIT, parity="odd", cost=20),

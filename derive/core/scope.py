@@ -11,6 +11,7 @@ from functools import cached_property
 
 from derive.core.kinds import UNKNOWN, Kind
 from derive.core.loops import Definitions, Loop, loops
+from derive.core.stopped import frozen
 from derive.core.tree import (
     COMPARISONS,
     LEAVES,
@@ -50,6 +51,7 @@ class _Memo:
     uses: dict[Node, list[Node]] = field(default_factory=dict)
     reaches: dict[Node, dict[Node, None]] = field(default_factory=dict)
     inlined: dict[Node, Node] = field(default_factory=dict)
+    frozen: Scope | None = None  # with a constant for each stop-gradient
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,13 @@ class Scope:
         return [name for name in self.names(node) if self.body(name) is None]
 
     def depends(self, node: Node, variable: Node) -> bool:
-        return any(variable in self._reach(name) for name in free_names(node))
+        """Whether `node` has a slope by `variable`. None passes a stop-gradient."""
+        if not any(variable in self._reach(name) for name in free_names(node)):
+            return False
+        if self._memo.frozen is None:
+            definitions = {name: frozen(body) for name, body in self.definitions.items()}
+            self._memo.frozen = self if definitions == self.definitions else Scope(definitions)
+        return any(variable in self._memo.frozen._reach(name) for name in free_names(frozen(node)))
 
     def inline(self, node: Node) -> Node:
         """`node` with definitions and finite sums written out. Subtrees are shared, so the cost is linear."""

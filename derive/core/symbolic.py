@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.functions.special.polynomials import OrthogonalPolynomial
 
 from derive.core.affine import length
+from derive.core.calls import places_of
 from derive.core.chance import ABSTRACT
 from derive.core.errors import DeriveError
 from derive.core.functions import DEFINITIONS, OPS, Op, op_of
@@ -80,6 +81,31 @@ class softplus(NamedFunction):
         return sigmoid(self.args[0])
 
 
+class sg(sp.Function):
+    """Stop-gradient. It has the value of its argument, and the derivative 0."""
+
+    @classmethod
+    def eval(cls, u: sp.Expr) -> sp.Expr | None:
+        return u if u.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
+
+    def _eval_is_real(self) -> bool | None:
+        return self.args[0].is_real
+
+    def _pythoncode(self, printer: Any) -> str:
+        return f"({printer._print(self.args[0])})"
+
+    def _torchcode(self, printer: Any) -> str:
+        return f"{self._pythoncode(printer)}.detach()"
+
+    def _jaxcode(self, printer: Any) -> str:
+        return printer._module_format("jax.lax.stop_gradient") + self._pythoncode(printer)
+
+    _numpycode = _mpmathcode = _pythoncode
+
+
 class _OfMatrix(sp.Function):
     """A real number that depends on a whole matrix. SymPy has no such function for a symbolic size."""
 
@@ -138,7 +164,7 @@ OPERATIONS: dict[str, Callable[..., sp.Basic]] = {
 def sympy_class(op: Op) -> Any:
     """The class that the record names. We supply those that SymPy lacks."""
     if isinstance(op.sympy, str):
-        return {"sigmoid": sigmoid, "softplus": softplus}.get(op.sympy) or getattr(sp, op.sympy)
+        return {"sigmoid": sigmoid, "softplus": softplus, "sg": sg}.get(op.sympy) or getattr(sp, op.sympy)
     return op.sympy
 
 
@@ -241,10 +267,12 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 return sp.Subs(
                     sp.Derivative(to_sympy(body, scope, {**given, variable: held}), held), held, convert(variable)
                 )
-            case "call", (u,):
-                name, primes = part.value
-                held = sp.Dummy("u", real=True)
-                return sp.Function(str(name), real=True)(held).diff(held, primes).subs(held, convert(u))
+            case "call", args:
+                slots = [sp.Dummy("u", real=True) for _ in args]
+                call = sp.Function(str(part.value[0]), real=True)(*slots)
+                for place in places_of(part):
+                    call = call.diff(slots[place])
+                return call.subs(list(zip(slots, map(convert, args))))
             case "sum", (body, i, *bounds):
                 if expanded := written_out(part):
                     return convert(expanded)

@@ -18,7 +18,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     neg, div, pow
     exp, sigmoid, max, ...    see core.functions
     function                  any number                    the Op of one that is not listed there
-    call                      argument                      (Name, primes) of an unspecified function
+    call                      arguments                     (Name, primes) of an unspecified function; see core.calls
     cases                     value, condition, value, ...  the first condition that holds decides
     < <= > >= == !=           left, right
     and, or                   two or more

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from flint import arb, ctx, fmpq
 
+from derive.core.calls import stand_in
 from derive.core.effort import spend
 from derive.core.functions import Op, op_of
 from derive.core.scope import Scope
@@ -60,8 +61,9 @@ class Point:
     A derivative is a central difference, so it owes nothing to the rules of calculus.
     """
 
-    def __init__(self, inputs: Mapping[Node, arb], scope: Scope | None = None) -> None:
+    def __init__(self, inputs: Mapping[Node, arb], scope: Scope | None = None, origin: "Point | None" = None) -> None:
         self.inputs, self.scope = inputs, scope or Scope()
+        self.origin = origin  # the point that a difference is taken around, where a stop-gradient keeps its value
         self._known = dict(inputs)
 
     def __call__(self, node: Node) -> arb:
@@ -117,6 +119,10 @@ class Point:
                 return self._slope(body, variable)
             case "sum", _:
                 return UNDEFINED if (expanded := written_out(node)) is None else self(expanded)
+            case "sg", (u,):
+                return (self.origin or self)(u)
+            case "call", (_, _, *_):
+                return self(stand_in(node))
             case "call", (u,):
                 # Any smooth function will do for an unspecified one; this one's derivatives are at hand.
                 name, primes = node.value
@@ -133,10 +139,8 @@ class Point:
         bits = ctx.prec // 2
         step, centre = arb(2) ** -bits, self(variable)
         with precision(ctx.prec + bits * order):
-            nearby = [
-                Point({**self.inputs, variable: centre.mid() + (2 * k - order) * step}, self.scope)(body)
-                for k in range(order + 1)
-            ]
+            places = (centre.mid() + (2 * k - order) * step for k in range(order + 1))
+            nearby = [Point({**self.inputs, variable: u}, self.scope, self.origin or self)(body) for u in places]
             for _ in range(order):
                 nearby = [(right - left) / (2 * step) for left, right in pairwise(nearby)]
         return nearby[0] + arb(0, step * (1 + abs(nearby[0]).upper()))

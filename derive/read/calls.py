@@ -31,9 +31,9 @@ class FunctionParser(OperandParser):
         if keywords and (name or not args):
             raise self.error(f"give the arguments of {word} by position", token)
         if name and not (name in self.context.names and self.context.names[name].value.parameters):
-            if len(args) > 1:
-                raise self.error(f"{name} is not defined, and only a function of one variable may be left so", token)
-            node = Node("call", (as_value(args[0]),), (name, primes))
+            if primes and args[1:]:
+                raise self.error(f"{name} has several arguments, so a prime does not say which it is by", token)
+            node = Node("call", tuple(map(as_value, args)), (name, primes))
             return node**power if power else node
         if name and len(args) != len(self.context.names[name].value.parameters):
             raise self.error(f"{name} is defined with another number of arguments", token)

@@ -218,8 +218,8 @@ class _SympyReader:
         if name.lower() in self.context.functions and (not has_values or name in _SPELLED_OUT):
             return self.context.functions[name.lower()](name, *args)
         if isinstance(call, AppliedUndef):
-            if len(args) != 1:
-                raise Misuse(f"{name} is not defined, and only a function of one variable may be left so")
+            if not args:
+                raise Misuse(f"{name} needs an argument")
             return Node("call", tuple(args), (spelled_name(name), 0))
         if name in _NOT_REAL:
             raise Misuse(f"{name} is not a real function, in {str(call)[:80]}")

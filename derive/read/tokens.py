@@ -106,7 +106,7 @@ _PATTERN = re.compile(
           \{{(?:[^{{}}]|\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}})*\}}
         | \\eqno\s*\([^()]*\)
         | \\(?:begin|end)\s*\{{(?:equation|align|aligned|gather|gathered|split|multline|displaymath)\*?\}}
-        | (?:(?:np|numpy|math|torch|jnp|jax|sp|sympy|scipy|special|linalg|nn|functional|F|tf)\.)+(?=[a-zA-Z]))
+        | (?:(?:np|numpy|math|torch|jnp|jax|lax|sp|sympy|scipy|special|linalg|nn|functional|F|tf)\.)+(?=[a-zA-Z]))
     | (?P<sized>\\(?P<side>{_SIZE})(?![a-zA-Z])\s*(?P<bar>\\?\||\\[vV]ert)?)
     | (?P<environment>\\(?P<edge>begin|end)\s*\{{
         (?:(?:d?cases|[pbv]?matrix|smallmatrix)\*?\}} | array\}}(?:\s*\{{[lcr|@{{}} ]*\}}(?<!@\{{\}}))?))

@@ -18,7 +18,6 @@ _ADVICE = {
     ),
     "choose one sign": r"\pm \mp ± ∓",
     "write it with indices": r"\oplus \dagger ⊕ Concat concat",
-    "a gradient is not stopped here; give the part a name of its own, and leave it undefined": "sg stopgrad detach",
     "leave it out, and give ranges as assumptions": r"\forall \exists ∀",
     "leave it out, with its note": r"\underset \overset \stackrel",
     r"write a vector in bold, as in \mathbf{x}": r"\underline \overrightarrow",

@@ -18,6 +18,7 @@ from flint import arb
 
 from derive.core.affine import Affine, ends_of
 from derive.core.brackets import by_place
+from derive.core.calls import stand_in
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, is_mask, op_of
@@ -95,6 +96,7 @@ _OPERATIONS: dict[str, Callable[..., np.ndarray]] = {
     "or": lambda *args: reduce(np.logical_or, args),
     "neg": np.negative,
     "div": np.divide,
+    "sg": np.real,
     "log": _where_positive(np.log),
     # The root of 0, as on the diagonal of distances, is taken just above 0, where 0/√0 is the least slope.
     "pow": lambda u, v: _where_positive(np.power)(np.where(u.real == 0, u + 1e-60, u), v),
@@ -227,6 +229,8 @@ class Evaluation:
                 return combined(lambda base: base**power.numerator, self(u))
             case "diff", (body, variable):
                 return self._derivative(body, variable)
+            case "call", (_, _, *_):
+                return self(stand_in(node))
             case "call", (u,):
                 name, primes = node.value
                 rate = 1 + zlib.crc32(str(name).encode()) % 64 / 64  # any smooth function will do

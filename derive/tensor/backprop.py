@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 from derive.calculus.cost import cost
 from derive.calculus.economy import as_one, is_linear, is_routine
@@ -12,6 +13,7 @@ from derive.calculus.prepare import work_out
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, is_scalar
+from derive.core.stopped import frozen, moves_with
 from derive.core.tree import (
     BINDERS,
     ZERO,
@@ -85,7 +87,7 @@ class Backward:
         reached = {tensor_of(target)}
         for tensor in (tensor_of(target), *system.definitions):
             if tensor in reached:
-                reached.update(system.users.get(tensor, ()))
+                reached.update(self._users(tensor))
         reached -= {tensor_of(self.subject), tensor_of(target), *self.gradients}
         for tensor in filter(reached.__contains__, reversed(system.definitions)):
             self.gradients[tensor] = self._gradient(free_entry(system, system.written[tensor]))
@@ -102,16 +104,31 @@ class Backward:
                 self._explained.add(tensor)
         return found
 
+    def _users(self, tensor: Node) -> list[Node]:
+        """Those through which the subject has a slope by `tensor`."""
+        users = self.system.users.get(tensor, ())
+        return [user for user in users if user in self._live and moves_with(self.system.definitions[user][1], tensor)]
+
+    @cached_property
+    def _live(self) -> set[Node]:
+        """The tensors that reach the subject by some way that has no stop-gradient."""
+        found, pending = set[Node](), [tensor_of(self.subject)]
+        while pending:
+            if (tensor := pending.pop()) not in found and tensor in self.system.definitions:
+                found.add(tensor)
+                pending += frozen(self.system.definitions[tensor][1]).find("name")
+        return found
+
     def _work(self, left: Node) -> Work:
         return Work(self.local, left, prover=self.checker)
 
     def _gradient(self, variable: Node, is_final: bool = False) -> Derivation:
-        users = self.system.users.get(tensor_of(variable), [])
+        users = self._users(tensor_of(variable))
         if users == [tensor_of(self.subject)]:
             return self._direct(self.subject, variable, is_final)
         work = self._work(derivative(self.subject, variable))
         links = [self._link(user, variable) for user in reversed(users)]
-        work.then(add(*(term for term, _ in links)), CHAIN_RULE)
+        work.then(add(*(term for term, _ in links)), CHAIN_RULE if links else Phrase("derivative of a constant"))
         lemmas = [lemma for _, lemma in links]
         self._unshown += [lemma for lemma in lemmas if not _is_trivial(lemma)]
         results = {lemma.left: lemma.steps[-1].node for lemma in lemmas}
@@ -182,7 +199,7 @@ class Backward:
             work.steps[:2] = [replace(as_one(work.steps[:2]), reason=work.steps[1].reason)]
         self.finish(work)
         if not is_final and work.steps and all(map(is_linear, work.steps)) and cost(work.line) <= 1:
-            work.steps = [replace(as_one(work.steps), reason=Phrase("derivative of a linear function"))]
+            work.steps = [replace(as_one(work.steps), reason=work.steps[-1].reason)]
         # One term of a sum does not tell where the whole has a kink.
         has_kinks = body.find(*SWITCHES) and is_scalar(body) and not work.line.find("sum", "delta")
         notes = Kinks(work, _one_term(body, variable), variable).notes if has_kinks else []
@@ -218,7 +235,7 @@ class Backward:
 def _is_trivial(lemma: Derivation) -> bool:
     """Such as ∂a_j/∂w_ji = x_i, which is seen at once."""
     result = lemma.steps[-1].node
-    return is_symbol(lemma.left.args[0]) and all(map(is_linear, lemma.steps)) and cost(result) <= 1
+    return is_symbol(lemma.left.args[0]) and len(lemma.steps) == 1 and cost(result) <= 1 and not lemma.notes
 
 
 def _citing(lemmas: list[Derivation]) -> Phrase:

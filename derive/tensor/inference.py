@@ -195,7 +195,7 @@ class ShapeInference:
                 and not is_bold(name)
                 and any(weights.value.stem == "W" for weights in argument.find("name"))
             )
-            if translator(read_bars(call.args[0])).shape and not is_activation:
+            if any(translator(read_bars(arg)).shape for arg in call.args) and (call.args[1:] or not is_activation):
                 raise DeriveError(
                     f"{Speller()(Node('name', value=name))} is not known, and may not act on each entry alone; write "
                     "out its formula, or apply it to one entry, as in f(x_i)"

@@ -8,6 +8,7 @@ from derive.calculus.push import Pushed
 from derive.calculus.work import Move, substituted
 from derive.core.kinds import Structure
 from derive.core.scope import Scope
+from derive.core.stopped import frozen
 from derive.core.tree import (
     BINDERS,
     Node,
@@ -47,7 +48,7 @@ def one_term(line: Node, scope: Scope) -> Move:
 def _term_with(total: Node, x: Node, scope: Scope) -> Node | None:
     """The one term of `total` that holds the entry `x`, if the index of the sum stands on one axis of every use."""
     body, k = total.args[:2]
-    uses = [indices_of(name) for name in body.find("entry") if tensor_of(name) == tensor_of(x)]
+    uses = [indices_of(name) for name in frozen(body).find("entry") if tensor_of(name) == tensor_of(x)]
     is_whole = any(part.has(tensor_of(x)) for part in body.find("inverse", "determinant"))
     is_rebound = any(inner.args[1] == k for inner in body.find(*BINDERS))
     if is_whole or is_rebound or scope.kind(tensor_of(x)).has(Structure.SYMMETRIC):

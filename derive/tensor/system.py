@@ -11,6 +11,7 @@ from derive.core.brackets import as_facts, without_needless
 from derive.core.functions import is_mask
 from derive.core.loops import Loop
 from derive.core.scope import Scope
+from derive.core.stopped import moves_with
 from derive.core.tree import (
     BINDERS,
     Moves,
@@ -36,7 +37,7 @@ class DirectScope(Scope):
     """No name is looked into, and any entry of a tensor may be the one that is varied."""
 
     def depends(self, node: Node, variable: Node) -> bool:
-        return node.has(tensor_of(variable))
+        return moves_with(node, tensor_of(variable))
 
 
 class System:

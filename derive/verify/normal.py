@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from functools import reduce
 
+from derive.core.calls import slope_of
 from derive.core.effort import spend
 from derive.core.functions import OPS, Op, op_of
 from derive.core.scope import Scope
@@ -110,7 +111,7 @@ class NormalForm(Region):
                 return self.atom("call", node.with_args([self.node(self(u))]), self(u))
             case "sum", _:
                 return self(expanded) if (expanded := written_out(node)) else self._sum(node)
-            case "slope", _:
+            case "slope" | "call", _:
                 return self._opaque(node)
             case _ if function := op_of(node):
                 return self._function(function, node)
@@ -213,6 +214,8 @@ class NormalForm(Region):
             inner = self.slope(self(arg), variable)
             if inner and function and function.slope and not taken and k == len(node.args) - 1:
                 total += inner * self(function.slope(*node.args))
+            elif inner and node.op == "call":
+                total += inner * self(slope_of(node, k))
             elif inner:
                 total += inner * self.atom("opaque", Node("slope", node.args, (function, tuple(sorted((*taken, k))))))
         return total

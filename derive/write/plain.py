@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, BARS, ITALIC, LETTERS, MARKS, SET, root_of
+from derive.core.calls import is_partial
 from derive.core.tree import (
     COMPARISONS,
     LEAVES,
@@ -161,6 +162,8 @@ class Speller:
                 return "[" + "; ".join(", ".join(map(self, line.args)) for line in lines) + "]"
             case "tuple", args:
                 return self._arguments(args)
+            case "call", _ if is_partial(node):
+                return self._partial(*shapes.partial_parts(node))
             case "call", args:
                 return self._name(node.value[0]) + "′" * node.value[1] + self._arguments(args)
             case op, _ if op in (*COMPARISONS, "and", "or"):
@@ -205,6 +208,7 @@ class Speller:
     def _product(self, args: tuple[Node, ...]) -> str:
         def factor(k: int) -> str:
             loose = args[k].op in ("div", "mul") or (args[k].op in ("diff", *OPEN_ENDED) and k < len(args) - 1)
+            loose |= is_partial(args[k]) and k < len(args) - 1
             return self(args[k], POWER if loose else PRODUCT)
 
         text = factor(0)
@@ -233,6 +237,17 @@ class Speller:
         top = d + _script("^", str(order)) if order > 1 else d
         bottom = " ".join(d + self(shapes.repeated(variable, count)) for variable, count in variables)
         return f"{top}{self._name(name_of(body))}/{bottom}" if is_symbol(body) else f"{top}/{bottom} [{self(body)}]"
+
+    def _partial(self, call: Node, by: list[tuple[Node, int]]) -> str:
+        """∂f(x, y)/∂x, or ∂₁f(x, x²)"""
+
+        def d(order: int, mark: str = "") -> str:
+            return "∂" + mark + (_script("^", str(order)) if order > 1 else "")
+
+        if by[0][0].op == "number":
+            return "".join(d(order, _script("_", self(place))) for place, order in by) + self(call)
+        below = " ".join("∂" + self(shapes.repeated(arg, order)) for arg, order in by)
+        return f"{d(sum(order for _, order in by))}{self(call)}/{below}"
 
     def _condition(self, node: Node) -> str:
         if chain := shapes.as_range(node):

@@ -1,11 +1,26 @@
 """What every notation agrees on: where brackets are needed, and how nested nodes read as one."""
 
+from collections import Counter
 from decimal import Decimal
 
 from derive.core.affine import length
 from derive.core.alphabet import LETTERS, MARKS, root_of
+from derive.core.calls import has_plain_arguments, is_partial, places_of
 from derive.core.functions import Op, op_of
-from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, is_symbol, matrix_of, mul, name_of, rational, tensor_of
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    is_symbol,
+    matrix_of,
+    mul,
+    name_of,
+    number,
+    rational,
+    tensor_of,
+)
 
 LOOSEST, SUM, ENTRYWISE, PRODUCT, POWER, ATOM = range(6)
 SERIES = ("sum", "prod", "greatest", "least")  # each reaches to the end of its term
@@ -22,6 +37,8 @@ _BINDING = {
 
 
 def binding(node: Node) -> int:
+    if is_partial(node):
+        return PRODUCT
     return POWER if node.op == "exp" and rational(node.args[0]) != 1 else _BINDING.get(node.op, ATOM)
 
 
@@ -38,6 +55,13 @@ def differentiated(node: Node) -> tuple[Node, list[tuple[Node, int]]]:
         repeated = variables and variables[-1][0] == variable
         variables.append((variable, variables.pop()[1] + 1 if repeated else 1))
     return node, variables
+
+
+def partial_parts(call: Node) -> tuple[Node, list[tuple[Node, int]]]:
+    """The function of a partial derivative, and each argument or its number with its order."""
+    orders = Counter(places_of(call))
+    marks = call.args if has_plain_arguments(call) else [number(k + 1) for k in range(len(call.args))]
+    return Node("call", call.args, (call.value[0], 0)), [(marks[place], order) for place, order in orders.items()]
 
 
 def primed(node: Node) -> Node | None:

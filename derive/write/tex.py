@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, ITALIC, LETTERS, SET, SIGNS, root_of, word_for
+from derive.core.calls import is_partial
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import (
     COMPARISONS,
@@ -55,6 +56,10 @@ def _script(base: Box, mark: str, script: Box) -> Box:
         f"{mark}{script.tex}" if len(script.tex) == 1 else f"{mark}{{{script.tex}}}", SCRIPT * script.width + 0.5
     )
     return row(base, raised)
+
+
+def _repeated(box: Box, order: int) -> Box:
+    return _script(box, "^", Box(str(order), 5)) if order > 1 else box
 
 
 def _fenced(box: Box, opener: str = "(", closer: str = ")") -> Box:
@@ -179,6 +184,8 @@ class Typesetter:
                 return row(Box(sign.tex + " ", sign.width if self.small else 26, 2), self(body, PRODUCT))
             case _ if form := chance.form(node):
                 return self._chance(form)
+            case "call", _ if is_partial(node):
+                return self._partial(*shapes.partial_parts(node))
             case "call", args:
                 function, primes = node.value
                 head = self._name(function)
@@ -395,10 +402,7 @@ class Typesetter:
         body, variables = shapes.differentiated(node)
         d = Box(r"\partial", 5.9) if self.notation.partial else Box("d", 5.3)
 
-        def repeated(box: Box, order: int) -> Box:
-            return _script(box, "^", Box(str(order), 5)) if order > 1 else box
-
-        top = repeated(d, sum(order for _, order in variables))
+        top = _repeated(d, sum(order for _, order in variables))
         top = row(top, self._name(name_of(body))) if is_symbol(body) else top
         bottom = _between(_THIN, [row(d, self(shapes.repeated(variable, order))) for variable, order in variables])
         head = Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
@@ -406,6 +410,15 @@ class Typesetter:
             return head
         enclosed = bare and binding(body) >= POWER
         return row(head, self(body) if enclosed else _fenced(self(body)))
+
+    def _partial(self, call: Node, by: list[tuple[Node, int]]) -> Box:
+        """∂f(x, y)/∂x, or ∂₁f(x, x²)"""
+        d = Box(r"\partial", 5.9)
+        if by[0][0].op == "number":
+            return row(*(_repeated(_script(d, "_", self(place)), order) for place, order in by), self(call))
+        top = row(_repeated(d, sum(order for _, order in by)), self(call))
+        bottom = _between(_THIN, [row(d, self(shapes.repeated(arg, order))) for arg, order in by])
+        return Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
 
     def _cases(self, node: Node) -> Box:
         inner = replace(self, limit=max(self.limit - 70, 90))

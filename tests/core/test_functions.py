@@ -30,6 +30,7 @@ TRUTH = {
     "softplus": lambda u: mp.log(1 + mp.exp(u)),
     "relu": lambda u: max(0, u),
     "abs": abs,
+    "sg": lambda u: u,
     "max": max,
     "min": min,
     "polygamma": mp.psi,
@@ -109,6 +110,8 @@ def test_what_the_record_states_is_true(op):
         assert truth(-at) == (-1 if op.parity == "odd" else 1) * truth(at)
     if op.inverse:
         assert value_of(op.inverse(call), at) == pytest.approx(at)
+    if op.slope and op.name != "sg":
+        assert value_of(op.slope(*call.args), at) == pytest.approx(mp.diff(truth, at))
     if op.integrand:
         assert mp.quad(lambda u: value_of(op.integrand(X), float(u)), [0, at]) == pytest.approx(truth(at))
 
@@ -131,7 +134,7 @@ def test_its_derivative(op):
     call, truth, at = call_of(op)
     found = derive.diff(Formula(call.replace({X: X**2 / number(Fraction(at))})))
     assert float(found.result.rewrite(sp.erfcinv, sp.erfinv).subs(x, at).evalf()) == pytest.approx(
-        float(2 * mp.diff(truth, at)), rel=1e-12
+        0 if op.name == "sg" else float(2 * mp.diff(truth, at)), rel=1e-12
     )
     assert pickle.loads(pickle.dumps(found)).latex() == found.latex()
     assert found.latex().isascii()

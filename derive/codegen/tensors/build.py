@@ -20,6 +20,7 @@ from derive.core.errors import DeriveError
 from derive.core.functions import absolute
 from derive.core.kinds import Kind
 from derive.core.scope import Scope
+from derive.core.stopped import without_stops
 from derive.core.tree import (
     ONE,
     TRUE,
@@ -108,6 +109,9 @@ def code(
     """If the subjects are the gradients `by` some arguments, one may be summed over a batch that its argument lacks."""
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
+    values = {name: without_stops(body) for name, body in system.formula.scope.definitions.items()}
+    if values != system.formula.scope.definitions:
+        system = System(replace(system.formula, scope=replace(system.formula.scope, definitions=values)))
     with limits.coding():
         emitter = Emitter(system, arguments, subjects, target, batched, prefix)
         results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]

@@ -75,6 +75,7 @@ def module(formula: Formula, target: str, wrt: Name | None = None) -> str:
     passes = [value, value.backward("_gradients", library, wrt if library is NUMPY else None)]
     is_smooth = all(_is_smooth(program) for part in passes for program in part.code.programs)
     is_smooth &= not any(part.code.calls("_adjugate") for part in passes)  # it has cases
+    is_smooth &= not any(body.find("sg") for _, body in system.definitions.values())  # autograd would pass through it
     if library is not NUMPY and not is_smooth:
         with suppress(DeriveError), allowance(MAX_EFFORT * 0.7):  # without it, a second derivative is an error
             passes.append(passes[1].backward("_second_gradients", library))
