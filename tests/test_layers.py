@@ -6,7 +6,7 @@ from pathlib import Path
 import derive
 import numeric
 
-ROWS = """core verify write rules.rule records read rules calculus tensor vector catalog.functions api catalog
+ROWS = """core verify write rules.rule records read rules calculus tensor vector tasks catalog.functions api catalog
 codegen notes pictures sphinx cli"""
 
 

@@ -177,7 +177,7 @@ class Kinks:
         form = resolved(line, side.holds)
         value = form.replace({self.x: root})
         if not side(value).is_finite():
-            from derive.read.symbolic import limit  # SymPy is slow to import
+            from derive.calculus.cas import limit  # SymPy is slow to import
 
             value = limit(form, self.x, root, "+" if side is probe.right else "-") or value
         return tidy(value)

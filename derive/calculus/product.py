@@ -12,6 +12,7 @@ from derive.core.functions import absolute, sign, sqrt
 from derive.core.tree import LEAVES, ONE, PI, ZERO, Node, mul, number, rational
 
 HALF = Fraction(1, 2)
+_WRITTEN_LAST = "diff cases sum prod integral between limit expectation expected variance covariance".split()
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Product:
         for base, power in self.powers.items():
             if power < 0:
                 bottom.append(_raised(base, -power))
-            elif base.op in ("diff", "cases", "sum", "prod"):
+            elif base.op in _WRITTEN_LAST:
                 outside.append(_raised(base, power))
             else:
                 top.append(_raised(base, power))

@@ -13,7 +13,7 @@ from derive.core.entries import LEAVES, is_index, scripts, size_of
 from derive.core.nodes import Node, add, number, rational, terms
 
 OPERATORS = ("prod", "greatest", "least", "determinant", "inverse")  # known to index notation alone
-BINDERS = ("sum", "peak", "over", *OPERATORS[:-1], "integral", "limit", "expectation")  # see `Binder`
+BINDERS = ("sum", "peak", "over", *OPERATORS[:-1], "integral", "limit", "expectation", "between")  # see `Binder`
 
 
 class Binder(NamedTuple):

@@ -49,6 +49,10 @@ def random_names(node: Node, scope: Scope) -> list[Node]:
     return [name for name in scope.inputs(node) if _declared(name, scope)]
 
 
+def kind_of(name: Node, scope: Scope) -> Kind:
+    return (_declared(name, scope) or (name, Kind()))[1]
+
+
 def distribution_of(name: Node, scope: Scope) -> Node | None:
     """A "distribution" or a "probability", at the indices of `name`."""
     general, kind = _declared(name, scope) or (name, Kind())

@@ -33,6 +33,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
 
     integral                  body, x[, low, high]          without bounds, over all of x's values
     limit                     body, x, point                the side: "+", "-" or ""
+    between                   body, x[, low], high          [F] from low to high, or at one place; only in steps
     distribution              parameters                    its name in core.distributions
     density                   distribution, outcome         N(x | μ, σ²)
     probability               tuple of outcomes, of givens  the Name, as in p_θ(x, z | y); no outcomes in a bare p

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from derive.core.errors import MAX_DIGITS, MAX_SIZE, DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.kinds import UNKNOWN, Kind
+from derive.core.kinds import UNKNOWN, Kind, Sort
 from derive.core.scope import Scope
 from derive.core.tree import Name, Node, rational, symbol
 from derive.read.vocabulary import BUILT_IN, Word
@@ -39,6 +39,9 @@ class Context:
 
     def kind(self, name: Name) -> Kind:
         return self.kinds.get(Node("name", value=name), UNKNOWN)
+
+    def has_random(self) -> bool:
+        return any(kind.sort is Sort.RANDOM for kind in self.kinds.values())
 
     def declare(self, name: Node, kind: Kind) -> Kind:
         """Returns all that has been stated of `name`."""

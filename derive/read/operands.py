@@ -177,7 +177,7 @@ class OperandParser(Cursor, ABC):
                 return self._integral(token)
             case "lim" if self.context.strict:
                 return self._limit(token)
-            case kind if kind in CHANCES and self.context.strict:
+            case kind if kind in CHANCES and (self.context.strict or self.context.has_random()):
                 return self._of_chance(token)
             case "begin cases":
                 return self._cases(token, "end cases")

@@ -1,6 +1,5 @@
 """A SymPy expression as a tree, in the order in which SymPy prints it."""
 
-from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -12,11 +11,10 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.core.alphabet import ITALIC, unused_stem
-from derive.core.effort import allowance, metered
 from derive.core.errors import MAX_TERMS, DeriveError
 from derive.core.functions import E, sqrt
 from derive.core.kinds import Kind
-from derive.core.symbolic import OPERATIONS, op_for, to_sympy
+from derive.core.symbolic import OPERATIONS, op_for
 from derive.core.tree import (
     INFINITY,
     ONE,
@@ -40,7 +38,6 @@ from derive.read.cursor import literal
 from derive.read.variables import spelled_name
 from derive.read.vocabulary import Misuse, Word
 
-LIMIT_EFFORT = 60_000
 MAX_MATRIX_POWER = 6
 _OPS = {build: op for op, build in OPERATIONS.items() if isinstance(build, type)}
 _CONSTANTS = {sp.E: E, sp.pi: PI, sp.true: TRUE, sp.GoldenRatio: (1 + sqrt(5)) / 2, sp.EulerGamma: -apply("digamma", 1)}
@@ -68,16 +65,6 @@ def read_sympy(expr: sp.Basic, context: Context, symbols: dict[Node, sp.Expr]) -
 def read_back(found: sp.Expr, question: Node) -> Node:
     """What SymPy found, in the names of the `question` that it was asked."""
     return read_sympy(found, Context(names={name.value: name for name in question.find("name")}), {})
-
-
-def limit(node: Node, variable: Node, point: Node, side: str) -> Node | None:
-    """A one-sided limit, if SymPy finds it soon."""
-    gives_up = DeriveError, NotImplementedError, RecursionError, sp.PoleError, TypeError, ValueError
-    with suppress(*gives_up), allowance(LIMIT_EFFORT):
-        with metered(0.15):
-            found = sp.limit(to_sympy(node).doit(), to_sympy(variable), to_sympy(point), side)
-        return read_back(found, node + point)
-    return None
 
 
 def _is_variable(part: sp.Basic) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
 from enum import StrEnum
 from fractions import Fraction
 from functools import partial
@@ -30,6 +31,7 @@ from derive.core.tree import (
 )
 from derive.core.values import precision
 from derive.verify import sampling
+from derive.verify.analysis import Analysis
 from derive.verify.field import Layout, Restart
 from derive.verify.normal import NormalForm
 from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, variables_of
@@ -125,6 +127,14 @@ class Prover:
     def positive(self, node: Node) -> bool:
         return self.holds(apply(">", node, 0))
 
+    def is_closed(self, node: Node) -> bool:
+        """Whether the normal form of `node` has no expectation left in it."""
+
+        def test(form: NormalForm) -> bool:
+            return not form.node(form(node)).find("expected", "expectation")
+
+        return self._always(test, frozenset(self.scope.names(node)))
+
     def is_empty(self) -> bool:
         """Whether it is proved that no point is in the domain."""
         with precision(64):
@@ -197,7 +207,7 @@ class Prover:
         if boundaries is None or (boundaries and depth == MAX_BOUNDARY_DEPTH):
             return False
         for name, value in boundaries:
-            scope = Scope({name: value, **self.scope.definitions}, self.scope.conditions)
+            scope = replace(self.scope, definitions={name: value, **self.scope.definitions})
             on_boundary = Prover(scope, self.domain, self.moving, self.lemmas)
             if not on_boundary._in_every_region(test, opened | {name}, depth + 1):
                 return False
@@ -205,7 +215,7 @@ class Prover:
 
     def _explore(self, test: Test, opened: frozenset[Node]) -> list[tuple[Node, Node]] | None:
         """Run `test` in every region of the domain. Gives the boundaries that remain to be checked, or None."""
-        pending = self._regions.pop(opened, None) or [NormalForm(self._layout, self.scope, opened, self.lemmas)]
+        pending = self._regions.pop(opened, None) or [Analysis(self._layout, self.scope, opened, self.lemmas)]
         done: list[NormalForm] = []
         passed = True
         while pending and passed:

@@ -106,6 +106,9 @@ class Speller:
             case "integral", (body, x, *ends):
                 limits = "".join(f"{mark}{{{self(end)}}}" for mark, end in zip("_^", ends))
                 return f"∫{limits} {self(body, PRODUCT)} d{self(x)}"
+            case "between", (body, x, *ends):
+                places = [f"{self(x)}={self(ends[0])}", *map(self, ends[1:])]
+                return f"[{self(body)}]" + "".join(f"{mark}{{{place}}}" for mark, place in zip("_^", places))
             case "limit", (body, x, point):
                 goal = self(point, ATOM) + _script("^", node.value.replace("-", "−")) if node.value else self(point)
                 return f"lim_{{{self(x)}→{goal}}} {self(body, PRODUCT)}"

@@ -14,6 +14,7 @@ from derive.core.tree import (
     Name,
     Node,
     branches,
+    free_names,
     indices_of,
     is_symbol,
     matrix_of,
@@ -178,6 +179,10 @@ class Typesetter:
                 return row(
                     Box(sign.tex + " ", sign.width + 2, 2), self(body, PRODUCT), row(_THIN, Box("d", 5.3), self(x))
                 )
+            case "between", (body, x, first, *last):
+                start = self._small(first) if last and free_names(body) == [x] else self._small(Node("==", (x, first)))
+                bracket = _script(_fenced(replace(self(body), height=max(self(body).height, 1)), "[", "]"), "_", start)
+                return _script(bracket, "^", self._small(last[0])) if last else bracket
             case "limit", (body, x, point):
                 goal = _script(self(point, ATOM), "^", Box(node.value, 7.8)) if node.value else self._small(point)
                 sign = _script(Box(r"\lim", 14), "_", row(self(x), Box(r" \to ", 10), goal))
