@@ -5,17 +5,19 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from derive.calculus.densities import concrete, spelled_densities
 from derive.calculus.equations import with_equations
 from derive.calculus.parts import with_parts_named
 from derive.calculus.scalar import differentiate
 from derive.calculus.worked import worked
 from derive.catalog.functions import VOCABULARY
-from derive.core.chance import abstract_parts, check_concrete
+from derive.core.chance import abstract_parts
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, which_variable
 from derive.core.tree import Name, Node, symbol
 from derive.read import stored
 from derive.read.dependence import check_dependence
+from derive.read.features import features, with_features
 from derive.read.question import question_in
 from derive.read.source import read
 from derive.read.variables import variable_name
@@ -24,6 +26,7 @@ from derive.tensor import limits
 from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
 from derive.tensor.restatement import restatement
 from derive.tensor.upstream import as_backward_pass, with_upstream
+from derive.write.blocks import Phrase
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -95,9 +98,12 @@ def diff(
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
     if not wanted and _is_question(formula):
         return diff(*question_in(formula), order, at=at, upstream=upstream, components=components)
-    check_concrete(formula.subject, formula.scope, "be differentiated")
-    formula = parse(formula)
     names = [variable_name(name) for name in wanted]
+    formula, opening = _prepared(formula, names)
+    if opening:
+        found = diff(formula, wanted, order, at=at, upstream=upstream, components=components)
+        return replace(found, opening=(*opening, *found.opening))
+    formula = parse(formula)
     check_dependence(formula, names)
     if has_tensors(formula, names) or upstream:
         from derive.tensor.backprop import gradient  # they load NumPy
@@ -119,6 +125,19 @@ def diff(
         derivation = with_equations(differentiate(formula, variables * order))
         return worked(derivation, at) if at else with_parts_named(derivation)
     raise DeriveError("the derivation is too long to work out; give names to the formula's parts, or lower the order")
+
+
+def _prepared(formula: Formula, variables: list[Name]) -> tuple[Formula, list[Phrase]]:
+    """In terms that the rules know, and the sentences that say what was put for what."""
+    opening, names = spelled_densities(formula), features(formula, variables)
+    formula = concrete(with_features(formula, names) if names else formula, "be differentiated", variables)
+    return formula, [*opening, *(Phrase("Write {} for {}.", name, call) for call, name in names.items())]
+
+
+def for_code(formula: Formula) -> Formula:
+    """With any densities as functions that code can be made for."""
+    plain = concrete(formula, "become code")
+    return formula if plain is formula else parse(plain)
 
 
 @guarded

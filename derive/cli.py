@@ -160,16 +160,16 @@ def _backprop(args: Arguments) -> None:
 
 
 def _code(args: Arguments) -> None:
+    from derive.api import for_code
     from derive.codegen import explain, export
     from derive.codegen.tensors import export as tensor_export
-    from derive.core.chance import check_concrete
     from derive.read.variables import variable_name
     from derive.tensor.indexing import has_tensors
     from derive.write.document import replace_file
 
     wrt = [variable_name(name) for name in args.wrt or ()]
     formula = derive.parse(*_source(args), variables=tuple(args.wrt or ()))
-    check_concrete(formula.subject, formula.scope, "become code")
+    formula = for_code(formula)
     if has_tensors(formula, wrt) and (args.explain or args.order or args.inexact):
         raise DeriveError("--explain, --order and --inexact are for formulas in scalars")
     if args.explain:

@@ -27,8 +27,8 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
     4.248354255291589e-18
     """
     from derive import DeriveError, parse
+    from derive.api import for_code
     from derive.codegen import build, kernels
-    from derive.core.chance import check_concrete
     from derive.tensor.indexing import has_tensors
 
     for module in modules if isinstance(modules, list | tuple) else [modules]:
@@ -37,8 +37,7 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
     inputs, shape = build.arguments_of(args), source.shape if getattr(source, "is_Matrix", False) else None
     several = bool(shape) or isinstance(source, list | tuple)
     formulas = [parse(part, assume, variables=inputs) for part in (source if several else [source])]
-    for formula in formulas:
-        check_concrete(formula.subject, formula.scope, "become code")
+    formulas = [for_code(formula) for formula in formulas]
     results = len(formulas) if several else None
     if not shape and any(has_tensors(formula, [name.value for name in inputs]) for formula in formulas):
         from derive.codegen.tensors.build import module

@@ -41,7 +41,7 @@ def split_logarithms(work: Work) -> None:
             return
         new = (part.args[0] for part in apart.find("log", "logb") if not body.has(part))
         unsure = [u for u in new if not (_is_square(u) or work.prover.positive(u))]
-        given = _as_conditions(unsure)
+        given = _as_conditions(list(dict.fromkeys(u.args[0] if u.op == "gamma" else u for u in unsure)))
         reason = listed(list(dict.fromkeys(rule.phrase for rule in rules)))
         reason = Phrase("{}, for {}", reason, listed(given)) if given else reason
         move = Move(derivative(apart, x), reason, rules=rules, given=given)

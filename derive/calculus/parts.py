@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from derive.calculus.cost import ink
 from derive.core.alphabet import unused_stem
+from derive.core.distributions import as_density
 from derive.core.functions import FUNCTIONS
 from derive.core.tree import (
     BINDERS,
@@ -145,7 +146,7 @@ def _length(node: Node) -> int:
 
 def _parts(node: Node) -> Iterator[Node]:
     """Each as often as it occurs."""
-    if node.op not in _CLOSED and _length(node) >= SHORTEST:
+    if node.op not in _CLOSED and _length(node) >= SHORTEST and not as_density(node):  # it has a name
         if node.op in _NAMEABLE and node.find("name") and not node.find("diff", "delta", "iverson"):
             yield node
         for arg in node.args:

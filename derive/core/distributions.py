@@ -6,8 +6,23 @@ from inspect import signature
 from typing import NamedTuple
 
 from derive.core.alphabet import unused_stem
-from derive.core.functions import Expansion, absolute, exp, log, sqrt
-from derive.core.tree import INFINITY, ONE, PI, TRUE, ZERO, Node, add, apply, both, cases, mul, subscripted, symbol
+from derive.core.functions import FOREIGN, Expansion, Op, absolute, exp, gamma, log, sqrt
+from derive.core.tree import (
+    INFINITY,
+    ONE,
+    PI,
+    TRUE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    both,
+    cases,
+    factors,
+    mul,
+    subscripted,
+    symbol,
+)
 
 
 class Support(NamedTuple):
@@ -51,12 +66,8 @@ def _probability(p: Node) -> tuple[Node, ...]:
     return (both(apply("<", 0, p), apply("<", p, 1)),)
 
 
-def _gamma(u: Node) -> Node:
-    return apply("gamma", u)
-
-
 def _log_gamma(u: Node) -> Node:
-    return apply("loggamma", u)
+    return log(gamma(u))
 
 
 def _transposed(u: Node) -> Node:
@@ -65,7 +76,11 @@ def _transposed(u: Node) -> Node:
 
 def _mahalanobis(x: Node, mean: Node, covariance: Node) -> Node:
     gap = x if mean.op == "zeros" or mean == ZERO else Node("add", (x, -mean))
-    return _transposed(gap) * gap if covariance.op == "identity" else _transposed(gap) * covariance**-1 * gap
+    *scale, last = factors(covariance)
+    if last.op == "identity":
+        return _transposed(gap) * gap / mul(*scale) if scale else _transposed(gap) * gap
+    is_inverse = covariance.op == "pow" and covariance.args[1] == -ONE
+    return _transposed(gap) * (covariance.args[0] if is_inverse else covariance**-1) * gap
 
 
 def _over(op: str, term: Callable[..., Node], *vectors: Node) -> Node:
@@ -187,19 +202,19 @@ _RECORDS = (
         mean=lambda mean, S: mean, variance=lambda mean, S: S, is_vector=True),
     Distribution(
         "gamma", ("Gamma", "Gam", "Ga"), "shape {} and rate {}", _positive, lambda a, b: Support(ZERO),
-        density=lambda x, a, b: b**a / _gamma(a) * x ** (a - 1) * exp(-(b * x)),
+        density=lambda x, a, b: b**a / gamma(a) * x ** (a - 1) * exp(-(b * x)),
         log_density=lambda x, a, b: a * log(b) - _log_gamma(a) + (a - 1) * log(x) - b * x,
         mean=lambda a, b: a / b, variance=lambda a, b: a / b**2, is_disputed=True),
     Distribution(
         "beta", ("Beta", "Be"), "shapes {} and {}", _positive, lambda a, b: Support(ZERO, ONE),
-        density=lambda x, a, b: _gamma(a + b) / (_gamma(a) * _gamma(b)) * x ** (a - 1) * (1 - x) ** (b - 1),
+        density=lambda x, a, b: gamma(a + b) / (gamma(a) * gamma(b)) * x ** (a - 1) * (1 - x) ** (b - 1),
         log_density=lambda x, a, b: (
             _log_gamma(a + b) - _log_gamma(a) - _log_gamma(b) + (a - 1) * log(x) + (b - 1) * log(1 - x)),
         mean=lambda a, b: a / (a + b), variance=lambda a, b: a * b / ((a + b) ** 2 * (a + b + 1))),
     Distribution(
         "Dirichlet", ("Dir", "Dirichlet"), "concentrations {}", _positive_entries, lambda a: Support(ZERO, ONE),
         density=lambda x, a: (
-            _gamma(_total(a)) / _over("prod", lambda _, a: _gamma(a), a)
+            gamma(_total(a)) / _over("prod", lambda _, a: gamma(a), a)
             * _over("prod", lambda _, x, a: x ** (a - 1), x, a)),
         log_density=lambda x, a: (
             _log_gamma(_total(a)) - _over("sum", lambda _, a: _log_gamma(a), a)
@@ -208,7 +223,7 @@ _RECORDS = (
         is_vector=True, takes_vector=True),
     Distribution(
         "Student's t", ("St", "StudentT", "Student", "t", "T"), "{} degrees of freedom", _positive, lambda n: Support(),
-        density=lambda x, n: _gamma((n + 1) / 2) / (sqrt(n * PI) * _gamma(n / 2)) * (1 + x**2 / n) ** -((n + 1) / 2),
+        density=lambda x, n: gamma((n + 1) / 2) / (sqrt(n * PI) * gamma(n / 2)) * (1 + x**2 / n) ** -((n + 1) / 2),
         log_density=lambda x, n: (
             _log_gamma((n + 1) / 2) - _log_gamma(n / 2) - HALF * log(n * PI) - (n + 1) / 2 * log(1 + x**2 / n)),
         mean=lambda n: cases((ZERO, apply(">", n, 1))), variance=lambda n: cases((n / (n - 2), apply(">", n, 2)))),
@@ -216,6 +231,31 @@ _RECORDS = (
 # fmt: on
 
 DISTRIBUTIONS = {record.name: record for record in _RECORDS}
+
+
+@dataclass(frozen=True)
+class _Density:
+    """The formula of the density with this name. Unlike a lambda, it can be pickled."""
+
+    name: str
+
+    def __call__(self, *args: Node) -> Node:
+        return DISTRIBUTIONS[self.name].density(*args)
+
+
+# The density of one number as a function like any other, of the outcome and the parameters
+DENSITIES = {
+    record.name: Op(f"{record.name} density", arity=1 + record.arity, definition=_Density(record.name))
+    for record in _RECORDS
+    if not (record.is_vector or record.takes_vector)
+}
+
+
+def as_density(node: Node) -> Node | None:
+    """The "density" node for a call of one of `DENSITIES`."""
+    if node.op == FOREIGN and isinstance(formula := node.value.definition, _Density):
+        return Node("density", (DISTRIBUTIONS[formula.name](*node.args[1:]), node.args[0]))
+    return None
 
 
 def record_of(distribution: Node) -> Distribution:

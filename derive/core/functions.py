@@ -21,10 +21,12 @@ from derive.core.tree import (
     ZERO,
     Node,
     Operand,
+    add,
     apply,
     as_node,
     cases,
     is_index,
+    mul,
     number,
 )
 
@@ -47,14 +49,17 @@ class Op:
     # How it is read and written
     spellings: tuple[str, ...] = ()  # other words for it
     written: str = ""  # in plain text, if not `name`
+    meaning: str = ""  # what it is, if it is written as a letter that has other uses
     title: str = ""  # in a sentence, if not as it is written
     bare: bool = False  # books leave out the brackets, as in sin x
 
-    # What it is. The checker proves lines from the first four, and samples a function that has none of them.
+    # What it is. The checker proves lines from the first six, and samples a function that has none of them.
     primitive: bool = False  # its identities are built into the checker
     definition: Expansion | None = None  # in simpler functions
     integrand: Expansion | None = None  # it is the integral of this from 0
-    slope: Expansion | None = None  # its derivative by the last argument, where that is a matter of definition
+    slope: Expansion | None = None  # its derivative by the last argument, in the functions that books use for it
+    identity: Expansion | None = None  # in other special functions; unlike a definition, it is of no use for code
+    shifted: Callable[[Node, int], Node] | None = None  # f(u + k) in terms of f(u), for a whole k of either sign
     cases: Expansion | None = None  # between its kinks and jumps
     arb: Callable[..., arb] | None = None  # true values; without it they come from `definition`, or else from evalf
     highest_order: float = math.inf  # `arb` has no value where an argument before the last is larger
@@ -64,6 +69,7 @@ class Op:
     bounds: Span = REALS  # of its values
     parity: Literal["odd", "even"] | None = None
     rising: bool = False
+    keeps_positive: bool = False  # it is positive where its arguments are
     jumps: bool = False  # it has no `cases`, yet may jump where an argument is 0
     inverse: Expansion | None = None  # where it takes no value twice
 
@@ -87,6 +93,7 @@ sin, cos, tan = partial(apply, "sin"), partial(apply, "cos"), partial(apply, "ta
 sinh, cosh, tanh = partial(apply, "sinh"), partial(apply, "cosh"), partial(apply, "tanh")
 sigmoid, softplus = partial(apply, "sigmoid"), partial(apply, "softplus")
 absolute, sign = partial(apply, "abs"), partial(apply, "sign")
+gamma, digamma = partial(apply, "gamma"), partial(apply, "digamma")
 log_base = partial(apply, "logb")  # (argument, base)
 
 E = exp(ONE)
@@ -109,6 +116,23 @@ def _acot(u: arb) -> arb:
 
 def _binomial(n: arb, k: arb) -> arb:
     return (n - k + 1).rising(k) * (k + 1).rgamma()
+
+
+def _beta(a: arb, b: arb) -> arb:
+    return a.gamma() * b.gamma() * (a + b).rgamma()
+
+
+def _between(u: Node, k: int) -> list[Node]:
+    """The values from u up to u + k, or from u + k up to u, without the last."""
+    return [u + step for step in range(min(k, 0), max(k, 0))]
+
+
+def _shifted_gamma(u: Node, k: int) -> Node:
+    return gamma(u) * mul(*_between(u, k)) ** (1 if k > 0 else -1)
+
+
+def _shifted_digamma(u: Node, k: int) -> Node:
+    return digamma(u) + (1 if k > 0 else -1) * add(*(1 / value for value in _between(u, k)))
 
 
 def _polygamma(u: arb, order: arb) -> arb:
@@ -235,6 +259,11 @@ _RECORDS = (
     Op("erf", "erf", integrand=lambda u: 2 * exp(-(u**2)) / sqrt(PI), arb=arb.erf, bounds=UNIT, parity="odd",
        rising=True, cost=70),
     Op("erfc", "erfc", definition=lambda u: 1 - apply("erf", u), arb=arb.erfc, bounds=(0, 2), cost=70),
+    Op("normcdf", spellings=("ndtr",), written="Φ", meaning="the standard normal distribution function",
+       definition=lambda u: apply("erfc", -u / sqrt(2)) / 2, slope=partial(apply, "normpdf"), bounds=(0, 1),
+       rising=True),
+    Op("normpdf", written="φ", meaning="the standard normal density", bounds=(0, 1), parity="even",
+       definition=lambda u: exp(-(u**2) / 2) / sqrt(2 * PI), slope=lambda u: -(u * apply("normpdf", u))),
     Op("erfinv", "erfinv", arb=arb.erfinv, domain=UNIT, parity="odd", rising=True, inverse=partial(apply, "erf")),
     Op("erfcinv", "erfcinv", arb=arb.erfcinv, domain=(0, 2), inverse=partial(apply, "erfc")),
     Op("erfi", "erfi", arb=arb.erfi, parity="odd"),
@@ -245,13 +274,21 @@ _RECORDS = (
     Op("airybi", "airybi", arb=arb.airy_bi),
     Op("airyaiprime", "airyaiprime", arb=lambda u: u.airy_ai(derivative=1)),
     Op("airybiprime", "airybiprime", arb=lambda u: u.airy_bi(derivative=1)),
-    Op("factorial", "factorial", arb=lambda u: (u + 1).gamma()),
+    Op("factorial", "factorial", arb=lambda u: (u + 1).gamma(), identity=lambda u: gamma(u + 1),
+       slope=lambda u: apply("factorial", u) * digamma(u + 1)),
     Op("harmonic", "harmonic", arb=lambda u: (u + 1).digamma() + arb.const_euler() if not u.is_zero() else u),
-    Op("gamma", "gamma", written="Γ", arb=arb.gamma, slope=lambda u: apply("gamma", u) * apply("digamma", u)),
-    Op("binomial", "binomial", arity=2, arb=_binomial),
-    Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE),
-    Op("digamma", "digamma", arb=arb.digamma, slope=partial(apply, "polygamma", 1)),
-    _family("polygamma", 2, _polygamma, stable=partial(_not_far_below_zero, "polygamma")),
+    Op("gamma", "gamma", written="Γ", arb=arb.gamma, slope=lambda u: gamma(u) * digamma(u),
+       shifted=_shifted_gamma, keeps_positive=True),
+    Op("beta", "beta", arity=2, spellings=("betafn",), written="B", meaning="the beta function", arb=_beta,
+       identity=lambda a, b: gamma(a) * gamma(b) / gamma(a + b)),
+    Op("binomial", "binomial", arity=2, arb=_binomial,
+       identity=lambda n, k: gamma(n + 1) / (gamma(k + 1) * gamma(n - k + 1))),
+    Op("loggamma", "loggamma", spellings=("lgamma", "gammaln"), arb=arb.lgamma, domain=POSITIVE,
+       identity=lambda u: log(gamma(u))),
+    Op("digamma", "digamma", written="ψ", meaning="the digamma function", arb=arb.digamma,
+       slope=partial(apply, "polygamma", 1), shifted=_shifted_digamma),
+    _family("polygamma", 2, _polygamma, stable=partial(_not_far_below_zero, "polygamma"),
+            slope=lambda n, u: apply("polygamma", n.value + 1 if n.op == "number" else n + 1, u)),
     _family("lowergamma", 2, arb.gamma_lower, highest=170),
     _family("uppergamma", 2, arb.gamma_upper),
     _family("hurwitz_zeta", 2, _hurwitz_zeta, highest=64, sympy="zeta",

@@ -291,9 +291,9 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 return OPERATIONS[op](*map(convert, args))
             case _, args if (record := op_of(part)) and record.sympy:
                 return _applied(record, list(map(convert, args)))
-        if part.op not in DEFINITIONS:
+        if not ((record := op_of(part)) and record.definition):
             raise DeriveError("SymPy has no form for this formula in matrices; use .latex() or .answer")
-        return convert(DEFINITIONS[part.op](*part.args))
+        return convert(record.definition(*part.args))
 
     return convert(node)
 

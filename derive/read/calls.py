@@ -9,7 +9,7 @@ from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
 from derive.records import OF_ARRAYS
 
 _OPENS_ARGUMENT = (*"name accent number frac root function { | |( <( -".split(), *CONSTRUCTS, "begin matrix")
-_GAMMA = Word(lambda u: apply("gamma", u))
+_LETTERED = {"gamma": Word(lambda u: apply("gamma", u)), "beta": Word(lambda a, b: apply("beta", a, b))}
 
 
 class FunctionParser(OperandParser):
@@ -51,7 +51,7 @@ class FunctionParser(OperandParser):
             return Node(word, (as_value(args[0]),))
         if word == "sinc" and self.context.is_code:
             self.doubt("array libraries and SymPy differ on sinc; write sin(pi*x)/(pi*x) or sin(x)/x", self.peek(-1))
-        function = _GAMMA if word == "Gamma" else self.context.functions[word]
+        function = _LETTERED.get(word) or self.context.functions[word]
         self.context.met_matrices |= word in ("inv", "dot") or word.endswith("softmax")
         node = self.context.apply(function, word, args, keywords)
         return Node("dot", node.args, OF_ARRAYS) if node.op == "dot" else node

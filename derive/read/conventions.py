@@ -23,6 +23,7 @@ ACTIVATIONS = _words("a f g h phi varphi psi rho sigma")  # f(Wx + b) acts on ea
 SCALES = _words("t y C alpha beta gamma lambda")  # of an inner product or a norm
 RATES = _words("k m n omega")  # sin ω(t - τ) is the sine of a product
 INDICATORS = _words("I chi delta")  # I(x > 0)
+SPECIAL = {"Gamma": "gamma", "B": "beta", "psi": "digamma", "Phi": "normcdf", "phi": "normpdf", "varphi": "normpdf"}
 PROBABILITIES = _words("p q P Q pi")  # p(x), where the source speaks of chance
 
 # Scripts

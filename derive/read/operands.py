@@ -12,7 +12,7 @@ from derive.core.errors import MAX_ORDER, did_you_mean
 from derive.core.functions import E, sqrt
 from derive.core.tree import COMPARISONS, ONE, PI, TRUE, Name, Node, apply, derivative, number, symbol
 from derive.read.context import Context
-from derive.read.conventions import RAISED_LABELS, SUBSCRIPTS, is_bold
+from derive.read.conventions import RAISED_LABELS, SPECIAL, SUBSCRIPTS, is_bold
 from derive.read.cursor import Cursor, outermost
 from derive.read.leibniz import OWN_VARIABLE, PARTIAL, quotient
 from derive.read.names import read_base, read_name
@@ -309,8 +309,8 @@ class OperandParser(Cursor, ABC):
         match role_of(use, self.usage) if use else Role.FACTOR:
             case Role.SIGMOID:
                 return self._function(token._replace(text="sigmoid"))
-            case Role.GAMMA:
-                return self._function(token._replace(text="Gamma"))
+            case Role.SPECIAL:
+                return self._function(token._replace(text=SPECIAL[name.stem]))
             case Role.INDICATOR:
                 return as_value(self.condition(self.operand))
             case Role.FUNCTION:

@@ -10,6 +10,7 @@ from derive.core.alphabet import LETTERS
 from derive.core.kinds import Sort
 from derive.core.tree import Name, Node
 from derive.read import conventions
+from derive.read.cursor import outermost
 from derive.read.leibniz import MARKERS, PARTIAL
 from derive.read.unsupported import EXPECTATION, PROBABILITY
 from derive.read.usage import Bracket, Usage, Use
@@ -19,7 +20,7 @@ class Role(Enum):
     FACTOR = auto()
     FUNCTION = auto()  # an unspecified one
     SIGMOID = auto()
-    GAMMA = auto()
+    SPECIAL = auto()  # one of `conventions.SPECIAL`
     INDICATOR = auto()
     UNCLEAR = auto()
 
@@ -48,8 +49,8 @@ def guess(use: Use, usage: Usage) -> Role:
     name, is_value = use.name, usage.is_value(use.name)
     if _is_sigma(use, usage):
         return Role.SIGMOID
-    if name == Name("Gamma") and not is_value:
-        return Role.GAMMA
+    if _is_special(use, usage):
+        return Role.SPECIAL
     if use.bracket is Bracket.LIST:
         return Role.FUNCTION
     if use.bracket is Bracket.TEST:
@@ -63,6 +64,26 @@ def guess(use: Use, usage: Usage) -> Role:
     if use.raised:  # the π of V^π(s)
         return Role.UNCLEAR
     return Role.FUNCTION if use.key in usage.applied else _by_convention(use, usage)
+
+
+def _is_special(use: Use, usage: Usage) -> bool:
+    """Γ(x), B(a, b), ψ(x), Φ(x), and φ(x) beside Φ(x). A feature map has a script, a font or a vector."""
+    name = use.name
+    if name.stem not in conventions.SPECIAL or name != Name(name.stem) or usage.is_value(name):
+        return False
+    if name.stem == "Gamma":
+        return True
+    if name.font or usage.context.kind(name).sort is Sort.FUNCTION or use.following.kind != "(":
+        return False
+    if name.stem == "B":
+        return outermost(list(use.inside)).count(",") == 1 and not use.primed
+    has_vector = any(token.text in conventions.BOLD for token in use.inside) or usage.context.matrices
+    is_map = (has_vector and not use.holds_vectors) or usage.follows_transpose(use)
+    if is_map or use.bracket in (Bracket.LIST, Bracket.GIVEN, Bracket.TEST):
+        return False
+    if name.stem in ("phi", "varphi"):
+        return any(_is_special(other, usage) for other in usage.of_stem("Phi"))
+    return name.stem == "Phi" or not any(other.bracket for stem in ("phi", "varphi") for other in usage.of_stem(stem))
 
 
 def _is_sigma(use: Use, usage: Usage) -> bool:

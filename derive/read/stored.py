@@ -16,7 +16,7 @@ from derive.verify.prover import Prover
 Vocabulary = Mapping[str, Word]
 
 _SIGNS = {"add": "+", "mul": "*", "div": "/", "pow": "^", "and": "and", "or": "or", **{op: op for op in COMPARISONS}}
-_WORDS = {"pi": "pi", "true": "True", "logb": "log", "gamma": "Γ", "diff": "diff"}
+_WORDS = {"pi": "pi", "true": "True", "logb": "log", "gamma": "Γ", "beta": "betafn", "diff": "diff"}
 
 
 def as_text(formula: Formula, functions: Vocabulary) -> str:

@@ -138,17 +138,20 @@ def _wrong_count(name: str, count: int) -> Misuse:
 # The functions of SymPy that need no record. Names that are usual for variables, such as beta and li, are left out.
 _SYMPY_WORDS = "harmonic betainc polylog lerchphi elliptic_e elliptic_f elliptic_k elliptic_pi".split()
 _ARITIES = {"lerchphi": (3,)}  # where the class does not state its own
-_UNSPELLED = ("logb", "xlogy", "gamma")  # gamma is a variable, and the function is Γ
+_UNSPELLED = ("logb", "xlogy")
+_VARIABLES = ("gamma", "beta", "B")  # see `roles` for the functions Γ and B
 
 _BUILDERS: dict[str, Callable[..., Node]] = {
     **{
         word.lower(): _of_record(op)
         for op in OPS.values()
         for word in (op.name, op.written, *op.spellings)
-        if op.name not in _UNSPELLED and word.isascii() and word
+        if op.name not in _UNSPELLED and word not in _VARIABLES and word.isascii() and word
     },
     **{name.lower(): _of_sympy(name) for name in _SYMPY_WORDS},
     "erf2": lambda u, v: apply("erf", v) - apply("erf", u),
+    "betaln": lambda a, b: log(apply("beta", a, b)),
+    "log_ndtr": lambda u: log(apply("normcdf", u)),
     "trigamma": lambda u: apply("polygamma", ONE, u),
     **dict.fromkeys(["pow", "power"], _binary("pow")),
     **dict.fromkeys(["divide", "rational"], _binary("div")),

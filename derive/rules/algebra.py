@@ -2,8 +2,24 @@
 
 from collections.abc import Callable
 
-from derive.core.functions import absolute, cos, cosh, exp, log, log_base, sigmoid, sin, sinh, softplus, sqrt, tan, tanh
-from derive.core.tree import ONE, Node, symbol
+from derive.core.functions import (
+    absolute,
+    cos,
+    cosh,
+    exp,
+    gamma,
+    log,
+    log_base,
+    sigmoid,
+    sin,
+    sinh,
+    softplus,
+    sqrt,
+    tan,
+    tanh,
+)
+from derive.core.tree import ONE, Node, apply, symbol
+from derive.rules.densities import LOG_DENSITIES
 from derive.rules.rule import Rule, u, v
 
 b = symbol("b")  # a base
@@ -21,7 +37,19 @@ def _logarithms(log: Callable[[Node], Node]) -> tuple[Rule, ...]:
 
 LOG_OF_EXP = Rule("log undoes exp", log(exp(u)), u)
 EXP_OF_LOG = Rule("exp undoes log", exp(-log(u)), 1 / u)
-LOGARITHMS = (LOG_OF_EXP, *_logarithms(log), *_logarithms(lambda argument: log_base(argument, b)))
+LOG_OF_BETA = Rule(
+    "definition of the beta function",
+    log(apply("beta", u, v)),
+    log(gamma(u)) + log(gamma(v)) - log(gamma(u + v)),
+    positive=(u, v),
+)
+LOGARITHMS = (
+    LOG_OF_EXP,
+    LOG_OF_BETA,
+    *LOG_DENSITIES,
+    *_logarithms(log),
+    *_logarithms(lambda argument: log_base(argument, b)),
+)
 
 TANGENT_OF_LOG = Rule("the logarithm lies below its tangent", log(u), u - 1, relation="<=")
 QUOTIENT_OF_EXPONENTIALS = Rule("quotient of exponentials", exp(u) / exp(v), exp(u - v))

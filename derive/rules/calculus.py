@@ -5,6 +5,7 @@ No function has a rule here: `rules.functions` asks SymPy for it.
 
 from derive.core.functions import log, log_base, sign, sqrt
 from derive.core.tree import Name, Node, apply, number
+from derive.rules.densities import DENSITY_SLOPES
 from derive.rules.rule import D, Rule, c, u, v
 
 
@@ -37,4 +38,5 @@ DERIVATIVES = (
     Rule("logarithmic differentiation", D(u**v), u**v * D(v * log(u))),
     Rule("definition of the digamma function", D(log(apply("gamma", u))), apply("digamma", u) * D(u), inner=(u,)),
     Rule("the sign is constant on each side", D(sign(u)), 0 * D(u)),
+    *DENSITY_SLOPES,
 )

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import sympy as sp
 
+from derive.core.alphabet import word_for
 from derive.core.errors import DeriveError
 from derive.core.functions import Op, as_cases, op_of
 from derive.core.symbolic import has_fractional_degree, is_small, to_sympy
@@ -28,16 +29,14 @@ def _rule(call: Node, inner: tuple[Node, ...]) -> Rule:
     right = add(*(_as_in_books(_slope(op, call, u), call) * D(u) for u in inner))
     if op.title:
         return Rule(f"derivative of {op.title}", D(call), right, inner=inner)
-    return Rule(
-        "derivative of {}",
-        D(call),
-        right,
-        inner=inner,
-        terms=(op.written if op.written.isalpha() and op.written.isascii() else op.name,),
-    )
+    word = op.written if op.written.isalpha() and op.written.isascii() else op.name
+    called = symbol(word_for(op.written)) if op.meaning else word
+    return Rule("derivative of {}", D(call), right, inner=inner, terms=(called,))
 
 
 def _slope(op: Op, call: Node, u: Node) -> Node:
+    if op.slope and u == call.args[-1]:
+        return op.slope(*call.args)
     place = f" by its argument number {call.args.index(u) + 1}" if call.args[1:] else ""
     unknown = f"SymPy knows no derivative of {op.name}{place}"
     try:

@@ -29,7 +29,13 @@ from derive.verify.ratio import Poly, Ratio, Undecided, Undefined, irreducibles,
 from derive.verify.region import Region, Split
 
 MAX_MONOMIALS = 3_000
+MAX_SHIFT = 8  # of an argument, as in Γ(x + 2) = (x + 1) x Γ(x)
 INDEX = symbol("#")  # stands for the index of every sum; no formula can spell it
+
+
+def _whole_part(value: Ratio) -> int:
+    """Of its constant term."""
+    return math.floor(sum(multiple for multiple, rest in value.summands() if rest.constant()))
 
 
 class NormalForm(Region):
@@ -124,7 +130,7 @@ class NormalForm(Region):
         for end, outside in zip(op.domain, (-1, 1)):
             if math.isfinite(end) and self.sign(self(node.args[-1]) - self.one * Fraction(end)) == outside:
                 raise Undefined
-        return self._by_record(op, node)
+        return self(op.identity(*node.args)) if op.identity else self._by_record(op, node)
 
     def _by_record(self, op: Op, node: Node) -> Ratio:
         last = self(node.args[-1])
@@ -134,7 +140,12 @@ class NormalForm(Region):
             return self.atom(op.name, op(self.node(last)), last)
         if op.parity and last and last.top.leading_coefficient() < 0:
             return self._opaque(op(-node.args[0])) * (-1 if op.parity == "odd" else 1)
-        return self._opaque(node)
+        if op.shifted and last.constant() is None and 0 < abs(whole := _whole_part(last)) <= MAX_SHIFT:
+            return self(op.shifted(self.node(last - whole), whole))
+        value = self._opaque(node)
+        if op.keeps_positive and self.evident_sign(last) == 1:
+            self.intervals[value.variables()[0]] = 0, math.inf
+        return value
 
     def _opaque(self, node: Node) -> Ratio:
         """A function, or a partial derivative of one, of which we know only that equal arguments give equal values."""

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from derive.core.alphabet import word_for
+from derive.core.distributions import as_density, record_of
+from derive.core.functions import op_of
 from derive.core.kinds import Sort
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, Node, entry_named, family
+from derive.core.tree import BINDERS, ONE, Node, entry_named, family, rational, symbol
 from derive.write.blocks import Phrase, listed
+from derive.write.shapes import deviation
 
 FUNCTION = -1  # in the place of a number of axes
 
@@ -45,7 +49,26 @@ def inferred(subject: Node, scope: Scope, components: Scope | None) -> Phrase | 
         for name, rank in ranks.items():
             groups.setdefault(rank, []).append(name)
     clauses = [_clause(groups[rank], rank) for rank in sorted(groups, reverse=True) if groups[rank]]
+    clauses += dict.fromkeys(_conventions(subject, scope))
     return Phrase("Taking {}.", listed(clauses)) if clauses else None
+
+
+def _conventions(subject: Node, scope: Scope) -> Iterator[Phrase]:
+    """How a letter such as Φ was read, and the parameters of a distribution on which books differ."""
+    stated = (kind.distribution for kind in scope.kinds.values() if kind.distribution)
+    for part in (part for body in (*scope.definitions.values(), subject, *stated) for part in body.walk()):
+        law = density.args[0] if (density := as_density(part)) else part
+        if (op := op_of(part)) and op.meaning:
+            yield Phrase("{} as {}", symbol(word_for(op.written)), Phrase(op.meaning))
+        elif law.op == "distribution" and record_of(law).is_disputed and not _shows_its_variance(law):
+            yield Phrase("{} to have {}", law, Phrase(record_of(law).roles, *law.args))
+
+
+def _shows_its_variance(law: Node) -> bool:
+    """N(μ, σ²) and N(0, 1) are the same in every book."""
+    spread = law.args[-1]
+    is_square = spread.op == "pow" and rational(spread.args[1]) == 2
+    return law.value == "normal" and (is_square or spread == ONE or bool(deviation(spread)))
 
 
 def _ranks(subject: Node, scope: Scope, components: Scope) -> Iterator[tuple[Node, int]]:

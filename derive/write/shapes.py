@@ -6,6 +6,7 @@ from decimal import Decimal
 from derive.core.affine import length
 from derive.core.alphabet import LETTERS, MARKS, root_of
 from derive.core.calls import has_plain_arguments, is_partial, places_of
+from derive.core.distributions import as_density
 from derive.core.functions import Op, op_of
 from derive.core.tree import (
     COMPARISONS,
@@ -100,6 +101,8 @@ def restricted(series: Node) -> tuple[Node, Node]:
 def plainer(node: Node) -> Node | None:
     """The same in nodes that every notation can write."""
     match node:
+        case _ if density := as_density(node):
+            return density
         case Node("xlogy", (p, *args)):
             return p * Node("logb" if args[1:] else "log", tuple(args))
         case Node("determinant", (name, _)):

@@ -7,6 +7,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
+from derive.core.alphabet import word_for
 from derive.core.functions import Op
 from derive.core.symbolic import sympy_class
 
@@ -36,6 +37,9 @@ class _TemplatePrinter(LatexPrinter):
     def _print_loggamma(self, call: sp.Expr) -> str:
         return self.call(r"\ln\Gamma" if self._settings["ln_notation"] else r"\log\Gamma", *call.args)
 
+    def _print_beta(self, call: sp.Expr) -> str:
+        return self.call(r"\mathrm{B}", *call.args)
+
     def _print_digamma(self, call: sp.Expr) -> str:
         return self.call(r"\psi", *call.args)
 
@@ -62,7 +66,7 @@ def template(op: Op, count: int, ln: bool = False) -> Template:
     elif op.sympy:
         tex = printer.doprint(sympy_class(op)(*slots, evaluate=False))
     else:
-        tex = printer.doprint(sp.Function(op.written or op.name)(*slots))
+        tex = printer.doprint(sp.Function(word_for(op.written or op.name))(*slots))
     if (found := _CALL.fullmatch(tex)) and found["head"].count("{") == found["head"].count("}"):
         return Template(found["head"], tuple(map(int, SLOT.findall(found["slots"]))))
     return Template(tex)

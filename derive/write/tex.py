@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, ITALIC, LETTERS, SET, SIGNS, root_of, word_for
 from derive.core.calls import is_partial
+from derive.core.distributions import as_density
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import (
     COMPARISONS,
@@ -28,6 +29,7 @@ from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SER
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
 RELATIONS |= {"iff": r"\Leftrightarrow", "implies": r"\Rightarrow"}
+_UNBRACKETED = (*LEAVES, "number", "abs", "probability", "density", "gamma", "beta", "normcdf")  # as in log Γ(x)
 LONGEST_EXPONENT = 30  # nodes
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -348,7 +350,11 @@ class Typesetter:
         if shapes.is_raised(base) or exponent.tex in ("T", r"\ast") or self._is_bare(base):
             return _script(_fenced(self(base)), "^", exponent)
         crowded = shapes.is_marked(base) or (base.op == "number" and shapes.digits(base)[1])
-        is_fenced = crowded or base.op in ("sqrt", "cases", "loggamma", FOREIGN)
+        is_fenced = (
+            crowded
+            or base.op in ("sqrt", "cases", "loggamma", "factorial")
+            or (base.op == FOREIGN and not as_density(base))
+        )
         raised = _script(_fenced(self(base)) if is_fenced else self(base, ATOM), "^", exponent)
         if exponent.width < self.limit / 2:
             return raised
@@ -377,10 +383,8 @@ class Typesetter:
         if not form.bracketed:
             return head
         head = _script(head, "^", power) if power else head
-        args = tuple(node.args[k] for k in form.bracketed)
-        plain = args[0].op in (*LEAVES, "number", "abs", "probability", "density") or (
-            args[0].op == "div" and not self.small and node.op not in TRIGONOMETRIC
-        )
+        args = tuple(as_density(node.args[k]) or node.args[k] for k in form.bracketed)
+        plain = args[0].op in _UNBRACKETED or (args[0].op == "div" and not self.small and node.op not in TRIGONOMETRIC)
         if bare and plain and self._is_bare(node) and (argument := self(args[0])).width < self.limit / 2:
             whole = row(head, Box(" ", 1.7), argument)
             return Box(whole.tex, whole.width, whole.height)

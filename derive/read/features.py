@@ -1,0 +1,63 @@
+"""An unspecified function of a vector, such as φ(xₙ), is a constant where its argument is. So it gets a name, φₙ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from derive.core.kinds import Sort
+from derive.core.tree import Name, Node, free_indices
+from derive.read.conventions import is_bold
+from derive.records import Formula
+
+
+def features(formula: Formula, variables: Sequence[Name]) -> dict[Node, Node]:
+    """Each such call that does not depend on `variables`, with its name."""
+    scope, stems = formula.scope, {variable.stem for variable in variables}
+    bodies = (formula.subject, *scope.definitions.values())
+    taken = {name for body in bodies for name in body.find("name")}
+    found: dict[Node, Node] = {}
+    for call in dict.fromkeys(call for body in bodies for call in _of_vectors(body)):
+        (function, primes), (argument,) = call.value, call.args
+        letters = {function.stem, *map(str, function.below), *(name.value.stem for name in scope.names(argument))}
+        if stems and not primes and not stems & letters:
+            found[call] = _name(function, argument)
+    # φ(xₙ) and φ(zₙ) must not share a name, and nor may φ(xᵢ) and φ(zⱼ).
+    arguments = {(call.value[0].stem, *(name.value.stem for name in call.find("name"))) for call in found}
+    is_clash = len(arguments) > len({call.value[0].stem for call in found}) or len(set(found.values())) < len(found)
+    if is_clash:
+        found = {call: _name(_marked(call), call.args[0]) for call in found}
+    return found if len(set(found.values()) - taken) == len(found) else {}
+
+
+def with_features(formula: Formula, names: dict[Node, Node]) -> Formula:
+    scope, functions = formula.scope, {call.value[0] for call in names}
+    kinds = {name: k for name, k in scope.kinds.items() if k.sort is not Sort.FUNCTION or name.value not in functions}
+    definitions = {name: body.replace(names) for name, body in scope.definitions.items()}
+    scope = replace(scope, definitions=definitions, kinds=kinds)
+    return replace(formula, subject=formula.subject.replace(names), scope=scope, components=None)
+
+
+def _of_vectors(body: Node) -> Iterator[Node]:
+    """The calls that are in bold, take a bold name, or stand in an inner product."""
+    for part in body.walk():
+        if part.op == "call" and (is_bold(part.value[0]) or is_bold(part.args[0])):
+            yield part
+        elif part.op == "transpose" and _is_of_a_name(part.args[0]):
+            yield part.args[0]
+        elif part.op == "mul":
+            yield from (call for row, call in pairwise(part.args) if row.op == "transpose" and _is_of_a_name(call))
+
+
+def _is_of_a_name(node: Node) -> bool:
+    return node.op == "call" and node.args[0].op == "name"
+
+
+def _name(function: Name, argument: Node) -> Node:
+    """The indices of the argument come first, as those of a row do."""
+    return Node("name", value=replace(function, below=(*free_indices(argument), *function.below), spelling=""))
+
+
+def _marked(call: Node) -> Name:
+    """φ(x) as φ⁽ˣ⁾"""
+    marks = (replace(name.value, below=(), above=(), font="", spelling="") for name in call.find("name"))
+    return replace(call.value[0], above=tuple(Node("name", value=mark) for mark in marks))
