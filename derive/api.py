@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from derive.calculus.densities import concrete, spelled_densities
+from derive.calculus.densities import concrete
 from derive.calculus.equations import with_equations
 from derive.calculus.parts import with_parts_named
 from derive.calculus.scalar import differentiate
@@ -101,8 +101,8 @@ def diff(
     names = [variable_name(name) for name in wanted]
     formula, opening = _prepared(formula, names)
     if opening:
-        found = diff(formula, wanted, order, at=at, upstream=upstream, components=components)
-        return replace(found, opening=(*opening, *found.opening))
+        plain = diff(formula, wanted, order, at=at, upstream=upstream, components=components)
+        return replace(plain, opening=(*opening, *plain.opening))
     formula = parse(formula)
     check_dependence(formula, names)
     if has_tensors(formula, names) or upstream:
@@ -129,14 +129,14 @@ def diff(
 
 def _prepared(formula: Formula, variables: list[Name]) -> tuple[Formula, list[Phrase]]:
     """In terms that the rules know, and the sentences that say what was put for what."""
-    opening, names = spelled_densities(formula), features(formula, variables)
-    formula = concrete(with_features(formula, names) if names else formula, "be differentiated", variables)
+    names = features(formula, variables)
+    formula, opening = concrete(with_features(formula, names) if names else formula, "be differentiated", variables)
     return formula, [*opening, *(Phrase("Write {} for {}.", name, call) for call, name in names.items())]
 
 
 def for_code(formula: Formula) -> Formula:
     """With any densities as functions that code can be made for."""
-    plain = concrete(formula, "become code")
+    plain, _ = concrete(formula, "become code")
     return formula if plain is formula else parse(plain)
 
 

@@ -1,67 +1,95 @@
 """Named densities, put in the terms that the calculus and the code generator know.
 
-That of one number becomes a function, which keeps its name. That of a vector is written out.
+That of one number becomes a function. The logarithm of that of a vector is written out.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from derive.core.alphabet import unused_stem
 from derive.core.chance import check_concrete
-from derive.core.distributions import DENSITIES, record_of, written_density, written_log_density
+from derive.core.densities import DENSITIES, by_its_logarithm
+from derive.core.distributions import record_of, written_density, written_log_density
 from derive.core.errors import DeriveError
-from derive.core.functions import MATRIX_OPS
+from derive.core.functions import MATRIX_OPS, log
 from derive.core.kinds import Kind, Structure
 from derive.core.scope import Scope
-from derive.core.tree import ONE, Name, Node, apply, both, free_names, symbol
+from derive.core.tree import ONE, PI, Name, Node, add, apply, both, factors, free_names, mul, symbol
 from derive.records import Formula
 from derive.verify.prover import Prover
 from derive.write.blocks import Phrase
 
+NORMAL = "multivariate normal"
 
-def concrete(formula: Formula, purpose: str, variables: Sequence[Name] = ()) -> Formula:
-    """Under the conditions that its densities need. Refuses integrals, expectations and the like."""
-    scope = formula.scope
-    if densities := _densities(formula):
-        definitions = {name: _concrete(body) for name, body in scope.definitions.items()}
-        scope = replace(scope, definitions=definitions)
+
+def concrete(formula: Formula, purpose: str, variables: Sequence[Name] = ()) -> tuple[Formula, list[Phrase]]:
+    """Under the conditions that its densities need, with a sentence for each that was written out.
+
+    Refuses integrals, expectations and the like.
+    """
+    scope, written = formula.scope, dict[Node, Node]()
+    if densities := [part for body in (formula.subject, *scope.definitions.values()) for part in body.find("density")]:
         for density in densities:
             _check_outcome(density, variables)
-            scope = _with_conditions(scope, density)
-        formula = replace(formula, subject=_concrete(formula.subject), scope=scope, components=None)
+            scope = _with_conditions(_with_size(scope, density, formula), density)
+        definitions = {name: _concrete(body, scope, written) for name, body in scope.definitions.items()}
+        subject = _concrete(formula.subject, scope, written)
+        formula = replace(formula, subject=subject, scope=replace(scope, definitions=definitions), components=None)
     check_concrete(formula.subject, formula.scope, purpose)
-    return formula
+    return formula, [Phrase("By the definition of the density, {}.", apply("==", *pair)) for pair in written.items()]
 
 
-def spelled_densities(formula: Formula) -> tuple[Phrase, ...]:
-    """What `concrete` writes out, for a derivation to open with."""
-    bodies = (formula.subject, *formula.scope.definitions.values())
-    parts = [part for body in bodies for part in body.walk(closed=["log"])]
-    parts += [inner for part in parts if part.op == "log" and not _is_written(part) for inner in part.args[0].walk()]
-    equations = (apply("==", part, _concrete(part)) for part in dict.fromkeys(parts) if _is_written(part))
-    return tuple(Phrase("By the definition of the density, {}.", equation) for equation in equations)
+def _has_no_function(node: Node) -> bool:
+    return node.op == "density" and node.args[0].value not in DENSITIES
 
 
-def _densities(formula: Formula) -> list[Node]:
-    return [part for body in (formula.subject, *formula.scope.definitions.values()) for part in body.find("density")]
-
-
-def _is_written(node: Node) -> bool:
-    """Whether it is a density that has no function, or the logarithm of one."""
-    inner = node.args[0] if node.op == "log" else node
-    return inner.op == "density" and inner.args[0].value not in DENSITIES
-
-
-def _concrete(node: Node) -> Node:
-    if not node.find("density"):
-        return node
-    if node.op == "log" and node.args[0].op == "prod":  # a likelihood
-        factor, *rest = node.args[0].args
-        if _is_written(factor):
-            return Node("sum", (_concrete(node.with_args([factor])), *rest))
-    if _is_written(node):
-        return written_log_density(node.args[0]) if node.op == "log" else written_density(node)
-    node = node.map(_concrete)
+def _concrete(node: Node, scope: Scope, written: dict[Node, Node]) -> Node:
+    match node:
+        case _ if not node.find("density"):
+            return node
+        case Node("log", (Node("prod", (factor, *rest)),)) if _has_no_function(factor):  # a likelihood
+            return Node("sum", (_concrete(log(factor), scope, written), *rest))
+        case Node("log", (density,)) if _has_no_function(density):
+            return written.setdefault(node, _log_density(density, scope))
+        case Node("density", (law, _)) if law.value == NORMAL:
+            return by_its_logarithm(node, _concrete(log(node), scope, written))
+        case Node("density") if _has_no_function(node):
+            return written.setdefault(node, written_density(node))
+    node = node.map(lambda arg: _concrete(arg, scope, written))
     return DENSITIES[node.args[0].value](node.args[1], *node.args[0].args) if node.op == "density" else node
+
+
+def _log_density(density: Node, scope: Scope) -> Node:
+    """Where the dimension has a name, 2π comes out of the determinant."""
+    whole, law = written_log_density(density), density.args[0]
+    if law.value != NORMAL or not (size := _size(density, scope)):
+        return whole
+    *scale, last = factors(law.args[1])
+    if last.op == "identity":
+        normaliser = [-(size / 2 * log(mul(2 * PI, *scale)))]
+    else:
+        normaliser = [-(size / 2 * log(2 * PI)), -(ONE / 2 * log(apply("det", law.args[1])))]
+    return add(*normaliser, *whole.args[1:])
+
+
+def _vectors(density: Node) -> list[Node]:
+    """The outcome and the mean, if they are names."""
+    return [vector for vector in (density.args[1], density.args[0].args[0]) if vector.op == "name"]
+
+
+def _size(density: Node, scope: Scope) -> Node | None:
+    return next((shape[-1] for vector in _vectors(density) if (shape := scope.shapes.get(vector))), None)
+
+
+def _with_size(scope: Scope, density: Node, formula: Formula) -> Scope:
+    """With a letter for the dimension of a normal distribution, if nothing has been said of any shape."""
+    if density.args[0].value != NORMAL or any(formula.scope.shapes.values()) or _size(density, scope):
+        return scope
+    names = [name for body in (formula.subject, *scope.definitions.values()) for name in body.find("name")]
+    taken = {name.value.stem for name in (*names, *scope.definitions)}
+    taken |= {shape[0].value.stem for shape in scope.shapes.values() if shape}
+    inputs = [vector for vector in _vectors(density) if not scope.body(vector)]
+    return scope.with_shapes({vector: (symbol(unused_stem(taken, *"DdMm")),) for vector in inputs[:1]})
 
 
 def _check_outcome(density: Node, variables: Sequence[Name]) -> None:
@@ -79,7 +107,7 @@ def _may_be(name: Name, variable: Name) -> bool:
 
 def _with_conditions(scope: Scope, density: Node) -> Scope:
     law = density.args[0]
-    if law.value == "multivariate normal":
+    if law.value == NORMAL:
         matrix = law.args[1].args[0] if law.args[1].op == "pow" and law.args[1].args[1] == -ONE else law.args[1]
         if matrix.op == "name" and not scope.body(matrix):
             kind = scope.kind(matrix).refined(Kind(None, (Structure.DEFINITE,)))

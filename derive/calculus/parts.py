@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from derive.calculus.cost import ink
 from derive.core.alphabet import unused_stem
-from derive.core.distributions import as_density
+from derive.core.densities import as_density
 from derive.core.functions import FUNCTIONS
 from derive.core.tree import (
     BINDERS,

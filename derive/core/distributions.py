@@ -6,7 +6,7 @@ from inspect import signature
 from typing import NamedTuple
 
 from derive.core.alphabet import unused_stem
-from derive.core.functions import FOREIGN, Expansion, Op, absolute, exp, gamma, log, sqrt
+from derive.core.functions import Expansion, absolute, exp, gamma, log, sqrt
 from derive.core.tree import (
     INFINITY,
     ONE,
@@ -231,31 +231,6 @@ _RECORDS = (
 # fmt: on
 
 DISTRIBUTIONS = {record.name: record for record in _RECORDS}
-
-
-@dataclass(frozen=True)
-class _Density:
-    """The formula of the density with this name. Unlike a lambda, it can be pickled."""
-
-    name: str
-
-    def __call__(self, *args: Node) -> Node:
-        return DISTRIBUTIONS[self.name].density(*args)
-
-
-# The density of one number as a function like any other, of the outcome and the parameters
-DENSITIES = {
-    record.name: Op(f"{record.name} density", arity=1 + record.arity, definition=_Density(record.name))
-    for record in _RECORDS
-    if not (record.is_vector or record.takes_vector)
-}
-
-
-def as_density(node: Node) -> Node | None:
-    """The "density" node for a call of one of `DENSITIES`."""
-    if node.op == FOREIGN and isinstance(formula := node.value.definition, _Density):
-        return Node("density", (DISTRIBUTIONS[formula.name](*node.args[1:]), node.args[0]))
-    return None
 
 
 def record_of(distribution: Node) -> Distribution:

@@ -16,7 +16,7 @@ def features(formula: Formula, variables: Sequence[Name]) -> dict[Node, Node]:
     bodies = (formula.subject, *scope.definitions.values())
     taken = {name for body in bodies for name in body.find("name")}
     found: dict[Node, Node] = {}
-    for call in dict.fromkeys(call for body in bodies for call in _of_vectors(body)):
+    for call in dict.fromkeys(call for body in bodies for call in _of_vectors(body) if not call.args[1:]):
         (function, primes), (argument,) = call.value, call.args
         letters = {function.stem, *map(str, function.below), *(name.value.stem for name in scope.names(argument))}
         if stems and not primes and not stems & letters:

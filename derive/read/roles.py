@@ -83,7 +83,9 @@ def _is_special(use: Use, usage: Usage) -> bool:
         return False
     if name.stem in ("phi", "varphi"):
         return any(_is_special(other, usage) for other in usage.of_stem("Phi"))
-    return name.stem == "Phi" or not any(other.bracket for stem in ("phi", "varphi") for other in usage.of_stem(stem))
+    is_activation = any(token.text in ("w", "W") for token in use.inside)
+    is_one_of_two = any(other.bracket for stem in ("phi", "varphi") for other in usage.of_stem(stem))  # φ(x) ψ(x)
+    return name.stem == "Phi" or not (is_activation or is_one_of_two)
 
 
 def _is_sigma(use: Use, usage: Usage) -> bool:

@@ -1,6 +1,7 @@
 """What holds of the density of each named distribution of one number. Its record gives both sides."""
 
-from derive.core.distributions import DENSITIES, DISTRIBUTIONS
+from derive.core.densities import DENSITIES
+from derive.core.distributions import DISTRIBUTIONS
 from derive.core.functions import log
 from derive.core.tree import symbol
 from derive.rules.rule import D, Rule, u, v

@@ -12,6 +12,7 @@ from derive.core.symbolic import has_fractional_degree, is_small, to_sympy
 from derive.core.tree import Node, add, factors, mul, rational, symbol
 from derive.read.symbolic import read_back
 from derive.rules.rule import D, Rule
+from derive.write.blocks import Phrase
 
 
 def chain_rule(call: Node, varies: Callable[[Node], bool]) -> Rule:
@@ -30,7 +31,7 @@ def _rule(call: Node, inner: tuple[Node, ...]) -> Rule:
     if op.title:
         return Rule(f"derivative of {op.title}", D(call), right, inner=inner)
     word = op.written if op.written.isalpha() and op.written.isascii() else op.name
-    called = symbol(word_for(op.written)) if op.meaning else word
+    called = Phrase("{}", symbol(word_for(op.written))) if op.meaning else word
     return Rule("derivative of {}", D(call), right, inner=inner, terms=(called,))
 
 

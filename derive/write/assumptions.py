@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from derive.core.alphabet import word_for
-from derive.core.distributions import as_density, record_of
+from derive.core.densities import as_density
+from derive.core.distributions import record_of
 from derive.core.functions import op_of
 from derive.core.kinds import Sort
 from derive.core.scope import Scope

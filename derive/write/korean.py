@@ -37,6 +37,7 @@ KOREAN = {
     "mean {} and variance {}": "평균 {}, 분산 {}",
     "shape {} and rate {}": "형상 {}, 비율 {}",
     "Write {} for {}.": "{1}을 {0}로 쓴다.",
+    "derivative of the density": "밀도의 도함수",
     "log of the density": "밀도의 로그",
     "By the definition of the density, {}.": "밀도의 정의에 따라 {}이다.",
     "definition of the beta function": "베타 함수의 정의",

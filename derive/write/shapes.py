@@ -6,7 +6,7 @@ from decimal import Decimal
 from derive.core.affine import length
 from derive.core.alphabet import LETTERS, MARKS, root_of
 from derive.core.calls import has_plain_arguments, is_partial, places_of
-from derive.core.distributions import as_density
+from derive.core.densities import as_density
 from derive.core.functions import Op, op_of
 from derive.core.tree import (
     COMPARISONS,

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from derive.core.alphabet import ACCENTS, BARE, BARS, FONTS, ITALIC, LETTERS, SET, SIGNS, root_of, word_for
 from derive.core.calls import is_partial
-from derive.core.distributions import as_density
+from derive.core.densities import as_density
 from derive.core.functions import FOREIGN, TRIGONOMETRIC, op_of
 from derive.core.tree import (
     COMPARISONS,

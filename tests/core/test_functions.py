@@ -43,15 +43,17 @@ TRUTH = {
     "chebyshevt": mp.chebyt,
     "chebyshevu": mp.chebyu,
     "hermite_prob": lambda n, u: mp.hermite(n, u / mp.sqrt(2)) / mp.sqrt(2) ** n,
+    "normcdf": mp.ncdf,
+    "normpdf": mp.npdf,
     "Shi": mp.shi,
     "airyaiprime": lambda u: mp.airyai(u, 1),
     "airybiprime": lambda u: mp.airybi(u, 1),
     "erfcinv": lambda u: mp.erfinv(1 - u),
 }
-# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions; and \binom and ! are not read
+# In LaTeX these are letters, such as ψ, W and I₀, which may be anyone's functions
 LETTERED = re.compile(
     "bessel|lambert|hurwitz|gamma|laguerre|legendre|chebyshev|gegenbauer|jacobi|hermite|fresnel|airy|"
-    "harmonic|expint|binomial|factorial"
+    "harmonic|expint|normpdf"
 )
 every_op = pytest.mark.parametrize("op", OPS.values(), ids=OPS)
 
@@ -85,7 +87,7 @@ def test_values_agree_with_mpmath(op):
     assert value_of(call, at) == expected
     assert float(to_sympy(call).rewrite(sp.erfcinv, sp.erfinv).subs(x, at).evalf()) == expected
     assert float(true_value(op, *(ball(value_of(arg, at)) for arg in call.args))) == expected
-    for form in filter(None, [op.definition, op.cases]):
+    for form in filter(None, [op.definition, op.identity, op.cases]):
         assert value_of(form(*call.args), at) == expected
 
 
@@ -112,6 +114,10 @@ def test_what_the_record_states_is_true(op):
         assert value_of(op.inverse(call), at) == pytest.approx(at)
     if op.slope and op.name != "sg":
         assert value_of(op.slope(*call.args), at) == pytest.approx(mp.diff(truth, at))
+    for k in (-2, 1, 3) if op.shifted else ():
+        assert value_of(op.shifted(X, k), at) == pytest.approx(float(truth(at + k)))
+    if op.keeps_positive:
+        assert all(truth(u) > 0 for u in inside if u > 0)
     if op.integrand:
         assert mp.quad(lambda u: value_of(op.integrand(X), float(u)), [0, at]) == pytest.approx(truth(at))
 
@@ -121,7 +127,7 @@ def test_it_is_written_and_read_back(op):
     call, _, at = call_of(op)
     formula = Formula(call)
     sources = [formula.expr]
-    if op.name != "gamma":
+    if op.name != "normpdf":  # a lone φ is an unspecified function
         sources.append(formula.spelled(call)["text"])
     if not LETTERED.search(op.name):
         sources.append(formula.latex())
@@ -184,7 +190,6 @@ class blend(sp.Function):
         blend(x, 2 * x, 1 - x),
         sp.Ei(x) / x,
         sp.elliptic_f(x + 2, sp.S.Half),
-        sp.beta(x, 2 * x),
         sp.Si(x + 1) ** 2,
         sp.elliptic_k(x),
         sp.Ci(2 * x),
@@ -207,8 +212,8 @@ def test_a_class_of_ones_own_reaches_lambdify():
 
 
 def test_only_the_line_that_uses_sympys_derivative_is_sampled():
-    verdicts = {step.rule: step.verdict for step in derive.diff("x loggamma(x)").steps}
-    assert (verdicts["product rule"], verdicts["derivative of loggamma"]) == ("proved", "sampled")
+    verdicts = {step.rule: step.verdict for step in derive.diff("x airyai(x)").steps}
+    assert (verdicts["product rule"], verdicts["derivative of airyai"]) == ("proved", "sampled")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ REFUSALS = {
     "a function or a factor": {
         r"a = \psi(wx + b)": "may be a function or a factor",
         r"\mathrm{a}[b + x]": "may be a function or a factor",
-        r"\Phi(w^T x + b)": "may be a function or a factor",
+        r"\Psi(w^T x + b)": "may be a function or a factor",
         r"\theta(w^T x)": "may be a function or a factor",
         r"k(\|x - y\|)": "may be a function or a factor",
         "u(3x) + x": "may be a function or a factor",

@@ -8,6 +8,7 @@ import sympy as sp
 
 import derive
 from derive.calculus import push
+from derive.core.functions import FOREIGN
 from derive.core.symbolic import to_sympy
 from derive.core.tree import ONE, ZERO, add, apply, mul, number
 from derive.rules import algebra, calculus, tensors
@@ -16,7 +17,8 @@ from derive.rules.rule import Rule, c, u, v
 
 def rules_of(module):
     values = [value if isinstance(value, tuple) else (value,) for value in vars(module).values()]
-    return list(dict.fromkeys(rule for group in values for rule in group if isinstance(rule, Rule)))
+    rules = dict.fromkeys(rule for group in values for rule in group if isinstance(rule, Rule))
+    return [rule for rule in rules if not rule.left.find(FOREIGN)]  # densities are tested on their own domains
 
 
 MATRIX = [["1 + x", "x^2"], ["sin(x)", "3 - x"]]
