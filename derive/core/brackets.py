@@ -160,7 +160,7 @@ def without_needless(node: Node, facts: Facts = ()) -> Node:
             for place, factor in enumerate(args):
                 others = (other for k, other in enumerate(found) if k != place and is_bracket(other))
                 found[place] = without_needless(factor, [*facts, *facts_of(mul(*others))])
-            return node.with_args(sorted(found, key=is_bracket))
+            return node.with_args(sorted(found, key=lambda factor: repr(factor) if is_bracket(factor) else ""))
         case Node("extended", (element, *_)) if all(
             within(Affine.of(k), size_of(k), facts) == ONE for k in indices_of(element)
         ):

@@ -21,6 +21,13 @@ class Loop:
     def time(self, element: Node) -> Node:
         return indices_of(element)[self.axes[tensor_of(element)]]
 
+    def is_step(self, later: Node, earlier: Node) -> bool:
+        """Whether these are entries of one tensor a few steps apart, so that ∂c_{t+1}/∂c_t looks into c_{t+1}."""
+        if tensor_of(later) != tensor_of(earlier):
+            return False
+        lag = (Affine.of(self.time(later)) - self.time(earlier)).constant or 0
+        return lag < 0 if self.is_backward else lag > 0
+
     def lagged(self, name: Node, body: Node) -> list[Node]:
         """The entries in a definition that belong to another step."""
         own = (used for used in body.find("entry") if tensor_of(used) in self.axes)

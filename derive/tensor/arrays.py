@@ -313,8 +313,7 @@ class Evaluation:
         if is_symbol(body) and tensor_of(body) == tensor_of(self.system.subject):
             own = (*self._axes(tensor_of(body), "subject"), *self._axes(tensor, "by"))
             return self._at(self.whole(self._gradient(tensor), own), (*indices_of(body), *indices_of(variable)))
-        is_step = tensor_of(body) != tensor or tensor in self.system.loops  # ∂c_{t+1}/∂c_t looks into c_{t+1}
-        if is_step and tensor_of(body) in self.system.definitions:
+        if self.system.looks_into(body, variable):
             body = self.system.body(body)
         slope = self._direct(body, tensor)
         names = dict(zip(self._axes(tensor, "by"), indices_of(variable)))

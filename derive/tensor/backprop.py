@@ -10,6 +10,7 @@ from derive.calculus.kinks import Kinks
 from derive.calculus.outline import outlined
 from derive.calculus.parts import Part, explained, with_parts_named
 from derive.calculus.prepare import work_out
+from derive.calculus.tidy import trim
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, is_scalar
@@ -40,6 +41,7 @@ from derive.tensor.presentation import Forms, Presenter
 from derive.tensor.setting import Setting
 from derive.tensor.singular import Gradient
 from derive.tensor.system import DirectScope
+from derive.tensor.through_time import Places, brackets_for, reached_steps
 from derive.tensor.variable import free_entry, is_entry, variable_entry
 from derive.write.blocks import Phrase, listed
 
@@ -87,12 +89,14 @@ class Backward:
         reached = {tensor_of(target)}
         for tensor in (tensor_of(target), *system.definitions):
             if tensor in reached:
-                reached.update(self._users(tensor))
+                reached.update(each for user in self._users(tensor) for each in system.together(user))
         reached -= {tensor_of(self.subject), tensor_of(target), *self.gradients}
         for tensor in filter(reached.__contains__, reversed(system.definitions)):
             self.gradients[tensor] = self._gradient(free_entry(system, system.written[tensor]))
             self._unshown.append(self.gradients[tensor])
         final = self._gradient(target, is_final=True)
+        if tensor_of(target) in system.loops:  # the other gradients cite this one
+            self.gradients[tensor_of(target)] = final
         final = self._in_full(final) if is_entry(wrt, target) else final
         lemmas, self._unshown = self._unshown, []
         forms = Forms.NONE if is_entry(wrt, target) else self.forms
@@ -127,7 +131,8 @@ class Backward:
         if users == [tensor_of(self.subject)]:
             return self._direct(self.subject, variable, is_final)
         work = self._work(derivative(self.subject, variable))
-        links = [self._link(user, variable) for user in reversed(users)]
+        reached = ((user, at) for user in reversed(users) for at in reached_steps(self.system, user, variable))
+        links = [self._link(user, variable, at) for user, at in reached]
         work.then(add(*(term for term, _ in links)), CHAIN_RULE if links else Phrase("derivative of a constant"))
         lemmas = [lemma for _, lemma in links]
         self._unshown += [lemma for lemma in lemmas if not _is_trivial(lemma)]
@@ -156,7 +161,8 @@ class Backward:
 
     def _cancelled(self, work: Work) -> Work:
         """Write out a cited gradient that divides by what multiplies it here. Computed apart, they make 0 · ∞."""
-        cited = (self.gradients[tensor_of(part.args[1])].steps[-1].node for part in work.line.find("diff"))
+        by = (tensor_of(part.args[1]) for part in work.line.find("diff"))
+        cited = (self.gradients[tensor].steps[-1].node for tensor in by if tensor not in self.system.loops)
         if any(map(_poles, cited)):
             trial = self._work(work.left)
             trial.steps = list(work.steps)
@@ -166,7 +172,7 @@ class Backward:
                     return trial
         return work
 
-    def _link(self, user: Node, variable: Node) -> tuple[Node, Derivation]:
+    def _link(self, user: Node, variable: Node, at: Places) -> tuple[Node, Derivation]:
         """The term of the chain rule for one use of a tensor, and the lemma for its direct derivative."""
         name, body = self.system.definitions[user]
         if name == self.subject:
@@ -181,15 +187,15 @@ class Backward:
             for k, column in zip(indices_of(variable), zip(*uses))
             if len(set(column)) == 1 and column[0] in indices_of(name) and column[0] not in bound
         }
-        element = free_entry(self.system, name, indices_of(variable), shared)
+        element = free_entry(self.system, name, indices_of(variable), shared | at)
         term = derivative(self.subject, element) * derivative(element, variable)
         for k in reversed(indices_of(element)):
-            term = term if k in indices_of(variable) else apply("sum", term, k)
-        return term, self._direct(element, variable)
+            term = term if k in (*indices_of(variable), *at.values()) else apply("sum", term, k)
+        return trim(term * brackets_for(at), deep=False), self._direct(element, variable)
 
     def _direct(self, function: Node, variable: Node, is_final: bool = False) -> Derivation:
         work, body = self._work(derivative(function, variable)), function
-        if is_symbol(function):
+        if self.system.looks_into(function, variable):
             body = self.system.body(function, indices_of(variable))
             work.then(derivative(body, variable), Phrase("definition of {}", tensor_of(function)), minor=True)
         is_cut = work.attempt([one_term(work.line, work.scope)])
@@ -216,6 +222,8 @@ class Backward:
             if node.op != "diff":
                 return substituted(node, {arg: put(arg, around) for arg in node.args}) if node.find("diff") else node
             tensor = tensor_of(node.args[1])
+            if tensor in self.system.loops:
+                return node
             lemma = self.gradients[tensor]
             result = lemma.steps[-1].node
             short = not result.find("sum") and cost(result.replace(dict.fromkeys(result.find("diff"), ZERO))) <= SHORT

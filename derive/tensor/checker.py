@@ -31,7 +31,8 @@ from derive.tensor.arrays import Evaluation, combined
 from derive.tensor.lengths import drawn
 from derive.tensor.system import System
 from derive.verify.prover import Prover
-from derive.verify.tensors import Network, proves
+from derive.verify.ranges import RangeForm
+from derive.verify.tensors import Network, TensorForm, proves
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
 TRIALS = (((3, 2, 4, 5), 0.1, 0.9), ((2, 4, 3), -1.5, 1.5), ((4, 3, 2), -8, 8))
@@ -53,7 +54,7 @@ class Checker(Prover):
         if self._effort > 0:
             start, is_proved = min(self._effort, limits.PROOF), False
             with allowance(start) as allowed:
-                is_proved = proves(before, after, self.network)
+                is_proved = proves(before, after, self.network, RangeForm if self.system.is_computed else TensorForm)
             self._effort -= start - allowed.left
             if is_proved:
                 return True

@@ -83,6 +83,8 @@ def foldings(line: Node, system: System, unnamed: Collection[Node] = ()) -> Iter
         is_any_loss = name == system.subject and not indices_of(name) and not body.find("log", "sqrt")
         if not is_any_loss and tensor not in unnamed:
             yield from folded(line, system, name, body)
+            for later in system.other_steps(name):
+                yield from folded(line, system, later, system.body(later))
 
 
 def folded(line: Node, system: System, name: Node, body: Node) -> Iterator[Route]:
@@ -145,7 +147,7 @@ class _Folder:
             options.append((-1 if power % 2 else 1, add(*map(negated, reversed(found.args)))))
         for sign, option in options if times.denominator == 1 else ():
             moves = instance(self.base, option)
-            if moves is not None and set(indices_of(self.name)) <= set(moves):
+            if moves is not None and set(self.name.find("index")) <= set(moves):
                 term = Product(sign / self.form.coefficient**times.numerator).times(reindex(self.name, moves), times)
                 for other, own in self.form.powers.items():
                     if other != self.base:

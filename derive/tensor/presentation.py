@@ -24,6 +24,7 @@ from derive.rules.tensors import SIFTING
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form, is_natural
 from derive.tensor.setting import Setting
 from derive.tensor.singular import UNNAMED, Gradient
+from derive.tensor.through_time import delta_names, with_boundaries
 from derive.write.blocks import Phrase
 
 
@@ -60,6 +61,7 @@ class Presenter:
         def shown(lemma: Derivation) -> Gradient:
             is_named = lemma is final or any(lemma is other for other in cited.values())
             found = self._shown(lemma, formula, is_named, is_final=lemma is final)
+            found = with_boundaries(found, self.system, [self.names[tensor] for tensor in self.deltas])
             if is_named and forms is not Forms.NONE:
                 return replace(found, matrix=self._matrix(lemma, found, only_natural=forms is Forms.NATURAL))
             return found
@@ -70,6 +72,8 @@ class Presenter:
         """The formula that code is made from. Each gradient is a definition in it."""
         given = self.setting.for_code.formula
         definitions = dict(given.scope.definitions)
+        for tensor in filter(self.system.loops.__contains__, cited):  # these cite one another
+            self._name(cited[tensor].left)
         for tensor in filter(cited.__contains__, reversed(self.system.definitions)):
             if tensor not in self._defined:
                 self._defined[tensor] = self._name(cited[tensor].left), self._meaning(cited[tensor].steps[-1].node)
@@ -86,7 +90,16 @@ class Presenter:
             own = replace(tensor.value, stem="d" + tensor.value.stem)
             delta = replace(tensor.value, stem="delta" if len(indices_of(by)) == 1 else "Delta", spelling="")
             taken = {other.value for other in (*self.system.written, *map(tensor_of, self.names.values()))}
-            if self.setting.is_layer(tensor) and delta not in taken and not indices_of(of) and not self.earlier:
+            if tensor in self.system.loops and not indices_of(of) and not self.earlier:
+                own = delta_names(self.system).get(tensor, own)
+                self.deltas.update([tensor] if tensor in delta_names(self.system) else [])
+            elif (
+                self.setting.is_layer(tensor)
+                and not self.system.loops
+                and delta not in taken
+                and not indices_of(of)
+                and not self.earlier
+            ):
                 own = delta
                 self.deltas.add(tensor)
             while own in taken:

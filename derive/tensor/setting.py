@@ -21,8 +21,8 @@ class Setting:
 
     def __init__(self, source: Formula, earlier: Gradient | None) -> None:
         self.source, whole = source, indexed(source)
-        if whole.scope.loops:
-            raise DeriveError("a gradient through a recurrence is not supported")
+        if tensor_of(whole.subject) in whole.scope.loops:
+            raise DeriveError("differentiate a loss of this recurrence, or one step such as h_T, not all its steps")
         needed = System(whole).needed(tensor_of(whole.subject))
         definitions = {name: body for name, body in whole.scope.definitions.items() if tensor_of(name) in needed}
         self.for_code = System(replace(whole, scope=replace(whole.scope, definitions=definitions)))
@@ -78,7 +78,9 @@ class Setting:
         is_scalar = not indices_of(self.system.subject)
         layers = (tensor for tensor in self.system.definitions if is_scalar and self.is_layer(tensor))
         has_error = any(len(indices_of(self.system.written[tensor])) == 1 for tensor in layers)
-        return has_error or any(tensor.value.stem == "delta" for tensor in self.system.written)
+        return (
+            has_error or bool(self.system.loops) or any(tensor.value.stem == "delta" for tensor in self.system.written)
+        )
 
 
 def _writes_delta(scope: Scope, subject: Node) -> bool:

@@ -1,12 +1,12 @@
 """The definitions of a formula in index notation, as a graph of tensors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
 
 from derive.calculus.tidy import trim
-from derive.core.affine import as_affine, ends_of
+from derive.core.affine import Affine, as_affine, ends_of, placed
 from derive.core.brackets import as_facts, without_needless
 from derive.core.functions import is_mask
 from derive.core.loops import Loop
@@ -120,6 +120,25 @@ class System:
                 letters.note(k)
         return letters
 
+    def together(self, tensor: Node) -> Iterable[Node]:
+        """`tensor`, with the others of its recurrence."""
+        return self.loops[tensor].axes if tensor in self.loops else [tensor]
+
+    def other_steps(self, name: Node) -> list[Node]:
+        """h_{t+1}, for the h_t of a recurrence that looks one step back."""
+        if not (loop := self.loops.get(tensor_of(name))):
+            return []
+        steps = (self.definitions[tensor] for tensor in loop.axes)
+        lags = (Affine.of(loop.time(used)) - loop.time(own) for own, body in steps for used in loop.lagged(own, body))
+        time = loop.time(name)
+        return [reindex(name, {time: placed(-lag + time, size_of(time))}) for lag in dict.fromkeys(lags)]
+
+    def looks_into(self, element: Node, variable: Node) -> bool:
+        """Whether the derivative of `element` is that of its definition."""
+        if tensor_of(element) != tensor_of(variable):
+            return tensor_of(element) in self.definitions
+        return tensor_of(element) in self.loops and self.loops[tensor_of(element)].is_step(element, variable)
+
     def needed(self, *tensors: Node, beyond: Sequence[Node] = ()) -> list[Node]:
         """The defined tensors that these depend on, themselves included, each after those that it uses.
 
@@ -128,8 +147,7 @@ class System:
         found = set(tensors)
         for tensor in reversed(self.definitions):
             if tensor in found and tensor not in beyond:
-                together = self.loops[tensor].axes if tensor in self.loops else [tensor]
-                found.update(name for each in together for name in self.definitions[each][1].find("name"))
+                found.update(name for each in self.together(tensor) for name in self.definitions[each][1].find("name"))
         return [tensor for tensor in self.definitions if tensor in found and tensor not in beyond]
 
     def sources(self, tensor: Node) -> set[Node]:

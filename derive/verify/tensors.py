@@ -231,6 +231,9 @@ class TensorForm(SumForm):
     def _gradient(self, subject: Node, variable: Node) -> Ratio:
         if tensor_of(variable) in self.cited:
             return self(apply("gradient", subject, variable))
+        return self.chain_rule(subject, variable)
+
+    def chain_rule(self, subject: Node, variable: Node) -> Ratio:
         total = self.zero
         for user in self.network.users.get(tensor_of(variable), ()):
             if user == tensor_of(subject):
@@ -300,7 +303,7 @@ class TensorForm(SumForm):
         while not self.vanishes(gap):
             line = self.node(Ratio.of(gap.top))
             spend(line.size / 4)
-            named = [name for name in _outside_gradients(line) if tensor_of(name) in self.network.definitions]
+            named = [name for name in outside_gradients(line) if tensor_of(name) in self.network.definitions]
             if not named:
                 return False
             last = max(map(tensor_of, named), key=list(self.network.definitions).index)
@@ -308,9 +311,9 @@ class TensorForm(SumForm):
         return True
 
 
-def proves(before: Node, after: Node, network: Network) -> bool:
+def proves(before: Node, after: Node, network: Network, form: type[TensorForm] = TensorForm) -> bool:
     pairs = dict.fromkeys([_where_they_differ(before, after), (before, after)])
-    return before == after or any(_proves(*pair, network) for pair in pairs)
+    return before == after or any(_proves(*pair, network, form) for pair in pairs)
 
 
 def _where_they_differ(before: Node, after: Node) -> tuple[Node, Node]:
@@ -322,14 +325,14 @@ def _where_they_differ(before: Node, after: Node) -> tuple[Node, Node]:
     return before, after
 
 
-def _proves(before: Node, after: Node, network: Network) -> bool:
+def _proves(before: Node, after: Node, network: Network, form: type[TensorForm]) -> bool:
     """The gradients that the lines cite are first left closed, then those of `after` alone, and then none."""
     cited = network.gradients(after)
     for closed in dict.fromkeys(map(frozenset, (cited | network.gradients(before), cited, ()))):
         layout = Layout()
         while True:
             try:
-                if TensorForm(layout, network, closed).agree(before, after):
+                if form(layout, network, closed).agree(before, after):
                     return True
             except Restart:
                 continue
@@ -339,12 +342,12 @@ def _proves(before: Node, after: Node, network: Network) -> bool:
     return False
 
 
-def _outside_gradients(node: Node) -> Iterator[Node]:
+def outside_gradients(node: Node) -> Iterator[Node]:
     if is_symbol(node):
         yield node
     elif node.op != "gradient":
         for arg in node.args:
-            yield from _outside_gradients(arg)
+            yield from outside_gradients(arg)
 
 
 def _opened(node: Node, tensor: Node, definitions: Definitions) -> Node:

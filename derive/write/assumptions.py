@@ -76,7 +76,8 @@ def _ranks(subject: Node, scope: Scope, components: Scope) -> Iterator[tuple[Nod
     """Each input of which nothing was assumed, with its number of axes as it is written: 1 for a row x_n."""
     parts = [part for body in (*scope.definitions.values(), subject) for part in body.walk()]
     shapes, defined = components.shapes, set(map(family, scope.definitions))
-    counters = {part.args[1] for part in parts if part.op in BINDERS}.union(*shapes.values())
+    counters = {part.args[1] for part in parts if part.op in BINDERS}
+    counters |= {name for shape in shapes.values() for size in shape for name in size.find("name")}
     told = {entry[0] for name in scope.kinds if (entry := entry_named(name.value, shapes))}
     seen = set()
     for name in (part for part in parts if part.op == "name" and part not in counters):

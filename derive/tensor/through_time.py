@@ -1,0 +1,101 @@
+"""What the chain rule needs to go backward through a recurrence: the steps that an entry reaches, and names for δ."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from derive.calculus.tidy import trim
+from derive.core.affine import Affine, as_affine, ends_of, placed
+from derive.core.alphabet import unused_stem
+from derive.core.brackets import is_bracket, within
+from derive.core.tree import BINDERS, Name, Node, apply, indices_of, mul, size_of, tensor_of, with_indices
+from derive.read.conventions import is_bold
+from derive.tensor.singular import Gradient
+from derive.tensor.system import System
+from derive.write.blocks import Phrase, listed
+
+Places = dict[int, Node]  # for some axes of a tensor, an index
+
+
+def reached_steps(system: System, user: Node, variable: Node) -> list[Places]:
+    """Where `user` takes in the entry `variable`, along each axis on which all its uses are a fixed number of steps.
+
+    h_t goes into z_{t+1}, if z_t has h_{t-1}.
+    """
+    name, body = system.definitions[user]
+    uses = [indices_of(used) for used in body.find("entry") if tensor_of(used) == tensor_of(variable)]
+    bound = {part.args[1] for part in body.find(*BINDERS)}
+    found: list[Places] = [{} for _ in uses]
+    for own, column in zip(indices_of(variable), zip(*uses)) if user != tensor_of(system.subject) else ():
+        values = [as_affine(place) for place in column]
+        for axis, k in enumerate(indices_of(name)):
+            lags = [value and (value - k).constant for value in values]
+            if any(place.op == "computed" for place in column) and None not in lags and k not in bound:
+                for places, lag in zip(found, lags):
+                    places[axis] = placed(Affine.of(own) - (lag or 0), size_of(k))
+    return list({tuple(places.items()): places for places in found}.values()) or [{}]
+
+
+def brackets_for(places: Places) -> Node:
+    """There is no step after the last."""
+    return trim(mul(*(within(Affine.of(k), size_of(k)) for k in places.values())))
+
+
+def delta_names(system: System) -> dict[Node, Name]:
+    """The gradient that a step hands back is δ. If there are several, each has its tensor's letter: δ^(c)."""
+    steps = [(loop, *system.definitions[tensor]) for tensor, loop in system.loops.items()]
+    handed = [tensor_of(name) for loop, name, body in steps if loop.lagged(name, body)]
+    taken = {tensor.value.stem for tensor in system.written}
+    stem = unused_stem(taken, "delta", "Delta", "lambda", "xi")
+    if len(handed) == 1:
+        return {handed[0]: Name(stem, font=_font(handed[0]))}
+    return {tensor: Name(stem, above=(tensor,), font=_font(tensor)) for tensor in system.loops}
+
+
+def _font(tensor: Node) -> str:
+    return "boldsymbol" if is_bold(tensor.value) else ""
+
+
+def with_boundaries(found: Gradient, system: System, deltas: Collection[Node]) -> Gradient:
+    """A book writes δ_{t+1} with no bracket, and says that δ_{T+1} is 0."""
+    if not system.loops:
+        return found
+    ends: dict[Node, None] = {}
+
+    def unbracketed(node: Node) -> Node:
+        node = node.map(unbracketed)
+        for factor in node.args if node.op == "mul" else ():
+            rest = mul(*(other for other in node.args if other != factor))
+            if is_bracket(factor) and (vanishing := _vanishing(rest, factor, system, deltas)):
+                ends.update(dict.fromkeys(end for part in vanishing for end in _beyond(part) if part.op == "entry"))
+                return rest
+        return node
+
+    steps = tuple(replace(step, node=unbracketed(step.node)) for step in found.steps)
+    notes = [Phrase("Here {}.", listed([apply("==", end, 0) for end in ends]))] if ends else []
+    return replace(found, steps=steps, notes=(*found.notes, *notes))
+
+
+def _vanishing(node: Node, bracket: Node, system: System, deltas: Collection[Node]) -> list[Node]:
+    """The gradients that make `node` 0 wherever `bracket` is."""
+    if node.op in ("entry", "diff"):
+        element = node if node.op == "entry" else node.args[1]
+        is_gradient = tensor_of(node) in deltas or (node.op == "diff" and tensor_of(element) in system.loops)
+        shifted = dict(enumerate(k for k in indices_of(element) if k.op == "computed"))
+        return [node] if is_gradient and brackets_for(shifted) == bracket else []
+    parts = [_vanishing(arg, bracket, system, deltas) for arg in node.args]
+    if node.op in ("sum", "neg", "div"):
+        return parts[0]
+    return [part for own in parts for part in own] if node.op == "mul" or (node.op == "add" and all(parts)) else []
+
+
+def _beyond(element: Node) -> Iterator[Node]:
+    """δ_{T+1}, of δ_{t+1}"""
+    for axis, k in enumerate(indices_of(element)):
+        if k.op == "computed":
+            lag, (first, last) = Affine.of(k).offset.constant or 0, ends_of(size_of(k))
+            for place in (
+                (last + steps + 1 for steps in range(lag)) if lag > 0 else (first - steps - 1 for steps in range(-lag))
+            ):
+                indices = list(indices_of(element))
+                indices[axis] = placed(place, size_of(k))
+                yield with_indices(element, indices)
