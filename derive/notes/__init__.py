@@ -1,6 +1,6 @@
 """A linter for the maths in people's notes. Its modules, in the order in which a note passes through them:
 
-text to trees    files, includes, formats (with rest), macros, spans, chains, terms (with grammar and calls)
+text to trees    files, includes, formats (with rest), macros, spans, chains, terms (with grammar)
 what was said    checker walks the chains; learning and declarations add what they say to the environment
 one link         search tries each reading, from link, alternatives and matrices; a trial grounds one at small sizes
 a passed link    approval holds it to what the note allows

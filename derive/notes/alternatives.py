@@ -5,12 +5,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, permutations, product
 
-from derive.core.tree import ONE, TRUE, ZERO, Node, add, apply, both, cases, family, negation, number, scripts, symbol
+from derive.core.tree import (
+    BINDERS,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    both,
+    cases,
+    family,
+    negation,
+    number,
+    scripts,
+    symbol,
+)
 from derive.notes import cues
-from derive.notes.environment import ANY_INDEX, IDENTITY, Condition, Definition, names_in
+from derive.notes.environment import ANY_INDEX, IDENTITY, Condition, Definition, names_in, spell
 from derive.notes.grammar import ANY_BASE, Parse
-from derive.notes.link import MAX_ALONE, Link, labels
-from derive.notes.reading import Reading, spell
+from derive.notes.link import MAX_ALONE, ChainLink, labels
+from derive.notes.reading import Reading
 from derive.notes.terms import Term, escaped_indices
 from derive.notes.trial import Trial
 
@@ -21,19 +36,17 @@ WEIGHTS = (*"pqtyPQ", "pi", "alpha")  # the usual names for numbers that sum to 
 _STRAINED = {Parse.TIGHT_ARGUMENT, Parse.INNER_POWER, Parse.TIGHT_SUM, Parse.WIDE_SUM}
 
 
-def alternatives(link: Link, reading: Reading) -> Iterator[tuple[Reading, bool]]:
+def alternatives(link: ChainLink, reading: Reading) -> Iterator[tuple[Reading, bool]]:
     """Each with whether it is so customary that a slip may be sought under it."""
-    of_notation = _styles, _bases, _sizes, _identity, _means
-    of_probability = _labels, _true_class, _totals, _complements
-    for generate in *of_notation, *of_probability, _held, _reused, _rivals, _facts, _other_cases, _slopes:
+    for generate in _styles, _bases, _sizes, _means, _labels, _totals, _customs, _others, _facts, _slopes:
         yield from ((other, generate in (_bases, _means, _totals, _facts)) for other in generate(link, reading))
 
 
-def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
+def index_cases(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     """Conditions on indices that the prose may give in words, such as “off the diagonal”."""
     said = list(filter(reading.is_on_indices, link.env.conditions))
     pairs = list(combinations(reading.free(*link.nodes), 2))
-    words = link.chain.span.context
+    words = link.span.context
     is_apart, is_together = cues.APART.search(words), cues.TOGETHER.search(words)
     for_all = any(set(pair) <= link.arbitrary for pair in pairs)
     if not pairs or link.has_cases or any(map(link.is_near, said)) or (for_all and not (is_apart or is_together)):
@@ -45,7 +58,7 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
     diagonals = [pair for pair in diagonals if not any(pair <= indices for indices in entries)]
     apart = [apply("!=", *pair) for pair in pairs]
     together = [apply("==", *pair) for pair in pairs if set(pair) in diagonals]
-    others = replace(reading, conditions=tuple(c for c in reading.conditions if not reading.is_on_indices(c)))
+    others = reading.without(*filter(reading.is_on_indices, reading.conditions))
     only_apart = is_apart and not is_together
     only_together = is_together and not (is_apart or cues.FOR_ALL.search(words))
     for test in dict.fromkeys([*apart, *together, both(*apart)]):
@@ -54,17 +67,17 @@ def index_cases(link: Link, reading: Reading) -> Iterator[Reading]:
         yield case if is_said else case.varied(spell(test), tentative=True)
 
 
-def vanished(link: Link, trial: Trial) -> list[Node]:
+def vanished(link: ChainLink, trial: Trial) -> list[Node]:
     """The names that the left side rests on and the right side does not, where words could have taken them out."""
     reading, grounding = trial.reading, trial.grounding
-    (before, _), (after, _) = grounding.reach(trial.left), grounding.reach(trial.right)
+    before, after = (set(grounding.so_far.names(side)) for side in (trial.left, trial.right))
     kinds = set(map(grounding.families.get, before)) - set(map(grounding.families.get, after))
     entries = {name.value.stem for name in before - after}
     gone = [name for name in dict.fromkeys(reading.names) if family(name) in kinds or spell(name) in entries]
-    return [name for name in gone if link.may_describe(name) and not (name in COUNTS and reading.right.find("sum"))]
+    return [name for name in gone if link.may_describe(name) and not (name in COUNTS and reading.right.find(*BINDERS))]
 
 
-def special_cases(link: Link, trial: Trial) -> Iterator[Reading]:
+def special_cases(link: ChainLink, trial: Trial) -> Iterator[Reading]:
     """The trial's reading, with numbers for one or two of the names that have vanished."""
     reading, gone = trial.reading, vanished(link, trial)
     for name, value in product(gone[:MAX_ALONE], dict.fromkeys([ZERO, ONE, *reading.right.find("number")[:2]])):
@@ -80,19 +93,19 @@ def special_cases(link: Link, trial: Trial) -> Iterator[Reading]:
             yield _supposing(link, reading, {any_entry: shares}).varied(f"{spell(own)} = {spell(value)}")
 
 
-def _supposing(link: Link, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
-    span = link.chain.span
+def _supposing(link: ChainLink, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
+    span = link.span
     given = (Definition(name, Term.of(body), span, is_value=not body.args) for name, body in values.items())
     words = " and ".join(f"{spell(name)} = {spell(value)}" for name, value in values.items())
     return reading.given(*given).varied(words, tentative)
 
 
-def _assuming(link: Link, reading: Reading, *nodes: Node) -> Reading:
-    added = (Condition(node, spell(node), link.chain.span) for node in nodes)
+def _assuming(link: ChainLink, reading: Reading, *nodes: Node) -> Reading:
+    added = (Condition(node, spell(node), link.span) for node in nodes)
     return replace(reading, conditions=(*reading.conditions, *added))
 
 
-def _styles(link: Link, reading: Reading) -> Iterator[Reading]:
+def _styles(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     for (first, left), (second, right) in product(link.left.nodes.items(), link.right.nodes.items()):
         if (left, right) != link.nodes and not (first is Parse.TIGHT_DERIVATIVE and _opens_with_one_slope(link)):
             words = " and ".join(filter(None, dict.fromkeys([first, second])))
@@ -104,22 +117,22 @@ def _styles(link: Link, reading: Reading) -> Iterator[Reading]:
         yield replace(styled, left=link.left.styled(style), right=link.right.styled(style))
 
 
-def _opens_with_one_slope(link: Link) -> bool:
+def _opens_with_one_slope(link: ChainLink) -> bool:
     """Nobody opens a chain with d/dx x eˣ to mean (d/dx x) eˣ. That reading would approve a forgotten product rule."""
     node, side = link.left.node, link.left.side
     plain = node.op == "diff" and not node.args[0].find("diff") and not re.search(r"\\cdot|\\times|[*·×]", side.text)
     return plain and side is link.chain.sides[0] and not link.chain.resumed
 
 
-def _bases(link: Link, reading: Reading) -> Iterator[Reading]:
+def _bases(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     if any(log.value == ANY_BASE for log in reading.find("log")):
         for base in (base for base in (None, 2, 10) if base != reading.base):
             yield reading.varied(f"log is to base {base or 'e'}", bool(link.log_base), base=base)
 
 
-def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
+def _sizes(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     before, after = (set(reading.free(node)) for node in link.nodes)
-    bound = {total.args[1] for total in link.right.node.find("sum")}
+    bound = {total.args[1] for total in link.right.node.find(*BINDERS)}
     if after - before or before & bound:  # a sum sign was dropped, or kept for too long
         yield reading.varied("an index has one value", tentative=True, size=1, same_range=True)
     if len({total.args[2:] for total in reading.sums}) > 1 or len(set(reading.lengths.values())) > 1:
@@ -131,41 +144,40 @@ def _sizes(link: Link, reading: Reading) -> Iterator[Reading]:
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
     named = {*reading.lengths.values(), *reading.counts}
-    for size in sorted(sizes, reverse=True) if reading.find("sum", "transpose") else ():
+    for size in sorted(sizes, reverse=True) if reading.find(*BINDERS, "transpose") else ():
         denied = bool(named) and (number(size) not in named or any(length.op == "name" for length in named))
         yield reading.varied(f"a sum has {size} terms", denied, size=size)
     if reading.sums and not named:
         yield reading.varied("a sum has 3 terms", tentative=True, size=3)
 
 
-def _labels(link: Link, reading: Reading) -> Iterator[Reading]:
+def _labels(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     """A label is a sign, or it is 0 or 1, and “for a positive example” says which."""
     for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
         signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
         yield _assuming(link, reading, signs).varied(f"{spell(name)} is ±1", tentative=True)
-    for label in (label for label in labels(reading) if label not in link.arbitrary):
-        if link.right.node.has(label):
+    for label in labels(reading):
+        if label not in link.arbitrary and link.right.node.has(label):
             yield _assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
-        elif not any(link.is_near(d) for d in link.env.about(label) if d.name == label):
-            for value in ZERO, ONE:
-                yield _supposing(link, reading, {label: value})
 
 
-def _true_class(link: Link, reading: Reading) -> Iterator[Reading]:
-    """A chain that ends without its target y_i may be about the class for which that is 1."""
+def _customs(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """Values that go without saying: I among numbers, the q of p + q = 1, and a label that has left the formula."""
+    values = [(IDENTITY, ONE)] if IDENTITY in reading.names and not reading.meaning(IDENTITY) else []
+    chances = [name for name in dict.fromkeys(reading.names) if name.value.stem in ("p", "q")]
+    if len(chances) == 2 and not reading.free(*chances):
+        values += [(name, 1 - other) for other, name in permutations(chances)]
+    gone = (label for label in labels(reading) if label not in link.arbitrary and not link.right.node.has(label))
+    values += product(gone, (ZERO, ONE))
     targets = [name for name in link.left.node.find("name") if name.value.stem in tuple("ytYT") and name.value.below]
-    if targets and (end := link.env.read(link.chain.sides[-1])).nodes:
-        for target in targets:
-            if not reading.meaning(target) and not link.env.mentions(end.node, target) and reading.free(end.node):
-                yield _supposing(link, reading, {target: ONE})
+    if targets and (end := link.env.read(link.chain.sides[-1])).nodes and reading.free(end.node):  # the true class
+        values += [(y, ONE) for y in targets if not (reading.meaning(y) or link.env.mentions(end.node, y))]
+    for name, value in values:
+        if not any(link.is_near(known) for known in link.env.about(name) if known.name == name):
+            yield _supposing(link, reading, {name: value})
 
 
-def _identity(link: Link, reading: Reading) -> Iterator[Reading]:
-    if IDENTITY in reading.names and not reading.meaning(IDENTITY):
-        yield _supposing(link, reading, {IDENTITY: ONE})
-
-
-def _means(link: Link, reading: Reading) -> Iterator[Reading]:
+def _means(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     """x̄ is the mean of the x_i, and n is their number."""
     count, undefined = Node("sum", (ONE, ANY_INDEX)), [name for name in reading.names if not reading.meaning(name)]
     counts = set(undefined) & set(COUNTS)  # of two, either may be a slip for the other
@@ -181,7 +193,7 @@ def _means(link: Link, reading: Reading) -> Iterator[Reading]:
         yield _supposing(link, reading, values, tentative=bool(named and counts - named)).varied(" and ".join(words))
 
 
-def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
+def _totals(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     summed = {
         family(name): Node("sum", (name, total.args[1]))
         for total in reading.sums
@@ -189,40 +201,13 @@ def _totals(link: Link, reading: Reading) -> Iterator[Reading]:
         if name.value.below[-1:] == total.args[1:2] and not reading.meaning(name)
     }
     totals = [apply("==", total, 1) for total in summed.values()]
-    denied = cues.UNNORMALISED.search(link.chain.span.nearby)
+    denied = cues.UNNORMALISED.search(link.span.nearby)
     for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
         customary = not denied and all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
         yield _assuming(link, reading, *chosen).varied("weights sum to 1", tentative=not customary)
 
 
-def _complements(link: Link, reading: Reading) -> Iterator[Reading]:
-    """Two probabilities, such as p and q, sum to 1."""
-    names = [name for name in dict.fromkeys(reading.names) if name.value.stem in ("p", "q")]
-    for one, other in permutations(names) if len(names) == 2 and not reading.free(*names) else ():
-        if not any(map(link.is_near, link.env.about(other))):
-            yield _supposing(link, reading, {other: 1 - one})
-
-
-def _held(link: Link, reading: Reading) -> Iterator[Reading]:
-    """A partial derivative holds other names fixed."""
-    is_total = not re.search(r"\\partial|∂", link.left.side.text + link.right.side.text)
-    subjects = {family(name) for part in link.find("diff") for name in names_in(part.args[0])[:1]}
-    inner = [d for d in reading.definitions if not (d.is_value or d.parameters or family(d.name) in subjects)]
-    for held in dict.fromkeys([*zip(inner[-MAX_ALONE:]), tuple(inner)]) if subjects and inner else ():
-        kept = tuple(definition for definition in reading.definitions if definition not in held)
-        words = f"{', '.join(spell(d.name) for d in held)} held fixed"
-        yield reading.varied(words, is_total, definitions=kept)
-
-
-def _reused(link: Link, reading: Reading) -> Iterator[Reading]:
-    """A function's letter, used as a plain factor, may have a new meaning."""
-    plain = {factor for product in link.find("mul") for factor in product.args}
-    for function in (known for known in reading.definitions if known.parameters and known.name in plain):
-        kept = tuple(known for known in reading.definitions if known is not function)
-        yield reading.varied(f"{spell(function.name)} is a new name", tentative=True, definitions=kept)
-
-
-def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:
+def _slopes(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     if reading.left.op == "call" and reading.left.value[1] == 1 and reading.left.args[0] in map(symbol, "yao"):
         given, output = reading.left.args[0], Node("call", reading.left.args, (reading.left.value[0], 0))
         words = f"{spell(given)} is the function's output on the right"  # as in code for a backward pass
@@ -233,24 +218,29 @@ def _slopes(link: Link, reading: Reading) -> Iterator[Reading]:
         yield reading.varied("names that are not defined are independent", independent=True)
 
 
-def _other_cases(link: Link, reading: Reading) -> Iterator[Reading]:
-    """After “if x > 0” and its formula, words alone may turn to the opposite case."""
-    span = link.chain.span
-    otherwise = cues.OTHERWISE.search(f"{span.lead[-30:]} {span.after[:16]}")
+def _others(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """Something that the note has said may not apply here."""
+    subjects = {family(name) for part in link.find("diff") for name in names_in(part.args[0])[:1]}
+    inner = [d for d in reading.definitions if not (d.is_value or d.parameters or family(d.name) in subjects)]
+    for held in dict.fromkeys([*zip(inner[-MAX_ALONE:]), tuple(inner)]) if subjects and inner else ():
+        is_total = not re.search(r"\\partial|∂", link.text)
+        yield reading.without(*held).varied(f"{', '.join(spell(d.name) for d in held)} held fixed", is_total)
+    plain = {factor for product in link.find("mul") for factor in product.args}
+    for known in reading.definitions:
+        if known.parameters and known.name in plain:  # a function's letter, used as a factor
+            yield reading.without(known).varied(f"{spell(known.name)} is a new name", tentative=True)
+        if rival := known.rival:
+            words = f"{spell(rival.name)} is as on line {rival.line}"
+            yield reading.reaching(link.env, [rival.body.node]).given(rival).varied(words, tentative=True)
+    # After “if x > 0” and its formula, words alone may turn to the opposite case.
+    otherwise = link.is_otherwise or cues.OTHERWISE.search(link.span.after[:16])
     for condition in reading.conditions[-MAX_ALONE:]:
-        if not condition.node.find("sum") and (otherwise or span.number > condition.span.number + 1):
-            others = tuple(other for other in reading.conditions if other is not condition)
-            opposite = reading.varied(f"{condition.text} no longer applies", tentative=True, conditions=others)
+        if not condition.node.find(*BINDERS) and (otherwise or link.span.number > condition.span.number + 1):
+            opposite = reading.without(condition).varied(f"{condition.text} no longer applies", tentative=True)
             yield _assuming(link, opposite, negation(condition.node))
 
 
-def _rivals(link: Link, reading: Reading) -> Iterator[Reading]:
-    for rival in filter(None, (definition.rival for definition in reading.definitions)):
-        words = f"{spell(rival.name)} is as on line {rival.line}"
-        yield reading.reaching(link.env, [rival.body.node]).given(rival).varied(words, tentative=True)
-
-
-def _facts(link: Link, reading: Reading) -> Iterator[Reading]:
+def _facts(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     """What was said of a derivative, though it could not be checked."""
     known = link.env.facts
     facts = {part: known[part] for part in link.find("diff", "call") if part in known}

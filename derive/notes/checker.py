@@ -10,10 +10,10 @@ from derive.notes import cues, wording
 from derive.notes.chains import EQUALS, RelationChain, Side, find_chains
 from derive.notes.declarations import Declaration, find_declarations
 from derive.notes.environment import Condition, Definition, Environment, Given, head_of
-from derive.notes.evidence import UNSAID, Neighbours, diagnose
-from derive.notes.findings import Finding, Verdict
+from derive.notes.evidence import UNSAID, diagnose
+from derive.notes.findings import Finding, LinkVerdict
 from derive.notes.learning import Learner
-from derive.notes.link import Link
+from derive.notes.link import ChainLink
 from derive.notes.mends import GENTLE, Change
 from derive.notes.search import Search
 from derive.notes.spans import Span
@@ -28,7 +28,8 @@ _RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
 
 
 def check_spans(spans: list[Span], advance: Callable[[], object]) -> Iterator[Finding]:
-    env, declarations = _environment_of(spans), list(find_declarations(spans))
+    text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
+    env, declarations = Environment(text), list(find_declarations(spans))
     signs = [_in_symbols(said) for said in declarations if said.kind in _SIGNS]
     pending = deque(said for said in declarations if said.kind not in _SIGNS)
     chains = sorted([*signs, *find_chains(spans)], key=lambda chain: chain.span.number)
@@ -54,17 +55,6 @@ def _check_chain(chain: RelationChain, env: Environment, following: list[Relatio
     except Exception as error:  # one chain must not cost the author the rest of the report
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else f"{FAULT}: {error!r}"
         return [check.finding(link, "undecided", reason) for link in check.links]
-
-
-def _environment_of(spans: list[Span]) -> Environment:
-    text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
-    bases = [base for base, cue in cues.LOG_BASES.items() if cue.search(text)]
-    return Environment(
-        names_sigmoid=bool(cues.SIGMOID.search(text)),
-        sums_implied=bool(cues.EINSTEIN.search(text)),
-        names_matrices=bool(cues.MATRICES.search(text)),
-        log_base=bases[0] if len(bases) == 1 else None,
-    )
 
 
 def _in_symbols(sign: Declaration) -> RelationChain:
@@ -142,11 +132,12 @@ class ChainCheck:
                 return self.finding(k, "definition", "another case")
         if search.passed:
             return self._approval(search, first, k)
-        bridged = self._is_bridged(left, k)
+        may_be_wrong = bool(search.failed) and not search.doubt
+        bridged = (may_be_wrong or search.link.is_restatement) and self._is_bridged(left, k)
         may_rename = search.link.is_restatement and relation in EQUALS and not bridged
         if may_rename and self.learner.is_announced and self.learner.rename(search):
             return self.finding(k, "definition", REPLACES)
-        verdict = diagnose(search, Neighbours(bridged, left_is_meant=first in self.meant))
+        verdict = diagnose(search, bridged, left_is_meant=first in self.meant)
         if may_rename and isinstance(verdict, str) and self.learner.rename(search):
             return self.finding(k, "definition", REPLACES)
         if isinstance(verdict, str):
@@ -159,31 +150,29 @@ class ChainCheck:
         return self._alarm(search, verdict, k, doubt_left=not bridged and first not in self.meant)
 
     def _approval(self, search: Search, first: int, k: int) -> Finding:
-        link, trial = search.link, search.passed[0]
+        link, reading = search.link, search.passed[0].reading
         self.meant |= {first, k}
-        if not trial.reading.on_entries:
-            self.read_as[k] = trial.reading.right
-            if link.left is self.terms[first] and self.read_as.get(first, trial.reading.left) != trial.reading.left:
-                return self.finding(
-                    k, "undecided", "it holds only if its left side means other than in the link before"
-                )
-        for definition in trial.grounding.used:
-            definition.confirm(self.chain.span)
-        finding = self.finding(k, "holds", search.method, link.left.side)
-        return wording.approval(finding, search.passed, search.capitals)
+        if not reading.in_indices:
+            self.read_as[k] = reading.right
+            if link.left is self.terms[first] and self.read_as.get(first, reading.left) != reading.left:
+                return self.finding(k, "undecided", "it holds only if its left side means other than in the last link")
+        for definition in search.passed[0].used:
+            definition.confirm(link.span)
+        return wording.approval(self.finding(k, "holds", "", link.left.side), search.passed, search.capitals)
 
     def _search(self, left: Term, k: int) -> Search:
         relation = self.chain.relations[k - 1]
         ahead, trailing = partial(self.ahead, k), partial(self.trailing, k)
-        return Search(Link(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
+        return Search(ChainLink(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
 
     def _is_bridged(self, left: Term, k: int) -> bool:
         """Whether the sides before and after side `k` agree, so that it alone is out of line."""
         if self.chain.relations[k - 1 : k + 1] not in (["=", "="], ["=", "≈"]) or not self.terms[k + 1].nodes:
             return False
         around = self._search(left, k + 1).passed
-        assumed = any(trial.zeros and trial.trivial for trial in around)  # as when a slope was set to zero
-        return bool(around) and not assumed and not self._search(self.terms[k], k + 1).passed
+        if not around or any(trial.zeros and trial.trivial for trial in around):  # a slope was set to zero
+            return False
+        return not self._search(self.terms[k], k + 1).passed
 
     def _alarm(self, search: Search, trial: Trial, k: int, doubt_left: bool) -> Finding:
         """The later side is blamed, unless the earlier is easier to mend and nothing has borne it out."""
@@ -199,9 +188,8 @@ class ChainCheck:
             if earlier and (not mend or (earlier.change in GENTLE and mend.change not in GENTLE)):
                 mend, blamed = earlier, link.left
         mend = mend if mend and (symbolic or mend.change is Change.SIGN) else None  # any number can be mended
-        text = f"{link.left.side.text} {link.relation} {link.right.side.text}"
         line = blamed.line_of(mend.part) if mend else blamed.side.line
-        return wording.alarm(Finding(self.file, line, "wrong", text), trial, mend)
+        return wording.alarm(Finding(self.file, line, "wrong", link.text), trial, mend)
 
     def _ahead(self, k: int) -> list[Given]:
         """What the rest of the sentence and the next one say."""
@@ -234,7 +222,7 @@ class ChainCheck:
                 found.setdefault(given.node if chain.span is span else given.subject, given)
         return list(found.values())
 
-    def finding(self, k: int, verdict: Verdict, reason: str, left: Side | None = None) -> Finding:
+    def finding(self, k: int, verdict: LinkVerdict, reason: str, left: Side | None = None) -> Finding:
         """`left` is the side that side `k` was compared with, if that is not the one before it."""
         left, right = left or self.chain.sides[k - 1], self.chain.sides[k]
         text = f"{left.text} {self.chain.relations[k - 1]} {right.text}".strip()

@@ -8,7 +8,7 @@ from derive.notes import cues
 from derive.notes.spans import Span
 
 Shape = Literal["scalar", "vector", "matrix", "other"]
-Kind = Shape | Literal["arbitrary", "positive", "negative", "described", "remark", "new", "dependent"]
+Predicate = Shape | Literal["arbitrary", "positive", "negative", "described", "remark", "new", "dependent"]
 MAX_LIST = 6  # spans of one list, as in “A, B and C”
 
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -38,7 +38,7 @@ _SIZE = re.compile(r"[ijkmnd]")
 
 class Declaration(NamedTuple):
     name: str  # as typed
-    kind: Kind
+    kind: Predicate
     span: Span
     axes: tuple[str, ...] = ()  # their lengths, where they are given; or what a dependent name depends on
     words: str = ""  # that describe it
@@ -57,7 +57,7 @@ def _in_symbols(span: Span) -> Iterator[Declaration]:
         yield from (Declaration(name, "arbitrary", span) for name in _listed(found))
     for found in _MEMBER.finditer(span.text):
         axes = tuple(axis.strip("{} ") for axis in _TIMES.split(found["axes"])) if found["axes"] else ()
-        kinds: list[Kind] = ["scalar", "arbitrary"]
+        kinds: list[Predicate] = ["scalar", "arbitrary"]
         if re.search(r"(?:\\in\b|∈)\s*(?:\\math\w\w\s*\{?\s*|\\C?)?[Cℂ]", found[0]):
             kinds = ["other"]
         elif not found["real"]:

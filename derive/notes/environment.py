@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
-from typing import Literal
 
 from derive.core.functions import sigmoid
-from derive.core.tree import Name, Node, add, family, negation, number, scripts, symbol
+from derive.core.tree import BINDERS, Name, Node, add, family, negation, number, scripts, symbol
 from derive.notes import cues
-from derive.notes.calls import entry
 from derive.notes.chains import Side
 from derive.notes.declarations import Declaration
-from derive.notes.grammar import softmax
+from derive.notes.grammar import entry, softmax
 from derive.notes.spans import Span
 from derive.notes.terms import Term, read_term
 from derive.read.conventions import is_bold
@@ -28,9 +27,9 @@ SIGMA, IDENTITY = symbol("sigma"), symbol("I")
 _UNSPECIFIED = "…"  # the text of a formula that the note does not give
 ANY_INDEX = symbol("k'")  # no note can spell it
 
+spell = Speller()
 CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}  # as names, which a note may make them
 
-LogBase = Literal["e", 2, 10]
 Head = tuple[Node, tuple[Node, ...]]  # a name and its parameters
 
 
@@ -60,7 +59,16 @@ class Definition:
 
     @property
     def text(self) -> str:
-        return f"{self.name.value} = {self.body.side.text}"
+        return f"{spell(self.name)} = {spell(self.body.node)}"
+
+    @property
+    def subjects(self) -> set[Hashable]:
+        return {family(self.name)}
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is known to be less than the whole truth."""
+        return self.doubt not in ("", self.body.side.doubt)
 
     def confirm(self, span: Span) -> None:
         """A link that holds by it shows that it is still meant."""
@@ -77,11 +85,15 @@ class Condition:
     @property
     def subject(self) -> Hashable:
         """A later condition on the same subject replaces it, as x < 0 does x > 0."""
-        return frozenset(names_in(self.node)), bool(self.node.find("sum"))
+        return frozenset(names_in(self.node)), bool(self.node.find(*BINDERS))
+
+    @property
+    def subjects(self) -> set[Hashable]:
+        return set(map(family, names_in(self.node)))
 
     def negated(self) -> Condition:
         opposite = negation(self.node)
-        return Condition(opposite, Speller()(opposite), self.span)
+        return Condition(opposite, spell(opposite), self.span)
 
 
 Given = Definition | Condition
@@ -112,10 +124,7 @@ def head_of(node: Node) -> Head | None:
 
 @dataclass
 class Environment:
-    names_sigmoid: bool  # the prose mentions the sigmoid
-    sums_implied: bool  # the prose mentions Einstein's convention
-    names_matrices: bool
-    log_base: LogBase | None  # if the prose says which
+    text: str  # of the whole note
     is_sigmoid: bool = True  # whether σ is, where no formula defines it
     other_meanings: dict[str, str] = field(default_factory=dict)  # notation that this section redefines, and why
     kinds: dict[Hashable, Declaration] = field(default_factory=dict)  # by family and boldness
@@ -135,10 +144,11 @@ class Environment:
 
     def __post_init__(self) -> None:
         self.sigmoid = Definition(SIGMA, Term.of(sigmoid(symbol("#"))), None, (symbol("#"),))
+        self.speaks_of = cache(lambda cue: bool(cue.search(self.text)))
 
     def read(self, side: Side, condition: bool = False) -> Term:
-        term = read_term(side, self.variables, self.functions, condition)
-        self.counters.update(total.args[1] for node in term.nodes.values() for total in node.find("sum"))
+        term = read_term(side, (self.variables, self.functions), condition)
+        self.counters.update(total.args[1] for node in term.nodes.values() for total in node.find(*BINDERS))
         return term
 
     def declare(self, declaration: Declaration) -> None:
@@ -167,7 +177,7 @@ class Environment:
         if name == SIGMA:
             if cues.NOT_SIGMOID.search(words) or cues.SIGMOID.search(words):
                 self.is_sigmoid = not cues.NOT_SIGMOID.search(words)
-            elif cues.ACTIVATION.search(words) or not self.names_sigmoid:
+            elif cues.ACTIVATION.search(words) or not self.speaks_of(cues.SIGMOID):
                 self.is_sigmoid = False
         elif not cues.CUSTOMARY.search(words):
             if name in CONSTANTS.values():
@@ -196,8 +206,7 @@ class Environment:
             self.kinds[key] = declaration
         entries = family(entry(name, *[ANY_INDEX] * len(declaration.axes)))
         for place, axis in enumerate(declaration.axes, len(name.value.below)):
-            is_figure = axis.isdecimal() and len(axis) < 10 and not scripts(name)  # b_1 and b_2 are one family
-            if length := number(int(axis)) if is_figure else self._name(axis):
+            if (length := self._length(axis)) and (length.op == "name" or not scripts(name)):  # b_1, b_2 are one family
                 self.lengths[entries, place] = length
 
     def declaration(self, name: Node) -> Declaration | None:
@@ -205,8 +214,17 @@ class Environment:
         own, other = (self.kinds.get((family(name), bold)) for bold in (is_bold(name.value), not is_bold(name.value)))
         return own or (other if other and other.kind == "matrix" and other.axes else None)
 
+    def shape(self, name: Node) -> tuple[Node, ...] | None:
+        """Its declared lengths, if all are known."""
+        said = self.declaration(name)
+        lengths = [self._length(axis) for axis in said.axes if axis != "1"] if said else []
+        return tuple(filter(None, lengths)) if all(lengths) else None
+
+    def _length(self, axis: str) -> Node | None:
+        return number(int(axis)) if axis.isdecimal() and len(axis) < 10 else self._name(axis)
+
     def _name(self, text: str) -> Node | None:
-        term = read_term(Side(text), self.variables, self.functions)
+        term = self.read(Side(text))
         return term.node if term.nodes and term.node.op == "name" else None
 
     def define(self, definition: Definition) -> None:

@@ -68,7 +68,7 @@ def _outermost(notes: list[Note]) -> list[Note]:
 
 def _findings(note: Note, advance: Callable[[], object] = lambda: None) -> list[Finding]:
     """`advance` is called twice for each formula: when it is found, and when it has been checked."""
-    return [*check_spans(find_spans(note.pieces, advance), advance), *note.gaps]
+    return [*check_spans(find_spans(note.fragments, advance), advance), *note.gaps]
 
 
 def _with_progress(notes: list[Note]) -> list[Finding]:
@@ -76,7 +76,7 @@ def _with_progress(notes: list[Note]) -> list[Finding]:
         return [finding for note in notes for finding in _findings(note)]
     from tqdm import tqdm  # slow to import
 
-    total = sum(piece.kind == "maths" for note in notes for piece in note.pieces)
+    total = sum(fragment.kind == "maths" for note in notes for fragment in note.fragments)
     with tqdm(
         total=2 * total, bar_format="checking {percentage:3.0f}%|{bar}| {remaining} left", delay=PATIENCE, leave=False
     ) as bar:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Literal, get_args
 
-Verdict = Literal["holds", "wrong", "definition", "undecided", "unread"]
+LinkVerdict = Literal["holds", "wrong", "definition", "undecided", "unread"]
 UNREADABLE = "cannot read"  # opens the reason for a file that was left out
 
 
@@ -15,7 +15,7 @@ class Finding:
 
     file: str
     line: int
-    verdict: Verdict
+    verdict: LinkVerdict
     link: str
     reason: str = ""  # proved, sampled or rounded; the counterexample; or what stood in the way
     condition: str = ""
@@ -41,7 +41,7 @@ class Report(tuple[Finding, ...]):
 
     def summary(self) -> str:
         counts = Counter(finding.verdict for finding in self)
-        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict))
+        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(LinkVerdict))
         return f"{len(self)} link{'s' * (len(self) != 1)}: {tally}"
 
     def text(self, everything: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""A document to its pieces: prose, maths, headings, comments and included files. Code is left out.
+"""A document to its fragments: prose, maths, headings, comments and included files. Code is left out.
 
 No pattern here searches past the next opener of its own kind, so unclosed ones take time in proportion to length.
 """
@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from derive.core.errors import MAX_LENGTH, DeriveError
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     kind: Literal["prose", "maths", "heading", "comment", "include", "package", "macros"]
     text: str
     lines: Sequence[int]  # the line of the file on which each line of the text stands
@@ -59,28 +59,28 @@ _LATEX = re.compile(
 )
 
 
-def _scan(pattern: re.Pattern[str], text: str, lines: Sequence[int] = range(1, 2**31)) -> Iterator[Piece]:
+def _scan(pattern: re.Pattern[str], text: str, lines: Sequence[int] = range(1, 2**31)) -> Iterator[Fragment]:
     """The name of the group that matches says what a stretch of `text` is. The rest is prose."""
     done = row = 0
 
-    def piece(kind: Any, start: int, end: int) -> Piece:
+    def fragment(kind: Any, start: int, end: int) -> Fragment:
         nonlocal done, row
         first = row + text.count("\n", done, start)
         done, row = end, first + text.count("\n", start, end)
-        return Piece(kind, text[start:end].replace(_INDENTED, ""), lines[first : row + 1])
+        return Fragment(kind, text[start:end].replace(_INDENTED, ""), lines[first : row + 1])
 
     prose = 0
     for match in pattern.finditer(text):
         for group, found in match.groupdict().items() if match.lastgroup else ():
             if found is not None and (kind := group.partition("_")[0]) in _KINDS:
-                yield piece("prose", prose, match.start())
+                yield fragment("prose", prose, match.start())
                 if kind != "code":
-                    yield piece(kind, *match.span(group))
+                    yield fragment(kind, *match.span(group))
                 prose = match.end()
-    yield piece("prose", prose, len(text))
+    yield fragment("prose", prose, len(text))
 
 
-def markdown(text: str, lines: Sequence[int] = range(1, 2**31)) -> Iterator[Piece]:
+def markdown(text: str, lines: Sequence[int] = range(1, 2**31)) -> Iterator[Fragment]:
     return _scan(_MARKDOWN, "\n".join(_without_code(text)), lines)
 
 
@@ -112,7 +112,7 @@ class _Placed(str):
     line = 0
 
 
-def notebook(text: str) -> Iterator[Piece]:
+def notebook(text: str) -> Iterator[Fragment]:
     """The Markdown cells. Lines are those of the file, so that an editor or a review tool can jump to them."""
     done, line = 0, 1
 
@@ -137,10 +137,10 @@ def notebook(text: str) -> Iterator[Piece]:
         raise DeriveError(f"not a Jupyter notebook ({error})") from None
 
 
-def _rest(text: str) -> Iterator[Piece]:
-    from derive.notes.rest import pieces  # docutils is slow to import
+def _rest(text: str) -> Iterator[Fragment]:
+    from derive.notes.rest import fragments  # docutils is slow to import
 
-    return (Piece(*piece) for piece in pieces(plain(text)))
+    return (Fragment(*fragment) for fragment in fragments(plain(text)))
 
 
 def plain(text: str) -> str:
@@ -154,7 +154,7 @@ def plain(text: str) -> str:
     return re.sub(r"[^\0-~]", ordinary, re.sub(r"\r\n?", "\n", text))
 
 
-FORMATS: dict[str, Callable[[str], Iterator[Piece]]] = {
+FORMATS: dict[str, Callable[[str], Iterator[Fragment]]] = {
     **dict.fromkeys([".md", ".markdown", ".mdx", ".qmd", ".rmd"], lambda text: markdown(plain(text))),
     ".tex": lambda text: _scan(_LATEX, plain(text)),
     ".rst": _rest,

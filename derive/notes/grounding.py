@@ -2,38 +2,41 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import lru_cache
+from itertools import filterfalse, product
 
+from derive.core.effort import spend
 from derive.core.functions import FUNCTIONS, absolute, log_base
 from derive.core.scope import Scope
 from derive.core.tree import (
+    BINDERS,
     COMPARISONS,
     ONE,
     ZERO,
     Name,
     Node,
     add,
-    apply,
     derivative,
     family,
     mul,
     number,
     reindex,
+    scripts,
     symbol,
 )
-from derive.core.values import Point
-from derive.notes.calls import entry
-from derive.notes.environment import ANY_INDEX, Definition, is_delta
-from derive.notes.grammar import ANY_BASE, SOLE_INPUT
-from derive.notes.reading import NOT_SCALAR, Unknown, spell
+from derive.notes.environment import ANY_INDEX, Definition, is_delta, spell
+from derive.notes.grammar import ANY_BASE, SOLE_INPUT, entry
+from derive.notes.reading import NOT_SCALAR, Unknown
 from derive.notes.sizes import Places, Sizing
 from derive.read.conventions import is_bold, is_capital
 from derive.read.vocabulary import BUILT_IN
+from derive.verify.sampling import unrolled, values_between
 
 MAX_NODES = 6_000
-MAX_DERIVATIVES = 6  # inside one another
+MAX_DERIVATIVES = 8  # inside another
 MAY_BE_PRODUCT = "may be a product"
 TOO_LARGE = "it is too large to work out"
+_entry = lru_cache(maxsize=1024)(entry)
 _SCALAR = {*FUNCTIONS, *COMPARISONS, "number", "pi", "true", "add", "mul", "neg", "div", "pow", "cases", "and", "or"}
 
 
@@ -45,50 +48,48 @@ class Grounding:
         self.known: dict[tuple[Node, Places], Node] = {}
         self.definitions: dict[Node, Node] = {}
         self.families: dict[Node, Hashable] = {}
-        self.used: dict[Definition, None] = {}
+        self.used = dict.fromkeys(self.reading.written_out)
         self.guesses: dict[str, None] = {}  # what had to be made up, and so cannot show a slip
         self.unlinked: dict[tuple[Node, Node], str] = {}  # (y, x) where the note has ∂y/∂x, but no y in terms of x
-        self.sized = bool(places)  # whether a small case stands in for the general one
+        self.sized = bool(places or self.reading.ranges)  # whether a small case stands in for the general one
         self._open: dict[Node, Definition] = {}  # names whose definitions are being worked out
-        self._reach: dict[Node, tuple[frozenset[Node], int]] = {}
+        self.so_far = Scope(self.definitions)  # a name is defined before it is used, so this stays right
 
     def __call__(self, node: Node, places: Places | None = None) -> Node:
-        key = node, self.places if places is None else places
+        places, letters = self.places if places is None else places, _letters(node)
+        key = node, places if letters is None else tuple(place for place in places if place[0] in letters)
         if key not in self.known:
             if len(self.known) > MAX_NODES:
                 raise Unknown(TOO_LARGE)
+            spend(4)
             if fact := self.reading.facts.get(node):
                 self._guess(f"it rests on line {fact.side.line}, which could not be checked")
-            self.known[key] = self._ground(fact.node if fact else node, key[1])
+            self.known[key] = self._ground(fact.node, places) if fact else self._ground(node, key[1])
         return self.known[key]
+
+    def conditions(self) -> list[Node]:
+        """Those that are not about indices. p_i > 0 is said of every i."""
+        found = []
+        for condition in filterfalse(self.reading.is_on_indices, self.reading.conditions):
+            free = self.reading.free(condition.node)[:2]
+            for values in product(*(range(1, self.sizes.of(index) + 1) for index in free)):
+                found.append(self(condition.node, tuple(zip(free, map(number, values)))))
+        return found
 
     def scope(self) -> Scope:
         """An undefined name under a derivative becomes an unspecified function, the last of a chain rule first."""
+        definitions = dict(self.definitions)
         undefined = {body for body, _ in self.unlinked if body.op == "name" and body not in self.definitions}
         for name, variable in reversed(self.unlinked):
-            known = Scope(self.definitions)
+            known = Scope(definitions)
             if name in undefined and not known.depends(name, variable) and not known.depends(variable, name):
                 through = Node("call", (variable,), (Name(f"{name.value}:{variable.value}"), 0))
-                self.definitions[name] = self.definitions.get(name, symbol(f"{name.value}₀")) + through
-        scope = Scope(self.definitions)
+                definitions[name] = definitions.get(name, symbol(f"{name.value}₀")) + through
+        scope = Scope(definitions) if self.unlinked else self.so_far
         for pair, problem in self.unlinked.items():
             if not scope.depends(*pair):
                 raise Unknown(problem)
         return scope
-
-    def reach(self, node: Node) -> tuple[frozenset[Node], int]:
-        """The names that a concrete node depends on, and how many derivatives stand inside one another in it."""
-        if node not in self._reach:
-            parts = [self.reach(part) for part in ([self.definitions[node]] if node in self.definitions else node.args)]
-            names = frozenset([node] if node.op == "name" else []).union(*(names for names, _ in parts))
-            self._reach[node] = names, max((depth for _, depth in parts), default=0) + (node.op == "diff")
-        return self._reach[node]
-
-    def inputs(self, node: Node) -> set[Node]:
-        return {name for name in self.reach(node)[0] if name not in self.definitions}
-
-    def kinds(self, node: Node) -> set[Hashable]:
-        return {self.families[name] for name in self.inputs(node) if name in self.families}
 
     def _guess(self, words: str) -> None:
         self.guesses[words] = None
@@ -97,7 +98,7 @@ class Grounding:
         match node.op, node.args:
             case "name", _:
                 return self._name(node, places)
-            case "sum", _:
+            case op, _ if op in BINDERS and op != "determinant":
                 return self._sum(node, places)
             case "call", _:
                 return self._call(node, places)
@@ -114,6 +115,8 @@ class Grounding:
             case "norm", (inner,) if self.reading.scalar:
                 self._guess(NOT_SCALAR)
                 return absolute(self(inner, places))
+            case "inverse" | "determinant", (name, *_):
+                return self._of_a_matrix(node.op, name, places)
             case "mul", parts if not self.reading.scalar and any(part.op == "transpose" for part in parts):
                 return self(_with_inner_product(parts), places)
             case "mul", (weight, Node("log" | "logb")) if self._resolved(self(weight, places)) == ZERO:
@@ -181,7 +184,7 @@ class Grounding:
             raise Unknown(f"the definition of {spell(name)} does not show its parameter")
         if self.reading.free(*arguments) or (not definition.span and self.reading.free(*args) and self.places[1:]):
             self._guess(f"{spell(name)} may be a function of a whole vector")
-        if definition in self._open.values():
+        if name in self._open or definition in self._open.values():
             raise Unknown(f"{spell(name)} is defined in terms of itself")
         self.used[definition] = None
         for arg in args:  # first, so that f(f(x)) is not taken for a circle
@@ -197,7 +200,7 @@ class Grounding:
             return derivative(self(BUILT_IN[word](word, held), places), self(held, places), primes)
         grounded = tuple(self(arg, places) for arg in args)
         if self.reading.meaning(name) and all(arg.op == "name" for arg in args):  # y(x), where y = ... was given
-            if not set(grounded) <= self.reach(self(name, places))[0]:
+            if not set(grounded) <= set(self.so_far.names(self(name, places))):
                 self._guess(f"{spell(name)}(…) {MAY_BE_PRODUCT}")
             return derivative(self(name, places), grounded[0], primes)
         self._guess(f"the function {spell(name)} is not defined")
@@ -209,12 +212,12 @@ class Grounding:
         return flat
 
     def _derivative(self, body: Node, variable: Node, places: Places, direct: bool) -> Node:
-        reached, depth = self.reach(body)
-        if depth >= MAX_DERIVATIVES:
+        reached = self.so_far.names(body)
+        if len(self.so_far.inline(body).find("diff")) > MAX_DERIVATIVES:
             raise Unknown("it has too many derivatives inside one another")
         if variable == SOLE_INPUT:
             self._guess("a prime may or may not be a derivative")
-            if len(inputs := self.inputs(body)) > 1 and symbol("x") not in inputs:
+            if len(inputs := self.so_far.inputs(body)) > 1 and symbol("x") not in inputs:
                 raise Unknown("it is unclear which variable the prime refers to")
             return derivative(body, inputs.pop() if len(inputs) == 1 else symbol("x"))
         flat = self(variable, places)
@@ -226,7 +229,7 @@ class Grounding:
             return derivative(body.replace({flat: (held := self._held(flat))}), held)
         if not reached or flat in reached or self.families.get(flat, flat) in map(self.families.get, reached):
             return derivative(body, flat)
-        if body in self.reach(flat)[0]:
+        if self.so_far.depends(flat, body):
             return 1 / derivative(flat, body)
         problem = f"{body.value if body.op == 'name' else 'a formula'} is not defined in terms of {flat.value}"
         self._guess(problem)
@@ -237,27 +240,48 @@ class Grounding:
 
     def _sum(self, total: Node, places: Places) -> Node:
         body, index, *bounds = total.args
-        if not bounds or (self.reading.same_range and bounds[1].find("name")):
-            self.sized, first, last = True, 1, self.sizes.of(index)
+        values: range | None = range(1, self.sizes.of(index) + 1)
+        if bounds and not (self.reading.same_range and bounds[1].find("name")):
+            values = values_between(*(self(end, places) for end in bounds))
         else:
-            first, last = (_whole(self(end, places)) for end in bounds)
-        if last - first > MAX_NODES:
-            raise Unknown(TOO_LARGE)
-        if any(not first <= value.value <= last for _, value in self.places):
+            self.sized = True
+        if values is None:
+            raise Unknown("the bounds of a sum are not whole numbers")
+        if any(value.value not in values for _, value in self.places):
             self._guess("an index may lie outside the range of a sum")
         others = tuple(place for place in places if place[0] != index)
-        parts = [self(body, (*others, (index, number(k)))) for k in range(first, last + 1)]
-        if total.value in ("max", "min"):
-            if not parts:
-                raise Unknown(f"a {total.value} is over no values")
-            return reduce(partial(apply, total.value), parts)
-        return mul(*parts) if total.value == "prod" else add(*parts)
+        if (written := unrolled(total.op, values, lambda k: self(body, (*others, (index, k))))) is None:
+            raise Unknown(TOO_LARGE if values else "a maximum or a minimum is over no values")
+        return written
+
+    def _of_a_matrix(self, op: str, name: Node, places: Places) -> Node:
+        """Its determinant, or this entry of its inverse."""
+        *others, i, j = name.value.below
+        whole = Node("name", value=replace(name.value, below=tuple(others)))
+        span = list(map(number, range(1, self.sizes.of(i) + 1)))
+        rows = tuple(tuple(self(_entry(whole, row, column), places) for column in span) for row in span)
+        if op == "determinant":
+            return _determinant(rows)
+        return _cofactor(rows, self(j, places).value - 1, self(i, places).value - 1) / _determinant(rows)
 
 
-def _whole(bound: Node) -> int:
-    if not (value := Point({})(bound)).is_integer():
-        raise Unknown("the bounds of a sum are not whole numbers")
-    return int(value.unique_fmpz())
+@lru_cache(maxsize=16_384)
+def _letters(node: Node) -> frozenset[Node] | None:
+    """All that an index could be. None if it has a call, whose definition may use any."""
+    parts = [_letters(part) for part in (scripts(node) if node.op == "name" else node.args)]
+    if node.op == "call" or None in parts:
+        return None
+    return frozenset([node] if node.op == "name" else []).union(*filter(None, parts))
+
+
+@lru_cache(maxsize=1024)
+def _determinant(rows: tuple[tuple[Node, ...], ...]) -> Node:
+    return add(*(rows[0][k] * _cofactor(rows, 0, k) for k in range(len(rows)))) if rows else ONE
+
+
+def _cofactor(rows: tuple[tuple[Node, ...], ...], i: int, j: int) -> Node:
+    minor = _determinant(tuple(row[:j] + row[j + 1 :] for row in rows[:i] + rows[i + 1 :]))
+    return -minor if (i + j) % 2 else minor
 
 
 def _with_inner_product(parts: tuple[Node, ...]) -> Node:

@@ -1,4 +1,4 @@
-"""A file together with those that it includes, as one stream of pieces."""
+"""A file together with those that it includes, as one stream of fragments."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from derive.core.errors import DeriveError
 from derive.notes.findings import UNREADABLE, Finding
-from derive.notes.formats import FORMATS, Piece, plain
+from derive.notes.formats import FORMATS, Fragment, plain
 
 _PART_OF_TEX = ("glyphtounicode", "xy", "xypic", "epsf", "amssym", "amssym.def")
 
@@ -20,11 +20,13 @@ class Note:
         self.files: set[str] = set()  # each is read once
         self.gaps: list[Finding] = []
         try:
-            self.pieces = list(self._of_file(path, ()) if text is None else self._of_text(text, path, path.suffix, ()))
+            self.fragments = list(
+                self._of_file(path, ()) if text is None else self._of_text(text, path, path.suffix, ())
+            )
         except RecursionError:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: its blocks are nested too deeply") from None
 
-    def _of_file(self, path: Path, within: tuple[str, ...], suffix: str = "") -> Iterator[Piece]:
+    def _of_file(self, path: Path, within: tuple[str, ...], suffix: str = "") -> Iterator[Fragment]:
         if (real := os.path.realpath(path)) in within:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: it includes itself")
         if real in self.files:
@@ -39,21 +41,21 @@ class Note:
         except DeriveError as error:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: {error}") from None
 
-    def _of_text(self, text: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Piece]:
+    def _of_text(self, text: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Fragment]:
         """A file with an unknown suffix is plain text."""
         file = shown(path) if self.folder else "<text>"
-        for piece in FORMATS.get(suffix, FORMATS[".txt"])(text.removeprefix("\ufeff")):
+        for fragment in FORMATS.get(suffix, FORMATS[".txt"])(text.removeprefix("\ufeff")):
             try:
-                if piece.kind == "include":
-                    yield from self._included(piece.text, path, suffix, within)
-                elif piece.kind == "package":
-                    yield from self._packages(piece.text, path, within)
+                if fragment.kind == "include":
+                    yield from self._included(fragment.text, path, suffix, within)
+                elif fragment.kind == "package":
+                    yield from self._packages(fragment.text, path, within)
                 else:
-                    yield piece._replace(file=file)
+                    yield fragment._replace(file=file)
             except DeriveError as error:
-                self.gaps.append(Finding(file, piece.lines[0], "unread", piece.text.strip(), error.message))
+                self.gaps.append(Finding(file, fragment.lines[0], "unread", fragment.text.strip(), error.message))
 
-    def _included(self, name: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Piece]:
+    def _included(self, name: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Fragment]:
         name = re.sub(r"/?\}\s*\{", "/", name).strip(' \n"')  # \import{folder}{file}
         if found := self._find(path, *([name + ".tex", name] if suffix == ".tex" else [name.lstrip("/")])):
             own = found.suffix.lower()
@@ -62,17 +64,17 @@ class Note:
             cause = "there is no such file" if self.folder else "a text has no folder to find it in"
             raise DeriveError(f"{UNREADABLE} {name}: {cause}")
 
-    def _packages(self, names: str, path: Path, within: tuple[str, ...]) -> Iterator[Piece]:
+    def _packages(self, names: str, path: Path, within: tuple[str, ...]) -> Iterator[Fragment]:
         """Those that lie beside the note. The others are installed ones."""
         for name in names.split(","):
             if (found := self._find(path, name.strip() + ".sty")) and os.path.realpath(found) not in within:
                 yield from self._of_file(found, within, ".sty")
 
-    def _of_package(self, text: str, path: Path, within: tuple[str, ...]) -> Iterator[Piece]:
-        for piece in FORMATS[".tex"](text):
-            if piece.kind == "package":
-                yield from self._packages(piece.text, path, within)
-        yield Piece("macros", re.sub(r"(?<!\\)%.*", "", plain(text)), [1])
+    def _of_package(self, text: str, path: Path, within: tuple[str, ...]) -> Iterator[Fragment]:
+        for fragment in FORMATS[".tex"](text):
+            if fragment.kind == "package":
+                yield from self._packages(fragment.text, path, within)
+        yield Fragment("macros", re.sub(r"(?<!\\)%.*", "", plain(text)), [1])
 
     def _find(self, source: Path, *names: str) -> Path | None:
         """TeX looks beside the main file, and the other formats beside the one that names it."""

@@ -29,8 +29,8 @@ from derive.notes.environment import (
     Head,
     head_of,
     names_in,
+    spell,
 )
-from derive.notes.reading import spell
 from derive.notes.search import Search
 from derive.notes.terms import Term
 
@@ -152,9 +152,7 @@ class Learner:
         announced = cues.DEFINING.search(self.chain.span.wording)
         if old and old.section == new.section and not (new.is_value or announced):
             deeper = not set(names_in(body.node)) <= {*names_in(old.body.node), *head[1]}
-            alike = any(
-                trial.grounding.kinds(trial.right) <= trial.grounding.kinds(trial.left) for trial in search.failed
-            )
+            alike = any(trial.families[1] <= trial.families[0] for trial in search.failed)
             new.rival = old if not old.confirmed or (deeper and alike) else None
         self._define(new)
         return True

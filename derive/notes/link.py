@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
-from derive.core.tree import ONE, Node, family, rational
+from derive.core.tree import BINDERS, COMPARISONS, ONE, Node, family, rational
 from derive.notes import cues
 from derive.notes.chains import RelationChain
-from derive.notes.environment import Condition, Definition, Environment, Given, LogBase, head_of, is_delta, names_in
+from derive.notes.environment import Condition, Definition, Environment, Given, head_of, is_delta, names_in
 from derive.notes.reading import Reading
+from derive.notes.spans import Span
 from derive.notes.terms import Term
 from derive.read.conventions import BOLD
 
@@ -17,7 +19,7 @@ MAX_ALONE = 6  # values or conditions that are tried one at a time
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainLink:
     left: Term
     relation: str
     right: Term
@@ -30,49 +32,62 @@ class Link:
     def nodes(self) -> tuple[Node, Node]:
         return self.left.node, self.right.node
 
+    @property
+    def span(self) -> Span:
+        return self.chain.span
+
+    @property
+    def text(self) -> str:
+        return f"{self.left.side.text} {self.relation} {self.right.side.text}"
+
+    @property
+    def is_inequality(self) -> bool:
+        return self.relation in COMPARISONS
+
     def find(self, *ops: str) -> list[Node]:
         return [part for node in self.nodes for part in node.find(*ops)]
 
     def in_two_fonts(self, used: Collection[Definition]) -> str:
         """Says so if a name has two fonts, here or in the definitions `used`. An entry W_ij may have either."""
         terms = self.left, self.right, *(definition.body for definition in used)
-        written = [pair for term in terms for pair in term.fonts]
+        written = [pair for term in terms for parser in term.parsers for pair in parser.fonts]
         written += [(known.name.value, known.name.value.font) for known in used if known.span]
         fonts = {(name, "bold" if font in BOLD else font) for name, font in written if len(name.below) < 2}
         twice = [str(name) for name, count in Counter(name for name, _ in fonts).items() if count > 1]
         return f"{min(twice)} is written in two fonts, and so may be two names" if twice else ""
 
     def is_near(self, given: Given, sentences: int = 0) -> bool:
-        return given.span is not None and abs(given.span.sentence - self.chain.span.sentence) <= sentences
+        return given.span is not None and abs(given.span.sentence - self.span.sentence) <= sentences
 
     def may_describe(self, name: Node) -> bool:
         """Whether words could have given `name` a value: there are some since its last use, and no formula does."""
         if any(definition.is_value and self.is_near(definition) for definition in self.env.about(name)):
             return False
         last = self.env.last_used.get(family(name))
-        return not last or self.chain.span.words_since(last) > 1
+        return not last or self.span.words_since(last) > 1
 
     @property
     def arbitrary(self) -> set[Node]:
         """The names for all of whose values its sentence claims it."""
-        return self.env.arbitrary.get(self.chain.span.sentence, set())
+        return self.env.arbitrary.get(self.span.sentence, set())
 
     def is_lifted(self, given: Given) -> bool:
         """Whether its “for all” ends what another sentence assumed."""
-        names = set(given.node.find("name")) if isinstance(given, Condition) else {given.name}
-        any_index = names <= self.env.counters and cues.FOR_ALL.search(self.chain.span.context)
+        names = set((given.node if isinstance(given, Condition) else given.name).find("name"))
+        any_index = names <= self.env.counters and cues.FOR_ALL.search(self.span.context)
         return not self.is_near(given) and bool(names <= self.arbitrary or any_index)
 
     @property
-    def log_base(self) -> LogBase | None:
+    def log_base(self) -> Literal["e", 2, 10] | None:
         """As its unit says, or else the note."""
         unit = cues.INFORMATION_UNITS.match(self.right.side.sequel)
-        return ("e" if unit["nats"] else 2) if unit else self.env.log_base
+        said = [base for base, cue in cues.LOG_BASES.items() if self.env.speaks_of(cue)]
+        return ("e" if unit["nats"] else 2) if unit else said[0] if len(said) == 1 else None
 
     @property
     def is_otherwise(self) -> bool:
         """Whether it is about the case that the last condition leaves out."""
-        span = self.chain.span
+        span = self.span
         return bool(cues.OTHERWISE.search(span.lead[-30:]) or cues.OTHERWISE.match(span.after.lstrip()))
 
     @property
@@ -103,13 +118,13 @@ class Link:
         return self.is_alone and bool(opens or at_a_point)
 
 
-def stated(link: Link) -> Iterator[Reading]:
+def stated(link: ChainLink) -> Iterator[Reading]:
     """The link alone, then under what the note says before it, then under what it says just after it too."""
     env, known = link.env, link.env.behind(link.nodes)
     plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(env.counters))
     plain = replace(plain, declared=env.lengths, base=None if link.log_base == "e" else link.log_base)
     yield from _under(link, plain, known, list(env.conditions))
-    current = tuple(d for d in plain.definitions if d.parameters or d.section == link.chain.span.section)
+    current = tuple(d for d in plain.definitions if d.parameters or d.section == link.span.section)
     # Under a derivative, a name without its formula is a constant.
     is_stronger = current != plain.definitions and link.find("diff")
     yield replace(plain, definitions=current, words="definitions of other sections are left out" if is_stronger else "")
@@ -120,7 +135,7 @@ def stated(link: Link) -> Iterator[Reading]:
         yield from _under(link, plain, known, [*(c for c in env.conditions if c.node.op == "=="), *conditions])
 
 
-def _is_overruled(link: Link, later: Given, known: list[Definition]) -> bool:
+def _is_overruled(link: ChainLink, later: Given, known: list[Definition]) -> bool:
     """The next sentence does not change what this one says, and nothing later defines what a link is about."""
     if isinstance(later, Condition):
         subjects = [condition.subject for condition in link.env.conditions if link.is_near(condition)]
@@ -131,7 +146,7 @@ def _is_overruled(link: Link, later: Given, known: list[Definition]) -> bool:
     return not link.is_near(later) and any(link.is_near(rival) or not rival.is_value for rival in rivals)
 
 
-def _under(link: Link, plain: Reading, known: list[Definition], conditions: list[Condition]) -> Iterator[Reading]:
+def _under(link: ChainLink, plain: Reading, known: list[Definition], conditions: list[Condition]) -> Iterator[Reading]:
     yield plain
     values = [definition for definition in known if definition.is_value and not link.is_lifted(definition)]
     values = [value for value in values if _is_in_force(link, plain, value)]
@@ -143,7 +158,7 @@ def _under(link: Link, plain: Reading, known: list[Definition], conditions: list
     conditions = [condition for condition in conditions if _bears_on(link, plain, condition, kinds)]
     equations = [c for c in conditions if c.node.op == "==" and not plain.is_on_indices(c)]
     bounds = tuple(c for c in conditions if c not in equations)
-    totals = tuple(c for c in equations if c.node.find("sum"))
+    totals = tuple(c for c in equations if c.node.find(*BINDERS))
     choices = [(), bounds, bounds + totals, *((*bounds, c) for c in equations[-3:]), *zip(bounds[-MAX_ALONE:])]
     for reading in plain, plain.given(*values), plain.given(*of_inputs):
         for chosen in dict.fromkeys(choices):
@@ -153,12 +168,12 @@ def _under(link: Link, plain: Reading, known: list[Definition], conditions: list
     yield from (replace(plain.given(value), conditions=bounds) for value in values[-MAX_ALONE:])
 
 
-def _is_in_force(link: Link, plain: Reading, value: Definition) -> bool:
+def _is_in_force(link: ChainLink, plain: Reading, value: Definition) -> bool:
     if plain.meaning(value.name) and link.find("diff"):
         return False  # its number would cut the path of the derivative
     if value.body.node.op == "name" or link.is_near(value) or value.span is None:
         return True
-    earlier, about_a_name = value.span.sentence < link.chain.span.sentence, link.left.node.op in ("name", "diff")
+    earlier, about_a_name = value.span.sentence < link.span.sentence, link.left.node.op in ("name", "diff")
     if rational(value.body.node) not in (0, 1):
         return earlier or not about_a_name or not link.right.node.find("name")
     # Too many slips vanish at 0 or 1 for a passing x = 0 to excuse every formula in x.
@@ -166,17 +181,17 @@ def _is_in_force(link: Link, plain: Reading, value: Definition) -> bool:
         return earlier or not about_a_name
     if earlier:
         used_up = not link.right.node.has(value.name) or (value.name in labels(plain) and not about_a_name)
-        return used_up and value.section == link.chain.span.section
+        return used_up and value.section == link.span.section
     supposed = cues.AT.search(value.span.lead) or cues.SUPPOSING.search(value.span.lead)
     return link.is_alone and not about_a_name and not supposed and not cues.SUPPOSED.match(value.span.after)
 
 
-def _bears_on(link: Link, plain: Reading, condition: Condition, kinds: set[object]) -> bool:
+def _bears_on(link: ChainLink, plain: Reading, condition: Condition, kinds: set[object]) -> bool:
     if plain.is_on_indices(condition):
         about_it = set(condition.node.find("name")) <= set(plain.free(*link.nodes))
         return about_it and link.is_near(condition, 0 if link.has_cases else 2)
     node = condition.node
-    lasting = node.op != "==" or bool(node.find("sum")) or condition.span.section == link.chain.span.section
+    lasting = node.op != "==" or bool(node.find(*BINDERS)) or condition.span.section == link.span.section
     return lasting and any(family(name) in kinds for name in names_in(node))
 
 

@@ -8,10 +8,12 @@ from enum import StrEnum
 from fractions import Fraction
 from itertools import chain
 
-from derive.core.tree import ONE, Node, add, mul, number, rational, terms
+from derive.core.effort import allowance
+from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms
 from derive.core.values import precision
 from derive.notes.reading import Unknown
-from derive.notes.trial import BITS, Exhausted, Quota, Trial, compare, is_borne_out, trials
+from derive.notes.trial import EFFORT, Trial, is_borne_out
+from derive.verify.sampling import PRECISIONS, at
 
 MAX_SIDE = 150  # nodes of a side in which a mend is sought
 MAX_NAMES = 8  # that a mend may bring in
@@ -48,36 +50,33 @@ class Mend:
     node: Node  # the mended side
 
 
-def find_mend(failed: Trial, later: bool, quota: Quota, gentle: bool = False) -> Mend | None:
+def find_mend(failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
     """A mend of the later side, or of the earlier one. Each is first tried at the counterexample alone."""
-    grounding, reading = failed.grounding, failed.reading
+    reading, scratch = failed.reading, failed.grounding
     side, target = (reading.right, failed.left) if later else (reading.left, failed.right)
     if side.size > MAX_SIDE or failed.miss is None:
         return None
-    bodies = [definition.body.node for definition in grounding.used if not definition.parameters]
+    bodies = [definition.body.node for definition in failed.used if not definition.parameters]
     names = [name for name in add(reading.right, reading.left, *bodies).find("name") if name not in reading.indices]
-    known, guesses = dict(grounding.known), dict(grounding.guesses)
-    with precision(BITS), suppress(Exhausted):
-        point = failed.point(failed.miss)
+    known, guesses = dict(scratch.known), dict(scratch.guesses)
+    with precision(PRECISIONS[0]), allowance(EFFORT / 2):
+        point = at(failed.miss, failed.scope)
         # A size would pass for a factor.
-        ratio = 1 if grounding.sized else float(point(target) / point(grounding(side)))
+        ratio = 1 if scratch.sized else float(point(target) / point(scratch(side)))
         candidates = [_gentle_changes(side, ratio)]
         if not (gentle or reading.words):
-            candidates.append(_other_changes(side, names[:MAX_NAMES], [index for index, _ in grounding.places]))
+            candidates.append(_other_changes(side, names[:MAX_NAMES], [index for index, _ in scratch.places]))
             candidates.append(_cross_terms(side, reading.left if later else reading.right))
         for mend in chain(*candidates):
             if reading.words and mend.change not in GENTLE:
                 continue  # such a reading is a guess already
-            grounding.known = dict(known) if len(grounding.known) > len(known) + 1_000 else grounding.known
-            before = len(grounding.known)
+            scratch.known = dict(known) if len(scratch.known) > len(known) + 1_000 else scratch.known
             with suppress(Unknown):
-                fits = compare(point(grounding(mend.node)), point(target)) == 0
-                grounding.guesses = dict(guesses)
-                quota.spend(8 * (len(grounding.known) - before) + (failed.cost if mend.node.find("diff") else 0))
-                if fits:
-                    mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)
-                    if is_borne_out(trials(mended, "=", quota)):
-                        return mend
+                fits = failed.is_close(point(target), point(scratch(mend.node)))
+                scratch.guesses = dict(guesses)
+                mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)
+                if fits and is_borne_out(mended):
+                    return mend
     return None
 
 
@@ -145,7 +144,7 @@ def _rewritten(part: Node, names: list[Node], indices: list[Node]) -> Iterator[t
 def _places(node: Node, put: Put) -> Iterator[tuple[Node, Put]]:
     """Each part that is a value, rather than a condition, a bound or a variable."""
     yield node, put
-    count = 1 if node.op in ("diff", "sum") else len(node.args)
+    count = 1 if node.op in ("diff", *BINDERS) else len(node.args)
     for k in range(0, count, 2 if node.op == "cases" else 1):
 
         def put_inside(new: Node, k: int = k) -> Node:

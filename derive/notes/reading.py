@@ -7,21 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-from derive.core.tree import Node, family, free_indices, reindex, scripts
-from derive.notes.calls import entry
-from derive.notes.environment import Condition, Definition, Environment, is_delta
-from derive.notes.grammar import Parse
+from derive.core.effort import spend
+from derive.core.tree import BINDERS, Node, family, free_indices, reindex, scripts
+from derive.notes.environment import Condition, Definition, Environment, Given, is_delta
+from derive.notes.grammar import Parse, entry
 from derive.notes.terms import Term
-from derive.write.plain import Speller
-
-
-class _Speller(Speller):
-    def _text(self, node: Node) -> str:
-        text = super()._text(node)
-        return node.value.replace("prod", "∏") + text[1:] if node.op == "sum" and node.value else text
-
-
-spell = _Speller()
 
 
 class Unknown(Exception):
@@ -38,7 +28,7 @@ NOT_SCALAR = "it may rest on the shapes or the properties of its vectors and mat
 @lru_cache(maxsize=4096)
 def _unbound(node: Node) -> tuple[Node, ...]:
     """What may be a free index: a letter in a script, or a side of a test such as i = j."""
-    bound = {total.args[1] for total in node.find("sum")}
+    bound = {total.args[1] for total in node.find(*BINDERS)}
     return *free_indices(node), *(k for test in node.find("==", "!=") for k in test.args if k not in bound)
 
 
@@ -53,7 +43,9 @@ class Reading:
     facts: Mapping[Node, Term] = field(default_factory=dict)
     declared: Mapping[Hashable, Node] = field(default_factory=dict, compare=False)  # the lengths of axes
     size: int | None = None  # of every sum whose bounds are not numbers; None for any
-    on_entries: bool = False  # the sides are made of the entries of 2 × 2 matrices
+    in_indices: bool = False  # its matrix notation is restated
+    ranges: Mapping[Hashable, Node] = field(default_factory=dict)  # of the indices that stand for matrix notation
+    written_out: tuple[Definition, ...] = ()  # those that the sides no longer name
     scalar: bool = False  # every matrix is 1 × 1
     same_range: bool = False  # every such sum runs from 1
     base: int | None = None  # of log
@@ -64,6 +56,10 @@ class Reading:
 
     def given(self, *definitions: Definition) -> Reading:
         return replace(self, definitions=(*self.definitions, *definitions))
+
+    def without(self, *said: Given) -> Reading:
+        definitions = tuple(known for known in self.definitions if known not in said)
+        return replace(self, definitions=definitions, conditions=tuple(c for c in self.conditions if c not in said))
 
     def varied(self, words: str, tentative: bool = False, **changes: Any) -> Reading:
         """Another reading, which is tentative if this one is."""
@@ -87,8 +83,13 @@ class Reading:
         return [*self.find("name"), *(definition.name for definition in self.definitions)]
 
     @cached_property
+    def slots(self) -> list[tuple[Hashable, Node]]:
+        """Each script of each name, after the axis that it stands on."""
+        return [((family(name), k), script) for name in self.names for k, script in enumerate(scripts(name))]
+
+    @cached_property
     def sums(self) -> list[Node]:
-        return self.find("sum")
+        return self.find(*BINDERS)
 
     @cached_property
     def counts(self) -> list[Node]:
@@ -98,22 +99,20 @@ class Reading:
     @cached_property
     def lengths(self) -> dict[Hashable, Node]:
         """Of the axes in use, those that the note has declared."""
-        axes = ((family(name), k) for name in self.names for k in range(len(name.value.below)))
-        return {axis: self.declared[axis] for axis in axes if axis in self.declared}
+        return {axis: self.declared[axis] for axis, _ in self.slots if axis in self.declared} | dict(self.ranges)
 
     @cached_property
     def indices(self) -> set[Node]:
         """Letters that count, unlike labels such as the h of w_h: they stand where a sum's index also does."""
-        slots = [((family(name), k), script) for name in self.names for k, script in enumerate(scripts(name))]
-        counted = {slot for slot, script in slots if script in self.counters}
-        letters = {script for slot, script in slots if slot in counted}
+        counted = {slot for slot, script in self.slots if script in self.counters}
+        letters = {script for slot, script in self.slots if slot in counted}
         letters |= {index for name in self.names if is_delta(name) for index in name.value.below}
         return {letter for letter in letters if letter.op == "name" and len(letter.value.stem) == 1} | self.counters
 
     @cached_property
     def indices_in_use(self) -> set[Node]:
         """Without a k that is only a coefficient."""
-        in_scripts = {part for name in self.names for script in scripts(name) for part in script.walk()}
+        in_scripts = {part for _, script in self.slots for part in script.walk()}
         return self.indices & in_scripts.union(total.args[1] for total in self.sums)
 
     def free(self, *nodes: Node) -> list[Node]:
@@ -136,8 +135,9 @@ class Reading:
 
     def substituted(self, node: Node, arguments: Mapping[Node, Node], within: tuple[Node, ...] = ()) -> Node:
         """An argument also reaches x_j for the parameter x, and the names that are defined in terms of x."""
-        if node in arguments:
-            return arguments[node]
+        spend(3)
+        if node in arguments or not arguments:
+            return arguments.get(node, node)
         if node.op != "name":
             return node.map(lambda part: self.substituted(part, arguments, within))
         whole = Node("name", value=replace(node.value, below=()))

@@ -1,4 +1,4 @@
-"""reStructuredText to its pieces. Docutils finds the blocks."""
+"""reStructuredText to its fragments. Docutils finds the blocks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def _parse_inline(text: str, *_: Any) -> tuple[list[nodes.Node], list[nodes.Node
     return [*found, nodes.Text(text[done:])], []
 
 
-def pieces(text: str) -> Iterator[tuple[Any, str, Sequence[int]]]:
+def fragments(text: str) -> Iterator[tuple[Any, str, Sequence[int]]]:
     """The kind, the text and the lines of each."""
     # Docutils drops what it does not know: Sphinx's own directives, and its options for maths.
     source = re.sub(r"(?m)^( *):(?:label|nowrap|no-wrap):(.*)", r"\1:class: option", text)

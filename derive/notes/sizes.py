@@ -7,15 +7,13 @@ from itertools import product
 
 from flint import arb
 
-from derive.core.functions import SWITCHES
-from derive.core.tree import ZERO, Node, add, both, family, number, scripts
+from derive.core.tree import ZERO, Node, both, number
 from derive.core.values import Point
 from derive.notes.reading import Reading, Unknown
+from derive.verify.sampling import SIZES, size_rows
 
-# A row gives the counts their values in turn. What holds in one row alone may be a coincidence.
-ROWS = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
 MAX_INDICES = 4
-MAX_THRESHOLD = 12
+MAX_LENGTH = 14
 MAX_WRITTEN_OUT = 4  # a declared length
 
 Places = tuple[tuple[Node, Node], ...]  # the value of each index
@@ -31,7 +29,7 @@ class Sizing:
         """The names that say how long a sum or an axis is, each with its value."""
         reading = self.reading
         indices = {total.args[1] for total in reading.sums}.union(reading.free(reading.left, reading.right))
-        names = [*reading.counts, *(reading.lengths.values() if reading.sums else ())]
+        names = [*reading.counts, *(reading.lengths.values() if reading.sums or reading.ranges else ())]
         distinct = dict.fromkeys(name for name in names if name.op == "name" and name not in indices)
         return {name: self.row[k % len(self.row)] for k, name in enumerate(distinct)}
 
@@ -50,8 +48,7 @@ class Sizing:
         for total in reading.sums:
             for name in (name for end in total.args[3:] for name in end.find("name") if name in self.counts):
                 found.setdefault(total.args[1], self.counts[name])
-        uses = [((family(name), k), script) for name in reading.names for k, script in enumerate(scripts(name))]
-        for axis, index in uses * 3:
+        for axis, index in reading.slots * 3:
             if index in reading.indices and (length := found.get(axis) or found.get(index)):
                 found.setdefault(axis, length)
                 found.setdefault(index, length)
@@ -67,7 +64,7 @@ class Sizing:
         orders = [*test.find("<", ">", "<=", ">=", "number"), *reading.find("<", ">", "<=", ">=")]
         ordered = any(order.op == "number" or set(order.args) & set(free) for order in orders)
         # One row counts from the far end, where a sum that stops short shows.
-        backward = self.row is ROWS[1] and not any(ZERO in total.args[2:3] for total in reading.sums)
+        backward = self.row is SIZES[1] and not any(ZERO in total.args[2:3] for total in reading.sums)
         for ranks in reversed(list(product(*(range(1, self.of(index) + 1) for index in free)))):
             # Where only equality matters, (2, 1) says nothing that (1, 2) does not.
             is_new = ordered or all(rank <= max(ranks[:k], default=0) + 1 for k, rank in enumerate(ranks))
@@ -79,17 +76,7 @@ class Sizing:
 def each_size(reading: Reading) -> list[Sizing]:
     if reading.size:
         return [Sizing(reading, (reading.size,))]
-    sizings = [Sizing(reading, row[:1] if reading.same_range else row) for row in ROWS]
-    if (threshold := _threshold(reading)) > MAX_THRESHOLD:
-        raise Unknown(f"it would have to be tried with sums of over {MAX_THRESHOLD} terms")
-    return [Sizing(reading, (threshold + 2,)), *sizings] if threshold > 3 else sizings
-
-
-def _threshold(reading: Reading) -> int:
-    """The greatest length at which a sum may change its ways, as one from 6 to n does, or one of min(i, 5)."""
-    parts: list[Node] = []
-    for total in reading.sums:
-        body, index, *bounds = total.args
-        if not bounds or add(*bounds).find("name"):
-            parts += [*bounds, *(switch for switch in body.find(*SWITCHES) if switch.has(index))]
-    return int(max((figure.value for figure in add(*parts).find("number")), default=0))
+    rows = size_rows(reading.sums)
+    if rows[0][0] > MAX_LENGTH:
+        raise Unknown(f"it would have to be tried with sums of over {MAX_LENGTH} terms")
+    return [Sizing(reading, row[:1] if reading.same_range else row) for row in rows]

@@ -9,7 +9,7 @@ from typing import Self
 
 from derive.core.errors import DeriveError
 from derive.notes import cues
-from derive.notes.formats import Piece
+from derive.notes.formats import Fragment
 from derive.notes.macros import Macros
 
 MAX_NEIGHBOURS = 8  # spans of one sentence whose words count for all the others
@@ -65,11 +65,11 @@ class Span:
         return self.words - earlier.words + len(_WORD.findall(self.tail))
 
 
-def find_spans(pieces: Iterable[Piece], advance: Callable[[], object]) -> list[Span]:
+def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> list[Span]:
     spans: list[Span] = []
     macros, prose, skip = Macros(), "", False
     sentence = section = words = 0
-    for kind, text, lines, file in [*pieces, Piece("maths", "", [0])]:
+    for kind, text, lines, file in [*fragments, Fragment("maths", "", [0])]:
         if kind == "prose":
             prose += text
         elif kind == "macros":

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, free_indices
-from derive.notes.calls import Arguments
+from derive.core.tree import BINDERS, Node, free_indices
 from derive.notes.chains import Side
-from derive.notes.grammar import NoteParser, Parse
+from derive.notes.grammar import NoteParser, Parse, Vocabulary
+from derive.records import Formula
+from derive.tensor.shorthand import spelled_out
 
 MAX_SIDE = 3_000
 _AMBIGUITIES = [
@@ -27,9 +29,7 @@ class Term:
     side: Side
     nodes: Mapping[Parse, Node] = field(default_factory=dict)  # the likeliest first; none if it is unread
     problem: str = ""
-    operands: Sequence[tuple[Node, int]] = ()  # each with its position in the text
-    implied: Collection[Arguments] = ()
-    fonts: Collection[tuple[Name, str]] = ()
+    parsers: Sequence[NoteParser] = field(default=(), compare=False)  # that gave the nodes
 
     @classmethod
     def of(cls, node: Node, side: Side | None = None) -> Term:
@@ -42,42 +42,55 @@ class Term:
     def styled(self, style: Parse | None) -> Node:
         return self.node if style is None else self.nodes.get(style, self.node)
 
+    def in_matrix_notation(self) -> Node:
+        """Read again, so that the kinds of product are told apart."""
+        if not self.parsers:
+            return self.node
+        known, style = (self.parsers[0].defined, self.parsers[0].functions), next(iter(self.nodes))
+        return NoteParser(self.side.text, known, style, [], matrices=True).whole(condition=False)
+
     def line_of(self, part: Node) -> int:
         """The line on which this very `part` begins, for a side that takes several."""
         while True:
-            if found := [position for operand, position in self.operands if operand is part]:
+            if found := [at for parser in self.parsers for operand, at in parser.operands if operand is part]:
                 return self.side.line_at(found[0])
             if not part.args:
                 return self.side.line
             part = part.args[0]
 
 
-def read_term(side: Side, variables: Collection[Name], functions: Collection[Name], condition: bool = False) -> Term:
-    """`variables` and `functions` are the names that the note has defined."""
+def read_term(side: Side, known: Vocabulary, condition: bool = False) -> Term:
     if len(side.text) > MAX_SIDE:
         return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
     if doubt := next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), ""):
         side.doubt, side.is_ambiguous = side.doubt or doubt, True
     nodes: dict[Parse, Node] = {}
-    styles, problems, operands = [Parse.USUAL], [], []
-    implied: set[Arguments] = set()
-    fonts: set[tuple[Name, str]] = set()
+    styles, problems, parsers = [Parse.USUAL], [], []
     for style in styles:  # which the parser adds to
         try:
-            parser = NoteParser(side.text, variables, functions, style, styles)
+            parser = NoteParser(side.text, known, style, styles)
             if (node := parser.whole(condition)) not in nodes.values():
                 nodes[style] = node
-                operands += parser.operands
-                implied |= parser.implied
-                fonts |= parser.fonts
+                parsers.append(parser)
         except DeriveError as error:
             problems.append(error.message.partition("; did you mean")[0])
         except RecursionError:
             problems.append("the formula is nested too deeply")
+    if (usual := nodes.get(Parse.USUAL)) and escaped_indices(usual):
+        nodes = {Parse.USUAL: usual, **_as_far_as_indices(usual), **nodes}
     ranked = dict(sorted(nodes.items(), key=lambda item: escaped_indices(item[1])))
-    return Term(side, ranked, "" if nodes else problems[0], operands, implied, fonts)
+    return Term(side, ranked, "" if nodes else problems[0], parsers)
+
+
+def _as_far_as_indices(node: Node) -> dict[Parse, Node]:
+    """With its sums as `derive diff` reads them, if that brings in no new name."""
+    with suppress(DeriveError):
+        plain = spelled_out(Formula(node))
+        if plain.subject != node and not plain.scope.definitions:
+            return {Parse.INDEXED_SUM: plain.subject}
+    return {}
 
 
 def escaped_indices(node: Node) -> int:
     """A reading in which an index stands outside its sum is a less likely one."""
-    return len({total.args[1] for total in node.find("sum")}.intersection(free_indices(node)))
+    return len({total.args[1] for total in node.find(*BINDERS)}.intersection(free_indices(node)))

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from flint import arb
 
-from derive.core.tree import Node
+from derive.core.tree import Node, add
+from derive.notes.environment import spell
 from derive.notes.findings import Finding
 from derive.notes.mends import Mend
-from derive.notes.reading import spell
 from derive.notes.trial import Trial
 
 MAX_INPUTS = 12  # shown of a counterexample
@@ -16,27 +16,23 @@ MAX_DIGITS = 40
 
 
 def approval(finding: Finding, passed: list[Trial], capitals: list[Node]) -> Finding:
+    """`capitals` were taken for numbers."""
     trial = passed[0]
-    conditions = [_condition(trial)]
+    conditions, notes = [given.text for given in trial.assumed], [trial.reading.words]
     if any(other.valueless for other in passed):
         conditions.append("both sides have a value")
     if capitals:
         conditions.append(f"{' and '.join(map(spell, capitals))} are numbers")
-    notes = [trial.reading.words]
     if trial.grounding.unlinked:
         notes.append("each name under a derivative is an unspecified function")
-        conditions += [f"{name.value} is constant" for name in _constants(trial)]
-    if any(definition.span is None for definition in trial.grounding.used):
-        notes.append("σ the sigmoid")
-    return replace(finding, condition=", ".join(filter(None, conditions)), reading="; ".join(filter(None, notes)))
-
-
-def _constants(trial: Trial) -> list[Node]:
-    """The names that stand under a derivative beside an unspecified function, as v does in d(uv)/dx = v du/dx."""
-    slopes = (trial.left + trial.right).find("diff")
-    variables = {slope.args[1] for slope in slopes}
-    names = dict.fromkeys(name for slope in slopes for name in slope.args[0].find("name"))
-    return [name for name in names if name not in variables and not trial.scope.body(name)]
+        # As v is in d(uv)/dx = v du/dx.
+        slopes = (trial.left + trial.right).find("diff")
+        names = add(*(slope.args[0] for slope in slopes)).find("name")
+        constants = (name for name in names if not (trial.scope.body(name) or name in (s.args[1] for s in slopes)))
+        conditions += [f"{name.value} is constant" for name in constants]
+    notes += ["σ the sigmoid" for definition in trial.used if definition.span is None]
+    method = "rounded" if any(other.rounded for other in passed) else "proved" if trial.is_proved() else "sampled"
+    return replace(finding, reason=method, condition=", ".join(conditions), reading="; ".join(filter(None, notes)))
 
 
 def alarm(finding: Finding, trial: Trial, mend: Mend | None) -> Finding:
@@ -48,14 +44,15 @@ def alarm(finding: Finding, trial: Trial, mend: Mend | None) -> Finding:
     place = f"at {', '.join(shown)} " if shown else ""
     sources = [
         f"{spell(definition.name)} from line {definition.line}" if definition.span else "σ the sigmoid"
-        for definition in trial.grounding.used
+        for definition in trial.used
         if not definition.is_value
     ]
     notes = [f"{spell(reading.left)} = {spell(reading.right)}", *sources, *filter(None, [reading.words])]
     left, right = _told_apart(example.left, example.right)
     reason = f"{place}the left is {left} and the right is {right}"
     suggestion = f"{mend.change}: it holds with {spell(mend.node)}" if mend else ""
-    return replace(finding, reason=reason, condition=_condition(trial), reading="; ".join(notes), suggestion=suggestion)
+    condition = ", ".join(given.text for given in trial.assumed)
+    return replace(finding, reason=reason, condition=condition, reading="; ".join(notes), suggestion=suggestion)
 
 
 def _told_apart(left: arb, right: arb) -> tuple[str, str]:
@@ -65,8 +62,3 @@ def _told_apart(left: arb, right: arb) -> tuple[str, str]:
             return one, other
     one, other = (value.str(MAX_DIGITS, radius=False) for value in (left, right))
     return re.sub(r"\.0+$", "", one), re.sub(r"\.0+$", "", other)
-
-
-def _condition(trial: Trial) -> str:
-    values = [f"{spell(value.name)} = {spell(value.body.node)}" for value in trial.grounding.used if value.is_value]
-    return ", ".join([*values, *(condition.text for condition in trial.reading.conditions)])

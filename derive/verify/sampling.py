@@ -2,64 +2,175 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import partial
-from itertools import cycle, pairwise
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import cycle, islice, pairwise, product
 
 from flint import arb
 
 from derive.core.functions import SWITCHES, as_cases
 from derive.core.scope import Range, Scope
-from derive.core.tree import COMPARISONS, ONE, Node, add, free_names, number, reindex, scripts, written_out
+from derive.core.tree import COMPARISONS, ONE, Binder, Node, add, apply, free_names, mul, number, scripts, written_out
 from derive.core.values import Point, ball, precision, sign_of
 
 Inputs = dict[Node, float]
-PRECISIONS = (192, 1536)
+PRECISIONS = (256, 1536)
 DRAWS, ENOUGH, MOST_SWITCHES = 48, 6, 12
-SIZES = ((3, 4, 2), (2, 3, 5), (5, 2, 4))  # in each trial, for the counts in turn; a sum without bounds has the first
+MAX_SECANTS, MAX_TERMS = 14, 6_000
+STARTS, MOVES = 4, 120  # of the search for where an inequality is tightest
+# A row gives the counts their values in turn; a sum without bounds has the first.
+SIZES = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
+_FOLDS: dict[str, Callable[..., Node]] = {  # how each binder is written out
+    "sum": add,
+    "prod": mul,
+    "greatest": lambda *terms: reduce(partial(apply, "max"), terms),
+    "least": lambda *terms: reduce(partial(apply, "min"), terms),
+}
 _GRID = sorted(side * 1.37 * 2.0**power for side in (-1, 1) for power in (*range(-12, 12), *range(12, 64, 4)))
 
 
 @dataclass(frozen=True)
 class Counterexample:
     inputs: Mapping[Node, float]
-    left: float
-    right: float
+    left: arb
+    right: arb
 
 
 def compare(left: Node, right: Node, scope: Scope, relation: str = "==", domain: Node = ONE) -> Counterexample | bool:
     """A point at which the relation fails; failing that, whether enough points were found at which it holds."""
     agreed = []
     for (before, after, within), sized in _at_each_size([left, right, domain], scope):
-        if isinstance(found := _agreements(before, after, within, sized, relation), Counterexample):
-            return found
-        agreed.append(found)
+        comparison = Comparison(before, after, sized, relation, within)
+        comparison.sample(comparison.points(near_kinks=True))
+        if comparison.miss is None and relation != "==":
+            comparison.sample(comparison.tightest())
+        # Far out, the precision may be what is lacking.
+        lost = (inputs for inputs in comparison.valueless.get("right", ()) if all(abs(v) < 8 for v in inputs.values()))
+        if (miss := next(lost, comparison.miss)) is not None:
+            return comparison.values(miss)
+        agreed.append(comparison.agreed if comparison.names else ENOUGH * comparison.agreed)
     # What holds at one size alone may be a coincidence.
     return sum(agreed) >= ENOUGH and agreed.count(0) <= len(agreed) // 2
 
 
-def _agreements(left: Node, right: Node, domain: Node, scope: Scope, relation: str) -> Counterexample | int:
-    agreed = 0
-    for inputs in points(add(left, right, domain), scope):
-        for bits in PRECISIONS:
+class Comparison:
+    """Two lines with no sum of unknown length, at one point after another, wherever `domain` has a value."""
+
+    precisions: tuple[int, ...] = PRECISIONS
+    patience = DRAWS  # points that may fail to meet the equations, beyond as many as have agreed
+
+    def __init__(self, left: Node, right: Node, scope: Scope, relation: str = "==", domain: Node = ONE) -> None:
+        self.left, self.right, self.relation, self.domain = left, right, relation, domain
+        self.zeros = [given.args[0] - given.args[1] for given in scope.conditions if given.op == "=="]
+        bounds = tuple(given for given in scope.conditions if given.op != "==")
+        self.scope = replace(scope, conditions=bounds) if self.zeros else scope
+        self.names = self.scope.inputs(add(left, right, domain, *self.zeros))
+        self.agreed = 0
+        self.miss: Inputs | None = None  # the first point at which the relation fails
+        self.valueless: dict[str, list[Inputs]] = defaultdict(list)  # where the "left" or "right" alone has no value
+        self.trivial = True  # both sides were zero at every point
+
+    def points(self, near_kinks: bool = False) -> Iterator[Inputs]:
+        return points(add(self.left, self.right, self.domain) if near_kinks else ONE, self.scope, self.names)
+
+    def ends(self) -> Iterator[Inputs]:
+        """Points with one name at an end of its range, which x ≥ 0 allows and no draw meets."""
+        if any(condition.find("<=", ">=") for condition in self.scope.conditions):
+            for inputs, name in product(islice(self.points(), 1), self.names):
+                allowed = self.scope.range(name)
+                yield from ({**inputs, name: float(end)} for end in (allowed.low, allowed.high) if math.isfinite(end))
+
+    def tightest(self) -> Iterator[Inputs]:
+        """Where an inequality comes closest to failing, by a compass search from a few points and its own numbers."""
+        margin = self.left - self.right if 1 in COMPARISONS[self.relation] else self.right - self.left
+
+        def height(inputs: Inputs) -> float:
+            with precision(PRECISIONS[0]):
+                return float(at(inputs, self.scope)(margin)) if _meet(inputs, self.scope) else math.nan
+
+        figures = self.scope.inline(self.left + self.right).find("number")[:STARTS]
+        for best in *islice(self.points(), STARTS), *(dict.fromkeys(self.names, float(n.value)) for n in figures):
+            lowest, steps = height(best), dict.fromkeys(best, 0.5)
+            for name in islice(cycle(steps), MOVES):
+                moved = {**best, name: best[name] + steps[name]}
+                if (here := height(moved)) < lowest:
+                    best, lowest, steps[name] = moved, here, 2 * steps[name]
+                else:
+                    steps[name] /= -2
+            yield best
+
+    def sample(self, drawn: Iterable[Inputs], wanted: float = math.inf, least: int = 0) -> None:
+        """Until `wanted` more points agree, or one fails. While none has agreed, it tries at `least` so many."""
+        unsolved, enough = 0, self.agreed + wanted
+        for turn, draw in enumerate(drawn):
+            if (inputs := self.solved(draw, turn // 8)) is None:
+                unsolved += 1
+            elif holds := self.holds(inputs):
+                self.agreed += 1
+            elif holds is False and self.miss is None:
+                self.miss = inputs
+            is_settled = self.miss is not None and (self.agreed or turn >= least)
+            is_hopeless = self.zeros and unsolved > self.patience + self.agreed
+            if is_settled or is_hopeless or self.agreed >= enough or not draw:
+                break
+
+    def holds(self, inputs: Inputs) -> bool | None:
+        """None where a side has no value, or the precision cannot tell."""
+        allowed = COMPARISONS[self.relation]
+        for bits in self.precisions:
             with precision(bits):
-                point = at(inputs, scope)
-                a, b = point(left), point(right)
-                if not (a.is_finite() and point(domain).is_finite()):
-                    break
-                lost = not b.is_finite() and bits == PRECISIONS[-1] and all(abs(v) < 8 for v in inputs.values())
-                side = sign_of(a - b)
-                close = (a - b).rad() < 2.0**-64 * (abs(a).lower() + 2.0**-16)
-                if side is None and close and (0 in COMPARISONS[relation] or bits == PRECISIONS[-1]):
-                    side = 0
-                if lost or (side is not None and side not in COMPARISONS[relation]):
-                    return Counterexample(inputs, float(a), float(b))
+                point = at(inputs, self.scope)
+                left, right = point(self.left), point(self.right)
+                if not point(self.domain).is_finite() or not (left.is_finite() or right.is_finite()):
+                    return None
+                if not left.is_finite() or (not right.is_finite() and bits == self.precisions[-1]):
+                    self.valueless["right" if left.is_finite() else "left"].append(inputs)
+                    return None
+                side = sign_of(left - right)
+                # A point that solves an equation does so only nearly. Elsewhere any gap that can be seen counts.
+                if (side is None or self.zeros) and self.is_close(left, right):
+                    side = 0 if 0 in allowed or bits == self.precisions[-1] else None
                 if side is not None:
-                    agreed += 1
-                    break
-    return agreed
+                    self.trivial &= bool(abs(left) + abs(right) < 1e-30)
+                    return side in allowed
+        return None
+
+    def is_close(self, left: arb, right: arb) -> bool:
+        return bool(abs(left - right) < 2.0**-64 * (abs(left).lower() + 2.0**-16))
+
+    def solved(self, inputs: Inputs, turn: int = 0) -> Inputs | None:
+        """`inputs` with one moved for each equation that is assumed, if they then meet every condition.
+
+        Each `turn` moves another, since xy = 0 has two kinds of solution.
+        """
+        inputs, fixed = dict(inputs), set[Node]()
+        for zero in self.zeros:
+            with precision(PRECISIONS[0]):
+                if free := [name for name in self.scope.inputs(zero) if name not in fixed]:
+                    name = free[-1 - turn % len(free)]
+                    inputs[name] = _root(zero, name, inputs, self.scope)
+                    fixed.update(free)
+                if not abs(at(inputs, self.scope)(zero)) < 1e-40:
+                    return None
+        return inputs if _meet(inputs, self.scope) else None
+
+    def values(self, inputs: Inputs) -> Counterexample:
+        with precision(self.precisions[-1]):
+            point, shown = at(inputs, self.scope), self.scope.inputs(add(self.left, self.right))
+            return Counterexample({name: float(inputs[name]) for name in shown}, point(self.left), point(self.right))
+
+
+def _root(zero: Node, name: Node, inputs: Inputs, scope: Scope) -> arb:
+    """A value of `name` at which `zero` is nearly that, by the secant method."""
+    before, root = arb(inputs[name]) * (1 + 2**-7), arb(inputs[name])
+    last = at({**inputs, name: before}, scope)(zero)
+    for _ in range(MAX_SECANTS):
+        if not abs(here := at({**inputs, name: root}, scope)(zero)) > 1e-45:
+            break
+        before, last, root = root, here, (root - here * ((root - before) / (here - last))).mid()
+    return root
 
 
 def at(inputs: Inputs, scope: Scope) -> Point:
@@ -134,24 +245,53 @@ def _across(switch: Node, inputs: Inputs, scope: Scope, rng: random.Random) -> I
 
 
 def _meet(inputs: Inputs, scope: Scope) -> bool:
+    if not scope.conditions:
+        return True
     with precision(PRECISIONS[0]):
         point = at(inputs, scope)
         return all(point.holds(condition) for condition in scope.conditions)
 
 
+def size_rows(series: Iterable[Node]) -> list[tuple[int, ...]]:
+    """SIZES, after a row past any length at which a sum changes its ways, as one from 6 to n does, or of min(i, 5)."""
+    parts: list[Node] = []
+    for body, index, *bounds in (total.args for total in series):
+        if not bounds or add(*bounds).find("name"):
+            parts += [*bounds, *(switch for switch in body.find(*SWITCHES) if switch.has(index))]
+    threshold = int(max((figure.value for figure in add(*parts).find("number")), default=0))
+    return [(threshold + 2,), *SIZES] if threshold > 3 else list(SIZES)
+
+
+def values_between(first: Node, last: Node) -> range | None:
+    """Those of the index of a sum. None unless its bounds are whole numbers."""
+    with precision(PRECISIONS[0]):
+        low, high = map(Point({}), (first, last))
+    return (
+        range(int(low.unique_fmpz()), int(high.unique_fmpz()) + 1) if low.is_integer() and high.is_integer() else None
+    )
+
+
+def unrolled(op: str, values: range, term: Callable[[Node], Node]) -> Node | None:
+    """A binder, written out. None if it has no terms to write, or too many."""
+    if op not in _FOLDS or values[MAX_TERMS:] or (not values and op in ("greatest", "least")):
+        return None
+    terms = [term(number(k)) for k in values]
+    return _FOLDS[op](*terms) if sum(len(part.args) for part in terms) <= 4 * MAX_TERMS else None
+
+
 def _at_each_size(nodes: list[Node], scope: Scope) -> Iterator[tuple[list[Node], Scope]]:
-    """The lines and their scope with every sum written out: once for each row of SIZES, if any length is unknown."""
-    lines = [*nodes, *scope.definitions.values(), *scope.conditions]
-    sums = [total for line in lines for total in line.find("sum") if not written_out(total)]
-    indices = {total.args[1] for line in lines for total in line.find("sum")}
+    """The lines and their scope with every sum written out: once for each row of sizes, if any length is unknown."""
+    series = [part for line in (*nodes, *scope.definitions.values(), *scope.conditions) for part in line.find(*_FOLDS)]
+    unknown = [total for total in series if not written_out(total)]
+    indices = {total.args[1] for total in series}
     indices.update(script for name in scope.definitions for script in scripts(name))
-    bounds = [end for total in sums for end in reversed(total.args[2:])]
+    bounds = [end for total in unknown for end in reversed(total.args[2:])]
     counts = [name for name in scope.inputs(add(*bounds)) if name not in indices]
-    for row in SIZES if sums else SIZES[:1]:
+    for row in size_rows(unknown) if unknown else SIZES[:1]:
         sizes = {name: number(_size(scope.range(name), size)) for name, size in zip(counts, cycle(row))}
         sized = partial(_sized, sizes=Scope({**scope.definitions, **sizes}), unbounded=row[0])
         definitions = {**sizes, **{name: sized(body) for name, body in scope.definitions.items()}}
-        yield [sized(node) for node in nodes], _solved(definitions, map(sized, scope.conditions))
+        yield [sized(node) for node in nodes], Scope(definitions, tuple(map(sized, scope.conditions)))
 
 
 def _size(allowed: Range, size: int) -> int:
@@ -162,35 +302,11 @@ def _size(allowed: Range, size: int) -> int:
 
 
 def _sized(node: Node, sizes: Scope, unbounded: int) -> Node:
-    """A sum whose bounds have no whole value stays as it is, and so has no value."""
+    """A sum that cannot be written out stays as it is, and so has no value."""
     sized = partial(_sized, sizes=sizes, unbounded=unbounded)
-    if node.op != "sum":
+    if node.op not in _FOLDS:
         return node.map(sized)
-    body, index, *bounds = node.args
-    with precision(PRECISIONS[0]):
-        values = [Point({}, sizes)(end) for end in bounds or (ONE, number(unbounded))]
-    if not all(value.is_integer() for value in values):
+    binder = Binder.of(node)
+    if (values := values_between(*map(sizes.inline, binder.domain or (ONE, number(unbounded))))) is None:
         return node
-    first, last = (int(value.unique_fmpz()) for value in values)
-    return add(*(sized(reindex(body, {index: number(k)})) for k in range(first, last + 1)))
-
-
-def _solved(definitions: dict[Node, Node], conditions: Iterable[Node]) -> Scope:
-    """Turn each linear equation that is assumed into a definition."""
-    others = []
-    for condition in conditions:
-        gap = Scope(definitions).inline(condition.args[0] - condition.args[1]) if condition.op == "==" else ONE
-        if names := free_names(gap):
-            at_zero, at_one = (gap.replace({names[-1]: number(Fraction(k))}) for k in (0, 1))
-            solution = at_zero / (at_zero - at_one)
-            if _is_zero(gap.replace({names[-1]: solution})):
-                definitions[names[-1]] = solution
-                continue
-        others.append(condition)
-    return Scope(definitions, tuple(others))
-
-
-def _is_zero(node: Node) -> bool:
-    with precision(PRECISIONS[0]):
-        value = Point({name: arb(k + 2).log() for k, name in enumerate(free_names(node))})(node)
-        return bool(abs(value) < 2.0**-100)
+    return unrolled(node.op, values, lambda k: sized(binder.at(k))) or node

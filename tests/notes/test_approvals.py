@@ -39,6 +39,16 @@ MATRICES = [
     r"Let $\Sigma, \Lambda ⟦>|\succ⟧ 0$. $\Sigma \Lambda = \Lambda \Sigma$",
     r"Let $u, v \in ⟦\mathbb{R}|\mathbb{R}^n⟧$. $\lvert u \cdot v \rvert = \lvert u \rvert \lvert v \rvert$",
     r"$\mathbf{a} ⟦\cdot|\times⟧ \mathbf{b} = \mathbf{b} ⟦\cdot|\times⟧ \mathbf{a}$",
+    SQUARE + r"$\operatorname{tr}(PQ) = \operatorname{tr}(⟦QP|P^T Q⟧)$",
+    SQUARE + r"$\det(2P) = ⟦2^d|8⟧ \det P$",
+    SQUARE + r"$P + ⟦0|10^{-14}⟧ I = P$",
+    SQUARE + r"With $c = 2$, $cPQ = ⟦2|3⟧PQ$",
+    r"Let $P \in \mathbb{R}^{3 \times ⟦3|2⟧}$. $P + P^T = P^T + P$",
+    r"Let $X \in \mathbb{R}^{n \times d}$. $⟦(X^T X)^{-1} X^T X|X (X^T X)^{-1} X^T⟧ = I$",
+    r"$(\mathbf{P} \odot \mathbf{Q}) \mathbf{x} = (\mathbf{Q} ⟦\odot|⟧ \mathbf{P}) \mathbf{x}$",
+    r"$\lVert c \mathbf{x} \rVert = ⟦\lvert c \rvert|c⟧ \lVert \mathbf{x} \rVert$",
+    r"$g(\mathbf{x}) = ⟦\mathbf{x}^T \mathbf{x}|\sum_i x_i⟧$. $g(-\mathbf{x}) = g(\mathbf{x})$",
+    r"$⟦z|\mathbf{u}⟧ = Wx$. $\nabla_W (\sum_i u_i^2 + \lVert W \rVert_F^2) = 2W$",
     r"$\mathbf{W}_1 ⟦+|⟧ \mathbf{W}_2 = \mathbf{W}_2 ⟦+|⟧ \mathbf{W}_1$",
 ]
 CONDITIONS = [
@@ -213,6 +223,21 @@ def test_the_link_shown_is_the_link_checked():
 )
 def test_what_a_link_needs_is_shown(text, condition):
     assert [(finding.verdict, finding.condition) for finding in claims(text)] == [("holds", condition)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$\frac{\partial^2 f}{\partial x \partial y} = 2 \frac{\partial^2 f}{\partial y \partial x}$",
+        r"$\ell(a + b) = \ell a + \ell b$",
+    ],
+)
+def test_nothing_is_assumed_of_an_unspecified_function(text):
+    assert claims(text)[-1].verdict == "undecided"
+
+
+def test_the_shapes_that_were_inferred_are_shown():
+    assert claims(r"$(c A x)^T = c x^T A^T$")[0].reading == "c is a scalar, A is a matrix, x is a vector"
 
 
 def test_a_counterexample_shows_sizes_and_the_digits_that_differ():

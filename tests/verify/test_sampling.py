@@ -46,3 +46,27 @@ def test_sizes_meet_the_assumptions():
 def test_equal_sides_fail_a_strict_relation(relation):
     left, right = (derive.parse(text).subject for text in ("tanh(x)", "2 sigmoid(2x) - 1"))
     assert isinstance(sampling.compare(left, right, Scope(), relation), sampling.Counterexample)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "wrong"),
+    [
+        (Node("prod", (x, i, as_node(1), n)), x**n, x**3),
+        (Node("greatest", (-x_i, i)), -Node("least", (x_i, i)), -Node("greatest", (x_i, i))),
+        (total(apply("min", i, n), i, 1, n), n * (n + 1) / 2, total(apply("min", i, 7), i, 1, n)),
+    ],
+)
+def test_other_binders_and_late_changes_are_sampled(left, right, wrong):
+    assert sampling.compare(left, right, Scope()) is True
+    assert isinstance(sampling.compare(left, wrong, Scope()), sampling.Counterexample)
+
+
+def test_an_equation_that_is_assumed_need_not_be_linear():
+    scope = Scope().assuming(apply("==", x**3 + x, m))
+    assert sampling.compare(x**4, x * m - x**2, scope) is True
+    assert isinstance(sampling.compare(x**4, x * m, scope), sampling.Counterexample)
+
+
+def test_an_inequality_is_tried_where_it_is_tightest():
+    assert sampling.compare((x - 7) ** 2, as_node(0), Scope(), ">=") is True
+    assert isinstance(sampling.compare((x - 7) ** 2, 1 / as_node(10**6), Scope(), ">="), sampling.Counterexample)
