@@ -48,8 +48,13 @@ def loops(definitions: Definitions) -> dict[Node, Loop]:
     return found
 
 
-def in_order(definitions: Definitions) -> Iterator[Node]:
-    """Each tensor after those that it uses. Those of a loop stand together, after all that any of them uses."""
+def in_order(bodies: Mapping[Node, Node]) -> dict[Node, Node]:
+    """Each definition after those that it uses. Those of a loop stand together, after all that any of them uses."""
+    definitions = {tensor_of(name): (name, body) for name, body in bodies.items()}
+    return dict(definitions[tensor] for tensor in _tensors_in_order(definitions))
+
+
+def _tensors_in_order(definitions: Definitions) -> Iterator[Node]:
     cycles, waiting = loops(definitions), dict.fromkeys(definitions)
     while waiting:
         for tensor in waiting:

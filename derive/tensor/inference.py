@@ -122,7 +122,7 @@ class ShapeInference:
         if len(definitions := dict(zip(tensors, pairs))) < len(pairs):
             raise DeriveError(f"{max(tensors, key=tensors.count).value} is defined twice")
         self.loops = loops(definitions)
-        return dict(definitions[tensor] for tensor in in_order(definitions))
+        return in_order(dict(pairs))
 
     def _fresh(self, stem: str) -> Node:
         self.stems.add(stem := unused_stem(self.stems, stem, *"upvhg"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from derive.calculus.tidy import trim
 from derive.core.affine import Affine, as_affine, ends_of, placed
@@ -9,10 +10,11 @@ from derive.core.alphabet import unused_stem
 from derive.core.brackets import is_bracket, within
 from derive.core.tree import BINDERS, Name, Node, apply, indices_of, mul, size_of, tensor_of, with_indices
 from derive.read.conventions import is_bold
-from derive.tensor.singular import Gradient
+from derive.records import Derivation
 from derive.tensor.system import System
 from derive.write.blocks import Phrase, listed
 
+Chain = TypeVar("Chain", bound=Derivation)
 Places = dict[int, Node]  # for some axes of a tensor, an index
 
 
@@ -48,14 +50,14 @@ def delta_names(system: System) -> dict[Node, Name]:
     stem = unused_stem(taken, "delta", "Delta", "lambda", "xi")
     if len(handed) == 1:
         return {handed[0]: Name(stem, font=_font(handed[0]))}
-    return {tensor: Name(stem, above=(tensor,), font=_font(tensor)) for tensor in system.loops}
+    return {tensor: Name(stem, above=(tensor,), font=_font(tensor)) for tensor in handed}
 
 
 def _font(tensor: Node) -> str:
     return "boldsymbol" if is_bold(tensor.value) else ""
 
 
-def with_boundaries(found: Gradient, system: System, deltas: Collection[Node]) -> Gradient:
+def with_boundaries(found: Chain, system: System, deltas: Collection[Node]) -> Chain:
     """A book writes δ_{t+1} with no bracket, and says that δ_{T+1} is 0."""
     if not system.loops:
         return found
@@ -83,9 +85,13 @@ def _vanishing(node: Node, bracket: Node, system: System, deltas: Collection[Nod
         shifted = dict(enumerate(k for k in indices_of(element) if k.op == "computed"))
         return [node] if is_gradient and brackets_for(shifted) == bracket else []
     parts = [_vanishing(arg, bracket, system, deltas) for arg in node.args]
-    if node.op in ("sum", "neg", "div"):
+    if node.op in ("sum", "neg", "div", "transpose"):
         return parts[0]
-    return [part for own in parts for part in own] if node.op == "mul" or (node.op == "add" and all(parts)) else []
+    return (
+        [part for own in parts for part in own]
+        if node.op in ("mul", "matmul") or (node.op == "add" and all(parts))
+        else []
+    )
 
 
 def _beyond(element: Node) -> Iterator[Node]:

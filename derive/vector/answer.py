@@ -3,6 +3,7 @@
 from dataclasses import replace
 from zlib import crc32
 
+from derive.core.loops import in_order
 from derive.core.tree import Node, entry, indices_of, is_symbol, size_of, tensor_of
 from derive.records import Derivation
 from derive.vector.gradient import Gradients
@@ -23,19 +24,24 @@ class Answer:
         self._cited: dict[Node, Node] = {}
         self.variables: dict[Node, Node] = {}
         subject = self._in_order(self._define(found.left, found.steps[-1].node), by)
+        if components.scope.loops:
+            definitions = in_order(definitions)
         shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in definitions}
         scope = replace(components.scope, definitions=definitions).with_shapes(shapes)
         self.formula = replace(components, subject=subject, scope=scope, wholes={})
 
     def _define(self, left: Node, line: Node) -> Node:
         """Answers can be compiled together, so a name tells apart what differs from one to another."""
-        problem, by, body = self._problem, left.args[1], self._plain(line)
-        own = tensor_of(by).value
+        problem, by = self._problem, left.args[1]
+        is_step = tensor_of(by) in self._gradients.system.loops  # its gradient cites itself, so the name comes first
+        own, body = tensor_of(by).value, self._plain(by if is_step else line)
         stem = f"layer{crc32(repr(body).encode()) % 1000}" if tensor_of(by) in self._layers else own.stem
         name = replace(own, stem="d" * len(left.find("diff")) + f"_{stem}", spelling="")
         whole = problem.declare(name, left, (*indices_of(problem.subject), *indices_of(by)))
         self.variables[tensor_of(whole)] = tensor_of(by)
-        return self._indexer.define(whole, body, like=left)
+        if is_step:
+            self._cited[tensor_of(by)] = tensor_of(whole)
+        return self._indexer.define(whole, self._plain(line) if is_step else body, like=left)
 
     def _plain(self, node: Node) -> Node:
         if is_symbol(node):

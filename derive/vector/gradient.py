@@ -49,6 +49,7 @@ class Gradients:
         self.shorten = Shortener(self.algebra, self.system, self.checker.checker.network)
         self.lemmas: list[Derivation] = []
         self.results: dict[Node, tuple[Node, Node]] = {}  # tensor: an entry of it, and the gradient by that
+        self.namings: list[Node] = []  # equations for the names that `shown` brings in
         self.notes: dict[Phrase, None] = {}
 
     def by(self, x: Node) -> Derivation:
@@ -69,6 +70,10 @@ class Gradients:
         result = self.algebra(self.written_out(earlier.steps[-1].node, math.inf))
         self.checker.quoted[earlier.left] = result
         return self._directly(derivative(earlier.left, x), result, self._carriers(x), Phrase("the gradient, above"))
+
+    def shown(self, found: Derivation) -> Derivation:
+        """With any names of its own for gradients."""
+        return found
 
     def _carriers(self, x: Node) -> list[Node]:
         """The defined tensors between `x` and the subject."""

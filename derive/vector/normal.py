@@ -18,7 +18,7 @@ from derive.tensor.algebra import ARRAY_OPS, Shape, Shapes, filled, identity, ma
 
 def is_entrywise(node: Node) -> bool:
     """Whether each entry of `node` comes from the same entry of its arguments."""
-    return bool(node.args) and node.op not in (*ARRAY_OPS, *LEAVES, *BINDERS, "diff", "delta")
+    return bool(node.args) and node.op not in (*ARRAY_OPS, *LEAVES, *BINDERS, "diff", "delta", "extended")
 
 
 def chain_of(node: Node) -> tuple[Node, ...]:

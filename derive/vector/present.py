@@ -20,6 +20,7 @@ from derive.vector.gradient import Gradients
 from derive.vector.normal import is_entrywise
 from derive.vector.problem import Problem
 from derive.vector.push import NoRule
+from derive.vector.through_time import ThroughTime
 from derive.write.blocks import Chain, Phrase, Table, listed
 
 _ARITHMETIC = ("add", "neg", "mul", "div", "pow")
@@ -28,18 +29,14 @@ _ARITHMETIC = ("add", "neg", "mul", "div", "pow")
 def in_vectors(formula: Formula, variables: Sequence[Name | None]) -> Derivation | None:
     """None if the question is in indices, or its answer has no form in vectors and matrices."""
     components = indexed(formula)
-    if (
-        tensor_of(components.subject) not in map(tensor_of, components.wholes)
-        or formula.origin
-        or System(components).loops
-    ):
+    if tensor_of(components.subject) not in map(tensor_of, components.wholes) or formula.origin:
         return None
     with suppress(NoRule), allowance(MAX_EFFORT):
         problem = Problem(components)
         first, *others = (variable_in(problem, formula, wrt) for wrt in variables)
         is_layered = problem.shape(first).rank == 2 and not problem.shape(problem.subject).rank
-        layers = _name_layers(problem, first) if is_layered else {}
-        gradients = Gradients(problem)
+        layers = _name_layers(problem, first) if is_layered or components.scope.loops else {}
+        gradients = ThroughTime(problem) if components.scope.loops else Gradients(problem)
         found = gradients.by(first)
         for x in others:
             found = gradients.again(found, x)
@@ -138,6 +135,7 @@ class Presenter:
     def gradient(self, found: Derivation) -> Gradient:
         answer = Answer(self.gradients, self.layers, found)
         whole = replace(found, lemmas=tuple(self.gradients.lemmas), notes=tuple(self.gradients.notes))
+        whole = self.gradients.shown(whole)
         shown = self.derivation(with_parts_named(whole, self._name))
         last = replace(shown.steps[-1], formula=answer.formula, meaning=answer.formula.subject)
         result = Gradient(
@@ -149,6 +147,7 @@ class Presenter:
             variables=answer.variables,
         )
         equations = [apply("==", self.write(name), self.write(body)) for name, body in self.layers.items()]
+        equations += map(self.write, self.gradients.namings)
         result = replace(
             result,
             steps=(*shown.steps[:-1], last),

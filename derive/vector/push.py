@@ -9,6 +9,7 @@ from derive.calculus.push import Pushed, Pusher, with_inners
 from derive.calculus.scalar import differentiate
 from derive.calculus.tidy import trim
 from derive.calculus.work import Move, move_by
+from derive.core.brackets import by_place
 from derive.core.functions import SWITCHES
 from derive.core.scope import Scope
 from derive.core.tree import (
@@ -154,6 +155,8 @@ class ArrayPusher(Pusher):
             return self._own(body)
         if is_symbol(body):
             return self._linear(self.system.body(body, indices_of(moving(self.x))))
+        if body.op == "extended":
+            return self._linear(body.args[0] if self._varies(body.args[0]) else by_place(body))
         if body.op == "sum":
             return self._under_sum(Binder.of(body))
         varying = [arg for arg in body.args if self._varies(arg)]
