@@ -34,7 +34,7 @@ def rewritings(node: Node) -> Iterator[Route]:
         yield _ending(route, ring.expanded(value), Phrase("simplify") if route else MULTIPLY_OUT)
         if (cleared := ring.rationalised(value)) != value:
             yield [Move(ring.factored(cleared), Phrase("cancel the common factor"))]
-        if node.op == "div" and (kept := _squared_terms(node)):
+        if node.op in ("div", "add") and (kept := _squared_terms(node)):
             ring = Polynomials(node, kept=kept)
             yield [Move(ring.factored(ring.ratio(node)), Phrase("simplify"))]
 

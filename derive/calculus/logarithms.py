@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from derive.calculus.cost import ink
 from derive.calculus.product import Product
-from derive.calculus.sums import with_body
+from derive.calculus.sums import each_summand, with_body
 from derive.calculus.tidy import negated, plain_condition, tidy, trim
 from derive.calculus.work import Move, Work, substituted
 from derive.core.functions import SWITCHES
@@ -49,35 +49,20 @@ def split_logarithms(work: Work) -> None:
             return
 
 
-def summands(node: Node, varies: Test, through_sums: bool = True) -> list[Node]:
-    """The terms of `node`, looking through constant factors, sums and cases."""
-    if node.op in ("add", "cases"):
-        values = node.args if node.op == "add" else node.args[::2]
-        return [term for value in values for term in summands(value, varies, through_sums)]
-    if node.op == "sum" and through_sums:
-        return summands(node.args[0], varies)
-    match [(base, power) for base, power in Product.of(node).powers.items() if varies(base)]:
-        case [(base, 1)]:
-            return summands(base, varies, through_sums) if base != node else [base]
-    return []
-
-
 def _split(body: Node, varies: Test, is_allowed: Test, is_positive: Test) -> tuple[Node, tuple[Rule, ...]]:
     """`body` with each logarithm that is a term taken apart, and the rules that did it."""
     used: dict[Rule, None] = {}
 
     def apart(part: Node) -> Node:
-        for rule, result in _rewritings(part, is_positive if _is_square(part.args[0]) else is_allowed):
-            used[rule] = None
-            return within(result)
+        if part.op in ("log", "logb"):
+            for rule, result in _rewritings(part, is_positive if _is_square(part.args[0]) else is_allowed):
+                used[rule] = None
+                return _collected(each_summand(result, varies, apart))
         return part
 
-    def within(node: Node) -> Node:
-        logarithms = [part for part in summands(node, varies) if part.op in ("log", "logb")]
-        changes = {part: _collected(new) for part in logarithms if (new := apart(part)) != part}
-        return substituted(node, changes) if changes else node
-
-    return add(*_signed_terms(within(body))), tuple(used)
+    found = each_summand(body, varies, apart)
+    undone = {part: part.args[0].args[0] for part in found.find("log") if part.args[0].op == "exp" and used}
+    return add(*_signed_terms(substituted(found, undone))), tuple(used)
 
 
 def _rewritings(logarithm: Node, is_allowed: Test) -> Iterator[tuple[Rule, Node]]:

@@ -37,7 +37,7 @@ MOST_NAMES, MAX_SEARCHED = 3, 4000  # the second is the size of all lines
 SHORTEST = 5  # of a part that gets a name
 SAVING = 27  # that a name must make, unless a result has its part twice
 _NAMEABLE = ("add", "sum", "prod", "div", "softmax", "norm", *FUNCTIONS)
-_CLOSED = ("diff", *LEAVES)  # what is being differentiated stays in sight
+_CLOSED = ("diff", "held", *LEAVES)  # what is being differentiated stays in sight
 
 Whole = TypeVar("Whole", bound=Derivation)
 Style = Callable[[Node, Node], Node]  # from a plain name and its part, the name as it is shown: in bold, say
@@ -140,8 +140,8 @@ def _most_repeated(chains: Sequence[Derivation], summed: set[Node]) -> Node | No
 
 
 def _length(node: Node) -> int:
-    """The bounds of a sum add little."""
-    return ink(node) - sum(ink(end) for total in node.find(*BINDERS) for end in total.args[2:])
+    """A sum takes as much room without its bounds as with them."""
+    return ink(node) + sum(1 - sum(map(ink, total.args[2:])) for total in node.find(*BINDERS))
 
 
 def _parts(node: Node) -> Iterator[Node]:

@@ -6,10 +6,11 @@ from functools import partial
 
 from derive.calculus import switches
 from derive.calculus.cost import cost
-from derive.calculus.economy import is_bookkeeping, without
-from derive.calculus.logarithms import split_logarithms, summands
+from derive.calculus.economy import without_bookkeeping
+from derive.calculus.logarithms import split_logarithms
 from derive.calculus.naming import recognised
 from derive.calculus.push import Pusher
+from derive.calculus.sums import each_summand
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Work
 from derive.core.functions import SWITCHES
@@ -23,7 +24,7 @@ def work_out(
     work: Work,
     from_scratch: bool = False,
     pusher: Pusher | None = None,
-    is_left_out: Callable[[Step], bool] = is_bookkeeping,
+    fewer: Callable[[list[Step]], list[Step]] = without_bookkeeping,
 ) -> None:
     """Take the derivatives in the line. `from_scratch` derives a bare σ, softplus or tanh from its definition."""
     if work.line.op == "diff":
@@ -32,7 +33,7 @@ def work_out(
     while move := pusher.next(work.line):
         if not (work.attempt([move]) or work.attempt(_plainer(work))):
             work.then(move.node, move.reason)  # which says why there is no derivation
-    work.steps[start:] = without(work.steps[start:], is_left_out)
+    work.steps[start:] = fewer(work.steps[start:])
     if work.steps:
         work.steps[-1] = replace(work.steps[-1], minor=False)
 
@@ -54,7 +55,13 @@ def _prepare(work: Work, from_scratch: bool) -> None:
         return (part for part in line.args[0].walk() if work.scope.depends(part, x))
 
     def within_terms(line: Node) -> Iterator[Node]:
-        whole = set(summands(line.args[0], partial(work.scope.depends, variable=x)))
+        whole: list[Node] = []
+
+        def noted(part: Node) -> Node:
+            whole.append(part)
+            return part
+
+        each_summand(line.args[0], partial(work.scope.depends, variable=x), noted)
         return (part for part in line.walk() if part not in whole)
 
     if from_scratch and body.args == (x,) and work.apply(DEFINITIONS, lambda line: [body]):

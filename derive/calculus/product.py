@@ -99,6 +99,10 @@ class Product:
         for base, part in roots.items():
             twice = 2 * self.powers.pop(base)
             square, pies = square * part.coefficient**twice.numerator, pies + twice * part.powers.get(PI, 0)
+        if self.powers.get(PI, HALF).denominator == 1:
+            pies += 2 * self.powers.pop(PI)
+        whole_pies, pies = Fraction(int(pies / 2)), pies - 2 * int(pies / 2)
+        self.times(PI, whole_pies)
         inside = Fraction(1)
         for prime in (int(p) for whole in square.as_integer_ratio() for p, _ in fmpz(whole).factor()):
             own = _multiplicity(square, prime)

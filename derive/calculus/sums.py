@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from derive.calculus.product import Product
-from derive.calculus.tidy import negated, tidy, unsigned
+from derive.calculus.tidy import negated, tidy, trim, unsigned
 from derive.calculus.work import substituted
 from derive.core.affine import length
 from derive.core.scope import Scope
@@ -31,6 +31,24 @@ def _outermost(node: Node) -> Iterator[Node]:
     elif node.op != "diff":
         for arg in node.args:
             yield from _outermost(arg)
+
+
+def each_summand(
+    node: Node, varies: Callable[[Node], bool], change: Callable[[Node], Node], into_sums: bool = True
+) -> Node:
+    """`node` with `change` made to each part that varies, and in which it is linear.
+
+    The same part may stand elsewhere too, and there it stays as it is.
+    """
+    moving = [place for place, arg in enumerate(node.args) if varies(arg)]
+    is_linear = node.op in ("add", "neg", "cases") or (node.op == "mul" and len(moving) == 1)
+    is_linear |= moving == [0] and (node.op == "div" or (node.op == "sum" and into_sums))
+    if not is_linear:
+        return change(node) if varies(node) else node
+    places = [place for place in moving if node.op != "cases" or place % 2 == 0]  # not the conditions
+    args = (each_summand(arg, varies, change, into_sums) if k in places else arg for k, arg in enumerate(node.args))
+    changed = node.with_args(args)
+    return node if changed is node else trim(changed, deep=False)
 
 
 def joined(line: Node) -> Node:

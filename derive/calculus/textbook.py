@@ -7,6 +7,7 @@ from derive.calculus.algebra import COMMON_DENOMINATOR, COMMON_FACTOR, FACTOR, M
 from derive.calculus.cost import cost, ink
 from derive.calculus.naming import in_terms_of, recognised
 from derive.calculus.polynomial import arithmetic, multiple
+from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.calculus.work import Move, Route, Work, move_by, substituted
 from derive.core.effort import allowance
@@ -47,8 +48,14 @@ def _is_better(route: Route, line: Node, margin: float) -> bool:
         return False
     if route[0].reason == MULTIPLY_OUT:
         return ink(last) < ink(line)  # σ(1 - σ) is not improved by becoming σ - σ²
+    if route[0].reason == COMMON_DENOMINATOR and line.op == "add" and any(map(_is_over_data, line.args)):
+        return cost(last) <= MARGIN * cost(line)  # books leave a sum over the data apart from the other terms
     refactored = route[0].reason in (FACTOR, COMMON_FACTOR, COMMON_DENOMINATOR)
     return not refactored or cost(last) <= margin * cost(line)
+
+
+def _is_over_data(term: Node) -> bool:
+    return any(base.op == "sum" and power > 0 for base, power in Product.of(term).powers.items())
 
 
 def _functions(line: Node) -> set[str]:

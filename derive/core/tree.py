@@ -28,6 +28,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     determinant               A_kk, k                       of the matrix in the last two axes of A
     inverse                   A_ij                          that entry of its inverse
     delta                     two indices                   Kronecker's
+    held                      diff, names                   with those held fixed; only in lines as they are shown
     iverson                   condition                     1 or 0; only in lines as they are shown
     transpose, trace, ...     see tensor.components         matrix notation, in which mul keeps its order
 

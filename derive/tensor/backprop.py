@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.calculus.cost import cost
-from derive.calculus.economy import as_one, is_linear, is_routine
+from derive.calculus.economy import as_lectured, as_one, is_linear
 from derive.calculus.kinks import Kinks
 from derive.calculus.outline import outlined
 from derive.calculus.parts import Part, explained, with_parts_named
 from derive.calculus.prepare import work_out
+from derive.calculus.sums import with_body
 from derive.calculus.tidy import trim
 from derive.calculus.work import Move, Work, substituted
 from derive.core.errors import DeriveError
@@ -30,6 +31,7 @@ from derive.core.tree import (
     is_symbol,
     reindex,
     tensor_of,
+    terms,
 )
 from derive.records import Derivation, Formula
 from derive.rules.calculus import CHAIN_RULE
@@ -37,7 +39,7 @@ from derive.tensor.finish import Finisher
 from derive.tensor.folding import divisors, pattern
 from derive.tensor.indexing import has_matrices
 from derive.tensor.picking import EntryPusher, one_term
-from derive.tensor.presentation import Forms, Presenter
+from derive.tensor.presentation import Forms, Presenter, as_subject
 from derive.tensor.setting import Setting
 from derive.tensor.singular import Gradient
 from derive.tensor.system import DirectScope
@@ -57,7 +59,8 @@ def gradient(formula: Formula, variables: list[Name | None]) -> Derivation:
         raise DeriveError("a formula in indices or matrices may not hold a derivative; write that derivative out")
     found = Backward(formula).by(variables[0])
     for wrt in variables[1:]:
-        earlier, found = found, Backward(found.as_shown, found).by(wrt)
+        earlier, subject = as_subject(found)
+        found = Backward(subject, earlier).by(wrt)
         shown = {pattern(lemma.left) for lemma in earlier.lemmas}
         lemmas = (lemma for lemma in found.lemmas if pattern(lemma.left) not in shown)
         found = replace(found, formula=formula, lemmas=(earlier, *lemmas))
@@ -97,7 +100,7 @@ class Backward:
         final = self._gradient(target, is_final=True)
         if tensor_of(target) in system.loops:  # the other gradients cite this one
             self.gradients[tensor_of(target)] = final
-        final = self._in_full(final) if is_entry(wrt, target) else final
+        final = self._in_full(final) if is_entry(wrt, target) or not self.setting.is_named else final
         lemmas, self._unshown = self._unshown, []
         forms = Forms.NONE if is_entry(wrt, target) else self.forms
         found = self.present(final, lemmas, self.gradients, forms)
@@ -148,16 +151,16 @@ class Backward:
         return self._cancelled(work).finish()
 
     def _in_full(self, found: Derivation) -> Derivation:
-        """The derivative by one entry is wanted whole, if what it cites is short and has no name."""
+        """With the gradients that it cites put in, unless one is a δ or the result would be long."""
         cited = found.steps[-1].node.find("diff")
         if not cited or any(self.setting.is_layer(tensor_of(part.args[1])) for part in cited):
             return found
         work = self._work(found.left)
         work.steps = list(found.steps)
-        whole = self._put_in(work.line, keeps_layers=False)
+        whole = self._put_in(work.line, longest=2 * LONGEST, keeps_layers=False)
         if not whole.find("diff") and work.attempt([Move(whole, FROM_ABOVE)]):
             self.finish(work)
-        return work.finish(notes=found.notes)
+        return work.finish(notes=found.notes) if cost(work.line) <= LONGEST else found
 
     def _cancelled(self, work: Work) -> Work:
         """Write out a cited gradient that divides by what multiplies it here. Computed apart, they make 0 · ∞."""
@@ -176,8 +179,7 @@ class Backward:
         """The term of the chain rule for one use of a tensor, and the lemma for its direct derivative."""
         name, body = self.system.definitions[user]
         if name == self.subject:
-            lemma = self._direct(self.system.body(name, indices_of(variable)), variable)
-            return lemma.left, lemma
+            return self._direct_part(variable)
         # An entry reaches only those entries that share its index on an axis which the definition passes straight on.
         uses = [indices_of(used) for used in entries(body) if tensor_of(used) == tensor_of(variable)]
         bound = {total.args[1] for total in body.find(*BINDERS)}
@@ -190,8 +192,23 @@ class Backward:
         element = free_entry(self.system, name, indices_of(variable), shared | at)
         term = derivative(self.subject, element) * derivative(element, variable)
         for k in reversed(indices_of(element)):
-            term = term if k in (*indices_of(variable), *at.values()) else apply("sum", term, k)
+            term = (
+                term if k in (*indices_of(variable), *at.values()) else apply("sum", term, k, *self.setting.bounds(k))
+            )
         return trim(term * brackets_for(at), deep=False), self._direct(element, variable)
+
+    def _direct_part(self, variable: Node) -> tuple[Node, Derivation]:
+        """The derivative of the subject's own terms in `variable`. Any other way in which they depend on it is cut."""
+        tensor, body = tensor_of(variable), self.system.body(self.subject, indices_of(variable))
+        own = add(*(term for term in terms(body) if moves_with(term, tensor)))
+        lemma = self._direct(own, variable)
+        defined = (name for name in own.find("name") if name in self.system.definitions and name != tensor)
+        if held := [name for name in defined if tensor in self.system.sources(name)]:
+            self.present.held[lemma.left] = tuple(held)
+            reason = Phrase("{}, with {} held fixed", lemma.steps[0].reason, listed(held))
+            first = replace(lemma.steps[0], reason=reason)
+            lemma = replace(lemma, steps=(first, *lemma.steps[1:]))
+        return lemma.left, lemma
 
     def _direct(self, function: Node, variable: Node, is_final: bool = False) -> Derivation:
         work, body = self._work(derivative(function, variable)), function
@@ -200,7 +217,7 @@ class Backward:
             work.then(derivative(body, variable), Phrase("definition of {}", tensor_of(function)), minor=True)
         is_cut = work.attempt([one_term(work.line, work.scope)])
         pusher = EntryPusher(work.scope, self.system.letters, self.setting.singularities.is_nonzero)
-        work_out(work, pusher=pusher, is_left_out=is_routine)
+        work_out(work, pusher=pusher, fewer=as_lectured)
         if is_symbol(function) and (is_cut or not is_final) and work.steps[1:]:  # the definition stands just above
             work.steps[:2] = [replace(as_one(work.steps[:2]), reason=work.steps[1].reason)]
         self.finish(work)
@@ -218,7 +235,7 @@ class Backward:
 
         def put(node: Node, around: tuple[Node, ...]) -> Node:
             if node.op == "sum":
-                return node.with_args([put(node.args[0], (*around, node.args[1])), *node.args[1:]])
+                return trim(with_body(node, put(node.args[0], (*around, node.args[1]))), deep=False)
             if node.op != "diff":
                 return substituted(node, {arg: put(arg, around) for arg in node.args}) if node.find("diff") else node
             tensor = tensor_of(node.args[1])
@@ -228,7 +245,8 @@ class Backward:
             result = lemma.steps[-1].node
             short = not result.find("sum") and cost(result.replace(dict.fromkeys(result.find("diff"), ZERO))) <= SHORT
             short |= tensor in in_sums and bool(result.find("delta")) and cost(result) <= LONGEST  # it will collapse
-            is_layer = keeps_layers and self.setting.is_weighted_sum(tensor)
+            is_citable = self.setting.is_named or self.setting.is_layer(tensor)
+            is_layer = keeps_layers and is_citable and self.setting.is_weighted_sum(tensor)
             if is_layer and (tensor.value.stem in "zZ" or not short or result.find("diff")):
                 return node
             nests = tensor in in_sums and result.find("sum") and longest <= LONGEST

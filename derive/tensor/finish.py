@@ -5,6 +5,7 @@ from functools import cached_property
 
 from derive.calculus import sums
 from derive.calculus.cost import cost, ink
+from derive.calculus.economy import without_repeats
 from derive.calculus.polynomial import expanded
 from derive.calculus.textbook import polish
 from derive.calculus.tidy import tidy
@@ -34,13 +35,15 @@ class Finisher:
         self.system, self.effort, self.unnamed, self.names_shares = system, effort, unnamed, names_shares
 
     def __call__(self, work: Work) -> None:
-        if deltas.collapsed(work.line) != work.line:
+        start = len(work.steps)
+        if _can_sift(work.line):
             self._sift(work)
         work.simplify(constants_out)
         if self.effort > 0:
             with allowance(self.effort) as allowed:
                 self._shorten(work)
             self.effort = allowed.left
+        work.steps[start:] = without_repeats(work.steps[start:])
 
     def _sift(self, work: Work) -> None:
         if work.line.find("add") and ink(tidy(work.line)) < ink(work.line):
@@ -102,3 +105,10 @@ class Finisher:
             yield [
                 Move(after if ink(tidy(after)) < ink(after) else tidy(after), Phrase("since {}", listed(list(used))))
             ]
+
+
+def _can_sift(line: Node) -> bool:
+    """δ_{y_i,k} picks no term of a sum over i."""
+    summed = {total.args[1] for total in line.find("sum")}
+    picks = any(summed.intersection(delta.args) or delta.find("computed") for delta in line.find("delta"))
+    return picks and deltas.collapsed(line) != line

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from derive.calculus.logarithms import summands
 from derive.calculus.push import Pushed
-from derive.calculus.work import Move, substituted
+from derive.calculus.sums import each_summand, with_body
+from derive.calculus.work import Move
 from derive.core.kinds import Structure
 from derive.core.scope import Scope
 from derive.core.stopped import frozen
@@ -32,15 +32,14 @@ def one_term(line: Node, scope: Scope) -> Move:
     body, x = line.args
     varies = partial(scope.depends, variable=x)
 
-    def cut(node: Node) -> Node:
-        totals = summands(node, varies, through_sums=False)
-        changes = {}
-        for total in (total for total in totals if total.op == "sum"):
-            term = _term_with(total, x, scope)
-            changes[total] = cut(term) if term else total.with_args([cut(total.args[0]), *total.args[1:]])
-        return substituted(node, changes)
+    def cut(part: Node) -> Node:
+        if part.op != "sum":
+            return part
+        term = _term_with(part, x, scope)
+        inner = each_summand(term or part.args[0], varies, cut, into_sums=False)
+        return inner if term else with_body(part, inner)
 
-    kept = cut(body)
+    kept = each_summand(body, varies, cut, into_sums=False)
     kept = add(*filter(varies, terms(kept))) if kept != body else body
     return Move(derivative(kept, x), Phrase("keep the terms that depend on {}", x), minor=True)
 
@@ -66,6 +65,11 @@ class EntryPusher(TensorPusher):
     def _spread(self, body: Node, x: Node) -> Node:
         term = _term_with(body, x, self.scope) if body.op == "sum" else None
         return self._spread(term, x) if term else super()._spread(body, x)
+
+    def _rule(self, body: Node, x: Node) -> Pushed:
+        """An entry is no inner function."""
+        pushed = super()._rule(body, x)
+        return pushed._replace(inner=tuple(inner for inner in pushed.inner if inner.op != "entry"))
 
     def _raw(self, body: Node, x: Node) -> Pushed:
         varies = partial(self.scope.depends, variable=x)

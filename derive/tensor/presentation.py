@@ -5,6 +5,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from itertools import pairwise
 
+from derive.calculus.tidy import trim
 from derive.core.tree import (
     BINDERS,
     Node,
@@ -24,8 +25,11 @@ from derive.rules.tensors import SIFTING
 from derive.tensor.notation import IN_MATRIX_FORM, checked_matrix_form, is_natural
 from derive.tensor.setting import Setting
 from derive.tensor.singular import UNNAMED, Gradient
+from derive.tensor.system import System
 from derive.tensor.through_time import delta_names, with_boundaries
 from derive.write.blocks import Phrase
+
+LONGEST_SUBJECT = 60  # the size of a gradient that is written out, to be differentiated again
 
 
 class Forms(Enum):
@@ -44,6 +48,7 @@ class Presenter:
         self.system, self.subject = setting.system, setting.system.subject
         self.names: dict[Node, Node] = {}  # tensor: the tensor that stands for its gradient
         self.deltas: set[Node] = set()  # the tensors whose gradient is shown as δ
+        self.held: dict[Node, tuple[Node, ...]] = {}  # a direct derivative: the names that it holds fixed
         self._defined: dict[Node, tuple[Node, Node]] = {}  # tensor: the name of its gradient, and that name's body
 
     def __call__(
@@ -93,13 +98,7 @@ class Presenter:
             if tensor in self.system.loops and not indices_of(of) and not self.earlier:
                 own = delta_names(self.system).get(tensor, own)
                 self.deltas.update([tensor] if tensor in delta_names(self.system) else [])
-            elif (
-                self.setting.is_layer(tensor)
-                and not self.system.loops
-                and delta not in taken
-                and not indices_of(of)
-                and not self.earlier
-            ):
+            elif self.setting.is_layer(tensor) and not self.system.loops and delta not in taken and not indices_of(of):
                 own = delta
                 self.deltas.add(tensor)
             while own in taken:
@@ -165,6 +164,8 @@ class Presenter:
                     moves = dict(zip(self.earlier.axes, indices_of(of)))
                     return derivative(self.system.moved(self.earlier.left, moves, (*around, *indices_of(by))), by)
                 return derivative(write(self.system.body(of, (*around, *indices_of(by))), around), by)
+            if node in self.held:
+                return apply("held", node.map(lambda arg: write(arg, around)), *self.held[node])
             if node.op == "delta" and self.setting.spells_out(node):
                 return apply("iverson", apply("==", *sorted(node.args, key=lambda k: not is_index(k))))
             if node.op == "delta" and not all(map(is_index, node.args)):
@@ -202,3 +203,19 @@ class Presenter:
         function, first = self.earlier.matrix.left.args
         is_hessian = len(self.earlier.axes) == len(indices_of(by)) == 1
         return derivative(derivative(function, apply("transpose", first) if is_hessian else first), tensor_of(by))
+
+
+def as_subject(found: Gradient) -> tuple[Gradient, Formula]:
+    """The result as the subject of a higher derivative. The gradients that it cites are put in, or else given names."""
+    formula = found.as_shown
+    system, body = System(formula), formula.body
+    cited = [tensor for tensor in reversed(system.definitions) if tensor in found.variables][1:]
+    for tensor in cited:
+        around = tuple(body.find("index"))
+        body = body.replace({name: system.body(name, around) for name in entries(body) if tensor_of(name) == tensor})
+        if body.size > LONGEST_SUBJECT:
+            names = (name for name in cited if name.value.stem.lower() != "delta")
+            notes = (Phrase("Write {} for the derivative by {}.", name, found.variables[name]) for name in names)
+            return replace(found, notes=(*found.notes, *notes)), formula
+    definitions = {**formula.scope.definitions, formula.subject: trim(body)}
+    return found, replace(formula, scope=replace(formula.scope, definitions=definitions))

@@ -7,7 +7,7 @@ from derive.calculus.polynomial import arithmetic
 from derive.calculus.product import Product
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, scripts, tensor_of
+from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, scripts, size_of, tensor_of
 from derive.records import Formula
 from derive.tensor.checker import Checker
 from derive.tensor.indexing import indexed
@@ -20,7 +20,7 @@ class Setting:
     """The lines of a derivation are in `system`, where a label is an index. Code is made from `for_code`."""
 
     def __init__(self, source: Formula, earlier: Gradient | None) -> None:
-        self.source, whole = source, indexed(source)
+        self.source, self.earlier, whole = source, earlier, indexed(source)
         if tensor_of(whole.subject) in whole.scope.loops:
             raise DeriveError("differentiate a loss of this recurrence, or one step such as h_T, not all its steps")
         needed = System(whole).needed(tensor_of(whole.subject))
@@ -57,6 +57,12 @@ class Setting:
             return self.written_out(self.system.body(line, around), around)
         return line.map(lambda arg: self.written_out(arg, around))
 
+    def bounds(self, k: Node) -> tuple[Node, ...]:
+        """Those that the author gives to a sum over the axis of `k`, if any."""
+        sums = (total for _, body in self.system.definitions.values() for total in body.find("sum"))
+        alike = (total.args[2:] for total in sums if size_of(total.args[1]) == size_of(k))
+        return next((ends for ends in alike if ends and not any(end.find("index") for end in ends)), ())
+
     def is_weighted_sum(self, tensor: Node) -> bool:
         """A layer's input to its activation."""
         name, body = self.system.definitions[tensor]
@@ -65,7 +71,8 @@ class Setting:
 
     def is_layer(self, tensor: Node) -> bool:
         """Whether the gradient by `tensor` is the δ of backpropagation."""
-        return tensor in self.system.definitions and tensor.value.stem in "zZ" and self.is_weighted_sum(tensor)
+        is_z = tensor in self.system.definitions and tensor.value.stem in "zZ"
+        return is_z and not self.earlier and self.is_weighted_sum(tensor)
 
     def spells_out(self, delta: Node) -> bool:
         """Whether Kronecker's δ_ij is written as [i = j]: where δ is something else, and by default for a label."""

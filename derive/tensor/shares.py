@@ -6,7 +6,19 @@ from derive.calculus.parts import letters_for
 from derive.calculus.product import Product
 from derive.calculus.work import Route
 from derive.core.alphabet import unused_stem
-from derive.core.tree import Node, entry, free_indices, is_index, is_symbol, reindex, size_of, symbol, tensor_of
+from derive.core.tree import (
+    Name,
+    Node,
+    entry,
+    free_indices,
+    indices_of,
+    is_index,
+    is_symbol,
+    name_of,
+    reindex,
+    size_of,
+    tensor_of,
+)
 from derive.tensor.folding import divisors, folded, instance, pattern
 from derive.tensor.system import System
 
@@ -36,6 +48,7 @@ def _share(total: Node, system: System) -> tuple[Node, Node]:
     letters = {k.value.stem for pair in system.definitions.values() for part in pair for k in part.find("index")}
     stem = unused_stem({*system.letters.reserved, *letters, k.value.stem}, *letters_for(body))
     system.letters.reserved.add(stem)
-    name = entry(symbol(stem), (*outer, k))
+    joints = (name_of(element).joint for element in total.find("entry") if indices_of(element)[1:])
+    name = entry(Node("name", value=Name(stem, joint=next(joints, ""))), (*outer, k))
     system.abbreviations[tensor_of(name)] = name, body
     return name, body

@@ -61,6 +61,8 @@ KOREAN = {
     "Finally, that by {}:": "마지막으로 {}에 대한 도함수이다:",
     "the indicator picks one term": "지시함수로 한 항만 남음",
     "definition of the digamma function": "디감마 함수의 정의",
+    "{}, with {} held fixed": "{}, {} 고정",
+    "Write {} for the derivative by {}.": "{1}에 대한 도함수의 이름: {0}.",
     "In summary:": "요약하면:",
     "from above, with {}": "위의 결과와 {}",
     "keep the terms that depend on {}": "{}에 의존하는 항만 남김",

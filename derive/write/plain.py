@@ -122,6 +122,8 @@ class Speller:
                 )
             case "inner", args:
                 return f"⟨{', '.join(map(self, args))}⟩"
+            case "held", (slope, *fixed):
+                return f"({self(slope)})" + _script("_", ",".join(map(self, fixed)))
             case "iverson", (condition,):
                 return f"[{self(condition)}]"
             case "delta", args:

@@ -204,6 +204,8 @@ class Typesetter:
                 return _script(
                     Box(r"\delta", 4.8), "_", _between(Box(shapes.joint(args), 2), list(map(self._small, args)))
                 )
+            case "held", (slope, *fixed):
+                return _script(_fenced(self(slope)), "_", _between(Box(",", 3), list(map(self._small, fixed))))
             case "iverson", (condition,):
                 return row(Box(r"\mathbf{1}", 5.8), _fenced(self(condition), "[", "]"))
             case "transpose", (u,):

@@ -167,7 +167,10 @@ def test_a_logarithm_is_split_in_one_line_that_states_its_condition():
     assert (len(found.steps), last_line(found)) == (3, "(a + c)/p − b/(1 − p)")
 
 
-@pytest.mark.parametrize("formula", ["log(x*(x - 1))", "log((x - 2)*(1 - x))", "log(x**2*Abs(x - 3))", "log((x*y)**x)"])
+@pytest.mark.parametrize(
+    "formula",
+    ["log(x*(x - 1))", "log((x - 2)*(1 - x))", "log(x**2*Abs(x - 3))", "log((x*y)**x)", "log(x*y) + log(x*y)**2"],
+)
 def test_the_slope_of_a_split_logarithm_holds_for_either_sign_of_its_factors(formula):
     found, true = derive.diff(formula, "x").answer.expr, expression(formula).diff(expression("x"))
     for x in -1.5, 1.5:

@@ -11,13 +11,17 @@ import numeric
 BOOK = {
     (r"\ln \prod_n \rho^{x_n} (1 - \rho)^{1 - x_n}", "rho", None): ("(1/(ρ(1 − ρ)))·∑ₙ (xₙ − ρ)", 5),
     (r"\sum_i p_i \log \frac{p_i}{q_i}", "q_j", None): ("−pⱼ/qⱼ", 3),
-    (r"\log \Gamma(\sum_k a_k) - \sum_k \log \Gamma(a_k)", "a_j", None): ("digamma(∑ₖ aₖ) − digamma(aⱼ)", 3),
+    (r"\log \Gamma(\sum_k a_k) - \sum_k \log \Gamma(a_k)", "a_j", None): ("ψ(∑ₖ aₖ) − ψ(aⱼ)", 3),
     (r"p_k = e^{s_k} / \sum_j e^{s_j}; L = -\log p_y", "s_k", None): ("pₖ − [k = y]", 9),
     (r"\sum_k (\delta_{k,y} - p_k)^2", "p_k", None): ("2(pₖ − δ_{k,y})", 3),
     (r"-\sum_i \log \frac{e^{s_{i,y_i}}}{\sum_j e^{s_{i,j}}}", "s_{ik}", None): ("p_{i,k} − [k = yᵢ]", 4),
-    (r"\sum_n \ln \sum_k w_k e^{-(x_n - m_k)^2}", "m_k", None): ("2·∑ₙ (xₙ − mₖ)·γ_{n,k}", 5),
+    (r"\sum_n \ln \sum_k w_k e^{-(x_n - m_k)^2}", "m_k", None): ("2·∑ₙ (xₙ − mₖ)·γₙₖ", 5),
     (r"\sum_i \sum_j A_{ij} x_i x_j", "x_k", "A symmetric"): ("2·∑ⱼ Aₖⱼ·xⱼ", 4),
     (r"\sum_i \sum_j A_{ij} x_i x_j", "x_k", "A diagonal"): ("2Aₖₖ·xₖ", 4),
+    (r"\sum_i \sum_j (\log \sum_a W_{ia} H_{aj} + \sum_a W_{ia} H_{aj})", "W_{ia}", None): (
+        "∑ⱼ (H_{aj}/(∑ₗ Wᵢₗ·Hₗⱼ) + H_{aj})",
+        3,
+    ),
     (r"a_j = \sum_i w_{ji} x_i; E = \sum_j \sin a_j", "w_{ji}", None): ("xᵢ·cos(aⱼ)", 4),
 }
 
@@ -62,3 +66,13 @@ def test_a_label_that_is_compared_with_a_summed_index_stays_with_its_sample():
     w, x, y = np.array([0.5, -1, 2]), np.array([1.0, -2]), [2, 0]
     expected = x @ (softmax(np.outer(x, w), 1) - np.eye(3)[y])
     np.testing.assert_allclose(numeric.lambdify("w x y", derive.diff(source, "w_k"))(w, x, y), expected)
+
+
+def test_a_direct_derivative_says_what_it_holds_fixed():
+    found = derive.diff(r"y_i = \tanh w_i; L = \sum_i y_i w_i + \sum_i y_i", "w")
+    assert found.data()["steps"][0]["text"] == "(∂/∂wᵢ [∑ⱼ yⱼ·wⱼ])_{y} + (∂L/∂yᵢ)·∂yᵢ/∂wᵢ"
+
+
+def test_a_hessian_through_a_layer_cites_no_invented_name():
+    data = derive.diff(r"u_j = \sum_i W_{ji} x_i; L = \sum_j \sin u_j", "x", 2).data()
+    assert data["matrix"]["text"] == "−Wᵀdiag(sin(u))·W" and not any("du" in step["text"] for step in lines(data))
