@@ -51,6 +51,7 @@ JACOBIANS = (
 )
 
 _ROW_SUMS = (softmax(U) * D(U)) @ ones @ ones.T
+PRODUCT_RULE = Rule("product rule", D(U @ V), D(U) @ V + U @ D(V), brief="product rule")
 
 # By a scalar, and so also differentials
 DIFFERENTIALS = (
@@ -61,7 +62,7 @@ DIFFERENTIALS = (
     derivative_of("a quadratic form", D(u.T @ A @ u), u.T @ (A + A.T) @ D(u)),
     derivative_of("a norm", D(norm(u)), (u.T @ D(u)) / norm(u)),
     derivative_of("a norm", D(norm(U)), trace(U.T @ D(U)) / norm(U)),
-    Rule("product rule", D(U @ V), D(U) @ V + U @ D(V), brief="product rule"),
+    PRODUCT_RULE,
     Rule("product rule", D(apply("kron", U, V)), apply("kron", D(U), V) + apply("kron", U, D(V)), brief="product rule"),
     Rule("derivative of the inverse", D(inv(U)), -(inv(U) @ D(U) @ inv(U)), brief="derivative of the inverse"),
     Rule("Jacobi's formula", D(log(det(U))), trace(inv(U) @ D(U)), brief="Jacobi's formula"),
@@ -72,6 +73,8 @@ DIFFERENTIALS = (
     Rule("Jacobian of the softmax", D(log(softmax(U))), D(U) - _ROW_SUMS),
     Rule("Jacobian of the softmax", D(softmax(U)), softmax(U) * (D(U) - _ROW_SUMS)),
 )
+
+INVERSE_OF_PRODUCT = Rule("inverse of a product", inv(U @ V), inv(V) @ inv(U))  # of square matrices
 
 # Used before differentiating, so that no ⊗ or vec is left where that can be
 kron, vec = partial(apply, "kron"), partial(apply, "vec")

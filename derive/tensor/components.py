@@ -150,7 +150,8 @@ class Components:
         left, right = matmul(*factors[:cut]), matmul(*factors[cut:])
         if joints:
             return self._within(j).at(left, i, None) * self._within(i).at(right, None, j)
-        return self._over(self.shape(right).rows, lambda k: self.at(left, i, k) * self.at(right, k, j), i, j)
+        inner = self._within(i, j)
+        return inner._over(self.shape(right).rows, lambda k: inner.at(left, i, k) * inner.at(right, k, j))
 
 
 def _pair(a: Index, b: Index) -> Node:

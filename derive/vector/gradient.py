@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.calculus.algebra import MULTIPLY_OUT
 from derive.calculus.prepare import work_out
 from derive.calculus.work import Move, Work
 from derive.core.kinds import Structure
@@ -108,6 +109,8 @@ class Gradients:
         work.then(derivative(body, x), why, minor=True)
         while work.apply(KRONECKER, minor=True):
             work.simplify(self.algebra)
+        if not (whole := self.shorten.multiplied(work.line)).find("matrix"):
+            work.then(whole, MULTIPLY_OUT, minor=True)
         work_out(work, pusher=self._pusher(work, x))
         if x.op != "direction":
             self.shorten(work)
@@ -117,10 +120,10 @@ class Gradients:
         """dL = tr(Gᵀ dW) shows that G is the gradient."""
         x = work.left.args[1]
         change = derivative(x, direction(x))
-        gradient = collapsed(gradient_in(differential.line, change, self.algebra))
+        gradient = self.shorten.collected(collapsed(gradient_in(differential.line, change, self.algebra)))
         if self.shape(gradient).rank:
             scale, array = self.algebra.split(gradient)
-            product = self.algebra.transposed(array) @ change
+            product = change if array.op == "identity" else self.algebra.transposed(array) @ change
             collected = apply("trace", product) if self.shape(x).rank == 2 else product
             reason = Phrase("the trace is cyclic" if self.shape(x).rank == 2 else "a scalar is its own transpose")
             differential.then(self.algebra.shaped(_times(scale, collected), self.shape(ONE)), reason)

@@ -36,6 +36,8 @@ class Algebra:
     def __call__(self, node: Node) -> Node:
         if node.op in LEAVES or not node.args:
             return node
+        if node.op == "matrix":
+            return node.map(lambda row: row.map(self))
         if node not in self._known:
             spend(2)
             self._known[node] = self.shaped(self._tidied(node.map(self)), self.shape(node))
@@ -114,6 +116,9 @@ class Algebra:
             return self._scaled(scale, self.transposed(array)) if array != ONE else node
         if node.op == "matmul":
             return self.product(*map(self.transposed, reversed(node.args)))
+        if node.op == "matrix":
+            columns = zip(*(row.args for row in node.args))
+            return Node("matrix", tuple(Node("tuple", tuple(map(self.transposed, column))) for column in columns))
         if node.op == "sum":
             return node.with_args([self.transposed(node.args[0]), *node.args[1:]])
         if self.shape(node).rank == 2 and self.is_symmetric(node):
@@ -132,6 +137,16 @@ class Algebra:
         if matrix.op == "transpose":
             return self.transposed(self._inverse(matrix.T))
         return matrix.T if self.has(matrix, Structure.ORTHOGONAL) else apply("inv", matrix)
+
+    def split_inverses(self, node: Node) -> Node:
+        """(A B)⁻¹ as B⁻¹ A⁻¹, and det(A B) as det A det B, where the factors are square."""
+        node = node.map(self.split_inverses)
+        if node.op not in ("inv", "det") or node.args[0].op != "matmul":
+            return node
+        if any(len(set(self.shape(factor))) > 1 for factor in node.args[0].args):
+            return node
+        parts = [apply(node.op, factor) for factor in node.args[0].args]
+        return mul(*parts) if node.op == "det" else matmul(*reversed(parts))
 
     # Products
 
@@ -204,6 +219,8 @@ class Algebra:
         match op, array.op:
             case ("trace", "identity") | ("total", "ones"):
                 return length(array.value)
+            case "diag", "diagonal":
+                return array.args[0] * identity(self.shape(array).rows)
             case "diag", "ones":
                 return identity(array.value)
             case "diagonal", "identity":

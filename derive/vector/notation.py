@@ -86,12 +86,15 @@ class Writer:
             return apply("sum", apply("at", self._shown(matrix.T if matrix.op == "transpose" else matrix), *at), k)
         parts = []
         for factor, run in groupby(factors):
-            count = len(list(run))
-            if count > 1 and factor.op == "inv":
-                parts.append(self._shown(factor.args[0]) ** -count)
-            else:
-                parts.append(self._shown(factor) ** count if count > 1 else self._shown(factor))
+            parts.append(self._power(factor, len(list(run))))
         return Node("mul", tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def _power(self, matrix: Node, count: int) -> Node:
+        if count == 1:
+            return self._shown(matrix)
+        if matrix.op == "transpose":
+            return self._power(matrix.T, count).T
+        return self._shown(matrix.args[0]) ** -count if matrix.op == "inv" else self._shown(matrix) ** count
 
     def _total(self, array: Node) -> Node:
         indices: list[Node] = []

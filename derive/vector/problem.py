@@ -141,14 +141,16 @@ class ArrayChecker(Prover):
         self.problem, self.arrays = problem, problem.system()
         self.quoted: dict[Node, Node] = {}
         definitions: dict[Node, Node] = {}
-        indexer = Indexer(problem, definitions, "M")
-        subject = {name: indexer.define(name, body) for name, body in problem.definitions.items()}[problem.subject]
+        indexer, split = Indexer(problem, definitions, "M#"), problem.algebra.split_inverses
+        subject = {name: indexer.define(name, split(body)) for name, body in problem.definitions.items()}[
+            problem.subject
+        ]
         self._changes = {tensor: self._change(tensor) for tensor in list(problem.tensors) if problem.tensors[tensor]}
         scope = Scope(definitions, problem.components.scope.conditions, problem.kinds)
         self.system = System(replace(problem.components, subject=subject, scope=scope, wholes={}))
         self.system.shapes = problem.tensors
         self.checker = Checker(self.system)
-        self._indexer = Indexer(problem, {}, "M")
+        self._indexer = Indexer(problem, {}, "N#")
 
     def _change(self, tensor: Node) -> Node:
         """The tensor dW."""
@@ -180,7 +182,7 @@ class ArrayChecker(Prover):
 
     def meaning(self, line: Node, axes: tuple[Node, ...] | None = None) -> Node:
         axes = self._indexer.axes(line) if axes is None else axes
-        found = self._indexer(self._plain(line.replace(self.quoted)), axes)
+        found = self._indexer(self.problem.algebra.split_inverses(self._plain(line.replace(self.quoted))), axes)
         self.system.abbreviations.update((tensor_of(k), (k, body)) for k, body in self._indexer.definitions.items())
         return found
 

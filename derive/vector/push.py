@@ -33,13 +33,13 @@ from derive.records import Formula
 from derive.rules import matrices
 from derive.rules.calculus import CONSTANT_FACTORS, SUM_RULE
 from derive.rules.rule import Rule
-from derive.tensor.algebra import identity
+from derive.tensor.algebra import identity, matmul
 from derive.tensor.folding import instance
 from derive.tensor.system import System
 from derive.vector.normal import Algebra, is_entrywise
 from derive.write.blocks import Phrase, listed
 
-_LINEAR = ("transpose", "trace", "diag", "diagonal", "total", "vec", "matrix", "tuple")
+_LINEAR = ("transpose", "trace", "diag", "diagonal", "total", "vec")
 
 
 class NoRule(Exception):
@@ -157,6 +157,10 @@ class ArrayPusher(Pusher):
             return self._linear(self.system.body(body, indices_of(moving(self.x))))
         if body.op == "extended":
             return self._linear(body.args[0] if self._varies(body.args[0]) else by_place(body))
+        if body.op == "matrix":
+            if not self._by_scalar or any(self.algebra.shape(cell).rank for row in body.args for cell in row.args):
+                raise NoRule
+            return body.map(lambda row: row.map(self._linear))
         if body.op == "sum":
             return self._under_sum(Binder.of(body))
         varying = [arg for arg in body.args if self._varies(arg)]
@@ -229,9 +233,16 @@ class ArrayPusher(Pusher):
         for rule in table:
             for form in forms:
                 for bindings in rule.matches(derivative(form, self.x), admits=self._admits):
+                    if rule is matrices.PRODUCT_RULE:
+                        return Pushed(rule, self._each_factor(form.args))
                     bindings = {letter: self.algebra(value) for letter, value in bindings.items()}
                     return Pushed(rule, self._sized(rule, bindings), tuple(bindings[slot] for slot in rule.inner))
         return None
+
+    def _each_factor(self, chain: tuple[Node, ...]) -> Node:
+        """The product rule, as often as it applies."""
+        places = (k for k, factor in enumerate(chain) if self._varies(factor))
+        return add(*(matmul(*chain[:k], derivative(chain[k], self.x), *chain[k + 1 :]) for k in places))
 
     def _admits(self, letter: Node, value: Node) -> bool:
         shape = self.algebra.shape(value)

@@ -8,9 +8,10 @@ from derive.calculus.cost import cost, ink
 from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
 from derive.calculus.tidy import tidy
-from derive.calculus.work import Move, Route, Work
+from derive.calculus.work import Move, Route, Work, move_by
 from derive.core.effort import allowance
 from derive.core.tree import ONE, Node, add, apply, indices_of, is_symbol, tensor_of, terms
+from derive.rules.matrices import INVERSE_OF_PRODUCT
 from derive.tensor.algebra import Shape, filled
 from derive.tensor.finish import Finisher
 from derive.tensor.system import System
@@ -40,7 +41,7 @@ class Shortener:
 
     def __call__(self, work: Work) -> None:
         shape = self.algebra.shape(work.left)
-        work.attempt([Move(self._multiplied(work.line), MULTIPLY_OUT)])
+        work.attempt([Move(self.multiplied(work.line), MULTIPLY_OUT)])
         for _ in range(MAX_ROUNDS):
             self._scalars(work)
             work.simplify(lambda line: self.algebra.shaped(self.algebra(line), shape))
@@ -52,6 +53,7 @@ class Shortener:
 
     def _routes(self, line: Node) -> Iterator[Route]:
         yield [Move(self._tidy(self._operands_shortened(line)), Phrase("simplify"))]
+        yield [move_by(INVERSE_OF_PRODUCT, self._tidy(self._inverses_split(line)))]
         for route in [], [Move(self._tidy(self._expanded(line)), MULTIPLY_OUT)]:
             if known := self._known_totals(route[-1].node if route else line):
                 route = [*route, known]
@@ -60,16 +62,31 @@ class Shortener:
             if (shorter := self._factored(last := route[-1].node if route else line)) != last:
                 yield [*(move._replace(minor=True) for move in route), Move(shorter, COMMON_FACTOR)]
 
-    def _multiplied(self, node: Node) -> Node:
+    def _inverses_split(self, node: Node) -> Node:
+        return self.algebra.split_inverses(node) if node.op == "inv" else node.map(self._inverses_split)
+
+    def collected(self, node: Node) -> Node:
+        """With like terms as one, and a scalar that they all have in front."""
+        scale, array = _common_scale(self._tidy(node), self.algebra)
+        return self.algebra(scale * array)
+
+    def multiplied(self, node: Node) -> Node:
         """With one matrix for a product of matrices whose entries are written out."""
-        node = node.map(self._multiplied)
+        node = node.map(self.multiplied)
         if node.op != "matmul" or not all(factor.op == "matrix" for factor in node.args):
             return node
         rows = [row.args for row in node.args[0].args]
         for factor in node.args[1:]:
             columns = list(zip(*(row.args for row in factor.args)))
             rows = [tuple(self._dot(row, column) for column in columns) for row in rows]
-        return Node("matrix", tuple(Node("tuple", row) for row in rows)) if len(rows) * len(rows[0]) > 1 else rows[0][0]
+        if len(rows) * len(rows[0]) == 1:
+            return rows[0][0]
+        common = Product.of(rows[0][0]).powers.items()
+        scale = Product(
+            powers={u: p for u, p in common if all(Product.of(c).powers.get(u) == p for r in rows for c in r)}
+        )
+        matrix = Node("matrix", tuple(Node("tuple", row) for row in rows))
+        return self.algebra(scale.node() * matrix.map(lambda row: row.map(lambda cell: tidy(cell / scale.node()))))
 
     def _dot(self, row: tuple[Node, ...], column: tuple[Node, ...]) -> Node:
         total = self._tidy(add(*map(self.algebra.product, row, column)))
