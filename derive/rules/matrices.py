@@ -1,17 +1,18 @@
 """Matrix calculus, in the algebra of `tensor.algebra`.
 
-u and v stand for any vectors, U and V for any arrays, and a and A for a vector and a matrix that do not depend on x.
-S is such a matrix that is symmetric. A size that is left out is that of the vector.
+u and v stand for any vectors, U and V for any arrays, s and t for scalars, and a and A for a vector and a matrix that
+do not depend on x. S is such a matrix that is symmetric. A size that is left out is that of the vector.
 """
 
 from functools import partial
 
-from derive.core.functions import absolute, log
+from derive.core.functions import absolute, exp, log
 from derive.core.tree import Node, apply, symbol
 from derive.rules.rule import D, Rule, u, v, x
 from derive.write.blocks import Phrase
 
 a, A, S, U, V, X = map(symbol, "aASUVX")
+s, t, k, first, last = map(symbol, ("s", "t", "k", "first", "last"))
 norm, total, trace, diag = (partial(apply, op) for op in ("norm", "total", "trace", "diag"))
 det, inv, softmax, logsumexp = (partial(apply, op) for op in ("det", "inv", "softmax", "logsumexp"))
 ones, identity = Node("ones"), Node("identity")
@@ -26,6 +27,15 @@ def gradient_of(what: str, left: Node, right: Node) -> Rule:
 def derivative_of(what: str, left: Node, right: Node) -> Rule:
     return Rule("derivative of {}", left, right, terms=(Phrase(what),))
 
+
+def _share(*limits: Node) -> Rule:
+    """A term of a sum of exponentials, over that sum."""
+    whole = apply("sum", exp(t), *limits)
+    mean = apply("sum", exp(t) / whole * D(t), *limits)
+    return Rule("derivative of the softmax", D(exp(s) / whole), exp(s) / whole * (D(s) - mean))
+
+
+SHARES = (_share(k), _share(k, first, last))
 
 # Of a scalar by a vector. D(u) is the Jacobian, with a row for each entry of u.
 GRADIENTS = (

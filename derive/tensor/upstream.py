@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from derive.core.alphabet import unused_stem
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, apply, entry, indices_of, size_of, symbol, tensor_of
+from derive.core.tree import Name, Node, apply, derivative, entries, entry, indices_of, size_of, symbol, tensor_of
 from derive.read.conventions import is_bold
 from derive.records import Derivation, Formula
 from derive.tensor.indexing import indexed
@@ -41,15 +41,19 @@ def _summed(product: Node) -> Node:
     return product
 
 
+def output_of(formula: Formula) -> Node:
+    """The entry of the layer's output that its upstream gradient is paired with."""
+    assert formula.components
+    return entries(formula.components.body)[1]
+
+
 def as_backward_pass(found: Derivation, formula: Formula) -> Derivation:
-    """Without the first lemma, which finds the upstream gradient, and with a sentence that gives it."""
+    """With a sentence that gives the upstream gradient, in the place of a lemma that finds it."""
     assert formula.components and formula.upstream
-    loss, (first, *others) = formula.components.subject, found.lemmas or (found,)
-    given = Phrase(
-        "Here {} is any loss, and {} is the gradient that arrives from it.",
-        loss,
-        apply("==", first.steps[-1].node, first.left),
-    )
-    found = replace(found, lemmas=tuple(others))
-    found = found.opened_by(first.lead_in) if first.lead_in else found
-    return found.opened_by(given)
+    loss, output = formula.components.subject, output_of(formula)
+    lemmas = tuple(lemma for lemma in found.lemmas if tensor_of(lemma.left.args[-1]) != tensor_of(output))
+    equation = apply("==", entry(formula.upstream, indices_of(output)), derivative(loss, output))
+    if found.left.op == "nabla" and indices_of(output):
+        equation = apply("==", formula.upstream, Node("nabla", (loss, tensor_of(output)), 1))
+    given = Phrase("Here {} is any loss, and {} is the gradient that arrives from it.", loss, equation)
+    return replace(found, lemmas=lemmas).opened_by(given)

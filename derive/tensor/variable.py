@@ -18,7 +18,9 @@ from derive.core.tree import (
 )
 from derive.read.dependence import check_dependence
 from derive.records import Formula
+from derive.tensor.singular import Gradient
 from derive.tensor.system import System
+from derive.write.blocks import Phrase
 
 
 def variable_entry(system: System, formula: Formula, wrt: Name | None) -> Node:
@@ -82,3 +84,15 @@ def free_entry(system: System, name: Node, avoid: tuple[Node, ...] = (), shared:
         taken.append(k)
         indices.append(k)
     return with_indices(name, indices)
+
+
+def conventions(gradient: Gradient) -> tuple[Phrase, ...]:
+    """Books differ on the gradient by a matrix with structure, so ours is stated."""
+    found = []
+    for tensor in dict.fromkeys(gradient.variables.values()):
+        kind = gradient.steps[-1].formula.scope.kind(tensor)
+        if kind.has(Structure.DIAGONAL):
+            found.append(Phrase("{} stays diagonal, so its gradient is the diagonal part.", tensor))
+        elif kind.has(Structure.SYMMETRIC):
+            found.append(Phrase("{} stays symmetric, so its gradient is the symmetric part.", tensor))
+    return tuple(found)

@@ -21,9 +21,12 @@ class Answer:
         components, by = self._problem.components, found.left.args[1]
         definitions = dict(components.scope.definitions)
         self._indexer = Indexer(self._problem, definitions, f"M{tensor_of(by).value}")
+        self._ours = {*self._layers, *gradients.system.abbreviations}
         self._cited: dict[Node, Node] = {}
         self.variables: dict[Node, Node] = {}
         subject = self._in_order(self._define(found.left, found.steps[-1].node), by)
+        added = (name for name in list(definitions) if name not in components.scope.definitions)
+        definitions |= {name: self._problem.labels.one_hot(definitions[name]) for name in added}
         if components.scope.loops:
             definitions = in_order(definitions)
         shapes = {tensor_of(name): tuple(map(size_of, indices_of(name))) for name in definitions}
@@ -45,7 +48,11 @@ class Answer:
 
     def _plain(self, node: Node) -> Node:
         if is_symbol(node):
-            return self._plain(self._gradients.system.body(node)) if tensor_of(node) in self._layers else node
+            return (
+                self._plain(self._gradients.system.body(node, self._problem.indices))
+                if tensor_of(node) in self._ours
+                else node
+            )
         if node.op != "diff":
             return node.map(self._plain)
         if (tensor := tensor_of(node.args[1])) not in self._cited:

@@ -20,6 +20,7 @@ from derive.core.tree import (
     add,
     apply,
     derivative,
+    entry,
     indices_of,
     is_symbol,
     tensor_of,
@@ -27,7 +28,9 @@ from derive.core.tree import (
 from derive.records import Derivation
 from derive.rules.calculus import CHAIN_RULE
 from derive.rules.matrices import KRONECKER
+from derive.tensor.checker import Checker
 from derive.tensor.deltas import collapsed
+from derive.tensor.system import System
 from derive.tensor.variable import free_entry
 from derive.vector.adjoint import gradient_in
 from derive.vector.problem import ArrayChecker, Problem
@@ -45,9 +48,9 @@ class Gradients:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.algebra, self.shape = problem, problem.algebra, problem.shape
         self.checker = ArrayChecker(problem)
-        self.checker.checker.check_domain()
+        Checker(System(problem.components)).check_domain()
         self.system, self.subject = self.checker.arrays, problem.subject
-        self.shorten = Shortener(self.algebra, self.system, self.checker.checker.network)
+        self.shorten = Shortener(self.algebra, self.checker)
         self.lemmas: list[Derivation] = []
         self.results: dict[Node, tuple[Node, Node]] = {}  # tensor: an entry of it, and the gradient by that
         self.namings: list[Node] = []  # equations for the names that `shown` brings in
@@ -56,12 +59,17 @@ class Gradients:
     def by(self, x: Node) -> Derivation:
         carriers = self._carriers(x)
         if self.shape(self.subject).rank or indices_of(self.subject) or not carriers:
-            return self._directly(derivative(self.subject, x), self.system.body(self.subject), carriers)
+            return self._directly(derivative(self.subject, x), self.system.body(self.subject, indices_of(x)), carriers)
         for tensor in reversed(carriers):
             if tensor not in self.results:
                 self.lemmas.append(lemma := self._backward(free_entry(self.system, self.system.written[tensor])))
                 self.results[tensor] = lemma.left.args[1], lemma.steps[-1].node
         return self._backward(x, longest=LONGEST)
+
+    def given(self, output: Node, upstream: Node) -> None:
+        """Take the gradient by this tensor as known."""
+        whole = self.system.definitions[output][0]
+        self.results[output] = whole, entry(upstream, indices_of(whole))
 
     def again(self, earlier: Derivation, x: Node) -> Derivation:
         """The derivative of a result."""
@@ -70,7 +78,13 @@ class Gradients:
         self.lemmas.append(earlier)
         result = self.algebra(self.written_out(earlier.steps[-1].node, math.inf))
         self.checker.quoted[earlier.left] = result
-        return self._directly(derivative(earlier.left, x), result, self._carriers(x), Phrase("the gradient, above"))
+        carriers = [*self._carriers(x), *self.system.abbreviations]
+        return self._directly(
+            derivative(earlier.left, x),
+            result,
+            carriers,
+            Phrase("the gradient, above" if self.shape(x).rank else "the derivative above"),
+        )
 
     def shown(self, found: Derivation) -> Derivation:
         """With any names of its own for gradients."""
@@ -94,7 +108,8 @@ class Gradients:
         x, carriers = left.args[1], [*carriers, tensor_of(self.subject)]
         if self.shape(body).rank + self.shape(x).rank > 2 or (self.shape(body).columns and self.shape(x).rank):
             raise NoRule
-        why = why or Phrase("definition of {}", tensor_of(self.subject))
+        is_unnamed = tensor_of(self.subject) in self.problem.unnamed
+        why = why or (Phrase("rename the index") if is_unnamed else Phrase("definition of {}", tensor_of(self.subject)))
         if self.shape(x).rank < 2:
             try:
                 return self._pushed(self._work(left, carriers), body, why).finish()
@@ -135,10 +150,8 @@ class Gradients:
     def _projected(self, gradient: Node, x: Node, reason: Phrase) -> tuple[Node, Phrase]:
         """A matrix with structure can change only in ways that keep it."""
         if self.algebra.has(x, Structure.DIAGONAL):
-            self.notes[Phrase("{} stays diagonal, so its gradient is the diagonal part.", x)] = None
             return self.algebra(apply("diag", apply("diagonal", gradient))), reason
         if self.algebra.has(x, Structure.SYMMETRIC):
-            self.notes[Phrase("{} stays symmetric, so its gradient is the symmetric part.", x)] = None
             turned = self.algebra.transposed(gradient)
             if turned != gradient and not self.checker.equal(gradient, turned):
                 return self.algebra(ONE / 2 * (gradient + turned)), Phrase("{}, and take the symmetric part", reason)
@@ -152,7 +165,7 @@ class Gradients:
         needed = self.system.needed(subject)
         users = [user for user in self.system.users[tensor_of(x)] if user in needed]
         if users == [subject]:
-            return self._directly(left, self.system.body(self.subject))
+            return self._directly(left, self.system.body(self.subject, indices_of(x)))
         work, layers = self._work(left), [user for user in reversed(users) if user != subject]
         line = self.algebra(add(*(self._link(user, x) for user in reversed(users))))
         line, reason = self._projected(line, x, Phrase("chain rule through {}", listed(layers)))
@@ -162,7 +175,7 @@ class Gradients:
         trial = self._work(left)
         trial.steps = list(work.steps)
         written = self.algebra(self.written_out(work.line))
-        if length(written) <= 2 * LONGEST and trial.attempt([Move(written, Phrase("from above"))]):
+        if length(written) <= 3 * LONGEST and trial.attempt([Move(written, Phrase("from above"))]):
             self.shorten(trial)
             if length(trial.line) <= max(length(work.line) - 2, longest):
                 return trial.finish()

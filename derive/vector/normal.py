@@ -67,6 +67,8 @@ class Algebra:
         if node.op in ("mul", "div", "neg") and self.shape(node).rank and ZERO not in node.args:
             scale, array = self.split(node)
             return self._scaled(scale, array) if scale != ZERO else ZERO
+        if node.op == "mul" and node.find("diff") and sum(Product.of(arg).coefficient != 1 for arg in node.args) > 1:
+            return Product.of(node).node()
         return trim(node, deep=False)
 
     def split(self, node: Node) -> tuple[Node, Node]:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from derive.calculus.product import Product
 from derive.core.tree import ONE, Name, Node, apply, entry, is_symbol, name_of
-from derive.tensor.algebra import Shapes
+from derive.tensor.algebra import Shapes, matmul
 from derive.tensor.axes import Letters
 from derive.vector.normal import is_entrywise
 from derive.write.blocks import Phrase
@@ -78,9 +78,11 @@ class Writer:
         return shown.args if shown.op == "mul" else (shown,)
 
     def _chain(self, factors: tuple[Node, ...]) -> Node:
-        """A A is A², and M𝟏 is the sum of the columns of M."""
+        """A A is A², M𝟏 is the sum of the columns of M, and M𝟏𝟏ᵀ has the sum of each row along that row."""
+        if len(factors) > 2 and factors[-2].op == "ones" and factors[-1].T.op == "ones":
+            return apply("rowsum", self._shown(matmul(*factors[:-2])))
         if factors[-1].op == "ones" and self.shape(factors[-2]).rank == 2:
-            matrix = Node("matmul", factors[:-1]) if len(factors) > 2 else factors[0]
+            matrix = matmul(*factors[:-1])
             k = self.letters.fresh(factors[-1].value, matrix.find("index"))
             at = (k, EVERY) if matrix.op == "transpose" else (EVERY, k)
             return apply("sum", apply("at", self._shown(matrix.T if matrix.op == "transpose" else matrix), *at), k)

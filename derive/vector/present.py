@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
-from derive.calculus.parts import with_parts_named
+from derive.calculus.parts import Part, explained, with_parts_named
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT
 from derive.core.tree import OPERATORS, Name, Node, apply, entries, indices_of, tensor_of
@@ -14,6 +15,7 @@ from derive.records import Derivation, Formula, Step
 from derive.tensor.indexing import indexed
 from derive.tensor.singular import Gradient, Singularities
 from derive.tensor.system import System
+from derive.tensor.upstream import output_of
 from derive.tensor.variable import variable_entry
 from derive.vector.answer import Answer
 from derive.vector.gradient import Gradients
@@ -32,11 +34,13 @@ def in_vectors(formula: Formula, variables: Sequence[Name | None]) -> Derivation
     if tensor_of(components.subject) not in map(tensor_of, components.wholes) or formula.origin:
         return None
     with suppress(NoRule), allowance(MAX_EFFORT):
-        problem = Problem(components)
+        problem = Problem(components, formula.subject in formula.scope.definitions)
         first, *others = (variable_in(problem, formula, wrt) for wrt in variables)
         is_layered = problem.shape(first).rank == 2 and not problem.shape(problem.subject).rank
         layers = _name_layers(problem, first) if is_layered or components.scope.loops else {}
         gradients = ThroughTime(problem) if components.scope.loops else Gradients(problem)
+        if formula.upstream:
+            gradients.given(tensor_of(output_of(formula)), formula.upstream)
         found = gradients.by(first)
         for x in others:
             found = gradients.again(found, x)
@@ -55,9 +59,9 @@ def variable_in(problem: Problem, formula: Formula, wrt: Name | None) -> Node:
     if len(counts) != len(changing) or any(part.find(*OPERATORS, "largest", "smallest") for part in parts):
         raise NoRule
     x = Node("entry", element.args[: 1 + count], element.value) if (count := dict(counts)[tensor]) else tensor
-    varying = (inner for part in parts for inner in part.walk(closed=["entry"]) if changing & {*inner.find("name")})
+    pieces = (inner for part in parts for inner in part.walk(closed=["entry"]))
     names_an_entry = wrt and len(wrt.below) > len(tensor.value.below) + count
-    if names_an_entry or not any(problem.shape(part).rank for part in varying):
+    if names_an_entry or not any(problem.shape(part).rank for part in pieces):
         raise NoRule
     return x
 
@@ -99,9 +103,8 @@ class Presenter:
         self.gradients, self.layers, self.write = gradients, layers, gradients.problem.writer()
         self.formula = replace(formula, restatement=())
         subject = gradients.problem.subject
-        has_name = formula.subject in formula.scope.definitions or formula.upstream
         self._names: dict[Node, Node] = {}
-        self._unnamed = {} if has_name else {subject: gradients.problem.definitions[subject]}
+        self._unnamed = {subject: gradients.problem.definitions[subject]} if gradients.problem.unnamed else {}
 
     def shown(self, line: Node) -> Node:
         return self.write(line.replace(self._unnamed))
@@ -136,7 +139,9 @@ class Presenter:
         answer = Answer(self.gradients, self.layers, found)
         whole = replace(found, lemmas=tuple(self.gradients.lemmas), notes=tuple(self.gradients.notes))
         whole = self.gradients.shown(whole)
-        shown = self.derivation(with_parts_named(whole, self._name))
+        shares = [Part(*pair) for pair in self.gradients.system.abbreviations.values()]
+        named = reduce(explained, shares, whole)
+        shown = self.derivation(with_parts_named(whole, self._name) if named is whole else named)
         last = replace(shown.steps[-1], formula=answer.formula, meaning=answer.formula.subject)
         result = Gradient(
             self.formula,

@@ -25,13 +25,14 @@ from derive.core.tree import (
 )
 from derive.read.conventions import is_bold
 from derive.records import Formula
-from derive.tensor.algebra import Shapes
+from derive.tensor.algebra import Shape, Shapes
 from derive.tensor.axes import Letters, Sizes
 from derive.tensor.checker import Checker
 from derive.tensor.components import Components
 from derive.tensor.deltas import collapsed
 from derive.tensor.elaborate import Elaborator
 from derive.tensor.folding import instance
+from derive.tensor.labels import Labels
 from derive.tensor.system import System
 from derive.vector.normal import Algebra
 from derive.vector.notation import Writer
@@ -40,21 +41,24 @@ from derive.verify.prover import Prover, Verdict
 
 
 class Problem:
-    """`components` is the formula in index notation, from which the sizes and the kinds come."""
+    """`components` is the formula in index notation, which has the sizes and the kinds. No line cites the `unnamed`."""
 
-    def __init__(self, components: Formula) -> None:
-        self.components = components
+    def __init__(self, components: Formula, has_name: bool = True) -> None:
+        self.components, self.unnamed = components, [] if has_name else [tensor_of(components.subject)]
         self.kinds = dict(components.scope.kinds)
         self.tensors = dict(components.scope.shapes)
         self.shape = Shapes(self.tensors)
         self.algebra = Algebra(self.shape, components.scope)
         self._sizes = Sizes()
         elaborated = Elaborator(self.tensors, self._sizes)
-        bodies = {name: elaborated(body) for name, body in components.wholes.items()}
+        self.labels = Labels(System(components))
+        as_written = replace(components, scope=replace(components.scope, definitions=components.wholes))
+        self.scope = Labels(System(as_written)).formula.scope
+        bodies = {name: elaborated(body) for name, body in self.scope.definitions.items()}
         self.definitions = {name: self.algebra(self._sized(body)) for name, body in bodies.items()}
         self.subject = next(name for name in bodies if tensor_of(name) == tensor_of(components.subject))
         self.written = {self.algebra(self._sized(part)): book for part, book in elaborated.written.items()}
-        self.written |= {self.definitions[name]: book for name, book in components.wholes.items()}
+        self.written |= {self.definitions[name]: book for name, book in self.scope.definitions.items()}
         parts = [*self.definitions, *self.definitions.values()]
         self.indices = tuple(dict.fromkeys(k for part in parts for k in part.find("index")))
         sizes = [size for shape in self.tensors.values() for size in shape]
@@ -85,7 +89,7 @@ class Problem:
 
     def system(self) -> System:
         """In the algebra of arrays."""
-        scope = Scope(dict(self.definitions), self.components.scope.conditions, self.kinds)
+        scope = Scope(dict(self.definitions), self.scope.conditions, self.kinds)
         system = System(replace(self.components, subject=self.subject, scope=scope))
         vars(system)["letters"] = self.letters()
         return system
@@ -115,7 +119,7 @@ class Indexer:
     def __call__(self, node: Node, axes: tuple[Node, ...]) -> Node:
         problem, around = self.problem, (*self.problem.indices, *node.find("index"), *axes)
         components = Components(problem.shape, Sizes(), problem.letters(), entry, around, self._named)
-        return trim(components.entry(node, axes))
+        return problem.labels.as_deltas(trim(components.entry(node, axes)))
 
     def define(self, name: Node, body: Node, like: Node | None = None) -> Node:
         axes = self.axes(like or body, [*indices_of(name), *body.find("index")])
@@ -146,7 +150,7 @@ class ArrayChecker(Prover):
             problem.subject
         ]
         self._changes = {tensor: self._change(tensor) for tensor in list(problem.tensors) if problem.tensors[tensor]}
-        scope = Scope(definitions, problem.components.scope.conditions, problem.kinds)
+        scope = Scope(definitions, problem.scope.conditions, problem.kinds)
         self.system = System(replace(problem.components, subject=subject, scope=scope, wholes={}))
         self.system.shapes = problem.tensors
         self.checker = Checker(self.system)
@@ -160,11 +164,12 @@ class ArrayChecker(Prover):
         return change
 
     def check(self, before: Node, after: Node, relation: str = "==") -> Verdict | None:
-        before, after = self._entries(before, after)
-        return self.checker.check(before, after, relation)
+        if self.problem.labels.hot:  # the sampler knows only their one-hot form
+            return Verdict.PROVED if relation == "==" and self.equal(before, after) else None
+        return self.checker.check(*self._pair(before, after), relation) if self._fit(before, after) else None
 
     def equal(self, before: Node, after: Node) -> bool:
-        return self.checker.equal(*self._entries(before, after))
+        return self._fit(before, after) and self.checker.equal(*self._pair(before, after))
 
     def kind(self, name: Node) -> Kind:
         return self.checker.kind(name)
@@ -172,10 +177,23 @@ class ArrayChecker(Prover):
     def positive(self, node: Node) -> bool:
         return self.checker.positive(*self._entries(node))
 
+    def _fit(self, before: Node, after: Node) -> bool:
+        """Whether they have one shape, no factor has lost its own, and no vector is newly chosen entry by entry."""
+        shape, lines = self.problem.shape, (before, after)
+        chosen = [
+            [part for part in line.find("cases") if shape(part.args[0]).rank * shape(part.args[1]).rank]
+            for line in lines
+        ]
+        if chosen[1] and not chosen[0]:
+            return False
+        factors = (factor for line in lines for product in line.find("matmul") for factor in product.args)
+        return len({shape(line) for line in lines} - {Shape()}) < 2 and all(shape(factor).rank for factor in factors)
+
+    def _pair(self, before: Node, after: Node) -> tuple[Node, Node]:
+        before, after = self._entries(before, after)
+        return before, after
+
     def _entries(self, *lines: Node) -> list[Node]:
-        shapes = {shape for line in lines if (shape := self.problem.shape(line)).rank}
-        if len(shapes) > 1:
-            raise NoRule
         widest = max(lines, key=lambda line: self.problem.shape(line).rank)
         axes = self._indexer.axes(widest, [k for line in lines for k in line.find("index")])
         return [self.meaning(line, axes) for line in lines]
@@ -195,6 +213,8 @@ class ArrayChecker(Prover):
 
     def _plain(self, node: Node) -> Node:
         """A differential is ⟨∇, dW⟩, entry by entry."""
+        if tensor_of(node) in self.arrays.abbreviations:
+            return self._plain(self.arrays.body(node, self.problem.indices))
         if node.op != "diff":
             return node.map(self._plain)
         body, x = node.args

@@ -14,11 +14,13 @@ from derive.core.functions import SWITCHES
 from derive.core.scope import Scope
 from derive.core.tree import (
     ONE,
+    TRUE,
     ZERO,
     Binder,
     Node,
     add,
     apply,
+    cases,
     derivative,
     entries,
     indices_of,
@@ -221,8 +223,15 @@ class ArrayPusher(Pusher):
         rule, result, inners = self._by_matrices(body) or self._by_scalars(body)
         easy = {part: self._linear(part.args[0]) for part in self._waiting(result)}
         easy = {part: node for part, node in easy.items() if not self._waiting(node)}
+        if body.op == "total" and not self._by_scalar:  # a sum of the rows of a Jacobian would tell a reader nothing
+            easy = {part: self._once(self._linear(part.args[0])) for part in self._waiting(result)}
         inners = tuple(inner for inner in inners if inner != moving(self.x))
-        return Pushed(rule, self._folded(result.replace(easy)), inners)
+        return Pushed(
+            rule, self.system.moved(self._folded(result.replace(easy)), {}, indices_of(moving(self.x))), inners
+        )
+
+    def _once(self, line: Node) -> Node:
+        return line.replace({part: self._pushed(part.args[0]).result for part in self._waiting(line)})
 
     def _by_matrices(self, body: Node) -> Pushed | None:
         shape = self.algebra.shape(body)
@@ -230,7 +239,7 @@ class ArrayPusher(Pusher):
         forms = [body]
         if body.op == "matmul" and not shape.rank:  # a scalar is its own transpose
             forms.append(Node("matmul", tuple(self.algebra.turned(body.args))))
-        for rule in table:
+        for rule in (*table, *matrices.SHARES):
             for form in forms:
                 for bindings in rule.matches(derivative(form, self.x), admits=self._admits):
                     if rule is matrices.PRODUCT_RULE:
@@ -248,6 +257,8 @@ class ArrayPusher(Pusher):
         shape = self.algebra.shape(value)
         if letter in matrices.CONSTANTS and self._varies(value):
             return False
+        if letter in (matrices.s, matrices.t):
+            return not shape.rank
         if letter == matrices.S and not self.algebra.is_symmetric(value):
             return False
         if letter in matrices.VECTORS:
@@ -274,13 +285,15 @@ class ArrayPusher(Pusher):
         self.notes[Phrase("At a kink, we take the slope of least size between those of its two sides.")] = None
         letters = {part: symbol("u", k) for k, part in enumerate(operands(body)) if entries(part)}
         found = differentiate(Formula(body.replace(letters)), [letters[operand]]).answer.subject
+        if found.op == "cases" and found.args[2:] == (ZERO, TRUE):
+            found = trim(found.args[0] * cases((ONE, found.args[1]), (ZERO, TRUE)))
         return found.replace({letter: part for part, letter in letters.items()})
 
     def _folded(self, node: Node) -> Node:
         """With the author's names for its parts, as in h(1 - h) for σ(z)(1 - σ(z))."""
         if node.op == "diff" or not node.args or is_symbol(node):
             return node
-        for name, body in self.system.definitions.values():
+        for name, body in (*self.system.definitions.values(), *self.system.abbreviations.values()):
             is_loss = name == self.system.subject and not self.algebra.shape(name).rank and not indices_of(name)
             moves = None if is_loss or body.op == "add" else instance(body, node)
             if moves is not None and set(indices_of(name)) <= set(moves):

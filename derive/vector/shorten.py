@@ -10,13 +10,13 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, move_by
 from derive.core.effort import allowance
-from derive.core.tree import ONE, Node, add, apply, indices_of, is_symbol, tensor_of, terms
+from derive.core.tree import ONE, ZERO, Node, add, apply, indices_of, is_symbol, tensor_of, terms
 from derive.rules.matrices import INVERSE_OF_PRODUCT
 from derive.tensor.algebra import Shape, filled
 from derive.tensor.finish import Finisher
-from derive.tensor.system import System
+from derive.tensor.folding import constants_out
 from derive.vector.normal import Algebra, is_entrywise
-from derive.verify.tensors import Network
+from derive.vector.problem import ArrayChecker
 from derive.write.blocks import Phrase, listed
 
 MAX_ROUNDS, MAX_TERMS, MARGIN = 4, 16, 0.85
@@ -35,9 +35,9 @@ def _is_better(route: Route, line: Node) -> bool:
 
 
 class Shortener:
-    def __init__(self, algebra: Algebra, system: System, network: Network) -> None:
-        self.algebra, self.system, self.network = algebra, system, network
-        self._scalars = Finisher(system, FINISHING_EFFORT)
+    def __init__(self, algebra: Algebra, checker: ArrayChecker) -> None:
+        self.algebra, self.checker, self.system = algebra, checker, checker.arrays
+        self._scalars = Finisher(self.system, FINISHING_EFFORT, checker.problem.unnamed, names_shares=True)
 
     def __call__(self, work: Work) -> None:
         shape = self.algebra.shape(work.left)
@@ -60,14 +60,16 @@ class Shortener:
             if route:
                 yield route
             if (shorter := self._factored(last := route[-1].node if route else line)) != last:
-                yield [*(move._replace(minor=True) for move in route), Move(shorter, COMMON_FACTOR)]
+                route = [*(move._replace(minor=True) for move in route), Move(shorter, COMMON_FACTOR)]
+                yield route
+                yield [*route, Move(self._tidy(self._operands_shortened(shorter)), Phrase("simplify"))]
 
     def _inverses_split(self, node: Node) -> Node:
         return self.algebra.split_inverses(node) if node.op == "inv" else node.map(self._inverses_split)
 
     def collected(self, node: Node) -> Node:
         """With like terms as one, and a scalar that they all have in front."""
-        scale, array = _common_scale(self._tidy(node), self.algebra)
+        scale, array = _common_scale(self._tidy(constants_out(node)), self.algebra)
         return self.algebra(scale * array)
 
     def multiplied(self, node: Node) -> Node:
@@ -187,7 +189,9 @@ class Shortener:
         is_defined = is_symbol(array) and tensor_of(array) in self.system.definitions
         if (self.system.body(array) if is_defined else array).op == "softmax":
             return apply("==", whole, ONE)
-        value = self.network.totals.get((tensor_of(array), len(indices_of(array)) + shape.rank - 1))
+        if array.op == "add" and self.checker.equal(whole, ZERO):  # as of deviations from their mean
+            return apply("==", whole, ZERO)
+        value = self.checker.checker.network.totals.get((tensor_of(array), len(indices_of(array)) + shape.rank - 1))
         return value and apply("==", whole, value)
 
 

@@ -84,6 +84,13 @@ class SumForm(EntrywiseForm):
         bound = fresh(map(size_of, old), [*indices_in(total), *avoid])
         return self(moved(body, dict(zip(old, bound)))), bound
 
+    def is_nonnegative(self, value: Ratio) -> bool:
+        """Whether it is a sum of squares."""
+        if not (atom := self.atom_of(value.top)) or atom.kind != "sum":
+            return False
+        content, parts = self.opened_sum(atom.node)[0].factors()
+        return content > 0 and all(power % 2 == 0 for _, power in parts)
+
     def indices(self, poly: Poly) -> set[Node]:
         return {k for place in variables_of(poly) for k in indices_in(self.atoms[place].node)}
 

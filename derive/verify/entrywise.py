@@ -86,6 +86,10 @@ class EntrywiseForm(NormalForm):
         for part, power in unsure:
             rest *= part**power
         side = self.sign(sure := argument / rest)
+        squares = [(part, power) for part, power in unsure if self.is_nonnegative(part)]
+        if squares and len(unsure) > 1:
+            part, power = squares[0]
+            return self._whole_log(part) * power + self.log(argument / part**power)
         match unsure:
             case []:
                 if side < 0:
@@ -94,6 +98,9 @@ class EntrywiseForm(NormalForm):
             case [(part, power)] if power % 2:
                 return super().log(sure) + self._whole_log(part * side) * power
         return super().log(sure) + self._whole_log(rest * side)
+
+    def is_nonnegative(self, value: Ratio) -> bool:
+        return False
 
     def _whole_log(self, argument: Ratio) -> Ratio:
         atom = self.atom_of(argument.top) if argument.bottom.is_one() else None

@@ -113,6 +113,8 @@ KOREAN = {
         "꺾인 점에서는 양쪽 기울기 사이에서 크기가 가장 작은 값을 취한다."
     ),
     "inverse of a product": "곱의 역행렬",
+    "rename the index": "첨자 이름을 바꿈",
+    "derivative of the softmax": "소프트맥스의 도함수",
     "Write {}.": "다음과 같이 둔다: {}.",
     "Here {} is any loss, and {} is the gradient that arrives from it.": "임의의 손실 {}에서 오는 그래디언트: {}.",
     "{} and chain rule": "{} 및 연쇄 법칙",

@@ -1,0 +1,171 @@
+"""Questions in vectors are answered in vectors, with proofs, and their code agrees with differences in NumPy."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.linalg import det, inv, norm
+from scipy.special import expit, logsumexp, softmax
+
+import derive
+import numeric
+
+SIZES = {"m": 5, "n": 3, "p": 4}
+
+
+def drawn(axes, rng):
+    """Axes are letters of SIZES. A + asks for a positive definite matrix."""
+    array = rng.normal(size=[SIZES[axis] for axis in axes.strip("+")])
+    return array @ array.T + np.eye(len(array)) if axes.endswith("+") else array
+
+
+def slope(function, x, step):
+    columns = [(function(x + step * unit) - function(x - step * unit)) / (2 * step) for unit in units(x)]
+    return np.stack(columns, -1).reshape(np.shape(columns[0]) + x.shape)
+
+
+def units(x):
+    return np.eye(x.size).reshape(x.size, *x.shape)
+
+
+def every_step(derivation):
+    return [*(step for lemma in derivation.lemmas for step in every_step(lemma)), *derivation.steps]
+
+
+# The question, its inputs with the variable first, the same in NumPy, and the last line
+CASES = [
+    (r"\frac12 \|Xw - y\|^2", "w:n X:mn y:m", lambda w, X, y: norm(X @ w - y) ** 2 / 2, "Xᵀ(X·w − y)"),
+    ("x^T A x + b^T x", "x:n A:nn b:n", lambda x, A, b: x @ A @ x + b @ x, "(A + Aᵀ)·x + b"),
+    ("a^T X^{-1} b", "X:nn a:n b:n", lambda X, a, b: a @ inv(X) @ b, "−(X⁻¹)ᵀa·bᵀ(X⁻¹)ᵀ"),
+    (r"\log \det(X^T X)", "X:mn", lambda X: np.log(det(X.T @ X)), "2X(XᵀX)⁻¹"),
+    (r"\det(X^3)", "X:nn", lambda X: det(X) ** 3, "3·det(X³)·(X⁻¹)ᵀ"),
+    ("tr(A X B X^T)", "X:mn A:mm B:nn", lambda X, A, B: np.trace(A @ X @ B @ X.T), "AᵀX·Bᵀ + A·X·B"),
+    (r"tr(A \otimes X)", "X:nn A:pp", lambda X, A: np.trace(np.kron(A, X)), "tr(A)·I"),
+    (r"\|W^T W - I\|_F^2", "W:mn", lambda W: norm(W.T @ W - np.eye(3)) ** 2, "4W(WᵀW − I)"),
+    (r"\mathbf{x} / \|\mathbf{x}\|", "x:n", lambda x: x / norm(x), "(1/‖x‖)·I − x·xᵀ/‖x‖³"),
+    (r"h = \tanh(W \mathbf{x} + \mathbf{b})", "x:n W:pn b:p", lambda x, W, b: np.tanh(W @ x + b), "diag(1 − h²)·W"),
+    ("p = softmax(z)", "z:n", softmax, "diag(p) − p·pᵀ"),
+    (r"(\mathbf{A} + t \mathbf{B})^{-1}", "t: A:nn+ B:nn", lambda t, A, B: inv(A + t * B), None),
+    (r"\log \sum_i e^{a_i^T x}", "x:n a:mn", lambda x, a: logsumexp(a @ x), "∑ᵢ pᵢ·aᵢ"),
+    (
+        r"\sum_i \sum_k r_{ik} \|\mathbf{x}_i - \mathbf{c}_k\|^2",
+        "c:pn x:mn r:mp",
+        lambda c, x, r: (r * ((x[:, None] - c) ** 2).sum(-1)).sum(),
+        "−2·∑ᵢ rᵢₖ(xᵢ − cₖ)",
+    ),
+    (
+        r"h = \sigma(U x); L = \frac12 \|V h - y\|^2",
+        "U:pn V:mp x:n y:m",
+        lambda U, V, x, y: norm(V @ expit(U @ x) - y) ** 2 / 2,
+        None,
+    ),
+    (
+        r"\mathbf{z}_n = \mathbf{W} \mathbf{x}_n; L = \sum_n \|relu(\mathbf{z}_n) - \mathbf{y}_n\|^2",
+        "W:pn x:mn y:mp",
+        lambda W, x, y: norm(np.maximum(x @ W.T, 0) - y) ** 2,
+        None,
+    ),
+    (
+        r"\mathbf{y} = \mathbf{A} \tanh(\sum_k \mathbf{c}_k)",
+        "c:mn A:pn",
+        lambda c, A: A @ np.tanh(c.sum(0)),
+        None,
+    ),
+    (
+        r"\begin{pmatrix} \cos t & -\sin t \\ \sin t & \cos t \end{pmatrix} \begin{pmatrix} a \\ 2 \end{pmatrix}",
+        "t: a:",
+        lambda t, a: np.array([a * np.cos(t) - 2 * np.sin(t), a * np.sin(t) + 2 * np.cos(t)]),
+        None,
+    ),
+]
+
+
+@pytest.mark.parametrize(("source", "inputs", "function", "last"), CASES, ids=[case[0] for case in CASES])
+def test_the_answer_is_in_vectors_and_right(source, inputs, function, last):
+    axes, rng = dict(part.split(":") for part in inputs.split()), np.random.default_rng(0)
+    x, *others = (np.asarray(drawn(own, rng)) for own in axes.values())
+    found = derive.diff(source, next(iter(axes)))
+    assert "In components" not in found.text() and "Kronecker delta" not in found.text()
+    assert {step.verdict for step in every_step(found)} == {"proved"}
+    assert last in (None, found.data()["result"]["text"])
+    want = slope(lambda x: function(x, *others), x, 1e-6)
+    np.testing.assert_allclose(numeric.lambdify(list(axes), found)(x, *others), want, rtol=1e-5, atol=1e-6)
+
+
+def test_a_hessian_is_named_and_right():
+    found = derive.diff(r"E = \sum_{n=1}^N \log(1 + e^{w^T x_n})", "w", 2)
+    w, x = drawn("n", rng := np.random.default_rng(0)), drawn("mn", rng)
+    assert found.data()["left"]["latex"] == r"\nabla_w^2E"
+    want = slope(lambda w: expit(x @ w) @ x, w, 1e-6)
+    np.testing.assert_allclose(numeric.lambdify("w x", found)(w, x), want, rtol=1e-6)
+
+
+@pytest.mark.parametrize("components", [False, True])
+@pytest.mark.parametrize(
+    ("structure", "projected"), [("symmetric", lambda G: (G + G.T) / 2), ("diagonal", lambda G: np.diag(np.diag(G)))]
+)
+def test_a_gradient_keeps_the_structure_of_its_variable(structure, projected, components):
+    found = derive.diff("a^T S b", "S", assume=f"S {structure}", components=components)
+    a, b = np.random.default_rng(0).normal(size=(2, 3))
+    np.testing.assert_allclose(numeric.lambdify("S a b", found)(np.eye(3), a, b), projected(np.outer(a, b)))
+    assert f"stays {structure}" in found.text()
+
+
+def test_structure_shortens_the_answer():
+    assert derive.diff("x^T A x", "x", assume="A symmetric").data()["result"]["text"] == "2A·x"
+    assert derive.diff(r"\|Q x\|^2", "x", assume="Q orthogonal").data()["result"]["text"] == "2x"
+    with pytest.raises(derive.DeriveError, match="orthogonal"):
+        derive.diff("x^T Q x", "Q", assume="Q orthogonal")
+
+
+def test_bold_stays_bold():
+    found = derive.diff(r"\sum_n (t_n - \mathbf{w}^T \mathbf{x}_n)^2", "w", 2)
+    assert found.data()["result"]["latex"] == r"2\sum_n \mathbf{x}_n\mathbf{x}_n^{\top}"
+
+
+def test_the_working_in_indices_comes_on_request():
+    assert "In components" in derive.diff("x^T A x", "x", components=True).text()
+
+
+@pytest.mark.parametrize(
+    ("source", "assume", "wrt", "want"),
+    [
+        ("Y = X W + b", "X: m x n, W: n x p, b: p", "b", lambda X, W, b, G: G.sum(0)),
+        (
+            r"Y = \tanh(X W + b)",
+            "X: m x n, W: n x p, b: p",
+            "W",
+            lambda X, W, b, G: X.T @ (G / np.cosh(X @ W + b) ** 2),
+        ),
+        (r"Y_{sj} = \sum_i X_{si} W_{ij} + b_j", None, "X", lambda X, W, b, G: G @ W.T),
+    ],
+)
+def test_a_backward_pass_starts_from_the_upstream_gradient(source, assume, wrt, want):
+    found = derive.diff(source, wrt, assume=assume, upstream="G")
+    rng = np.random.default_rng(0)
+    values = [drawn(axes, rng) for axes in ("mn", "np", "p", "mp")]
+    np.testing.assert_allclose(numeric.lambdify("X W b G", found)(*values), want(*values))
+    assert "any loss" in found.text() and "L =" not in found.formula.text()
+
+
+def test_gradients_of_one_loss_compile_together_and_pickle():
+    loss = r"\|V \tanh(U \tanh(W x)) - y\|^2"
+    gradients = [pickle.loads(pickle.dumps(derive.diff(loss, wrt))) for wrt in "WUV"]
+    rng = np.random.default_rng(0)
+    W, U, V, x, y = (drawn(axes, rng) for axes in ("pn", "np", "mn", "n", "m"))
+    _, by_W, *_ = numeric.lambdify("W U V x y", [loss, *gradients])(W, U, V, x, y)
+    want = slope(lambda W: norm(V @ np.tanh(U @ np.tanh(W @ x)) - y) ** 2, W, 1e-6)
+    np.testing.assert_allclose(by_W, want, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("tr(X^k)", "whole number"),
+        (r"\mathbf{A} \otimes \mathbf{X}", "only inside a scalar"),
+        (r"sum(X^2) + tr(X)", "matrix power or act on each entry"),
+    ],
+)
+def test_what_has_no_one_meaning_or_no_rule_is_refused(source, message):
+    with pytest.raises(derive.DeriveError, match=message):
+        derive.diff(source, "X")
