@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from derive.api import diff, parse
+    from derive.catalog.backprop import backprop
     from derive.catalog.huffman import huffman
     from derive.catalog.information import cross_entropy, entropy, kl_divergence
-    from derive.catalog.network import backprop
     from derive.catalog.topics import show
     from derive.core.errors import DeriveError
     from derive.core.symbolic import sigmoid, softplus
@@ -19,7 +19,7 @@ _HOMES = {
     "api": ("diff", "parse"),
     "catalog.huffman": ("huffman",),
     "catalog.information": ("cross_entropy", "entropy", "kl_divergence"),
-    "catalog.network": ("backprop",),
+    "catalog.backprop": ("backprop",),
     "catalog.topics": ("show",),
     "core.errors": ("DeriveError",),
     "core.symbolic": ("sigmoid", "softplus"),

@@ -22,10 +22,8 @@ from derive.read.question import question_in
 from derive.read.source import read
 from derive.read.variables import variable_name
 from derive.records import Derivation, Formula
-from derive.tensor import limits
-from derive.tensor.indexing import check_equations, has_tensors, indexed, is_restated
+from derive.tensor.indexing import has_tensors, indexed, is_restated
 from derive.tensor.restatement import restatement
-from derive.tensor.upstream import as_backward_pass, with_upstream
 from derive.write.blocks import Phrase
 
 Arguments = ParamSpec("Arguments")
@@ -85,7 +83,7 @@ def diff(
 ) -> Derivation:
     """The derivative of `source`, step by step. `wrt` is a name, or a list of names for a mixed derivative.
 
-    `at`, such as "x=2, z=1", adds the worked numbers. A source that opens with ∇ needs no `wrt`.
+    `at`, such as "x=2, w=(1, 0)", adds the worked numbers. A source that opens with ∇ needs no `wrt`.
     `upstream` names the gradient that arrives at the formula's output, and asks for the backward pass from there.
     `components` asks for the working in indices, where the question is in vectors.
 
@@ -106,18 +104,12 @@ def diff(
     formula = parse(formula)
     check_dependence(formula, names)
     if has_tensors(formula, names) or upstream:
-        from derive.tensor.backprop import gradient  # they load NumPy
-        from derive.vector.present import in_vectors
+        from derive.tensor.worked import worked as worked_arrays  # they load NumPy
+        from derive.vector.question import differentiate_arrays
 
-        if at:
-            raise DeriveError("worked numbers are for formulas in scalars; for a network, see backprop's example")
-        check_equations(formula)
-        formula = with_upstream(formula, variable_name(upstream)) if upstream else formula
         by: list[Name | None] = [*names] * order or [None] * order
-        found = None if components else in_vectors(formula, by)
-        with limits.deriving():
-            found = found or gradient(formula, by)
-        return as_backward_pass(found, formula) if upstream else found
+        found = differentiate_arrays(formula, by, variable_name(upstream) if upstream else None, components)
+        return worked_arrays(found, at) if at else found
     variables = [_variable(formula, name) for name in wanted] or [_only_variable(formula)]
     if not wanted:
         check_dependence(formula, [variables[0].value])

@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     diff = command("diff", _diff, "differentiate a formula, step by step")
     _formula_options(diff)
     diff.add_argument("--order", type=int, default=1, metavar="N", help="differentiate N times")
-    diff.add_argument("--at", metavar="VALUES", help="add the worked numbers, as in x=2,z=1")
+    diff.add_argument("--at", metavar="VALUES", help="add the worked numbers, as in x=2,w=(1,0)")
     diff.add_argument("--upstream", metavar="G", help="derive a backward pass from this gradient of the output")
     _output_options(diff, "components")
 
@@ -81,7 +81,9 @@ def _parser() -> argparse.ArgumentParser:
     backprop.add_argument("sizes", nargs="*", type=int, default=[4, 4, 3, 3], help="of the input and of each layer")
     backprop.add_argument("--activation", default="relu", metavar="FORMULA", help="a catalog name or a formula")
     backprop.add_argument("--loss", help="a catalog name, or a formula in x and z; by default, the cross entropy")
-    backprop.add_argument("--example", action="store_true", help="add one step of training in numbers")
+    backprop.add_argument(
+        "--example", nargs="?", const=True, metavar="VALUES", help='add a step in numbers, such as "x=(1,2), t=(0,1)"'
+    )
     _output_options(backprop)
 
     code = command("code", _code, "write a stable, self-contained module for a formula and its gradient")
@@ -156,7 +158,10 @@ def _entropy(args: Arguments) -> None:
 
 
 def _backprop(args: Arguments) -> None:
-    _emit(derive.backprop(args.sizes, args.activation, args.loss, example=args.example), args)
+    sizes, example = args.sizes, args.example or False
+    if str(example).isdigit():  # as in --example 2 2 1
+        sizes, example = [int(example), *sizes], True
+    _emit(derive.backprop(sizes, args.activation, args.loss, example=example), args)
 
 
 def _code(args: Arguments) -> None:

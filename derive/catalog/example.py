@@ -1,19 +1,22 @@
 """One step of training in numbers, worked with the derived equations."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 import numpy as np
 
 from derive.calculus.tidy import tidy
+from derive.catalog.layers import by_each
 from derive.core.errors import DeriveError
-from derive.core.tree import ZERO, Node, derivative, indices_of, number, symbol, tensor_of
+from derive.core.progress import progress
+from derive.core.tree import ZERO, Node, indices_of, symbol, tensor_of
 from derive.read.cursor import literal
 from derive.records import Derivation, Formula, Page, Parts
 from derive.tensor.arrays import Evaluation
 from derive.tensor.system import System
-from derive.write.blocks import Chain, Line, Notation, Phrase
+from derive.tensor.worked import arrays_in, chains, with_axes
+from derive.write.blocks import Chain, Notation, Phrase
 
 RATE, WIDEST, DRAWS = 0.1, 8, 20
 
@@ -25,18 +28,37 @@ class WorkedPage(Page):
     numbers: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
-def worked_example(page: Page, sizes: tuple[int, ...], network: Formula, gradients: list[Derivation]) -> WorkedPage:
-    """With the first numbers that teach something: one ReLU that is off can make a small network's gradients 0."""
+def worked_example(page: Page, sizes: tuple[int, ...], network: Formula, values: str) -> WorkedPage:
+    """What `values` leaves out gets the first numbers that teach something: a ReLU that is off makes gradients 0."""
     if max(sizes) > WIDEST:
         raise DeriveError(f"a worked example fits a page only with layers of up to {WIDEST} nodes")
     if any(body.find("call") for body in network.scope.definitions.values()):
         raise DeriveError("a worked example needs an activation that is specified")
+    parameters = [f"{stem}^{{({layer})}}" for layer in range(len(sizes) - 1, 0, -1) for stem in "Wb"]
+    gradients = by_each(network, progress(parameters, "gradients"))
     target, first = _target(network, sizes[-1]), gradients[-1].answer
-    draws = [_draw(sizes, target, seed) for seed in range(1, DRAWS + 1)]
+    own = _own(values, _draw(sizes, target, 0))
+    draws = [_draw(sizes, target, seed) | own for seed in range(1, DRAWS + 1)]
+    if network.scope.conditions and not np.isclose(draws[0][symbol("t")].sum(), 1):
+        raise DeriveError("the entries of the target t must add up to 1")
     widths = {symbol("n", layer): size for layer, size in enumerate(sizes)}
     slopes = (Evaluation(System(first), widths, given).tensors[tensor_of(first.subject)] for given in draws)
     good = (given for given, slope in zip(draws, slopes) if np.isfinite(slope).all() and slope.any())
     return _worked(page, widths, next(good, draws[0]), gradients)
+
+
+def _own(values: str, drawn: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
+    """The user's numbers. W_1 and W^{(1)} are both the weights of the first layer."""
+    found = {}
+    for name, array in arrays_in(values).items():
+        tensor = Node("name", value=replace(name, below=(), above=name.above or name.below, spelling="", font=""))
+        if tensor not in drawn:
+            raise DeriveError(f"the network has no {name}; its numbers are x, t, W_1, b_1, W_2 and so on")
+        found[tensor] = np.atleast_2d(array) if drawn[tensor].ndim == 2 else with_axes(name, array, 1)
+        if found[tensor].shape != drawn[tensor].shape:
+            shapes = (" × ".join(map(str, each.shape)) for each in (drawn[tensor], found[tensor]))
+            raise DeriveError("{} must have the shape {}, not {}".format(name, *shapes))
+    return found
 
 
 def _target(network: Formula, outputs: int) -> np.ndarray:
@@ -68,8 +90,8 @@ def _worked(
         values = Evaluation(System(answer), widths, given).tensors
         slope = values[tensor_of(answer.subject)]
         backward |= {name: value for name, value in values.items() if name.value.stem == "delta"}
-        backward[derivative(symbol("L"), parameter)] = slope
-        updates[parameter - rate * derivative(symbol("L"), parameter)] = updated = values[parameter] - RATE * slope
+        backward[nabla := Node("nabla", (symbol("L"), parameter), 1)] = slope
+        updates[parameter - rate * nabla] = updated = values[parameter] - RATE * slope
         numbers |= {f"d{parameter.value}": slope, f"new_{parameter.value}": updated}
     forward = {
         name: value for name, value in values.items() if name not in (*given, *backward, tensor_of(answer.subject))
@@ -92,12 +114,4 @@ def _worked(
 
 
 def _shown(values: Mapping[Node, np.ndarray], relation: str = "~") -> list[Chain]:
-    def written(array: np.ndarray) -> Node:
-        if not array.ndim:
-            return literal(Decimal(f"{array:.3f}")) if np.isfinite(array) else number(0) / 0
-        return Node("tuple" if array.ndim == 1 else "matrix", tuple(written(np.asarray(part)) for part in array))
-
-    return [
-        Chain(name, (Line(written(np.asarray(value)), relation),), Notation(partial=True))
-        for name, value in values.items()
-    ]
+    return chains(values, relation, Notation(partial=True), ".3f" if relation == "~" else "g")

@@ -1,11 +1,11 @@
-"""The multi-layer perceptron: its forward pass, its backward pass, and the equations that `numeric.MLP` runs."""
+"""The multi-layer perceptron: its forward pass, and the equations that `numeric.MLP` runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from derive.api import guarded, parse
+from derive.api import parse
 from derive.calculus import sums
 from derive.calculus.naming import with_names
 from derive.calculus.tidy import tidy
@@ -15,14 +15,13 @@ from derive.catalog.functions import ACTIVATIONS, LOSSES, SOFTMAX_LOSS, catalog_
 from derive.catalog.layers import by_each
 from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
-from derive.core.progress import progress
 from derive.core.scope import Scope
 from derive.core.tree import Node, apply, name_of, number, symbol
 from derive.read.source import read
-from derive.records import Derivation, Formula, Page, Parts
+from derive.records import Derivation, Formula, Parts
 from derive.write.blocks import Phrase, Table
 
-SIZES, SIGMOID_LOSS = (4, 4, 3, 3), "sigmoid_cross_entropy"
+SIZES = (4, 4, 3, 3)
 MAX_LAYERS, WRITTEN_OUT = 100, 6
 j = symbol("j")
 
@@ -47,7 +46,7 @@ def softmax_loss() -> Derivation:
     return replace(found, steps=(*found.steps[:-1], replace(last, node=last.node.replace(names))))
 
 
-def _checked(sizes: Sequence[int]) -> tuple[int, ...]:
+def checked_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
     if not 2 <= len(sizes) <= MAX_LAYERS + 1 or not all(hasattr(size, "__index__") and size > 0 for size in sizes):
         raise DeriveError(
             f"a network needs from 2 to {MAX_LAYERS + 1} sizes, each a whole number above 0, such as 4 4 3 3"
@@ -55,7 +54,7 @@ def _checked(sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _function(given: Any, *arguments: Node) -> Node:
+def applied(given: Any, *arguments: Node) -> Node:
     """An activation at one argument, or a loss at the output and the target: a catalog name or a formula."""
     name, is_loss = catalog_name(given), len(arguments) > 1
     if name in (catalog := LOSSES if is_loss else ACTIVATIONS):
@@ -64,7 +63,7 @@ def _function(given: Any, *arguments: Node) -> Node:
     return with_names(formula.scope.inline(formula.subject)).replace(dict(zip(parameters, arguments)))
 
 
-def _network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
+def network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
     """Layer l has the weights W^(l) and the biases b^(l)."""
     depth, definitions = len(sizes) - 1, {}
     for layer, size in enumerate(sizes[:-1], 1):
@@ -72,7 +71,7 @@ def _network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
         weighted = rf"\sum_{{i=1}}^{{{size}}} W^{{({layer})}}_{{j,i}} {before} + b^{{({layer})}}_j"
         definitions[z := symbol("z", j, above=layer)] = parse(weighted).subject
         if layer < depth:
-            definitions[symbol("a", j, above=layer)] = _function(activation, z)
+            definitions[symbol("a", j, above=layer)] = applied(activation, z)
     last, conditions = parse(str(sizes[-1])).subject, ()
     if catalog_name(loss) == SOFTMAX_LOSS:
         softmax = rf"\frac{{e^{{z^{{({depth})}}_j}}}}{{\sum_{{k=1}}^{{{sizes[-1]}}} e^{{z^{{({depth})}}_k}}}}"
@@ -80,11 +79,11 @@ def _network(sizes: Sequence[int | str], activation: Any, loss: Any) -> Formula:
         total = -apply("sum", parse(r"t_j \ln \hat{y}_j").subject, j, 1, last)
         conditions = parse("0", r"\sum_j t_j = 1").scope.conditions  # type: ignore[assignment]
     else:
-        total = apply("sum", _function(loss, z, symbol("t", j)), j, 1, last)
+        total = apply("sum", applied(loss, z, symbol("t", j)), j, 1, last)
     return Formula(symbol("L"), Scope({**definitions, symbol("L"): total}, conditions), "ln")
 
 
-def _shapes(sizes: tuple[int, ...]) -> Parts:
+def shapes(sizes: tuple[int, ...]) -> Parts:
     header = tuple(map(Phrase, ("layer", "weights", "biases", "parameters")))
     rows = [
         (
@@ -169,9 +168,9 @@ def _notation(outputs: int) -> Table:
 def forward_pass(sizes: Sequence[int] = SIZES) -> Parts:
     from derive.tensor.notation import in_matrix_form
 
-    sizes = _checked(sizes)
+    sizes = checked_sizes(sizes)
     general = parse(r"a^{(l)}_j = f(\sum_{i=1}^{n_{l-1}} W^{(l)}_{j,i} a^{(l-1)}_i + b^{(l)}_j)")
-    whole = _network(sizes, "relu", SOFTMAX_LOSS).scope.definitions
+    whole = network(sizes, "relu", SOFTMAX_LOSS).scope.definitions
     layers = {name: body for name, body in whole.items() if name != symbol("L")}
     if sizes[-1] > 1:
         opening, total = Phrase("The hidden layers use ReLU, and the last uses softmax:"), _softmax_total()
@@ -179,7 +178,7 @@ def forward_pass(sizes: Sequence[int] = SIZES) -> Parts:
         opening, total = Phrase("The hidden layers use ReLU, and the one output uses the sigmoid:"), ()
         layers[symbol("y", j, accent="hat")] = apply("sigmoid", symbol("z", j, above=len(sizes) - 1))
     return (
-        *_shapes(sizes),
+        *shapes(sizes),
         *_one_node(sizes[0]),
         Phrase("Every node of every layer does the same, and then applies the activation {}:", symbol("f")),
         general,
@@ -190,39 +189,3 @@ def forward_pass(sizes: Sequence[int] = SIZES) -> Parts:
         *_composition(len(sizes) - 1),
         _notation(sizes[-1]),
     )
-
-
-@guarded
-def backprop(
-    sizes: Sequence[int] = SIZES, activation: Any = "relu", loss: Any = None, *, example: bool = False
-) -> Page:
-    """The forward and backward pass of an MLP, for one sample. `example` adds a step of training in numbers.
-
-    `activation` is a catalog name or a formula in one variable. `loss` is a catalog name, or a formula in the
-    output x and the target z that is summed over the outputs. By default it is the softmax cross entropy, or for
-    one output the sigmoid cross entropy.
-    """
-    from derive.catalog.example import worked_example
-    from derive.tensor.notation import in_matrix_form
-
-    sizes = _checked(sizes)
-    if loss is None:
-        loss = SOFTMAX_LOSS if sizes[-1] > 1 else SIGMOID_LOSS
-    if sizes[-1] == 1 and catalog_name(loss) == SOFTMAX_LOSS:
-        raise DeriveError(f"the softmax of one output is always 1; use the loss {SIGMOID_LOSS}")
-    formula = _network([f"n_{{{layer}}}" for layer in range(len(sizes))], activation, loss)
-    parameters = [f"{stem}^{{({layer})}}" for layer in range(len(sizes) - 1, 0, -1) for stem in "Wb"]
-    gradients = by_each(formula, progress(parameters, "gradients"))
-    parts = (
-        *_shapes(sizes),
-        Phrase(
-            "The forward pass, from the input {} to the loss {} against the target {}. Logarithms give nats.",
-            *map(symbol, "xLt"),
-        ),
-        formula,
-        *in_matrix_form(formula),
-        Phrase("The backward pass, from the last layer to the first:"),
-        *gradients,
-    )
-    page = Page("Backpropagation", parts)
-    return worked_example(page, sizes, formula, gradients) if example else page

@@ -5,6 +5,7 @@ from functools import partial
 
 from derive.api import diff
 from derive.catalog import entropy, layers, network, sigmoid
+from derive.catalog.backprop import backprop
 from derive.catalog.functions import ACTIVATIONS, FUNCTIONS, LOSSES, catalog_name, letters
 from derive.core.errors import DeriveError, did_you_mean
 from derive.core.tree import symbol
@@ -28,7 +29,7 @@ TOPICS: dict[str, tuple[str, Callable[[], Parts]]] = {
         sigmoid.sigmoid_cross_entropy_gradient,
     ),
     "mlp": ("The forward pass of an MLP", network.forward_pass),
-    "backprop": ("Backpropagation", lambda: network.backprop().parts),
+    "backprop": ("Backpropagation", lambda: backprop().parts),
     **{name: (title, partial(layers.gradients, name)) for name, (title, *_) in layers.LAYERS.items()},
 }
 NAMES = tuple(dict.fromkeys([*TOPICS, *(name.replace("_", "-") for name in FUNCTIONS)]))

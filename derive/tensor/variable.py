@@ -17,7 +17,7 @@ from derive.core.tree import (
     with_indices,
 )
 from derive.read.dependence import check_dependence
-from derive.records import Formula
+from derive.records import Derivation, Formula
 from derive.tensor.singular import Gradient
 from derive.tensor.system import System
 from derive.write.blocks import Phrase
@@ -86,8 +86,9 @@ def free_entry(system: System, name: Node, avoid: tuple[Node, ...] = (), shared:
     return with_indices(name, indices)
 
 
-def conventions(gradient: Gradient) -> tuple[Phrase, ...]:
+def conventions(gradient: Derivation) -> tuple[Phrase, ...]:
     """Books differ on the gradient by a matrix with structure, so ours is stated."""
+    assert isinstance(gradient, Gradient)
     found = []
     for tensor in dict.fromkeys(gradient.variables.values()):
         kind = gradient.steps[-1].formula.scope.kind(tensor)

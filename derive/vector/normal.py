@@ -12,7 +12,7 @@ from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.kinds import Structure
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, LEAVES, ONE, ZERO, Node, apply, is_symbol, mul, tensor_of, terms
+from derive.core.tree import BINDERS, LEAVES, ONE, ZERO, Node, add, apply, is_symbol, mul, tensor_of, terms
 from derive.tensor.algebra import ARRAY_OPS, Shape, Shapes, filled, identity, matmul
 
 
@@ -60,6 +60,8 @@ class Algebra:
             case "trace" | "total" | "diag" | "diagonal" | "vec" as op, (u,):
                 scale, array = self.split(u)
                 return ZERO if u == ZERO else self._scaled(scale, self._linear(op, array))
+            case "add", args if self.shape(node).rank:
+                return self._sum(args)
             case "kron", args if ZERO in args:
                 return ZERO
             case "mul", args if sum(self.shape(arg).rank > 0 for arg in args) > 1:
@@ -70,6 +72,16 @@ class Algebra:
         if node.op == "mul" and node.find("diff") and sum(Product.of(arg).coefficient != 1 for arg in node.args) > 1:
             return Product.of(node).node()
         return trim(node, deep=False)
+
+    def _sum(self, terms: tuple[Node, ...]) -> Node:
+        """𝟏 - v is 1 - v, and I - diag(v) is diag(1 - v)."""
+        parts = [self.split(term) for term in terms if term != ZERO]
+        ops = {array.op for _, array in parts}
+        if "diag" in ops and ops <= {"diag", "identity"} and parts[1:]:
+            return apply("diag", add(*(trim(mul(scale, *array.args)) for scale, array in parts)))
+        if "ones" in ops and ops - {"ones", "number"}:
+            return add(*(scale if array.op == "ones" else self._scaled(scale, array) for scale, array in parts))
+        return trim(add(*terms), deep=False)
 
     def split(self, node: Node) -> tuple[Node, Node]:
         """A scalar and an array whose product is `node`."""

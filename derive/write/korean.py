@@ -115,6 +115,18 @@ KOREAN = {
     "inverse of a product": "곱의 역행렬",
     "rename the index": "첨자 이름을 바꿈",
     "derivative of the softmax": "소프트맥스의 도함수",
+    "With these numbers:": "다음 값에서:",
+    "The forward pass, from the input {}. The last layer has no activation.": (
+        "입력 {}에서 시작하는 순전파. 마지막 층에는 활성화 함수가 없다."
+    ),
+    "The loss, against the target {}. Logarithms give nats.": "목표 {}에 대한 손실. 로그의 단위는 내트이다.",
+    "Write {}. At the last layer:": "다음과 같이 둔다: {}. 마지막 층에서:",
+    "At any layer, {} gives the gradients by its parameters:": "어느 층에서나 {}에서 매개변수의 그래디언트를 얻는다:",
+    "It also gives {}:": "앞 층의 {}도 얻는다:",
+    "In summary, from the last layer to the first:": "정리하면, 마지막 층에서 첫 층까지:",
+    "In summary, start from the last layer, and repeat for {} from {} down to 1:": (
+        "정리하면, 마지막 층에서 시작해 {} = {}부터 1까지 되풀이한다:"
+    ),
     "Write {}.": "다음과 같이 둔다: {}.",
     "Here {} is any loss, and {} is the gradient that arrives from it.": "임의의 손실 {}에서 오는 그래디언트: {}.",
     "{} and chain rule": "{} 및 연쇄 법칙",
@@ -356,10 +368,6 @@ KOREAN = {
     "keeps what is positive, and makes the rest 0": "양수는 그대로 두고 나머지는 0으로",
     "turns the last weighted sums into probabilities": "마지막 가중합을 확률로 바꿈",
     "the predicted probability of each class": "각 클래스의 예측 확률",
-    "The forward pass, from the input {} to the loss {} against the target {}. Logarithms give nats.": (
-        "입력 {0}에서 목표 {2}에 대한 손실 {1}까지의 순전파이다. 로그의 단위는 내트이다."
-    ),
-    "The backward pass, from the last layer to the first:": "마지막 층에서 첫 층까지의 역전파:",
     "Here {} stands for any loss, and {} for the gradient that arrives from it.": (
         "여기서 임의의 손실을 나타내는 것이 {}이고, 그 손실에서 전해 오는 기울기가 {}이다."
     ),

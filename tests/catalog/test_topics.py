@@ -115,6 +115,14 @@ def test_one_output_gets_no_softmax():
         derive.backprop((2, 2, 1), loss="softmax_cross_entropy")
 
 
-def test_backpropagation_grows_linearly_with_depth():
-    short, long = (len(derive.backprop([3] * (layers + 1)).latex()) for layers in (4, 16))
-    assert long < 4.2 * short
+def test_backpropagation_derives_the_general_layer_once():
+    short, long = (derive.backprop([3] * (layers + 1)) for layers in (2, 16))
+    assert len(short.derivations) == len(long.derivations)
+    assert "δ⁽¹⁾ = (W⁽²⁾ᵀδ⁽²⁾) ⊙ [z⁽¹⁾ > 0]" in short.text()
+
+
+def test_the_worked_example_takes_the_users_own_numbers():
+    numbers = derive.backprop((2, 1), example="x = (1, 2), t = 1, W_1 = [3, -1], b^{(1)} = 0").numbers
+    np.testing.assert_allclose(numbers["dW__1"], (1 / (1 + np.exp(-1)) - 1) * np.array([[1, 2]]))
+    with pytest.raises(derive.DeriveError, match="must have the shape 1 × 2"):
+        derive.backprop((2, 1), example="W_1 = [1, 2, 3]")

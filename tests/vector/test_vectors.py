@@ -169,3 +169,24 @@ def test_gradients_of_one_loss_compile_together_and_pickle():
 def test_what_has_no_one_meaning_or_no_rule_is_refused(source, message):
     with pytest.raises(derive.DeriveError, match=message):
         derive.diff(source, "X")
+
+
+@pytest.mark.parametrize("X", ["[1, 2; 3, 4]", "[[1, 2], [3, 4]]", r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}"])
+def test_worked_numbers_take_vectors_and_matrices(X):
+    found = derive.diff(r"r = X w - y; L = \|r\|^2", "w", at=f"X = {X}, w = (1, -1), y = [1/2; 0]")
+    assert "r ≈ (−1.5, −1)" in found.text() and "∇_w L ≈ (−9, −14)" in found.text()
+
+
+@pytest.mark.parametrize(
+    ("at", "message"),
+    [
+        ("S = [1, 2; 3, 4], x = (1, 2)", "assumed to be symmetric"),
+        ("S = [1, 2; 2, 4], x = (1, 2, 3)", "an axis of length"),
+        ("S = [1, 2; 2], x = (1, 2)", "differ in length"),
+        ("S = [1 2; 2 4], x = (1, 2)", "two numbers in a row"),
+        ("x = (1, 2)", "a value for S"),
+    ],
+)
+def test_numbers_that_do_not_fit_are_refused(at, message):
+    with pytest.raises(derive.DeriveError, match=message):
+        derive.diff("x^T S x", "x", assume="S symmetric", at=at)
