@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from derive.api import diff, parse
+    from derive.api import diff, evaluate, parse, taylor
     from derive.catalog.backprop import backprop
     from derive.catalog.huffman import huffman
     from derive.catalog.information import cross_entropy, entropy, kl_divergence
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command starts fast
 _HOMES = {
-    "api": ("diff", "parse"),
+    "api": ("diff", "evaluate", "parse", "taylor"),
     "catalog.huffman": ("huffman",),
     "catalog.information": ("cross_entropy", "entropy", "kl_divergence"),
     "catalog.backprop": ("backprop",),
@@ -37,12 +37,14 @@ __all__ = [
     "cross_entropy",
     "diff",
     "entropy",
+    "evaluate",
     "huffman",
     "kl_divergence",
     "parse",
     "show",
     "sigmoid",
     "softplus",
+    "taylor",
 ]
 
 

@@ -133,6 +133,44 @@ def for_code(formula: Formula) -> Formula:
 
 
 @guarded
+def evaluate(source: Any, *, assume: str | None = None) -> Derivation:
+    r"""The sums, integrals, limits, expectations, variances, entropies and divergences of `source`, worked out.
+
+    A condition that the result needs, and that `assume` does not give, is stated in a note.
+
+    >>> evaluate(r"\int_0^\infty x e^{-\lambda x} dx", assume=r"\lambda > 0").result
+    lambda**(-2)
+    """
+    from derive.tasks import evaluation  # it loads SymPy
+
+    formula = read(source.answer if isinstance(source, Derivation) else source, assume, (), VOCABULARY)
+    with allowance(1.5 * MAX_EFFORT):
+        return evaluation.evaluate(formula)
+    raise DeriveError("no closed form was found within the limit on work; try the formula's parts one at a time")
+
+
+@guarded
+def taylor(source: Any, wrt: Any = None, order: int = 2, *, around: Any = 0, assume: str | None = None) -> Derivation:
+    """The Taylor polynomial of `source` in `wrt`, about a number or a name. In a vector, `order` is at most 2.
+
+    >>> taylor("log(1 + e^x)").result
+    x**2/8 + x/2 + log(2)
+    """
+    from derive.tasks.taylor import expand
+
+    if not hasattr(order, "__index__") or not 0 <= order <= MAX_ORDER:
+        raise DeriveError(f"the order of a Taylor polynomial is a whole number from 0 to {MAX_ORDER}, not {order!r}")
+    wanted = [] if wrt is None else [wrt]
+    formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
+    formula, opening = concrete(formula, "be expanded", [variable_name(name) for name in wanted])
+    point = read(around, None, (), VOCABULARY).subject
+    with allowance(MAX_EFFORT):
+        x = _variable(formula, wrt) if wanted else _only_variable(formula)
+        return replace(expand(formula, x, order, point), opening=tuple(opening))
+    raise DeriveError("the derivatives are too long to work out; lower the order")
+
+
+@guarded
 def as_text(source: Any) -> str:
     """Any kind of scalar formula as text that reads back to the same meaning."""
     return stored.as_text(parse(source), VOCABULARY)

@@ -62,6 +62,16 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("--upstream", metavar="G", help="derive a backward pass from this gradient of the output")
     _output_options(diff, "components")
 
+    evaluate = command("evaluate", _evaluate, "work out sums, integrals, limits, expectations and divergences")
+    _formula_options(evaluate, wrt=False)
+    _output_options(evaluate)
+
+    taylor = command("taylor", _taylor, "expand a formula around a point")
+    _formula_options(taylor)
+    taylor.add_argument("--order", type=int, default=2, metavar="N", help="the highest power; by default, 2")
+    taylor.add_argument("--around", default="0", metavar="A", help="a number or a name; by default, 0")
+    _output_options(taylor)
+
     show = command("show", _show, "show a derivation from the catalog, or list them")
     show.add_argument("name", nargs="?", help="a topic or a function, such as gibbs or mish")
     show.add_argument("sizes", nargs="*", type=int, help="for mlp: the sizes of the layers")
@@ -101,13 +111,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _formula_options(parser: argparse.ArgumentParser) -> None:
+def _formula_options(parser: argparse.ArgumentParser, wrt: bool = True) -> None:
     parser.add_argument(
         "formula", help='text or LaTeX, such as "y = 1/(1+e^-x)", or a catalog name; - reads standard input'
     )
-    parser.add_argument(
-        "--wrt", action="append", metavar="X", help="the variable; may be left out if there is only one"
-    )
+    if wrt:
+        parser.add_argument(
+            "--wrt", action="append", metavar="X", help="the variable; may be left out if there is only one"
+        )
     parser.add_argument("--assume", action="append", metavar="TEXT", help='such as "0 < p < 1" or "W: m x n"')
 
 
@@ -139,6 +150,17 @@ def _diff(args: Arguments) -> None:
     formula, assume = _source(args)
     options = {"assume": assume, "at": args.at, "upstream": args.upstream, "components": args.level == "components"}
     _emit(derive.diff(formula, args.wrt, args.order, **options), args)
+
+
+def _evaluate(args: Arguments) -> None:
+    formula, assume = _source(args)
+    _emit(derive.evaluate(formula, assume=assume), args)
+
+
+def _taylor(args: Arguments) -> None:
+    formula, assume = _source(args)
+    wrt = args.wrt[-1] if args.wrt else None
+    _emit(derive.taylor(formula, wrt, args.order, around=args.around.strip(), assume=assume), args)
 
 
 def _show(args: Arguments) -> None:

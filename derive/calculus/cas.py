@@ -15,7 +15,7 @@ from derive.core.tree import Node, add, free_names, symbol
 from derive.read.symbolic import read_back
 from derive.verify.prover import Prover
 
-EFFORT, CALL = 60_000, 0.15  # of one question, and of each call within SymPy
+EFFORT, CALL = 100_000, 0.15  # of one question, and of each call within SymPy
 _GIVES_UP = (
     *(ArithmeticError, AttributeError, NotImplementedError, RecursionError, TypeError, ValueError),
     *(BasePolynomialError, DeriveError, sp.PoleError),

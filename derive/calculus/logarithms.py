@@ -36,7 +36,7 @@ def split_logarithms(work: Work) -> None:
         return work.prover.positive(node) or not (node.find(*SWITCHES) or work.prover.positive(-node))
 
     for is_allowed in may_be_positive, work.prover.positive:
-        apart, rules = _split(body, varies, is_allowed, work.prover.positive)
+        apart, rules = taken_apart(body, varies, is_allowed, work.prover.positive)
         if not rules:
             return
         new = (part.args[0] for part in apart.find("log", "logb") if not body.has(part))
@@ -49,7 +49,7 @@ def split_logarithms(work: Work) -> None:
             return
 
 
-def _split(body: Node, varies: Test, is_allowed: Test, is_positive: Test) -> tuple[Node, tuple[Rule, ...]]:
+def taken_apart(body: Node, varies: Test, is_allowed: Test, is_positive: Test) -> tuple[Node, tuple[Rule, ...]]:
     """`body` with each logarithm that is a term taken apart, and the rules that did it."""
     used: dict[Rule, None] = {}
 

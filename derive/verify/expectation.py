@@ -65,6 +65,8 @@ class ExpectationForm(NormalForm):
                 return self(written_density(node)) if self._is_outcome(outcome, law) else self.zero
             case "density" | "probability", _:
                 return self._positive(self.atom("whole", node))
+            case "factorial" | "binomial", (*_, count) if self._counts(count, node):
+                return self._positive(self.atom("whole", node))
             case "whole", _:
                 return self.atom("whole", node)
             case "name", _ if PRIVATE in node.value.stem and node.value.stem[0] != PRIVATE:
@@ -96,18 +98,25 @@ class ExpectationForm(NormalForm):
         return atom
 
     def _ranging(self, private: Node, public: Node, law: Node | None) -> Ratio:
-        """The atom of a random variable, which lies strictly between the ends of its support if it has a density."""
+        """The atom of a random variable, with an open interval that it is almost surely in."""
         value, allowed = self.atom("symbol", private), self.scope.range(public)
-        low, high = allowed.low, allowed.high
-        is_strict = not any(test.has(public) for c in self.scope.conditions for test in c.find("<=", ">=", "=="))
+        place = value.variables()[0]
         if law and is_named(law):
-            is_strict = not record_of(law).is_discrete
-            least, greatest = map(rational, record_of(law).support(*law.args))
-            low, high = -math.inf if least is None else least, math.inf if greatest is None else greatest
-        if is_strict:
-            self.intervals[value.variables()[0]] = low, high
+            margin = Fraction(1, 2) if record_of(law).is_discrete else 0
+            low, high = map(rational, record_of(law).support(*law.args))
+            self.intervals[place] = (
+                -math.inf if low is None else low - margin,
+                math.inf if high is None else high + margin,
+            )
+        elif not any(test.has(public) for c in self.scope.conditions for test in c.find("<=", ">=", "==")):
+            self.intervals[place] = allowed.low, allowed.high
         self.laws[private] = law
         return value
+
+    def _counts(self, x: Node, call: Node) -> bool:
+        """Whether `call` is the x! or the (n choose x) of the law of `x`, which is positive at every outcome."""
+        law = self.laws.get(x)
+        return bool(law and is_named(law) and written_density(apply("density", law, x)).has(call))
 
     def _is_outcome(self, outcome: Node, law: Node) -> bool:
         """Whether it is within the ends of the support."""

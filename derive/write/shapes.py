@@ -31,7 +31,7 @@ _BINDING = {
     **dict.fromkeys([*COMPARISONS, "and", "or"], LOOSEST),
     **dict.fromkeys(["add", "neg"], SUM),
     **dict.fromkeys(["mul", "div", "diff", "differential", *OPEN_ENDED, "integral", "xlogy", "dot"], PRODUCT),
-    **dict.fromkeys(["pow", "transpose", "entrywise"], POWER),
+    **dict.fromkeys(["pow", "transpose", "entrywise", "between"], POWER),
     "hadamard": ENTRYWISE,
     "kron": ENTRYWISE,
 }

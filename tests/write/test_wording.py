@@ -7,7 +7,7 @@ from pathlib import Path
 import derive
 from derive.catalog.topics import TOPICS, contents, handout
 from derive.codegen.explain import explain
-from derive.rules import algebra, calculus, matrices
+from derive.rules import algebra, calculus, integrals, matrices, sums
 from derive.rules.rule import Rule
 from derive.write.blocks import Phrase
 from derive.write.korean import KOREAN
@@ -55,7 +55,7 @@ def phrases_in_use(monkeypatch):
 def test_the_table_is_complete(monkeypatch):
     groups = [
         value if isinstance(value, tuple) else (value,)
-        for m in (algebra, calculus, matrices)
+        for m in (algebra, calculus, integrals, matrices, sums)
         for value in vars(m).values()
     ]
     tabled = [rule for group in groups for rule in group if isinstance(rule, Rule)]

@@ -1,0 +1,211 @@
+"""Working out the sums, integrals, limits and expectations in a formula, one checked line at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from derive.calculus.work import Move, Work, substituted
+from derive.core.alphabet import unused_stem
+from derive.core.chance import ABSTRACT
+from derive.core.distributions import record_of, written_density
+from derive.core.errors import DeriveError
+from derive.core.kinds import Sort
+from derive.core.scope import Scope
+from derive.core.tree import Binder, Node, add, free_names, symbol
+from derive.records import Derivation, Formula
+from derive.tasks import densities
+from derive.tasks.conditions import Needs, require, with_conditions
+from derive.tasks.cuts import cuts_of
+from derive.tasks.expectations import definition_moves, expectation_moves
+from derive.tasks.finish import finish
+from derive.tasks.integrals import integral_moves
+from derive.tasks.limits import end_values, limit_moves
+from derive.tasks.parts import constant_and_rest, depends_on
+from derive.tasks.search import NoValue, Search, Strategy
+from derive.tasks.sums import sum_moves
+from derive.tasks.variances import covariance_moves, variance_moves
+from derive.verify.certificates import ValueChecker, is_indefinite
+from derive.verify.definitions import random_in
+from derive.write.blocks import Phrase, listed
+
+MAX_LINES = 40
+STRATEGIES: dict[str, Strategy] = {
+    "sum": sum_moves,
+    "integral": integral_moves,
+    "between": end_values,
+    "limit": limit_moves,
+    "expected": expectation_moves,
+    "expectation": expectation_moves,
+    "variance": variance_moves,
+    "covariance": covariance_moves,
+    **dict.fromkeys(["kl", "entropy", "cross_entropy"], definition_moves),
+}
+
+
+def evaluate(formula: Formula) -> Derivation:
+    try:
+        return with_conditions(_over_supports(formula), _evaluate)
+    except NoValue as reason:
+        raise DeriveError(reason.message.format(*(formula.spelled(node)["text"] for node in reason.nodes))) from None
+
+
+def _evaluate(formula: Formula) -> Derivation:
+    scope, whole = formula.scope, _written_out(formula.subject, formula.scope)
+    _check_question(formula, whole)
+    x = _variable_left_open(formula, whole)
+    search = Search(STRATEGIES, scope, may_guess=True)
+    if _is_bare_moment(whole) and (plain := replace(search, may_guess=False, from_scratch=True)).value(whole):
+        search = plain
+    work = Work(formula, formula.subject, prover=ValueChecker(scope, _Witnesses(search), x))
+    work.then(whole, Phrase("definition of {}", listed([name for name in scope.names(work.left) if scope.body(name)])))
+    start = len(work.steps)
+    while len(work.steps) < MAX_LINES and (move := _next(work.line, search, formula)):
+        work.then(move.node, move.reason, minor=move.minor)
+    if written := {part: search.simplified(written_density(part)) for part in work.line.find("density")}:
+        work.then(substituted(work.line, written), Phrase("write out the density"))
+    if len(work.steps) == start and search.pending(whole):
+        raise DeriveError(f"nothing that is assumed gives {_text(formula, search.pending(whole)[0])} a simpler form")
+    finish(work, search)
+    if not work.steps:
+        raise DeriveError(f"{_text(formula, whole)} has no sum, integral, limit or expectation to work out")
+    return _presented(work, whole, x)
+
+
+def _next(line: Node, search: Search, formula: Formula) -> Move | None:
+    for part in search.pending(line):
+        if search.find(part) is None:
+            raise DeriveError(f"no closed form was found for {_text(formula, part)}")
+    return search.step(line)
+
+
+def _written_out(node: Node, scope: Scope) -> Node:
+    """With each defined name written out. A sum stays a sum."""
+    body = scope.body(node) if node.op == "name" else None
+    return _written_out(body, scope) if body else node.map(lambda arg: _written_out(arg, scope))
+
+
+def _over_supports(formula: Formula) -> Formula:
+    """An integral or a sum without ends runs over all the outcomes of a density in it."""
+
+    def bounded(node: Node) -> Node:
+        node = node.map(bounded)
+        if node.op not in ("integral", "sum") or node.args[2:]:
+            return node
+        body, x = node.args
+        laws = [part.args[0] for part in _written_out(body, formula.scope).find("density") if part.has(x)]
+        own = [part.args[0] for part in _written_out(body, formula.scope).find("density") if part.args[1] == x]
+        if not laws or (node.op == "sum" and not own):
+            return node
+        return Node(node.op, (body, x, *(densities.support_of(own[0]) if own else densities.LINE)))
+
+    definitions = {name: bounded(body) for name, body in formula.scope.definitions.items()}
+    return replace(formula, subject=bounded(formula.subject), scope=replace(formula.scope, definitions=definitions))
+
+
+def _laws(whole: Node, scope: Scope) -> list[Node]:
+    drawn = (kind.distribution for kind in scope.kinds.values() if kind.distribution)
+    return add(whole, *drawn).find("distribution")
+
+
+def _check_question(formula: Formula, whole: Node) -> None:
+    scope = formula.scope
+    for part in whole.find("diff", "prod", "information", "probability"):
+        what = {"diff": "a derivative; use diff", "prod": "a product; take its logarithm"}.get(part.op)
+        raise DeriveError(
+            f"evaluate cannot work out {what or ABSTRACT[part.op] + '; name its distribution, or use prove'}"
+        )
+    for part in whole.find("expected", "variance", "covariance"):
+        if not any(kind.sort is Sort.RANDOM for kind in scope.kinds.values()):
+            raise DeriveError(
+                rf"nothing in {_text(formula, part)} is random; say what is, as in assume='x \sim N(0, 1)'"
+            )
+    bound = {part.args[1] for part in whole.find("integral", "sum", "expectation")}
+    for law in _laws(whole, scope):
+        for condition in record_of(law).conditions(*law.args):
+            is_free = not random_in(condition, scope) and not bound & set(free_names(condition))
+            if is_free and not require(condition, scope):
+                raise DeriveError(f"{_text(formula, law)} needs {_text(formula, condition)}")
+
+
+def _variable_left_open(formula: Formula, whole: Node) -> Node | None:
+    """That of an indefinite integral, which must be the whole formula, but for a constant factor."""
+    if not (found := [part for part in whole.walk() if is_indefinite(part)]):
+        return None
+    x = found[0].args[1]
+    if found[1:] or constant_and_rest(whole, lambda part: part.has(found[0]) or depends_on(x)(part))[1] != found[0]:
+        raise DeriveError(f"{_text(formula, found[-1])} is known only up to a constant; give it ends")
+    return x
+
+
+def _is_bare_moment(whole: Node) -> bool:
+    """The mean or the variance of a named distribution is worth deriving."""
+    return whole.op in ("expected", "expectation", "variance") and whole.args[0].op == "name"
+
+
+class _Witnesses:
+    """For the checker, which trusts none of them."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = replace(search, may_guess=False, from_scratch=False)
+
+    def __call__(self, node: Node, scope: Scope) -> Iterator[Node]:
+        try:
+            yield from self._witnesses(node, replace(self.search, scope=scope))
+        except (Needs, NoValue):
+            return
+
+    def _witnesses(self, node: Node, search: Search) -> Iterator[Node]:
+        if node.op == "cuts":
+            yield Node("tuple", tuple(cuts_of(node.args[0], search)))
+            return
+        binder = Binder.of(node)
+        if weight := densities.weight_of(binder.body, binder.variable):
+            yield weight.args[0]
+        if binder.domain and (law := densities.law_of(node, search)):
+            yield law
+        binder = binder._replace(body=densities.written(binder.body, binder, search))
+        for may_guess in False, True:
+            find = self._partial_sum if node.op == "sum" else self._antiderivatives
+            if (witness := find(binder, replace(search, may_guess=may_guess))) is not None:
+                yield witness
+
+    def _antiderivatives(self, integral: Binder, search: Search) -> Node | None:
+        if not integral.domain:
+            return search.value(integral.node())
+        low, high = integral.domain
+        brackets = []
+        for ends in pairwise([low, *cuts_of(integral.node(), search), high]):
+            inner = search.inside(integral._replace(domain=ends).node())
+            body = inner.value(integral.body)
+            if body is None or (found := inner.value(Node("integral", (body, integral.variable)))) is None:
+                return None
+            brackets.append(Node("between", (found, integral.variable, *ends)))
+        return add(*brackets)
+
+    def _partial_sum(self, total: Binder, search: Search) -> Node | None:
+        if not total.domain:
+            return None
+        upto = total._replace(domain=(total.domain[0], n := symbol("#n")))
+        found = search.value(upto.node())
+        return None if found is None or found.find("sum") else found.replace({n: total.variable})
+
+
+def _presented(work: Work, whole: Node, x: Node | None) -> Derivation:
+    """With the unit, the conventions and the constant of integration, and a last line that can become code."""
+    found, scope = work.finish(), work.scope
+    last = found.steps[-1]
+    names = set(free_names(last.node))
+    conditions = tuple(test for test in scope.conditions if names >= set(free_names(test)) and not test.find(*ABSTRACT))
+    kinds = {
+        name: kind for name, kind in scope.kinds.items() if last.node.find(*ABSTRACT) or kind.sort is not Sort.RANDOM
+    }
+    last = replace(last, formula=replace(last.formula, scope=Scope({}, conditions, kinds)))
+    if x:
+        constant = symbol(unused_stem({name.value.stem for name in whole.find("name")}, *"CKc"))
+        last = replace(last, node=last.node + constant, meaning=last.node)
+    notes = [Phrase("The unit is the nat.")] if whole.find("kl", "entropy", "cross_entropy") else []
+    return replace(found, steps=(*found.steps[:-1], last), notes=tuple(notes))
+
+
+def _text(formula: Formula, node: Node) -> str:
+    return formula.spelled(node)["text"]

@@ -1,0 +1,127 @@
+"""Which step comes next in working out a sum, an integral, a limit or an expectation.
+
+A strategy offers steps, best first. The one that is taken is the first from which the rest can be worked out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from derive.calculus.tidy import trim
+from derive.calculus.work import Move, substituted
+from derive.core.effort import spend
+from derive.core.scope import Scope
+from derive.core.tree import Binder, Node, add, apply, terms
+from derive.tasks.conditions import require
+from derive.tasks.constants import simplified
+from derive.verify.certificates import within
+from derive.verify.prover import Prover
+from derive.write.blocks import listed
+
+MAX_DEPTH, MOST_REASONS = 24, 3
+_INSIDE_FIRST = ("integral", "sum", "limit", "between")
+
+Strategy = Callable[[Node, "Search"], Iterator[Move]]
+Found = tuple[Move | None, Node]  # the next step for an operator, if it needs one, and its value
+
+
+class NoValue(Exception):
+    """It is known to diverge, or to have no limit. The message has a {} for each of the nodes."""
+
+    def __init__(self, message: str, *nodes: Node) -> None:
+        self.message, self.nodes = message, nodes
+
+
+@dataclass(frozen=True)
+class Search:
+    """A strategy offers an operator itself, as its last resort, where that may stay in the result."""
+
+    strategies: Mapping[str, Strategy]
+    scope: Scope
+    may_guess: bool = False  # whether SymPy may be asked, in place of the steps that may lead nowhere
+    from_scratch: bool = False  # whether a moment must be derived, and not quoted
+    depth: int = 0
+    _found: dict[object, Found | NoValue | None] = field(default_factory=dict)
+
+    @cached_property
+    def prover(self) -> Prover:
+        return Prover(self.scope)
+
+    def holds(self, sign: str, left: Node, right: Node | int = 0) -> bool:
+        return self.prover.holds(apply(sign, left, right))
+
+    def require(self, sign: str, left: Node, right: Node | int = 0) -> bool:
+        return require(apply(sign, left, right), self.scope)
+
+    def simplified(self, node: Node) -> Node:
+        return simplified(node, self.prover)
+
+    def inside(self, node: Node) -> Search:
+        return replace(self, scope=within(Binder.of(node), self.scope))
+
+    def pending(self, node: Node) -> list[Node]:
+        """The outermost operators."""
+        return [part for part in node.walk(closed=self.strategies) if part.op in self.strategies]
+
+    def value(self, node: Node) -> Node | None:
+        """`node` worked out, with no step checked."""
+        values = {}
+        for part in self.pending(node):
+            if (found := self.find(part)) is None:
+                return None
+            values[part] = found[1]
+        return self.simplified(substituted(node, values))
+
+    def find(self, part: Node) -> Found | None:
+        if self.may_guess and (found := replace(self, may_guess=False).find(part)):
+            return found
+        key = part, self.scope.conditions, self.may_guess, self.from_scratch
+        if key not in self._found and self.depth < MAX_DEPTH:
+            self._found[key] = None  # so that no route leads back here
+            try:
+                self._found[key] = self._first(part)
+            except NoValue as reason:
+                self._found[key] = reason
+            except BaseException:
+                del self._found[key]
+                raise
+        if isinstance(known := self._found.get(key), NoValue):
+            raise known
+        return known
+
+    def _first(self, part: Node) -> Found | None:
+        deeper = replace(self, depth=self.depth + 1)
+        for move in self._moves(part, deeper):
+            spend(20 + move.node.size)
+            if move.node == part:
+                return None, part
+            if (value := deeper.value(move.node)) is not None:
+                return move, value
+        return None
+
+    def _moves(self, part: Node, deeper: Search) -> Iterator[Move]:
+        if part.op in _INSIDE_FIRST and (nested := self.pending(body := part.args[0])):
+            inner = deeper.inside(part)
+            if all(map(inner.find, nested)) and (move := inner.step(body)):
+                yield move._replace(node=part.with_args([move.node, *part.args[1:]]))
+        yield from self.strategies[part.op](part, deeper)
+
+    def step(self, line: Node) -> Move | None:
+        """The next step of each operator that takes the same one. Last steps wait, and are taken in one line."""
+        moves = {part: found[0] for part in self.pending(line) if (found := self.find(part)) and found[0]}
+        if not moves:
+            return None
+        if early := [move for move in moves.values() if self._goes_on(move.node)]:
+            moves = {part: move for part, move in moves.items() if move.reason.words == early[0].reason.words}
+        reasons = list(dict.fromkeys(move.reason for move in moves.values()))[:MOST_REASONS]
+        changed = substituted(line, {part: move.node for part, move in moves.items() if move.reason in reasons})
+        # Like terms are left for the next line, so that the reader sees where each came from.
+        changed = self.simplified(changed) if early else trim(add(*map(self.simplified, terms(changed))))
+        return Move(
+            changed, listed(reasons) if reasons[1:] else reasons[0], minor=all(move.minor for move in moves.values())
+        )
+
+    def _goes_on(self, node: Node) -> bool:
+        return any(found and found[0] for found in map(self.find, self.pending(node)))

@@ -1,0 +1,204 @@
+"""Sums: of powers, geometric, telescoping, and the common power series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from derive.calculus import cas
+from derive.calculus.polynomial import factored
+from derive.calculus.tidy import tidy, trim
+from derive.calculus.work import Move, move_by
+from derive.core.alphabet import unused_stem
+from derive.core.tree import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Binder,
+    Node,
+    add,
+    apply,
+    mul,
+    rational,
+    scripts,
+    symbol,
+    terms,
+    written_out,
+)
+from derive.rules import sums as rules
+from derive.rules.rule import Rule
+from derive.tasks import densities
+from derive.tasks.limits import Approach
+from derive.tasks.parts import (
+    as_fraction,
+    as_powers,
+    coefficients,
+    constant_and_rest,
+    depends_on,
+    linear,
+    multiplied_out,
+    scaled,
+)
+from derive.tasks.search import NoValue, Search
+from derive.verify.certificates import is_infinite
+from derive.write.blocks import Phrase
+
+MOST_WRITTEN_OUT, FARTHEST_START = 6, 3
+
+
+def sum_moves(node: Node, search: Search) -> Iterator[Move]:
+    binder = Binder.of(node)
+    if not binder.domain or any(binder.variable in scripts(name) for name in binder.body.find("name")):
+        return iter([Move(node, Phrase("as given"))])  # a sum of data
+    return _Sum(binder, binder.variable, binder.domain[0], binder.domain[1], search).moves()
+
+
+@dataclass(frozen=True)
+class _Sum:
+    binder: Binder
+    k: Node
+    first: Node
+    last: Node
+    search: Search
+
+    def of(self, body: Node) -> Node:
+        return self.binder._replace(body=body).node()
+
+    def at(self, body: Node, place: Node) -> Node:
+        return self.search.simplified(body.replace({self.k: place}))
+
+    @property
+    def count(self) -> Node:
+        return tidy(self.last - self.first + 1)
+
+    def moves(self) -> Iterator[Move]:
+        body, varies = self.binder.body, depends_on(self.k)
+        count = rational(self.count)
+        if count is not None and count <= MOST_WRITTEN_OUT:
+            yield from self._written_out()
+        if body.find("density"):
+            yield from densities.with_density(self.binder.node(), self.search)
+            return
+        if is_infinite(self.first):
+            return
+        constant, rest = constant_and_rest(body, varies)
+        if rest == ONE and not is_infinite(self.last):
+            yield Move(tidy(self.count * constant), Phrase("{} equal terms", self.count))
+        yield from self._telescoping(constant, rest)
+        if rest.op == "add":
+            yield Move(linear(body, varies, self.of), Phrase("linearity"))
+        if polynomial := coefficients(rest, self.k):
+            yield from self._of_powers(constant, rest, polynomial)
+        yield from self._by_ratio(constant, rest)
+        if len(terms(opened := multiplied_out(body, varies))) > len(terms(rest)) and as_fraction(rest)[1] == ONE:
+            yield Move(self.of(opened), Phrase("multiply out"))
+        if self.search.may_guess:
+            yield from self._guesses()
+
+    def _written_out(self) -> Iterator[Move]:
+        if (terms := written_out(self.binder.node())) is not None:
+            yield Move(terms, Phrase("write out the terms"))
+
+    def _guesses(self) -> Iterator[Move]:
+        if rational(self.count) is not None:
+            yield from self._written_out()
+        found = cas.total(self.binder.body, self.k, self.first, self.last, self.search.scope)
+        if found is not None and is_infinite(found):
+            raise NoValue("the series diverges")
+        if found is not None:
+            yield Move(
+                factored(found), Phrase("a standard series") if is_infinite(self.last) else Phrase("by induction")
+            )
+
+    def _of_powers(self, constant: Node, rest: Node, polynomial: list[Node]) -> Iterator[Move]:
+        if is_infinite(self.last):
+            raise NoValue("the series diverges, since its terms do not tend to 0")
+        for rule in rules.POWER_SUMS:
+            if rule.left.args[0].replace({rules.k: self.k}) == rest:
+                whole, start = (rule.result({rules.n: end}) for end in (self.last, tidy(self.first - 1)))
+                yield move_by(rule, scaled(constant, trim(tidy(whole) - tidy(start))))
+
+    def _telescoping(self, constant: Node, rest: Node) -> Iterator[Move]:
+        """Σ (g(k) - g(k + m)) keeps the first m terms of one, and the last m of the other."""
+        k = self.k
+        if rest.op == "log" and (parts := as_fraction(factored(rest.args[0])))[1] != ONE:
+            yield Move(
+                scaled(constant, self.of(apply("log", parts[0]) - apply("log", parts[1]))), Phrase("log of a quotient")
+            )
+        if len(terms(rest)) == 2:
+            for early, late in (rest.args, rest.args[::-1]):
+                for lag in range(1, FARTHEST_START + 1):
+                    if self.search.inside(self.binder.node()).prover.equal(early.replace({k: k + lag}), -late):
+                        yield from self._telescoped(constant, early, late, lag)
+        above, below = (coefficients(part, k) or [] for part in as_fraction(rest))
+        if above and len(below) > 2 and (apart := cas.partial_fractions(rest, k)) and len(terms(apart)) == 2:
+            yield Move(scaled(constant, self.of(apart)), Phrase("partial fractions"))
+
+    def _telescoped(self, constant: Node, early: Node, late: Node, lag: int) -> Iterator[Move]:
+        ends = [self.at(early, self.first + step) for step in range(lag)]
+        if not is_infinite(self.last):
+            ends += [self.at(late, self.last - step) for step in reversed(range(lag))]
+        elif (tail := Approach(self.k, INFINITY, "", self.search).surely(late)) is None or is_infinite(tail):
+            raise NoValue("the series diverges")
+        else:
+            ends.append(tidy(lag * tail))
+        yield Move(scaled(constant, trim(add(*ends))), Phrase("the sum telescopes"))
+
+    def _by_ratio(self, constant: Node, rest: Node) -> Iterator[Move]:
+        """Terms of the form c rᵏ p(k)."""
+        k, ratios, others = self.k, [], []
+        for base, exponent in as_powers(rest).items():
+            line = coefficients(exponent, k) if not base.has(k) else None
+            if line and len(line) == 2:
+                ratios.append([apply("exp", part) if base == ONE else base**part for part in line])
+            else:
+                others.append(apply("exp", exponent) if base == ONE else base**exponent)
+        if not ratios and not rest.find("factorial", "binomial"):
+            return
+        scale, ratio = (self.search.simplified(mul(*(pair[place] for pair in ratios))) for place in (0, 1))
+        shape = tidy(mul(*others))
+        if shape == ONE and not is_infinite(self.last):
+            yield from self._geometric(constant, rest, ratio)
+            return
+        for rule in (*rules.POWER_SERIES, rules.EXPONENTIAL, rules.BINOMIAL):
+            yield from self._by_series(rule, constant * scale, ratio, shape)
+        if self.first == ZERO and shape == tidy(k / apply("factorial", k)):
+            term = self.search.simplified(constant * scale * ratio) * self.of(ratio**k / apply("factorial", k))
+            yield Move(term, Phrase("cancel {}, and shift the index", k))
+
+    def _geometric(self, constant: Node, rest: Node, ratio: Node) -> Iterator[Move]:
+        k = self.k
+        if self.at(rest, self.last) == ONE != self.at(rest, self.first):
+            j = symbol(unused_stem({name.value.stem for name in self.binder.node().find("name")}, *"jkm"))
+            turned = Node("sum", (tidy(tidy(1 / ratio) ** j), j, ZERO, tidy(self.count - 1)))
+            yield Move(scaled(constant, turned), Phrase("substitute {}", apply("==", j, self.last - k)))
+        elif self.search.require("!=", ratio, 1):
+            value = rules.GEOMETRIC.result({rules.r: ratio, rules.n: self.count})
+            if self.search.holds(">", ratio, 1):
+                value = (ratio**self.count - 1) / (ratio - 1)
+            yield move_by(rules.GEOMETRIC, scaled(tidy(constant * self.at(rest, self.first)), value))
+
+    def _is_small(self, ratio: Node) -> bool:
+        return self.search.require(">", ratio, -1) and self.search.require("<", ratio, 1)
+
+    def _by_series(self, rule: Rule, scale: Node, ratio: Node, shape: Node) -> Iterator[Move]:
+        pattern, _, first, last = rule.left.args
+        names = {rules.k: self.k, rules.n: self.last}
+        if last.replace(names) != self.last or tidy(pattern.replace({**names, rules.r: ONE})) != shape:
+            return
+        is_alternating = shape == tidy(1 / self.k) and rational(ratio) == -1
+        if rule in rules.POWER_SERIES and not is_alternating and not self._is_small(ratio):
+            raise NoValue("the series diverges, since it needs {}", apply("<", apply("abs", ratio), 1))
+        value, skipped = rule.result({**names, rules.r: ratio}), rational(tidy(self.first - first))
+        if rule is rules.BINOMIAL and (other := _base_to(self.last, scale)):
+            scale, value = scale / other**self.last, tidy(other + tidy(other * ratio)) ** self.last
+        if shape == ONE:
+            value = ratio**self.first * value
+        elif skipped in range(FARTHEST_START + 1):
+            value -= add(*(self.at(shape * ratio**self.k, first + step) for step in range(int(skipped or 0))))
+        else:
+            return
+        yield move_by(rule, self.search.simplified(scale * value))
+
+
+def _base_to(power: Node, node: Node) -> Node | None:
+    """The q of a factor qⁿ."""
+    return next((base for base, own in as_powers(node).items() if own == power and base != ONE), None)
