@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from itertools import chain, count, groupby, islice, permutations, product
 
-from derive.core.affine import length
+from derive.core.affine import length, placed, unwrapped
 from derive.core.effort import spend
 from derive.core.tree import BINDERS, Node, index, is_index, is_symbol, mul, reindex, size_of
 from derive.verify.entrywise import EntrywiseForm
@@ -54,6 +54,9 @@ def summed(body: Node, bound: Sequence[Node]) -> Node:
 class SumForm(EntrywiseForm):
     def _compute(self, node: Node) -> Ratio:
         match node.op, node.args:
+            case "sum", (body, k, *_) if _names_places(body, k):
+                places = (placed(place + 1, size_of(k)) for place in range(int(size_of(k).value)))
+                return sum((self(unwrapped(moved(body, {k: place}))) for place in places), self.zero)
             case "sum", (_, k, *_) if is_index(k):
                 return self.total(*self.opened_sum(node))
             case "delta", (i, j):
@@ -228,6 +231,12 @@ class SumForm(EntrywiseForm):
             chosen = options[True] or options[False] or [monomial]
             result += reduce(Ratio.__add__, chosen) * (coefficient / len(chosen))
         return self.reduced(result)
+
+
+def _names_places(body: Node, k: Node) -> bool:
+    """Whether `body` tells each value of the index apart, as the entries of an explicit matrix do."""
+    tests = (test.args for test in body.find("=="))
+    return is_index(k) and size_of(k).op == "number" and any(a == k and b.op == "number" for a, b in tests)
 
 
 def _picked(delta: Node, bound: Indices) -> dict[Node, Node] | None:

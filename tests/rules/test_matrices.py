@@ -19,7 +19,7 @@ def sides(table, rule):
     """A checker, and both sides with something that varies for each letter."""
     by = "t" if table == "DIFFERENTIALS" else "x"
     vector = "x + t y" if by == "t" else "x"
-    source = rf"""u = \tanh(A ({vector})); v = \sigma(B ({vector})); U = C + t A; V = B + t C; X = A + t B
+    source = rf"""u = \exp(A ({vector})); v = \sigma(B ({vector})); U = C + t A; V = B + t C; X = A + t B
     L = a^T S u + v^T U V X y"""
     problem = Problem(indexed(derive.parse(source, SHAPES)))
     n = problem.tensors[symbol("a")][0]
