@@ -208,7 +208,9 @@ class Failure:
             return False
         if self.stale:  # after one of these, it may be about another function altogether
             changes = set(changes) - {Change.CONSTANT, Change.FUNCTION, Change.OPERATOR}
-        for later in (True,) if link.is_restatement or self.left_is_meant else (True, False):
+        # A left side such as f(1/t) says what the link is about.
+        is_given = link.is_restatement or self.left_is_meant or reading.left.op == "call"
+        for later in (True,) if is_given else (True, False):
             mend = self.search.mend(self.trial, later=later, gentle=GENTLE.issuperset(changes))
             if mend and mend.change in changes and not self._undoes(mend, reading.left if later else reading.right):
                 return True

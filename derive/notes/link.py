@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
 from derive.core.tree import BINDERS, COMPARISONS, ONE, Node, family, rational
@@ -73,7 +74,7 @@ class ChainLink:
 
     def is_lifted(self, given: Given) -> bool:
         """Whether its “for all” ends what another sentence assumed."""
-        names = set((given.node if isinstance(given, Condition) else given.name).find("name"))
+        names = set(given.node.find("name")) if isinstance(given, Condition) else {given.name}
         any_index = names <= self.env.counters and cues.FOR_ALL.search(self.span.context)
         return not self.is_near(given) and bool(names <= self.arbitrary or any_index)
 
@@ -160,9 +161,8 @@ def _under(link: ChainLink, plain: Reading, known: list[Definition], conditions:
     bounds = tuple(c for c in conditions if c not in equations)
     totals = tuple(c for c in equations if c.node.find(*BINDERS))
     choices = [(), bounds, bounds + totals, *((*bounds, c) for c in equations[-3:]), *zip(bounds[-MAX_ALONE:])]
-    for reading in plain, plain.given(*values), plain.given(*of_inputs):
-        for chosen in dict.fromkeys(choices):
-            yield replace(reading.reaching(link.env, (c.node for c in chosen)), conditions=chosen)
+    for given, chosen in dict.fromkeys(product([(), tuple(values), tuple(of_inputs)], choices)):
+        yield replace(plain.given(*given).reaching(link.env, (c.node for c in chosen)), conditions=chosen)
     # The other values may be left over from an earlier example.
     yield replace(plain.given(*filter(link.is_near, values)), conditions=bounds)
     yield from (replace(plain.given(value), conditions=bounds) for value in values[-MAX_ALONE:])
