@@ -15,7 +15,7 @@ from derive.notes.environment import SIGMA, Condition, Definition, Given, spell
 from derive.notes.grounding import MAY_BE_PRODUCT
 from derive.notes.link import ChainLink
 from derive.notes.mends import shape
-from derive.notes.reading import NoPoint, Reading, Unknown
+from derive.notes.reading import NoPoint, Reading, Undecidable
 from derive.notes.trial import Trial, trials
 from derive.verify.prover import Prover
 
@@ -120,7 +120,7 @@ def _under_what_stands(link: ChainLink, passed: list[Trial]) -> list[Trial]:
         except NoPoint:
             if assumes or partial or values:
                 raise Objection(f"the note says {said}, and no such point was found at which it holds") from None
-        except Unknown:
+        except Undecidable:
             pass  # a condition in notation that cannot be tried
         if fuller[-1].miss is not None:
             raise Objection(f"it fails where {said}")

@@ -26,7 +26,7 @@ from derive.core.tree import (
 )
 from derive.notes.environment import ANY_INDEX, Definition, is_delta, spell
 from derive.notes.grammar import ANY_BASE, SOLE_INPUT, entry
-from derive.notes.reading import NOT_SCALAR, Unknown
+from derive.notes.reading import NOT_SCALAR, Undecidable
 from derive.notes.sizes import Places, Sizing
 from derive.read.conventions import is_bold, is_capital
 from derive.read.vocabulary import BUILT_IN
@@ -60,7 +60,7 @@ class Grounding:
         key = node, places if letters is None else tuple(place for place in places if place[0] in letters)
         if key not in self.known:
             if len(self.known) > MAX_NODES:
-                raise Unknown(TOO_LARGE)
+                raise Undecidable(TOO_LARGE)
             spend(4)
             if fact := self.reading.facts.get(node):
                 self._guess(f"it rests on line {fact.side.line}, which could not be checked")
@@ -88,7 +88,7 @@ class Grounding:
         scope = Scope(definitions) if self.unlinked else self.so_far
         for pair, problem in self.unlinked.items():
             if not scope.depends(*pair):
-                raise Unknown(problem)
+                raise Undecidable(problem)
         return scope
 
     def _guess(self, words: str) -> None:
@@ -123,7 +123,7 @@ class Grounding:
                 return ZERO
             case op, parts if op in _SCALAR:
                 return Node(op, tuple(self(part, places) for part in parts), None if op == "log" else node.value)
-        raise Unknown(NOT_SCALAR)
+        raise Undecidable(NOT_SCALAR)
 
     def _resolved(self, node: Node) -> Node:
         return self.definitions.get(node, node)
@@ -139,7 +139,7 @@ class Grounding:
             return at[name]
         if is_bold(name.value) and is_capital(name.value) and not name.value.below:
             if not self.reading.scalar:
-                raise Unknown(NOT_SCALAR)
+                raise Undecidable(NOT_SCALAR)
             self._guess(NOT_SCALAR)
         for index in self.reading.free(name):
             if index not in at:
@@ -155,7 +155,7 @@ class Grounding:
         label = spell(Node("name", value=replace(concrete.value, joint=",", brackets="()")))
         flat = Node("name", value=Name(label, name.value.accent, spelling=label))
         if flat in self._open:
-            raise Unknown(f"{label} is defined in terms of itself")
+            raise Undecidable(f"{label} is defined in terms of itself")
         if flat not in self.families:
             self.families[flat] = family(name)
             if "(" in name.value.stem:
@@ -181,11 +181,11 @@ class Grounding:
         args = (Node("held", args[:1]), *args[1:]) if primes else args
         arguments = {old: new for old, new in zip(definition.parameters, args) if old != new}
         if any(self.reading.substituted(text, {old: new}) == text for old, new in arguments.items()):
-            raise Unknown(f"the definition of {spell(name)} does not show its parameter")
+            raise Undecidable(f"the definition of {spell(name)} does not show its parameter")
         if self.reading.free(*arguments) or (not definition.span and self.reading.free(*args) and self.places[1:]):
             self._guess(f"{spell(name)} may be a function of a whole vector")
         if name in self._open or definition in self._open.values():
-            raise Unknown(f"{spell(name)} is defined in terms of itself")
+            raise Undecidable(f"{spell(name)} is defined in terms of itself")
         self.used[definition] = None
         for arg in args:  # first, so that f(f(x)) is not taken for a circle
             self(arg, places)
@@ -214,18 +214,18 @@ class Grounding:
     def _derivative(self, body: Node, variable: Node, places: Places, direct: bool) -> Node:
         reached = self.so_far.names(body)
         if len(self.so_far.inline(body).find("diff")) > MAX_DERIVATIVES:
-            raise Unknown("it has too many derivatives inside one another")
+            raise Undecidable("it has too many derivatives inside one another")
         if variable == SOLE_INPUT:
             self._guess("a prime may or may not be a derivative")
             if len(inputs := self.so_far.inputs(body)) > 1 and symbol("x") not in inputs:
-                raise Unknown("it is unclear which variable the prime refers to")
+                raise Undecidable("it is unclear which variable the prime refers to")
             return derivative(body, inputs.pop() if len(inputs) == 1 else symbol("x"))
         flat = self(variable, places)
         if flat.op == "pow" and flat.args[0].op == "name":  # by σ², which may stand in the body as σ or σ⁴
             return self._derivative(body, variable.args[0], places, direct) / derivative(flat, flat.args[0])
         if flat.op != "name" or (direct and self._resolved(body).has(flat)):  # by a formula, or by one place
             if not flat.find("name") or not (body := self._resolved(body)).has(flat):
-                raise Unknown(f"there is no derivative by {spell(variable)} here")
+                raise Undecidable(f"there is no derivative by {spell(variable)} here")
             return derivative(body.replace({flat: (held := self._held(flat))}), held)
         if not reached or flat in reached or self.families.get(flat, flat) in map(self.families.get, reached):
             return derivative(body, flat)
@@ -246,12 +246,12 @@ class Grounding:
         else:
             self.sized = True
         if values is None:
-            raise Unknown("the bounds of a sum are not whole numbers")
+            raise Undecidable("the bounds of a sum are not whole numbers")
         if any(value.value not in values for _, value in self.places):
             self._guess("an index may lie outside the range of a sum")
         others = tuple(place for place in places if place[0] != index)
         if (written := unrolled(total.op, values, lambda k: self(body, (*others, (index, k))))) is None:
-            raise Unknown(TOO_LARGE if values else "a maximum or a minimum is over no values")
+            raise Undecidable(TOO_LARGE if values else "a maximum or a minimum is over no values")
         return written
 
     def _of_a_matrix(self, op: str, name: Node, places: Places) -> Node:
@@ -289,6 +289,6 @@ def _with_inner_product(parts: tuple[Node, ...]) -> Node:
     k = next(k for k, part in enumerate(parts) if part.op == "transpose")
     pair = [parts[k].args[0], *parts[k + 1 : k + 2]]
     if len(pair) < 2 or not all(part.op == "name" and part.value.stem.islower() for part in pair):
-        raise Unknown(NOT_SCALAR)
+        raise Undecidable(NOT_SCALAR)
     product = Node("sum", (mul(*(entry(vector, ANY_INDEX) for vector in pair)), ANY_INDEX))
     return mul(*parts[:k], product, *parts[k + 2 :])

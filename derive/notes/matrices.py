@@ -26,7 +26,7 @@ from derive.core.tree import (
 from derive.notes import cues
 from derive.notes.environment import Definition, spell
 from derive.notes.link import ChainLink
-from derive.notes.reading import Reading, Unknown
+from derive.notes.reading import Reading, Undecidable
 from derive.notes.sizes import MAX_WRITTEN_OUT
 from derive.notes.terms import Term
 from derive.read.conventions import BIASES, VECTORS, is_bold, is_capital
@@ -42,7 +42,7 @@ _USUAL_SCALARS = tuple("JLMNTZ")  # capitals that are more often a loss, a count
 _TIMES = re.compile(r"\\(?:cdot(?!s)|bullet|times|ast)|[·⋅∙•×∗]|(?<![\^{])\*")
 
 
-class Shapes:
+class MatrixNames:
     """The names of a link under one reading, and which of them are vectors and matrices."""
 
     def __init__(self, link: ChainLink, reading: Reading) -> None:
@@ -65,7 +65,7 @@ class Shapes:
             for use in sides.find("name", "call"):
                 is_call = use.value == (known.name.value, 0) and len(use.args) == len(known.parameters)
                 if is_call or (use == known.name and known.span):
-                    with suppress(Unknown):
+                    with suppress(Undecidable):
                         arguments = {old: new for old, new in zip(known.parameters, use.args) if old != new}
                         sides = sides.replace({use: self.reading.substituted(tree(known.body), arguments)})
                         self.used[known] = None

@@ -11,7 +11,7 @@ from itertools import chain
 from derive.core.effort import allowance
 from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms
 from derive.core.values import precision
-from derive.notes.reading import Unknown
+from derive.notes.reading import Undecidable
 from derive.notes.trial import EFFORT, Trial, is_borne_out
 from derive.verify.sampling import PRECISIONS, at
 
@@ -71,7 +71,7 @@ def find_mend(failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
             if reading.words and mend.change not in GENTLE:
                 continue  # such a reading is a guess already
             scratch.known = dict(known) if len(scratch.known) > len(known) + 1_000 else scratch.known
-            with suppress(Unknown):
+            with suppress(Undecidable):
                 fits = failed.is_close(point(target), point(scratch(mend.node)))
                 scratch.guesses = dict(guesses)
                 mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)

@@ -14,11 +14,11 @@ from derive.notes.grammar import Parse, entry
 from derive.notes.terms import Term
 
 
-class Unknown(Exception):
+class Undecidable(Exception):
     """Why a link cannot be decided under a reading."""
 
 
-class NoPoint(Unknown):
+class NoPoint(Undecidable):
     """None was found that meets the conditions and gives both sides a value."""
 
 
@@ -143,7 +143,7 @@ class Reading:
         whole = Node("name", value=replace(node.value, below=()))
         if whole in arguments:
             if arguments[whole].op != "name":
-                raise Unknown(NOT_SCALAR)
+                raise Undecidable(NOT_SCALAR)
             return entry(arguments[whole], *node.value.below)
         if node not in within and (found := self.meaning(node)) and not found[0].is_value:
             body = reindex(found[0].body.node, found[1]) if found[0].name != node else found[0].body.node

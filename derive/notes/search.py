@@ -10,9 +10,9 @@ from derive.notes.alternatives import alternatives, index_cases
 from derive.notes.approval import Objection, approve
 from derive.notes.grounding import TOO_LARGE
 from derive.notes.link import ChainLink, stated
-from derive.notes.matrices import Shapes
+from derive.notes.matrices import MatrixNames
 from derive.notes.mends import find_mend
-from derive.notes.reading import NOT_SCALAR, Reading, Unknown
+from derive.notes.reading import NOT_SCALAR, Reading, Undecidable
 from derive.notes.trial import EFFORT, Trial, trials
 
 MAX_FAILURES = 6  # in which a mend is sought
@@ -47,10 +47,10 @@ class Search:
         if self.failed and self.failed[0].reading not in bases:  # the first could not be tried
             bases.append(self.failed[0].reading)
         has_matrices = self.obstacle == NOT_SCALAR or said[0].find("transpose")
-        if has_matrices or Shapes(self.link, said[0]).matter:
+        if has_matrices or MatrixNames(self.link, said[0]).matter:
             bare = [] if self.link.find("diff") else [_without_formulas(said[0])]
-            distinct = {(shapes := Shapes(self.link, base)).sides: shapes for base in (*bases[::-1], *bare)}
-            for restated in filter(None, map(Shapes.in_indices, distinct.values())):
+            distinct = {(shapes := MatrixNames(self.link, base)).sides: shapes for base in (*bases[::-1], *bare)}
+            for restated in filter(None, map(MatrixNames.in_indices, distinct.values())):
                 yield restated, False
                 definitions = tuple(dict.fromkeys(fullest.definitions + restated.definitions))
                 yield replace(restated, definitions=definitions, conditions=fullest.conditions), False
@@ -69,17 +69,17 @@ class Search:
                 self._weigh(reading, done)
             elif likely:
                 self.failed.append(done[-1])
-        except Unknown as unknown:
+        except Undecidable as unknown:
             self.obstacle = self.obstacle or str(unknown)
         except Objection as objection:
             self.doubt = self.doubt or str(objection)
 
     def _weigh(self, reading: Reading, passed: list[Trial]) -> None:
         if all(trial.trivial for trial in passed) and _may_vanish(passed[0], self.link):
-            raise Unknown("both sides may be zero only because nothing relates them")
+            raise Undecidable("both sides may be zero only because nothing relates them")
         if reading.tentative:
             raise Objection(f"it holds only if {reading.words}")
-        if reading.in_indices or not (shapes := Shapes(self.link, reading)).matter:
+        if reading.in_indices or not (shapes := MatrixNames(self.link, reading)).matter:
             self.passed, self.capitals = approve(self.link, passed), [] if reading.in_indices else shapes.capitals
             return
         self.doubt = self.doubt or NOT_SCALAR

@@ -9,7 +9,7 @@ from flint import arb
 
 from derive.core.tree import ZERO, Node, both, number
 from derive.core.values import Point
-from derive.notes.reading import Reading, Unknown
+from derive.notes.reading import Reading, Undecidable
 from derive.verify.sampling import SIZES, size_rows
 
 MAX_INDICES = 4
@@ -59,7 +59,7 @@ class Sizing:
         reading = self.reading
         free = reading.free(reading.left, reading.right)
         if len(free) > MAX_INDICES:
-            raise Unknown(f"it has more than {MAX_INDICES} free indices")
+            raise Undecidable(f"it has more than {MAX_INDICES} free indices")
         test = both(*(given.node for given in reading.conditions if set(given.node.find("name")) <= set(free)))
         orders = [*test.find("<", ">", "<=", ">=", "number"), *reading.find("<", ">", "<=", ">=")]
         ordered = any(order.op == "number" or set(order.args) & set(free) for order in orders)
@@ -78,5 +78,5 @@ def each_size(reading: Reading) -> list[Sizing]:
         return [Sizing(reading, (reading.size,))]
     rows = size_rows(reading.sums)
     if rows[0][0] > MAX_LENGTH:
-        raise Unknown(f"it would have to be tried with sums of over {MAX_LENGTH} terms")
+        raise Undecidable(f"it would have to be tried with sums of over {MAX_LENGTH} terms")
     return [Sizing(reading, row[:1] if reading.same_range else row) for row in rows]

@@ -15,7 +15,7 @@ from derive.core.tree import COMPARISONS, Node, add, number
 from derive.core.values import ball, precision
 from derive.notes.environment import Definition, Given
 from derive.notes.grounding import Grounding
-from derive.notes.reading import NoPoint, Reading, Unknown
+from derive.notes.reading import NoPoint, Reading, Undecidable
 from derive.notes.sizes import Sizing, each_size
 from derive.verify.prover import Prover
 from derive.verify.sampling import DRAWS, PRECISIONS, SIZES, Comparison, Counterexample, Inputs, at
@@ -175,12 +175,12 @@ def trials(reading: Reading, relation: str, thorough: bool = False) -> list[Tria
     count = len(done)
     for sizes in others:
         # The conditions may rule this size out, or it may be too large. But matrices must be tried oblong.
-        with suppress(NoPoint if reading.ranges else Unknown):
+        with suppress(NoPoint if reading.ranges else Undecidable):
             done += _trials_at(sizes, relation, thorough=False)
         if done[-1].miss is not None:
             break
     if len(done) == count:
-        raise Unknown("it could be tried at one size only")
+        raise Undecidable("it could be tried at one size only")
     return done
 
 
@@ -198,7 +198,7 @@ def _trials_at(sizes: Sizing, relation: str, thorough: bool) -> list[Trial]:
 
 def is_borne_out(reading: Reading, relation: str = "=") -> bool:
     """Whether every trial passes, and not merely as 0 = 0."""
-    with suppress(Unknown):
+    with suppress(Undecidable):
         done = trials(reading, relation)
         return done[-1].miss is None and not all(trial.trivial for trial in done)
     return False
