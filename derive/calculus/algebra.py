@@ -26,7 +26,7 @@ def rewritings(node: Node) -> Iterator[Route]:
     with suppress(Undecided, Undefined):
         ring = Polynomials(node)
         value = ring.ratio(node)
-        route = _common_denominator(node)
+        route = over_one_denominator(node)
         if route and route[0].node.op == "div":
             top, bottom = route[0].node.args
             route += [Move(expanded(top) / bottom, Phrase("collect terms"), minor=True)]
@@ -52,7 +52,7 @@ def _ending(route: list[Move], last: Node, reason: Phrase) -> Route:
     return [*route, Move(last, reason)]
 
 
-def _common_denominator(node: Node) -> list[Move]:
+def over_one_denominator(node: Node) -> list[Move]:
     parts = [product(term) for term in terms(node)]
     below = Product(Fraction(lcm(*(1 if part.decimal else part.coefficient.denominator for part in parts))))
     for part in parts:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
+from derive.calculus.slips import Change
 from derive.core.tree import COMPARISONS, Node, family
 from derive.notes import cues, wording
 from derive.notes.chains import EQUALS, RelationChain, Side, find_chains
@@ -14,7 +15,7 @@ from derive.notes.evidence import UNSAID, diagnose
 from derive.notes.findings import Finding, LinkVerdict
 from derive.notes.learning import Learner
 from derive.notes.link import ChainLink
-from derive.notes.mends import GENTLE, Change
+from derive.notes.mends import GENTLE
 from derive.notes.search import Search
 from derive.notes.spans import Span
 from derive.notes.terms import Term

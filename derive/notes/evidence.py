@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from derive.calculus.slips import Change, Mend
 from derive.core.effort import allowance
 from derive.core.functions import SWITCHES
 from derive.core.tree import BINDERS, Node, factors, rational, symbol
@@ -21,7 +22,7 @@ from derive.notes.approval import ROUNDING
 from derive.notes.environment import SIGMA, head_of, names_in, spell
 from derive.notes.grounding import TOO_LARGE
 from derive.notes.link import ChainLink
-from derive.notes.mends import ANY, GENTLE, Change, Mend, shape
+from derive.notes.mends import ANY, GENTLE, shape
 from derive.notes.search import Search
 from derive.notes.spans import NEARBY
 from derive.notes.trial import EFFORT, Trial, is_borne_out

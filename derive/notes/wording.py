@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from flint import arb
 
+from derive.calculus.slips import Mend
 from derive.core.tree import Node, add
 from derive.notes.environment import spell
 from derive.notes.findings import Finding
-from derive.notes.mends import Mend
 from derive.notes.trial import Trial
 
 MAX_INPUTS = 12  # shown of a counterexample

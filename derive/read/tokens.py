@@ -75,6 +75,7 @@ _SIGNS = {
     "in": r"\in ∈",
     "succ": r"\succ ≻",
     "succeq": r"\succeq ⪰ ≽",
+    "preceq": r"\preceq ⪯ ≼",
     "and": r"\land \wedge && ∧",
     "or": r"\lor \vee ∨",
     "not": r"\neg \lnot ¬",

@@ -90,9 +90,9 @@ class Checker(Prover):
 
     def positive(self, node: Node) -> bool:
         """Proved, since a rule that needs it would be wrong wherever no sample happened to fall."""
-        return self._has_sign(node, ">")
+        return self.has_sign(node, ">")
 
-    def _has_sign(self, node: Node, relation: str) -> bool:
+    def has_sign(self, node: Node, relation: str) -> bool:
         """Whether `node` > 0, or ≥ 0, follows from the signs of its sums and entries, each taken as a plain symbol."""
         parts = [*node.find("diff", "delta", "inverse", *BINDERS), *leaves(node)]
         symbols = {part: symbol("u", k) for k, part in enumerate(parts)}
@@ -117,25 +117,25 @@ class Checker(Prover):
         defined = is_symbol(part) and tensor_of(part) in system.definitions
         if defined or part.op in _SIGN_KEEPING:
             body = system.body(part) if defined else part.args[0]
-            yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self._has_sign(body, sign)), 1)
+            yield from islice((apply(sign, part, 0) for sign in (">", ">=") if self.has_sign(body, sign)), 1)
 
     def check_domain(self) -> None:
         """Whatever follows from a formula that has no value is no derivation."""
         rng = np.random.default_rng(0)
-        if not any(np.isfinite(self._draw(rng, *trial)(self.system.subject).array).any() for trial in TRIALS):
+        if not any(np.isfinite(self.draw(rng, *trial)(self.system.subject).array).any() for trial in TRIALS):
             raise DeriveError("the formula had no real value where it was tried; give its domain, as in x_i > 10")
 
     @cached_property
     def _samples(self) -> list[Evaluation]:
         rng = np.random.default_rng(0)
-        samples = [self._draw(rng, *trial) for trial in TRIALS]
+        samples = [self.draw(rng, *trial) for trial in TRIALS]
         reached = {case for sample in samples for case in self._cases(sample)}
         possible = sum(2 ** len(tests) for tests in self._tests.values())
         for k in range(CANDIDATES):
             if len(samples) == MAX_TRIALS or len(reached) == possible:
                 break
             reach = 3.0 ** (k % 5 - 1)
-            sample = self._draw(rng, TRIALS[k % 3][0], -reach, reach)
+            sample = self.draw(rng, TRIALS[k % 3][0], -reach, reach)
             if new := self._cases(sample) - reached:
                 reached |= new
                 samples.append(sample)
@@ -158,7 +158,7 @@ class Checker(Prover):
             found |= {(tensor, row.tobytes()) for row in outcomes.reshape(-1, len(tests))}
         return found
 
-    def _draw(self, rng: np.random.Generator, cycle: tuple[int, ...], low: float, high: float) -> Evaluation:
+    def draw(self, rng: np.random.Generator, cycle: tuple[int, ...], low: float, high: float) -> Evaluation:
         system, scope = self.system, self.system.formula.scope
         sizes = drawn(system, cycle)
         conditions = [name for condition in scope.conditions for name in entries(condition)]

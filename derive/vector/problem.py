@@ -55,7 +55,8 @@ class Problem:
         as_written = replace(components, scope=replace(components.scope, definitions=components.wholes))
         self.scope = Labels(System(as_written)).formula.scope
         bodies = {name: elaborated(body) for name, body in self.scope.definitions.items()}
-        self.definitions = {name: self.algebra(self._sized(body)) for name, body in bodies.items()}
+        self.bodies = {name: self._sized(body) for name, body in bodies.items()}  # with nothing tidied
+        self.definitions = {name: self.algebra(body) for name, body in self.bodies.items()}
         self.subject = next(name for name in bodies if tensor_of(name) == tensor_of(components.subject))
         self.written = {self.algebra(self._sized(part)): book for part, book in elaborated.written.items()}
         self.written |= {self.definitions[name]: book for name, book in self.scope.definitions.items()}
@@ -193,9 +194,15 @@ class ArrayChecker(Prover):
         before, after = self._entries(before, after)
         return before, after
 
-    def _entries(self, *lines: Node) -> list[Node]:
+    def is_nonnegative(self, node: Node) -> bool:
+        return self.checker.has_sign(self._entries(node)[0], ">=")
+
+    def axes(self, *lines: Node) -> tuple[Node, ...]:
         widest = max(lines, key=lambda line: self.problem.shape(line).rank)
-        axes = self._indexer.axes(widest, [k for line in lines for k in line.find("index")])
+        return self._indexer.axes(widest, [k for line in lines for k in line.find("index")])
+
+    def _entries(self, *lines: Node) -> list[Node]:
+        axes = self.axes(*lines)
         return [self.meaning(line, axes) for line in lines]
 
     def meaning(self, line: Node, axes: tuple[Node, ...] | None = None) -> Node:

@@ -129,11 +129,19 @@ class Prover:
 
     def is_closed(self, node: Node) -> bool:
         """Whether the normal form of `node` has no expectation left in it."""
+        return self.closed_form(node) is not None
+
+    def closed_form(self, node: Node) -> Node | None:
+        """That normal form. Where it differs from one region to another, it is `node` itself."""
+        found = set()
 
         def test(form: NormalForm) -> bool:
-            return not form.node(form(node)).find("expected", "expectation")
+            found.add(own := form.node(form(node)))
+            return not own.find("expected", "expectation")
 
-        return self._always(test, frozenset(self.scope.names(node)))
+        if not self._always(test, frozenset(self.scope.names(node))):
+            return None
+        return found.pop() if len(found) == 1 else node
 
     def is_empty(self) -> bool:
         """Whether it is proved that no point is in the domain."""

@@ -1,0 +1,119 @@
+"""The small changes by which a writer slips, and by which a false line may be mended."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from fractions import Fraction
+
+from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms
+
+MAX_NAMES = 8  # that a mend may bring in
+TWO = number(2)
+_TWINS = {"sin": "cos", "sinh": "cosh", "max": "min", "tanh": "sigmoid", "exp": "log"}
+_TWINS |= {second: first for first, second in _TWINS.items()}
+
+Put = Callable[[Node], Node]  # a side with something else in one place
+
+
+class Change(StrEnum):
+    SIGN = "a sign"
+    NUMBER = "a number"
+    FACTOR = "a factor"
+    POWER = "a power"
+    OPERATOR = "an operator"
+    FUNCTION = "a function"
+    LETTER = "a letter"
+    CONSTANT = "a number that stands for a letter"
+    INDEX = "an index"
+    EXTRA = "an extra part"
+    MISSING = "a missing part"
+
+
+@dataclass(frozen=True)
+class Mend:
+    change: Change
+    part: Node  # of the side as it was
+    node: Node  # the mended side
+
+
+def gentle_changes(side: Node, ratio: float) -> Iterator[Mend]:
+    """The smallest changes first."""
+    places = list(_places(side, lambda new: new))
+    yield from (Mend(Change.SIGN, part, put(_negated(part))) for part, put in places)
+    for part, put in places:
+        if part.op == "number" and isinstance(value := part.value, int):
+            for other in dict.fromkeys([*map(Fraction, [value + 1, value - 1, 2 * value, 1, 2]), Fraction(value, 2)]):
+                yield Mend(Change.NUMBER if other else Change.EXTRA, part, put(number(other)))  # a 0 can erase names
+    for part, put in places:
+        yield from (Mend(Change.FACTOR, part, put(new)) for new in (TWO * part, part / TWO))
+    if 1 / 12 <= abs(ratio) <= 12:
+        yield Mend(Change.FACTOR, side, number(Fraction(ratio).limit_denominator(12)) * side)
+
+
+def other_changes(side: Node, names: list[Node], indices: list[Node]) -> Iterator[Mend]:
+    places = list(_places(side, lambda new: new))
+    for part, put in places:
+        yield from (Mend(change, part, put(new)) for change, new in _rewritten(part, names, indices))
+    small = dict.fromkeys(part for part, _ in places if 1 < part.size < 9)
+    factors = [*names, *(ONE - name for name in names), *small][: 3 * MAX_NAMES]
+    addends = [ONE, *names, *(name**TWO for name in names)]
+    for part, put in places:
+        outer = part is side or part in terms(side)
+        if outer or part.op == "add" or part.size < 3:
+            scaled = [new for extra in (factors if outer else names) for new in (extra * part, part / extra)]
+            shifted = [new for extra in addends for new in (extra + part, part - extra, extra - part)]
+            yield from (Mend(Change.MISSING, part, put(new)) for new in scaled + shifted)
+
+
+def cross_terms(side: Node, other: Node) -> Iterator[Mend]:
+    """The 2ab that is lost in squaring a + b."""
+    for square in other.find("pow"):
+        if rational(square.args[1]) == 2 and len(both := terms(square.args[0])) == 2:
+            for part, put in _places(side, lambda new: new):
+                if part.op == "add":
+                    yield Mend(Change.MISSING, part, put(add(part, mul(TWO, *both))))
+
+
+def _rewritten(part: Node, names: list[Node], indices: list[Node]) -> Iterator[tuple[Change, Node]]:
+    yield from ((Change.POWER, new) for new in (part.args[0] if part.op == "pow" else part**TWO, ONE / part))
+    match part:
+        case Node("add" | "mul" as op, args):
+            join, other = (add, mul) if op == "add" else (mul, add)
+            yield from ((Change.EXTRA, join(*args[:k], *args[k + 1 :])) for k in range(len(args)))
+            yield Change.OPERATOR, other(*args)
+            if len(args) == 2:
+                second = args[1].args[0] if args[1].op == "neg" else args[1]
+                yield from ((Change.OPERATOR, args[0] / second), (Change.OPERATOR, args[0] * second))
+        case Node("div", (top, bottom)):
+            yield from ((Change.OPERATOR, top * bottom), (Change.OPERATOR, top - bottom), (Change.EXTRA, top))
+        case Node(op, args) if op in _TWINS:
+            yield Change.FUNCTION, Node(_TWINS[op], args)
+        case Node("name" | "number"):
+            yield Change.FUNCTION, Node("log", (part,))
+            below = part.value.below if part.op == "name" else ()
+            moved = [(*below[:k], index, *below[k + 1 :]) for k in range(len(below)) for index in indices]
+            for scripts in [*moved, below[::-1]] if below else ():
+                yield Change.INDEX, Node("name", value=replace(part.value, below=scripts, spelling=""))
+            yield from ((Change.LETTER if part.op == "name" else Change.CONSTANT, name) for name in names)
+
+
+def _places(node: Node, put: Put) -> Iterator[tuple[Node, Put]]:
+    """Each part that is a value, rather than a condition, a bound or a variable."""
+    yield node, put
+    count = 1 if node.op in ("diff", *BINDERS) else len(node.args)
+    for k in range(0, count, 2 if node.op == "cases" else 1):
+
+        def put_inside(new: Node, k: int = k) -> Node:
+            args = (*node.args[:k], new, *node.args[k + 1 :])
+            return put(mul(*args) if node.op == "mul" else node.with_args(args))
+
+        yield from _places(node.args[k], put_inside)
+
+
+def _negated(node: Node) -> Node:
+    match node:
+        case Node("add", (first, Node("neg", (second,)))):
+            return second - first
+        case Node("neg", (inner,)):
+            return inner
+    return -node
