@@ -85,7 +85,9 @@ class Backward:
         self.present = Presenter(formula, self.setting, earlier)
         self.gradients: dict[Node, Derivation] = {}
         self._unshown: list[Derivation] = []
-        self._explained: set[Node] = set()
+        self._explained = set(earlier.abbreviations if earlier else ())
+        self.system.abbreviations.update(earlier.abbreviations if earlier else {})
+        self.system.letters.reserved.update(tensor.value.stem for tensor in self._explained)
 
     def by(self, wrt: Name | None) -> Gradient:
         target, system = variable_entry(self.setting.for_code, self.formula, wrt), self.system
@@ -104,12 +106,17 @@ class Backward:
         lemmas, self._unshown = self._unshown, []
         forms = Forms.NONE if is_entry(wrt, target) else self.forms
         found = self.present(final, lemmas, self.gradients, forms)
-        for tensor in system.abbreviations.keys() - self._explained:
-            name, body = system.abbreviations[tensor]
-            if (told := explained(found, Part(name, self.present.written(body)))) is not found:
-                found = told
-                self._explained.add(tensor)
-        return found
+        return self._with_abbreviations(found, [*lemmas, final])
+
+    def _with_abbreviations(self, found: Gradient, chains: list[Derivation]) -> Gradient:
+        """Each is explained once, in the letters of its first use."""
+        for name in (name for chain in chains for step in chain.steps for name in entries(step.node)):
+            if tensor_of(name) in self.system.abbreviations and tensor_of(name) not in self._explained:
+                self._explained.add(tensor_of(name))
+                is_general = len(set(filter(is_index, indices_of(name)))) == len(indices_of(name))
+                general = name if is_general else self.system.abbreviations[tensor_of(name)][0]
+                found = explained(found, Part(general, self.present.written(self.system.body(general))))
+        return replace(found, abbreviations={tensor: self.system.abbreviations[tensor] for tensor in self._explained})
 
     def _users(self, tensor: Node) -> list[Node]:
         """Those through which the subject has a slope by `tensor`."""

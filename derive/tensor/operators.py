@@ -22,7 +22,7 @@ from derive.core.tree import (
 )
 from derive.rules import rule as patterns
 from derive.rules.rule import Rule
-from derive.rules.tensors import DERIVATIVES, LOG_OF_PRODUCT, LOGARITHMIC
+from derive.rules.tensors import DERIVATIVES, LOGARITHMIC
 from derive.tensor.axes import Letters
 
 _POSITIVE = ("exp", "sigmoid", "cosh")
@@ -54,12 +54,6 @@ def filled(side: Node, values: Mapping[Node, Node], body: Node, own: Sequence[No
         return values[side]
     at = [values[letter] for letter in side.value.below]
     return with_last(body, *at) if len(own) == 2 else reindex(body, {own[0]: at[0]})
-
-
-def logs_of_products(node: Node) -> Node:
-    """log Π u as Σ log u"""
-    total = rewritten(LOG_OF_PRODUCT, node, Letters(()))
-    return (total or node).map(logs_of_products)
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,7 @@ class Presenter:
                 return derivative(write(self.system.body(of, (*around, *indices_of(by))), around), by)
             if node in self.held:
                 return apply("held", node.map(lambda arg: write(arg, around)), *self.held[node])
-            if node.op == "delta" and self.setting.spells_out(node):
+            if node.op == "delta" and self.setting.spells_out_deltas:
                 return apply("iverson", apply("==", *sorted(node.args, key=lambda k: not is_index(k))))
             if node.op == "delta" and not all(map(is_index, node.args)):
                 return node.with_args(sorted(node.args, key=lambda k: not is_index(k)))

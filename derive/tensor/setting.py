@@ -6,7 +6,6 @@ from functools import cached_property
 from derive.calculus.polynomial import arithmetic
 from derive.calculus.product import Product
 from derive.core.errors import DeriveError
-from derive.core.scope import Scope
 from derive.core.tree import BINDERS, Node, free_indices, indices_of, is_index, scripts, size_of, tensor_of
 from derive.records import Formula
 from derive.tensor.checker import Checker
@@ -74,25 +73,19 @@ class Setting:
         is_z = tensor in self.system.definitions and tensor.value.stem in "zZ"
         return is_z and not self.earlier and self.is_weighted_sum(tensor)
 
-    def spells_out(self, delta: Node) -> bool:
-        """Whether Kronecker's δ_ij is written as [i = j]: where δ is something else, and by default for a label."""
-        return self._is_delta_taken or not (
-            all(map(is_index, delta.args)) or _writes_delta(self.source.scope, self.source.subject)
-        )
-
     @cached_property
-    def _is_delta_taken(self) -> bool:
-        is_scalar = not indices_of(self.system.subject)
-        layers = (tensor for tensor in self.system.definitions if is_scalar and self.is_layer(tensor))
-        has_error = any(len(indices_of(self.system.written[tensor])) == 1 for tensor in layers)
-        return (
-            has_error or bool(self.system.loops) or any(tensor.value.stem == "delta" for tensor in self.system.written)
-        )
+    def spells_out_deltas(self) -> bool:
+        """Whether Kronecker's δ_ij is written as [i = j]: where δ is something else, and by default beside a label."""
+        system = self.system
+        layers = (tensor for tensor in system.definitions if self.is_layer(tensor) and not indices_of(system.subject))
+        has_error = bool(system.loops) or any(len(indices_of(system.written[tensor])) == 1 for tensor in layers)
+        is_taken = has_error or any(tensor.value.stem == "delta" for tensor in system.written)
+        return is_taken or (bool(self.labels.hot) and not _writes_delta(self.source))
 
 
-def _writes_delta(scope: Scope, subject: Node) -> bool:
-    names = (name for part in (subject, *scope.definitions.values()) for name in part.find("name"))
-    return any(name.value.stem == "delta" and len(scripts(name)) == 2 for name in names)
+def _writes_delta(source: Formula) -> bool:
+    names = (name for part in (source.subject, *source.scope.definitions.values()) for name in part.find("name"))
+    return any(name.value.stem == "delta" and scripts(name) for name in names)
 
 
 class _LabelChecker(Checker):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from derive.calculus.tidy import unsigned
-from derive.core.alphabet import unused_stem
+from derive.core.alphabet import BARE, unused_stem
 from derive.core.errors import DeriveError
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
@@ -86,7 +86,7 @@ class _Shorthand:
         self.stems = {family(name): self._fresh("ell", *"uvw") for name in terms if not name.value.accent}
 
     def plain(self, body: Node, name: Node) -> Node:
-        body = self._over_pairs(self._with_tests(self.renamed(body)), set(scripts(name)))
+        body = self._over_pairs(self._with_tests(self.renamed(body), name), set(scripts(name)))
         held = ((script, holder) for holder in body.find("name") for script in scripts(holder))
         for label in dict.fromkeys(script for script, holder in held if self._is_label(script, holder, name)):
             body = self._picked(body, label)
@@ -106,17 +106,21 @@ class _Shorthand:
         """Each label, with an entry of its one-hot tensor."""
         return [(label, self._one_hot(label, k)) for label, (_, k) in self.hot.items()]
 
-    def _with_tests(self, node: Node) -> Node:
+    def _with_tests(self, node: Node, defining: Node) -> Node:
         """δ_{k,y}, of an index and a label, is [k = y]."""
         if any(name.value.stem == "delta" for name in (*self.defined, *self.shapes)):
             return node
-        deltas = (name for name in node.find("name") if name.value.stem == "delta" and len(name.value.below) == 2)
-        labelled = (name for name in deltas if sum(self._is_class(script) for script in name.value.below) == 1)
-        return node.replace({name: cases((ONE, apply("==", *name.value.below)), (ZERO, TRUE)) for name in labelled})
-
-    def _is_class(self, script: Node) -> bool:
-        """y, or a y_i"""
-        return script.op == "name" and script not in self.letters and (bool(scripts(script)) or str(script) in "yct")
+        indices, tests = {*self.letters, *scripts(defining)}, {}
+        for delta in (name for name in node.find("name") if name.value.stem == "delta"):
+            below = delta.value.below
+            if len(below) == 1 and below[0].op == "name" and below[0].value.font == BARE:  # δ_{ky}
+                below = tuple(map(symbol, below[0].value.stem))
+            match sorted(below, key=lambda script: script not in indices):
+                case [k, Node("name") as label] if k in indices and label not in indices:
+                    if scripts(label) or str(label) in ("y", "c", "t"):
+                        self.summed.add(k)  # it runs over the classes
+                        tests[delta] = cases((ONE, apply("==", k, label)), (ZERO, TRUE))
+        return node.replace(tests)
 
     def _fresh(self, *options: str) -> str:
         self.taken.add(stem := unused_stem(self.taken, *options))

@@ -52,6 +52,7 @@ class Gradient(Derivation):
     axes: tuple[Node, ...] = ()
     singularities: "Singularities | None" = None
     variables: Mapping[Node, Node] = field(default_factory=dict)
+    abbreviations: Mapping[Node, tuple[Node, Node]] = field(default_factory=dict)  # those that it has explained
 
     @property
     def as_shown(self) -> Formula:

@@ -98,8 +98,9 @@ class Speller:
                 return self._derivative(node)
             case op, (_, index, *bounds) if op in SERIES:
                 under, body = shapes.restricted(node)
+                but = f", {self(under)}" if under != index else ""
                 limits = (
-                    f"_{{{self(index)}={self(bounds[0])}}}^{{{self(bounds[1])}}}"
+                    f"_{{{self(index)}={self(bounds[0])}{but}}}^{{{self(bounds[1])}}}"
                     if bounds
                     else _script("_", self(under))
                 )

@@ -83,6 +83,11 @@ def as_indicator(node: Node) -> Node | None:
     return node.args[1] if node.op == "cases" and node.args[::2] == (ONE, ZERO) and node.args[3] == TRUE else None
 
 
+def is_bracket(node: Node) -> bool:
+    """Whether a factor is written as 𝟏[condition]."""
+    return node.op == "iverson" or as_indicator(node) is not None
+
+
 def restricted(series: Node) -> tuple[Node, Node]:
     """What stands under the sign, and the body: Σ_j [j ≠ i] u is written as a sum over j ≠ i, and so is a product."""
     body, index, *bounds = series.args
@@ -92,7 +97,7 @@ def restricted(series: Node) -> tuple[Node, Node]:
     elif series.op == "prod" and body.op == "cases" and body.args[2:] == (ONE, TRUE):
         options = [(body.args[1], body.args[0])]
     for test, rest in options:
-        if not bounds and test and test.op in COMPARISONS and test.op != "==" and index in test.args:
+        if test and test.op in (("!=",) if bounds else COMPARISONS) and test.op != "==" and index in test.args:
             mirrored = Node(test.op.translate(str.maketrans("<>", "><")), test.args[::-1])
             return test if test.args[0] == index else mirrored, rest
     return index, body

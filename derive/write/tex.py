@@ -171,6 +171,7 @@ class Typesetter:
             case op, (_, index, *bounds) if op in SERIES:
                 under, body = shapes.restricted(node)
                 start = row(self(index), Box("=", 7.8), self._small(bounds[0])) if bounds else self(under)
+                start = row(start, Box(",", 3), self(under)) if bounds and under != index else start
                 sign = _script(Box((r"\sum", r"\prod", r"\max", r"\min")[SERIES.index(op)], 18), "_", start)
                 sign = _script(sign, "^", self._small(bounds[1])) if bounds else sign
                 return row(Box(sign.tex + " ", sign.width if self.small else 24, 2), self(body, PRODUCT))
@@ -327,6 +328,7 @@ class Typesetter:
                 after.op in ("sigmoid", "sqrt", "differential")
                 or before.op in ("sigmoid", "sqrt", "diff", "differential")
             )
+            spaced |= before.op != "number" and any(map(shapes.is_bracket, (before, after)))
             if dotted:
                 parts.append(row(_DOT, box, lead="{}"))
             else:

@@ -14,6 +14,7 @@ BOOK = {
     (r"\log \Gamma(\sum_k a_k) - \sum_k \log \Gamma(a_k)", "a_j", None): ("ψ(∑ₖ aₖ) − ψ(aⱼ)", 3),
     (r"p_k = e^{s_k} / \sum_j e^{s_j}; L = -\log p_y", "s_k", None): ("pₖ − [k = y]", 9),
     (r"\sum_k (\delta_{k,y} - p_k)^2", "p_k", None): ("2(pₖ − δ_{k,y})", 3),
+    (r"d_k = (p_k - \delta_{ky})^2", "p_j", None): ("2(pₖ − δ_{k,y})·δₖⱼ", 2),
     (r"-\sum_i \log \frac{e^{s_{i,y_i}}}{\sum_j e^{s_{i,j}}}", "s_{ik}", None): ("p_{i,k} − [k = yᵢ]", 4),
     (r"\sum_n \ln \sum_k w_k e^{-(x_n - m_k)^2}", "m_k", None): ("2·∑ₙ (xₙ − mₖ)·γₙₖ", 5),
     (r"\sum_i \sum_j A_{ij} x_i x_j", "x_k", "A symmetric"): ("2·∑ⱼ Aₖⱼ·xⱼ", 4),
