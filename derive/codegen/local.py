@@ -9,6 +9,7 @@ from derive.calculus.naming import recognised
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.codegen.forms import Form, expm1, log1p, rewrite
+from derive.codegen.gammas import gamma_forms
 from derive.codegen.identities import COMPLEMENTS, DIFFERENCES, LOGARITHMS
 from derive.core.functions import OPS, exp, log, op_of, sqrt
 from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, number, rational, terms
@@ -20,6 +21,8 @@ MAX_RECOGNISED = 60  # nodes
 
 def local_forms(formula: Node) -> Iterator[Form]:
     yield Form(formula, "as given")
+    for form in gamma_forms(formula):
+        yield from (form, Form(robust(form.node), form.reason))
     spellings = [formula, rewrite(formula, _inverse_hyperbolic)]
     while spellings[-1].size < MAX_RECOGNISED and (routes := list(recognised(spellings[-1]))):
         spellings[1:] = [min((route[-1].node for route in routes), key=lambda node: node.size)]

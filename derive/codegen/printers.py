@@ -12,6 +12,7 @@ from sympy.printing.numpy import JaxPrinter, SciPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.expressions import bitwise_and, erfcx, full_like
+from derive.codegen.gammas import betaln
 from derive.core.errors import DeriveError
 
 # SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
@@ -43,6 +44,11 @@ def _cbrt(x):
     r = torch.sign(x) * torch.abs(x) ** (1 / 3)
     return torch.where(torch.isfinite(r) & (r != 0), r + (x / (r * r) - r) / 3, r)  # one Newton step"""
 
+_GAMMA = """\
+def _gamma(x):
+    size = torch.exp(torch.lgamma(x))
+    return torch.where((x < 0) & (torch.floor(x) % 2 == 1), -size, size)"""
+
 _ERFCX = '''\
 def _erfcx(x):
     """JAX's own is 0 where erfc(x) is subnormal. Laplace's continued fraction takes over well before."""
@@ -67,6 +73,11 @@ class Printer(CodePrinter):
         """`function` has its module's full name before it, or is a helper."""
         listed = [*map(self._print, args), *(f"{key}={self._print(value)}" for key, value in options.items())]
         return f"{self._module_format(function)}({', '.join(listed)})"
+
+    def as_arrays(self, args: tuple[sp.Expr, ...]) -> list[sp.Expr]:
+        """For a function that takes no plain number."""
+        like = next((arg for arg in args if not arg.is_number), None)
+        return [full_like(like, arg, evaluate=False) if like is not None and arg.is_number else arg for arg in args]
 
     def _module_format(self, name: str, register: bool = True) -> str:
         for module, (alias, statement) in _MODULES.items():
@@ -202,10 +213,19 @@ class Torch(Printer, TorchPrinter):
         return self._of_tensors(expr)
 
     def _of_tensors(self, expr: sp.Expr) -> str:
-        """These functions take no plain number."""
-        like = next(arg for arg in expr.args if not arg.is_number)
-        args = [full_like(like, arg, evaluate=False) if arg.is_number else arg for arg in expr.args]
-        return self.call(f"torch.{type(expr).__name__}", *args)
+        return self.call(f"torch.{type(expr).__name__}", *self.as_arrays(expr.args))
+
+    def _print_gamma(self, expr: sp.Expr) -> str:
+        self.helpers.add(_GAMMA)
+        return self.call("_gamma", *expr.args) if expr.free_symbols else self._print(expr.evalf(17))
+
+    def _by_gamma(self, expr: sp.Expr) -> str:
+        return f"({self._print(expr.rewrite(sp.gamma))})"
+
+    def _print_beta(self, expr: sp.Expr) -> str:
+        a, b = self.as_arrays(expr.args)
+        signs = (self.call("torch.sign", sp.gamma(u, evaluate=False)) for u in (a, b, a + b))
+        return f"({' * '.join(signs)} * {self.call('torch.exp', betaln(a, b, evaluate=False))})"
 
     def _print_polygamma(self, expr: sp.Expr) -> str:
         """SymPy has only the order 0."""
@@ -213,6 +233,7 @@ class Torch(Printer, TorchPrinter):
             self._refuse("polygamma of a varying order")
         return self.call("torch.special.polygamma", *expr.args)
 
+    _print_factorial = _print_binomial = _by_gamma
     _print_minimum = _print_maximum
     _print_hypot = _print_atan2 = _of_tensors
-    _print_gamma = _print_Heaviside = Printer._print_not_supported  # SymPy's code for these does not run
+    _print_Heaviside = Printer._print_not_supported  # SymPy's code for it does not run

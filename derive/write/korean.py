@@ -38,6 +38,7 @@ KOREAN = {
     "shape {} and rate {}": "형상 {}, 비율 {}",
     "Write {} for {}.": "{1}을 {0}로 쓴다.",
     "derivative of the density": "밀도의 도함수",
+    "gamma functions that neither cancel nor overflow": "상쇄와 오버플로가 없는 감마 함수",
     "log of the density": "밀도의 로그",
     "By the definition of the density, {}.": "밀도의 정의에 따라 {}이다.",
     "definition of the beta function": "베타 함수의 정의",
