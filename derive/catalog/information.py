@@ -7,15 +7,16 @@ from typing import Any
 from flint import fmpz
 
 from derive.calculus.cost import ink
-from derive.calculus.tidy import tidy
+from derive.calculus.tidy import plain_condition, tidy
 from derive.calculus.work import Work
 from derive.catalog.distribution import Distribution, aligned, distribution
+from derive.catalog.measures import named_laws, of_laws
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Name, Node, add, apply, mul, number, rational, symbol
 from derive.core.values import Point, precision
 from derive.records import Derivation, Formula, Step
-from derive.verify.prover import Verdict
+from derive.verify.prover import Prover, Verdict
 from derive.write.blocks import Phrase
 
 i = symbol("i")
@@ -65,30 +66,38 @@ class Unit:
 
 
 def entropy(probabilities: Any, unit: str = "bits") -> Derivation:
-    """H(p) = -Σ p log p, exactly.
+    """H(p) = -Σ p log p, exactly. Here and below, a distribution is a list such as (p, 1 - p), or has a name.
 
     >>> entropy(["1/2", "1/4", "1/4"]).result
     3/2
     """
-    return _expected_log(ENTROPY, {p: distribution(probabilities)}, p_i, Unit(unit))
+    if laws := named_laws(probabilities):
+        return of_laws("entropy", laws, Unit(unit).name)
+    return _expected_log(ENTROPY, {p: distribution(probabilities, symbols=True)}, p_i, Unit(unit))
 
 
 def cross_entropy(actual: Any, predicted: Any, unit: str = "bits") -> Derivation:
     """H(p, q) = -Σ p log q, exactly. It is infinite where q rules out something that p allows."""
+    if laws := named_laws(actual, predicted):
+        return of_laws("cross_entropy", laws, Unit(unit).name)
     return _expected_log(CROSS_ENTROPY, _pair(actual, predicted), q_i, Unit(unit))
 
 
 def kl_divergence(actual: Any, predicted: Any, unit: str = "bits") -> Derivation:
     """D(p, q) = Σ p log(p/q), exactly. It is infinite where q rules out something that p allows."""
+    if laws := named_laws(actual, predicted):
+        return of_laws("kl", laws, Unit(unit).name)
     return _expected_log(DIVERGENCE, _pair(actual, predicted), p_i / q_i, Unit(unit))
 
 
 def _pair(actual: Any, predicted: Any) -> dict[Node, Distribution]:
-    return dict(zip((p, q), aligned(distribution(actual), distribution(predicted))))
+    return dict(zip((p, q), aligned(distribution(actual, symbols=True), distribution(predicted, symbols=True))))
 
 
 def _expected_log(name: Node, given: dict[Node, Distribution], argument: Node, unit: Unit) -> Derivation:
     """Σ p log(argument) if that is a quotient, and otherwise -Σ p log(argument)."""
+    if any(each.is_symbolic for each in given.values()):
+        return _in_symbols(name, given, argument, unit)
     weights, impossible, is_quotient = given[p].written, 0 in given[p].values, argument.op == "div"
     term = unit.weighted_log(p_i, argument) if impossible else p_i * unit.log(argument)
     total = apply("sum", term, i, ONE, len(weights))
@@ -115,3 +124,26 @@ def _expected_log(name: Node, given: dict[Node, Distribution], argument: Node, u
         work.then(evaluated, Phrase("work out the logarithms"), minor=True)
     work.then(tidy(work.line), Phrase("add up"))
     return work.finish(notes=(unit.amount(work),))
+
+
+def _in_symbols(name: Node, given: dict[Node, Distribution], argument: Node, unit: Unit) -> Derivation:
+    """The same where the probabilities are formulas, which may use the letters p and q themselves."""
+    pairs = [pair for pair in zip(given[p].written, given.get(q, given[p]).written) if pair[0] != ZERO]
+    chances = dict.fromkeys(chance for pair in pairs for chance in pair if chance.find("name"))
+    conditions = [plain_condition(apply(">", chance, 0)) for chance in chances]
+    conditions = [condition for condition in conditions if not Prover().holds(condition)]
+    if Prover(Scope({}, tuple(conditions))).is_empty():
+        raise DeriveError("these probabilities are never all positive")
+    vectors = (Node("tuple", each.written) for each in given.values())
+    left = measure(name.value.stem, *(given[p].written if name == ENTROPY else vectors), below=name.value.below)
+    if any(predicted == ZERO for _, predicted in pairs):
+        formula = Formula(left, Scope({}, tuple(conditions)), log="ln")
+        reason = Phrase("an outcome that can occur is ruled out")
+        return Derivation(formula, left, (Step(Node("infinity"), reason, Verdict.PROVED, formula),))
+    parts = [actual * unit.log(argument.replace({p_i: actual, q_i: predicted})) for actual, predicted in pairs]
+    total = add(*parts) if argument.op == "div" else add(*(-part for part in parts))
+    work = Work(Formula(left, Scope({left: total}, tuple(conditions)), log="ln"), left)
+    work.then(total, Phrase("put in the probabilities"))
+    if ink(simpler := tidy(total)) < ink(total):
+        work.then(simpler, Phrase("simplify"))
+    return work.finish(notes=(Phrase("The unit is the bit." if unit.name == "bits" else "The unit is the nat."),))

@@ -83,7 +83,7 @@ def _operator(cursor: Cursor, known: Collection[str]) -> Token | None:
         return token._replace(kind="integral")
     if word in _OPERATORS and (cursor.peek().kind in _BRACKETS or (cursor.at("_") and _has_bracket(cursor))):
         return token._replace(kind=_OPERATORS[word], text=word)
-    if word == "H" and cursor.at("[") and cursor.peek(1).text in ("p", "q", "X", "Y", "Z", *LAWS):
+    if word == "H" and cursor.at("[") and cursor.peek(1).text in ("p", "q", "X", "Y", "Z", "mathcal", *LAWS):
         return token._replace(kind="entropy")
     if word == "E" and (cursor.peek().kind in ("[", r"\{") or (cursor.at("_") and _has_bracket(cursor, "["))):
         return token._replace(kind="expect")
@@ -110,11 +110,11 @@ def _law(cursor: Cursor, before: list[Token], known: Collection[str], functions:
     if not cursor.at("(") or (word in known and not is_drawn and not is_script):
         return None
     inside = cursor.bracketed()
-    is_compared = len(before) > 1 and (before[-2].kind == "kl" or before[-2].text == "H")
+    is_compared = len(before) > 1 and (before[-2].kind in ("kl", "entropy") or before[-2].text == "H")
     is_compared |= bool(before) and before[-1].kind == "|" and any(other.kind == "kl" for other in before)
     count = outermost(inside).count(",") + 1
     if len(word) == 1:
-        is_usual = word in "NU" and count == 2
+        is_usual = (word in "NU" and count == 2) or (is_compared and before[-2].kind in ("kl", "entropy"))
         return law if is_drawn or is_usual or (is_script and word == "T" and separator(inside)) else None
     is_taken = word.lower() in functions or (word == "Gamma" and (count == 1 or cursor.source[token.position] in "Γ"))
     is_taken |= cursor.source.startswith(r"\Gamma", token.position) or (len(word) == 2 and token.kind == "word")

@@ -13,7 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.core.alphabet import ITALIC, unused_stem
 from derive.core.errors import MAX_TERMS, DeriveError
 from derive.core.functions import E, sqrt
-from derive.core.kinds import Kind
+from derive.core.kinds import RANDOM, Kind
 from derive.core.symbolic import OPERATIONS, op_for
 from derive.core.tree import (
     INFINITY,
@@ -35,6 +35,7 @@ from derive.core.tree import (
 )
 from derive.read.context import Context, check_size
 from derive.read.cursor import literal
+from derive.read.statistics import MOMENTS, law_of
 from derive.read.variables import spelled_name
 from derive.read.vocabulary import Misuse, Word
 
@@ -87,6 +88,8 @@ class _SympyReader:
 
     def _scalar(self, part: sp.Basic) -> Node:
         match part:
+            case _ if str(type(part).__module__).startswith("sympy.stats"):
+                return self._of_chance(part)
             case sp.Symbol() | sp.Idx():
                 return self._variable(part, spelled_name(str(part)))
             case sp.Indexed():
@@ -213,6 +216,20 @@ class _SympyReader:
         if not has_values:
             raise Misuse(f"{name} has no values to check its derivative by; give its class an _eval_evalf method")
         return op(*args)
+
+    def _of_chance(self, part: sp.Expr) -> Node:
+        word = type(part).__name__
+        if word in MOMENTS and len(part.args) == (2 if word == "Covariance" else 1):  # with no condition
+            return Node(MOMENTS[word], tuple(map(self, part.args)))
+        if word != "RandomSymbol":
+            raise _unsupported(part)
+        name, found = self(sp.Symbol(str(part), real=True)), law_of(part)
+        law = Node("distribution", tuple(map(self, found[1])), found[0]) if found else None
+        # To SymPy, variables that have distributions of their own are independent.
+        known = sorted(str(other) for other in self.whole.atoms(type(part)) if law_of(other))
+        group = tuple(self(sp.Symbol(other, real=True)) for other in known)
+        self.context.declare(name, replace(RANDOM, distribution=law, independent=(group,) if law and group[1:] else ()))
+        return name
 
     def _end(self, end: sp.Expr) -> Node:
         return {sp.oo: INFINITY, -sp.oo: -INFINITY}.get(end) or self(end)
