@@ -41,7 +41,7 @@ def split_logarithms(work: Work) -> None:
             return
         new = (part.args[0] for part in apart.find("log", "logb") if not body.has(part))
         unsure = [u for u in new if not (_is_square(u) or work.prover.positive(u))]
-        given = _as_conditions(list(dict.fromkeys(u.args[0] if u.op == "gamma" else u for u in unsure)))
+        given = as_conditions(list(dict.fromkeys(u.args[0] if u.op == "gamma" else u for u in unsure)))
         reason = listed(list(dict.fromkeys(rule.phrase for rule in rules)))
         reason = Phrase("{}, for {}", reason, listed(given)) if given else reason
         move = Move(derivative(apart, x), reason, rules=rules, given=given)
@@ -97,7 +97,7 @@ def _signed_terms(term: Node) -> list[Node]:
     return list(map(negated, terms(term.args[0]))) if term.op == "neg" else [term]
 
 
-def _as_conditions(positive: list[Node]) -> tuple[Node, ...]:
+def as_conditions(positive: list[Node]) -> tuple[Node, ...]:
     """θ > 0 and 1 - θ > 0 are 0 < θ < 1."""
     found = []
     for u in sorted(positive, key=ink):

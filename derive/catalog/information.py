@@ -7,7 +7,8 @@ from typing import Any
 from flint import fmpz
 
 from derive.calculus.cost import ink
-from derive.calculus.tidy import plain_condition, tidy
+from derive.calculus.logarithms import as_conditions
+from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
 from derive.catalog.distribution import Distribution, aligned, distribution
 from derive.catalog.measures import named_laws, of_laws
@@ -130,19 +131,18 @@ def _in_symbols(name: Node, given: dict[Node, Distribution], argument: Node, uni
     """The same where the probabilities are formulas, which may use the letters p and q themselves."""
     pairs = [pair for pair in zip(given[p].written, given.get(q, given[p]).written) if pair[0] != ZERO]
     chances = dict.fromkeys(chance for pair in pairs for chance in pair if chance.find("name"))
-    conditions = [plain_condition(apply(">", chance, 0)) for chance in chances]
-    conditions = [condition for condition in conditions if not Prover().holds(condition)]
-    if Prover(Scope({}, tuple(conditions))).is_empty():
+    conditions = as_conditions([chance for chance in chances if not Prover().positive(chance)])
+    if Prover(Scope({}, conditions)).is_empty():
         raise DeriveError("these probabilities are never all positive")
     vectors = (Node("tuple", each.written) for each in given.values())
     left = measure(name.value.stem, *(given[p].written if name == ENTROPY else vectors), below=name.value.below)
     if any(predicted == ZERO for _, predicted in pairs):
-        formula = Formula(left, Scope({}, tuple(conditions)), log="ln")
+        formula = Formula(left, Scope({}, conditions), log="ln")
         reason = Phrase("an outcome that can occur is ruled out")
         return Derivation(formula, left, (Step(Node("infinity"), reason, Verdict.PROVED, formula),))
-    parts = [actual * unit.log(argument.replace({p_i: actual, q_i: predicted})) for actual, predicted in pairs]
+    parts = [actual * unit.log(tidy(argument.replace({p_i: actual, q_i: predicted}))) for actual, predicted in pairs]
     total = add(*parts) if argument.op == "div" else add(*(-part for part in parts))
-    work = Work(Formula(left, Scope({left: total}, tuple(conditions)), log="ln"), left)
+    work = Work(Formula(left, Scope({left: total}, conditions), log="ln"), left)
     work.then(total, Phrase("put in the probabilities"))
     if ink(simpler := tidy(total)) < ink(total):
         work.then(simpler, Phrase("simplify"))

@@ -108,8 +108,8 @@ def written_out(total: Node) -> Node | None:
 
 
 def parameters_of(probability: Node) -> list[Node]:
-    """The θ of p_θ. A word, as in p_data, is a label, and so is a capital, as in p_X."""
-    letters = [script for script in probability.value.below if script.op == "name"]
+    """The θ of p_θ. A word, as in p_data, is a label, and so is a capital, as in p_X, and the z of p_z(z)."""
+    letters = [k for k in probability.value.below if k.op == "name" and k not in probability.args[0].args]
     return [k for k in letters if k.value.stem in LETTERS or (len(k.value.stem) == 1 and k.value.stem.islower())]
 
 

@@ -1,6 +1,6 @@
 """The grammar of integrals and limits."""
 
-from derive.core.tree import ONE, Node
+from derive.core.tree import INFINITY, ONE, Node, symbol
 from derive.read.constructs import ConstructParser
 from derive.read.names import read_name
 from derive.read.tokens import Token
@@ -13,9 +13,11 @@ class AnalysisParser(ConstructParser):
     def _integral(self, sign: Token) -> Node:
         """Its differential closes it, or comes first as in ∫ dx f(x)."""
         ends: dict[str, Node] = {}
+        if self.take_all("_", "reals") or self.take_all("_", "{", "reals", "}"):
+            ends = {"_": -INFINITY, "^": INFINITY}
         while mark := self.take("_", "^"):
             ends[mark.kind] = self.bound()
-        if self.take("differential"):
+        if is_early := self.take("differential"):
             variable = self._bound_variable()
             body = as_value(self.term()) if self.operand_follows() else ONE
         else:
@@ -24,6 +26,8 @@ class AnalysisParser(ConstructParser):
             if not self.take("differential"):
                 raise self.error(r"integrals end in their variable, as in \int f(x)\,dx", sign)
             variable = self._bound_variable()
+        if self.at("^") or self.peek().text == "d" or (body.has(symbol("d")) and is_early):
+            raise self.error("it is unclear which d closes this integral; put the integrand in brackets", sign)
         if ends == {"_": variable}:  # ∫_x
             ends = {}
         if len(ends) == 1:

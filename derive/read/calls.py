@@ -2,7 +2,7 @@
 
 from derive.core.functions import E
 from derive.core.tree import Name, Node, apply, derivative, mul, rational
-from derive.read.conventions import RATES
+from derive.read.conventions import PROBABILITIES, RATES
 from derive.read.operands import OperandParser
 from derive.read.tokens import CONSTRUCTS, Token
 from derive.read.vocabulary import INVERSES, Misuse, Word, as_value
@@ -78,12 +78,21 @@ class FunctionParser(OperandParser):
         if self.peek().kind not in _OPENS_ARGUMENT:
             raise self.error(f"{function.text} needs an argument", function)
         negative, parts = self.take("-"), [as_value(self.power())]
+        if is_log and parts[0].op in ("probability", "density") and not negative and not self.at("/"):
+            return self._lone_probability(function, parts[0])
         while self.peek().kind in ("name", "accent") and not self._is_called(self.index + 1):
             parts.append(as_value(self.power()))
         if is_log and self.at("(") and not self.peek().spaced and self.peek(-1).kind == "name":
             raise self.error("it is unclear whether this bracket is inside the logarithm; add brackets")
         self._check_reach(function, parts)
         return [-mul(*parts) if negative else mul(*parts)]
+
+    def _lone_probability(self, function: Token, probability: Node) -> list[Node]:
+        r"""The R of \log \pi(a | s) R is outside the logarithm, but a second probability may be inside."""
+        after = self.peek()
+        if after.kind in ("law", "chance", "prod") or (after.kind == "name" and after.text in PROBABILITIES):
+            self.doubt(f"it is unclear how far the argument of {function.text} reaches; put it in brackets", function)
+        return [probability]
 
     def _check_reach(self, function: Token, parts: list[Node]) -> None:
         r"""Books print both \log p/q and \ln x/x, and both \log \frac{1}{N} \sum and \log y \log z."""

@@ -1,18 +1,19 @@
-"""The grammar of probability: distributions, densities, expectations, divergences and entropies."""
+"""The grammar of expectations, divergences and entropies, and the letters that stand for them."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 
 from derive.core.alphabet import ITALIC
-from derive.core.chance import distribution_of
+from derive.core.chance import are_independent, distribution_of, random_names
 from derive.core.distributions import DISTRIBUTIONS, Distribution
 from derive.core.errors import DeriveError
 from derive.core.kinds import Sort
 from derive.core.tree import PI, Binder, Name, Node, factors, free_names, terms
 from derive.read import conventions
-from derive.read.analysis import AnalysisParser
-from derive.read.conventions import is_bold, is_capital
+from derive.read.distributions import BRACKETS, NOTHING, LawParser
+from derive.read.conventions import COUNTERS, is_bold, is_capital
 from derive.read.cursor import outermost
 from derive.read.names import read_base, read_name, with_scripts
 from derive.read.signs import LAWS, separator
@@ -20,12 +21,10 @@ from derive.read.tokens import CHANCES, Token
 from derive.read.usage import Bracket, Use
 from derive.read.vocabulary import Misuse, as_value
 
-_CLOSERS = {"(": ")", "[": "]", r"\{": r"\}", "{": "}"}
-_NONE = Node("tuple")
 Draw = tuple[list[Node], Node]  # variables, and their law
 
 
-class ChanceParser(AnalysisParser):
+class ChanceParser(LawParser):
     def _of_chance(self, sign: Token) -> Node:
         match sign.kind:
             case "law" if self.defines(Name(sign.text)):
@@ -49,6 +48,8 @@ class ChanceParser(AnalysisParser):
             return None
         if name == Name("H") and self._is_entropy(use):
             return self._entropy()
+        if name == Name("E") and not self.usage.is_value(name) and self._holds_random(use):
+            return self._moment(token._replace(kind="expect"))
         if name == Name("I") and ";" in outermost(list(use.inside)):
             return self._information()
         return self._probability(name) if self.at("(") and self._is_probability(use) else None
@@ -69,7 +70,11 @@ class ChanceParser(AnalysisParser):
         has_sign = any(token.kind in (*CHANCES, "integral") for token in self.tokens)
         lists = (use for use in self.usage.uses.values() if use.bracket in (Bracket.LIST, Bracket.GIVEN))
         has_list = any(use.name.stem in (*conventions.PROBABILITIES, "H", "I") for use in lists)
-        return has_sign or has_list or any(kind.sort is Sort.RANDOM for kind in self.context.kinds.values())
+        return has_sign or has_list or self._has_random_names
+
+    @property
+    def _has_random_names(self) -> bool:
+        return any(kind.sort is Sort.RANDOM for kind in self.context.kinds.values())
 
     def _is_probability(self, use: Use) -> bool:
         stem, is_value = use.name.stem, self.usage.is_value(use.name)
@@ -82,7 +87,13 @@ class ChanceParser(AnalysisParser):
         if use.bracket is Bracket.LIST or (use.bracket is Bracket.TEST and stem in "pP" and not is_value):
             return stem != "Q"  # Q(s, a) is a value
         by = {script for sign in self.usage.of_stem("∂") for script in sign.name.below}
-        return use.bracket is Bracket.NAME and (self._speaks_of_chance or bool(by.intersection(use.name.below)))
+        is_summed = stem in "pq" and len(use.inside) == 1 and use.inside[0].text in self.usage.summed - COUNTERS
+        return use.bracket is Bracket.NAME and (self._speaks_of_chance or is_summed or bool(by & {*use.name.below}))
+
+    def _holds_random(self, use: Use) -> bool:
+        """Tells E(X²) from the energy E(x)."""
+        stems = {name.value.stem for name, kind in self.context.kinds.items() if kind.sort is Sort.RANDOM}
+        return any(token.text in stems for token in use.inside)
 
     def _is_entropy(self, use: Use) -> bool:
         """H(x) and H(x, y) are functions like any other."""
@@ -95,127 +106,49 @@ class ChanceParser(AnalysisParser):
         is_likely = is_random or first.text[0].isupper() or first.text in conventions.PROBABILITIES
         return self.at("[") or (is_likely and self._speaks_of_chance)
 
-    # Brackets
-
-    def _open(self) -> Token:
-        if opener := self.take(*_CLOSERS):
-            return opener
-        raise self.unexpected("a bracket")
-
-    def _parts(self, read: Callable[[], Node]) -> list[Node]:
-        """Up to a bar or the end of the bracket."""
-        outer = self.in_bars, self.equals_compares
-        self.in_bars = True
-        parts = [read()]
-        while self.take(",", "cap"):
-            parts.append(read())
-        self.in_bars, self.equals_compares = outer
-        return parts
-
-    def _event(self) -> Node:
-        self.equals_compares = True
-        return self.expression()
-
-    def _value(self) -> Node:
-        return as_value(self.sum())
-
-    def _givens(self, opener: Token) -> Node:
-        """What follows the bar, and the closing bracket. The θ of p(y | x; θ) is given as x is."""
-        givens: list[Node] = []
-        while self.take("|", ";"):
-            givens += self._parts(self._event)
-        self.expect(_CLOSERS[opener.kind], opener)
-        return Node("tuple", tuple(givens))
-
-    # Laws
-
-    def law(self) -> Node:
-        """A named distribution, or an unspecified one with its bracket or without."""
-        if sign := self.take("law"):
-            return self._distribution(sign)
-        name = with_scripts(self, Name("P")) if self.take("chance") else read_name(self)
-        return self._probability(name) if self.at("(") else Node("probability", (_NONE, _NONE), name)
-
-    def _probability(self, name: Name) -> Node:
-        opener = self._open()
-        outcomes = [] if self.take("*") else self._parts(self._event)  # p(· | x)
-        return Node("probability", (Node("tuple", tuple(outcomes)), self._givens(opener)), name)
-
-    def _distribution(self, sign: Token) -> Node:
-        """Or its density, if the bracket opens with an outcome."""
-        record = LAWS[sign.text]
-        if self.take("_"):  # t_ν
-            return record(self._argument())
-        has_outcome = separator(self.bracketed())
-        opener = self._open()
-        outcomes = self._parts(self.sum) if has_outcome else []
-        if has_outcome:
-            self.expect(has_outcome)
-        parameters = self.items(opener)
-        if record.takes_vector:
-            parameters = [self._vector(parameters)]
-        if len(parameters) != record.arity or len(outcomes) > 1:
-            roles = record.roles.replace("{} ", "").replace(" {}", "")
-            raise self.error(f"the {record.name} distribution takes its {roles}", sign)
-        law = self._variant(record, parameters, outcomes)(*parameters)
-        return Node("density", (law, outcomes[0])) if outcomes else law
-
-    def _vector(self, parameters: list[Node]) -> Node:
-        match parameters:
-            case [Node("name" | "tuple") as vector]:
-                return vector
-            case [only] if only == PI:
-                return self.context.node(Name("pi", font=ITALIC))
-            case [_]:
-                raise Misuse("give this vector of parameters a name, or list its entries")
-        return Node("tuple", tuple(map(as_value, parameters)))
-
-    def _variant(self, record: Distribution, parameters: list[Node], outcomes: list[Node]) -> Distribution:
-        """One spelling serves for a number and for a vector."""
-        if record.name == "categorical" and any(map(is_bold, outcomes)):
-            return DISTRIBUTIONS["one-hot categorical"]
-        if record.name == "multivariate normal" or (record.name == "normal" and self._is_matrix(parameters[1])):
-            self.need_matrices("this covariance is a matrix")
-            return DISTRIBUTIONS["multivariate normal"]
-        if not record.takes_vector and any(map(self._is_vector, (*outcomes, *parameters))):
-            way = r"write its covariance as in \sigma^2 I" if record.name == "normal" else "write a product of entries"
-            raise Misuse(f"the {record.name} distribution is of one number here; for a vector, {way}")
-        return record
-
-    def _is_vector(self, node: Node) -> bool:
-        return node.op == "zeros" or is_bold(node) or (node.op == "name" and self.context.kind(node.value).is_array)
-
-    def _is_matrix(self, covariance: Node) -> bool:
-        """σ²I and AΣAᵀ are, and xᵀΣx is not."""
-        for term in terms(covariance):
-            for factor in factors(term):
-                base = factor.args[0] if factor.op in ("pow", "transpose", "div") else factor
-                if base.op in ("identity", "diag", "matrix") or (base.op in ("add", "mul") and self._is_matrix(base)):
-                    return True
-                name = base.value if base.op == "name" else base.value[0] if base.op == "call" else None
-                if name and (shape := self.context.kind(name).shape) is not None:
-                    if shape:
-                        return len(shape) > 1
-                elif name and is_capital(name) and (is_bold(name) or name.stem not in ("N", "T", "M")):
-                    return True
-                elif factor.op == "transpose":
-                    return False
-        return False
-
     # Expectations
 
     def _moment(self, sign: Token) -> Node:
         draws = self._draws() if self.take("_") else []
-        body = self._averaged(sign)
+        if len(draws) == 1 and not draws[0][0] and _is_a_data_set(draws[0][1]):
+            draws = []
+        if self.peek().kind in BRACKETS and separator(self.bracketed()) == "|" and not draws:
+            body, draws = self._conditional(sign)
+        else:
+            body = self._averaged(sign)
+        self._check_random(body, sign)
         if sign.kind == "expect":
             return self._under(draws, body, sign) if draws else Node("expected", (body,))
         if not draws:
             return Node("variance", (body,))
         return self._under(draws, (body - self._under(draws, body, sign)) ** 2, sign)
 
+    def _check_random(self, body: Node, sign: Token) -> None:
+        """Beside a random X_i, neither X nor X̄ is a constant. Nor is X_i beside a random X."""
+        random = [name.value for name, kind in self.context.kinds.items() if kind.sort is Sort.RANDOM]
+        scope = self.context.scope()
+        for node in body.find("name"):
+            if node.value in self.context.declared or random_names(node, scope):
+                continue
+            for other in (other for other in random if other.stem == node.value.stem):
+                is_kin = _is_counted(other) != _is_counted(node.value) and not (other.below and node.value.below)
+                if is_kin and node.value.accent in (other.accent, "bar"):
+                    raise self.error(f"{other} is random, but nothing is said of {node.value}; define it", sign)
+
+    def _conditional(self, sign: Token) -> tuple[Node, list[Draw]]:
+        """𝔼[Y | X] is under P(Y | X). The random variables are those that were said to be, or else the capitals."""
+        opener = self._open()
+        body, *others = self._parts(self._value)
+        givens, scope = self._givens(opener), self.context.scope()
+        names = [name for name in free_names(body) if not givens.has(name)]
+        random = random_names(body, scope) or list(filter(is_capital, names)) or ([] if names[1:] else names)
+        if others or not (random := [name for name in random if name in names]):
+            raise self.error(r"say what this expectation is over, as in \mathbb{E}_{p(y \mid x)}[y]", sign)
+        return body, [(random, Node("probability", (NOTHING, givens), Name("P" if is_capital(random[0]) else "p")))]
+
     def _averaged(self, sign: Token) -> Node:
         """Its bracket, or the rest of its term."""
-        if self.peek().kind not in _CLOSERS:
+        if self.peek().kind not in BRACKETS:
             return as_value(self.term())
         if separator(self.bracketed()) == "|":
             raise self.error(r"for a condition, give the law, as in \mathbb{E}_{p(y \mid x)}[y]", sign)
@@ -231,12 +164,13 @@ class ChanceParser(AnalysisParser):
         pair = [as_value(part) for part in self.items(self._open())]
         if len(pair) > 2:
             raise self.error("a covariance is of two values", sign)
+        self._check_random(Node("tuple", tuple(pair)), sign)
         return Node("covariance" if pair[1:] else "variance", tuple(pair))
 
     def _draws(self) -> list[Draw]:
         """What stands under 𝔼: `x ∼ p, y ∼ q`, `x, y ∼ p`, `q(z)`, `q` or `x`."""
         if not (opener := self.take("{")):
-            return [([], Node("probability", (_NONE, _NONE), read_base(self)))]
+            return [([], Node("probability", (NOTHING, NOTHING), read_base(self)))]
         draws: list[Draw] = []
         while not draws or self.take(",", ";"):
             draws.append((self._drawn(), self.law()))
@@ -256,7 +190,7 @@ class ChanceParser(AnalysisParser):
         return []
 
     def _under(self, draws: list[Draw], body: Node, sign: Token) -> Node:
-        for variables, law in reversed(draws):
+        for variables, law in reversed(self._joined(draws)):
             if law.op == "density":
                 variables, law = [law.args[1]], law.args[0]
             if not variables:
@@ -266,6 +200,15 @@ class ChanceParser(AnalysisParser):
             for k in reversed(range(len(variables))):
                 body = Binder("expectation", body, variables[k], (_given(law, variables[:k]),)).node()
         return body
+
+    def _joined(self, draws: list[Draw]) -> list[Draw]:
+        """The bare names of 𝔼_{x, z} are variables, with one law between them."""
+        if not draws[1:] or any(variables or law.args != (NOTHING, NOTHING) for variables, law in draws):
+            return draws
+        variables = [self.context.node(law.value) for _, law in draws]
+        if are_independent(variables, self.context.scope()):
+            return draws
+        return [(variables, Node("probability", (NOTHING, NOTHING), Name("p")))]
 
     def _implied(self, law: Node, body: Node, sign: Token) -> Draw:
         """The variables of a subscript that has no ∼."""
@@ -277,9 +220,18 @@ class ChanceParser(AnalysisParser):
                 return [self.context.node(law.value)], stated
             if own in free_names(body) and law.value.stem not in conventions.PROBABILITIES:  # 𝔼_x
                 return [self.context.node(law.value)], Node("probability", law.args, Name("p"))
-            if len(uses := {use for use in body.find("probability") if use.value == law.value}) == 1:
-                return list((use := uses.pop()).args[0].args), use
+            if len(uses := self._probabilities(law.value)) == 1:
+                return list(uses[0].args[0].args), uses[0]
         raise self.error(r"say what this expectation is over, as in \mathbb{E}_{x \sim p}", sign)
+
+    def _probabilities(self, name: Name) -> list[Node]:
+        """Those of this name, anywhere in the source."""
+        found, reader = [], copy(self)
+        for use in self.usage.uses.values():
+            if use.name == name and use.is_called and not any(token.kind == "expect" for token in use.inside):
+                reader.index = use.end
+                found.append(reader._probability(use.name))
+        return list(dict.fromkeys(found))
 
     # Information
 
@@ -289,7 +241,7 @@ class ChanceParser(AnalysisParser):
         if not (self.take_all("|", "|") or self.take("|", ",")):
             raise self.unexpected(r"\|")
         q = self.law()
-        self.expect(_CLOSERS[opener.kind], opener)
+        self.expect(BRACKETS[opener.kind], opener)
         return Node("kl", tuple(law.args[0] if law.op == "density" else law for law in (p, q)))
 
     def _entropy(self) -> Node:
@@ -310,6 +262,15 @@ class ChanceParser(AnalysisParser):
         self.expect(";")
         second = self._parts(self._value)
         return Node("information", (Node("tuple", tuple(first)), Node("tuple", tuple(second)), self._givens(opener)))
+
+
+def _is_counted(name: Name) -> bool:
+    return any(str(script) in COUNTERS for script in name.below)
+
+
+def _is_a_data_set(law: Node) -> bool:
+    """The 𝒟 of 𝔼_𝒟 stands for all that is random."""
+    return law.args == (NOTHING, NOTHING) and law.value == Name("D")
 
 
 def _given(law: Node, earlier: list[Node]) -> Node:

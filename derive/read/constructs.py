@@ -90,6 +90,9 @@ class ConstructParser(FunctionParser):
             raise self.error("this sum has a lower bound but no upper one", token)
         bounds = [first or ONE, last] if last else []
         body = as_value(self.term())
+        is_open = test and test.op == ">=" and rational(test.args[1]) is not None and not (bounds or indices[1:])
+        if test and is_open and token.kind == "sum" and indices[0] not in free_indices(body):  # along no axis
+            return Node("sum", (body, indices[0], test.args[1], INFINITY))
         if test and token.kind == "function":
             raise self.error(f"{token.text} runs over all values of its index, with none left out", token)
         if test:

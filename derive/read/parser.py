@@ -183,7 +183,9 @@ class Parser(ChanceParser):
             return node
         with self.inside(self.peek()):
             if self.peek().kind not in ("(", "["):
-                return self._applied(node, as_value(self.term()))
+                first, *others = factors(body := as_value(self.term()))
+                is_score = first.op == "log" and first.args[0].op == "probability"  # ∇ log π(a | s) Q(s, a)
+                return mul(self._applied(node, first), *others) if is_score else self._applied(node, body)
             body = self._factor()
             while self.operand_follows():
                 body = mul(body, as_value(self._factor()))

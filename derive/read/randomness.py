@@ -16,11 +16,15 @@ _IID = r"i\.?i\.?d\b\.?|independent\s+and\s+identically\s+distributed"
 _WORD = rf"(?:{_IID}|(?:mutually\s+)?independent\b|random(?:\s+variables?)?\b)"
 _PHRASE = re.compile(rf"(\\text\w*\{{\s*)?\b(all\s+)?((is|are)\s+)?(an?\s+)?{_WORD}(\s+{_WORD})*(?(1)\s*\}})")
 _OVER_SIM = re.compile(r"\\(?:overset|stackrel)\s*\{((?:[^{}]|\{[^{}]*\})*)\}\s*\{?\\sim\b\}?")
+_SAMPLE = re.compile(
+    r"(\\?[A-Za-z]+)_\{?1\}?\s*,(?:\s*\1_\{?2\}?\s*,)?\s*(?:\\[lc]?dots|\.\.\.|…)\s*,?\s*\1_\{?[A-Za-z]\}?"
+)
 SAYS_RANDOM = re.compile(rf"\\sim|[~∼]|\b{_WORD}")
 
 
 def with_sims(source: str) -> str:
-    """Before a law, a ~ is no space. A word over the sign goes before it. Positions stay as they are."""
+    """Before a law, a ~ is no space. A word over the sign goes before it, and X_1, ..., X_n is X_i."""
+    source = _SAMPLE.sub(lambda found: f"{found[1]}_i".ljust(len(found[0])), source)
     source = _OVER_SIM.sub(lambda found: f" {found[1]} ∼".ljust(len(found[0])), source)
     return re.sub(r"(?<=[\w}\s])~(?=\s*[\w\\])", "∼", source) if _may_mean_sim(source) else source
 

@@ -6,7 +6,9 @@ Each becomes one token. This comes before words are split.
 import re
 from collections.abc import Collection
 
+from derive.core.alphabet import LETTERS
 from derive.core.distributions import DISTRIBUTIONS
+from derive.read.conventions import POSITIONS
 from derive.read.cursor import Cursor, outermost
 from derive.read.tokens import CLOSERS, OPENERS, Token
 
@@ -34,7 +36,7 @@ def with_signs(source: str, tokens: list[Token], known: Collection[str], functio
         if not sign:
             cursor.index = start
         plain.append(sign or cursor.next())
-    return _with_differentials(_with_approaches(source, plain))
+    return _with_differentials(_with_lowered_differentials(source, _with_approaches(source, plain)))
 
 
 def separator(inside: list[Token]) -> str | None:
@@ -68,7 +70,12 @@ def _word(cursor: Cursor) -> tuple[str, bool]:
 
 def _operator(cursor: Cursor, known: Collection[str]) -> Token | None:
     token = cursor.peek()
-    if token.kind == "double struck" and token.text == "D":
+    if cursor.take("indicator"):
+        is_information = "I" in token.text and cursor.at("(") and ";" in outermost(cursor.bracketed())
+        return token._replace(kind="name", text="I") if is_information else None
+    if token.text == "mathbf" and cursor.peek(2).text == "E" and cursor.take_all("accent", "{", "word", "}"):
+        return token._replace(kind="expect") if cursor.at("[") else None
+    if token.kind == "double struck":
         word = cursor.next().text
     else:
         word, _ = _word(cursor)
@@ -83,7 +90,7 @@ def _operator(cursor: Cursor, known: Collection[str]) -> Token | None:
         return token._replace(kind="integral")
     if word in _OPERATORS and (cursor.peek().kind in _BRACKETS or (cursor.at("_") and _has_bracket(cursor))):
         return token._replace(kind=_OPERATORS[word], text=word)
-    if word == "H" and cursor.at("[") and cursor.peek(1).text in ("p", "q", "X", "Y", "Z", "mathcal", *LAWS):
+    if word == "H" and cursor.at("[") and cursor.peek(1).text not in POSITIONS and cursor.peek(1).kind != "number":
         return token._replace(kind="entropy")
     if word == "E" and (cursor.peek().kind in ("[", r"\{") or (cursor.at("_") and _has_bracket(cursor, "["))):
         return token._replace(kind="expect")
@@ -114,7 +121,8 @@ def _law(cursor: Cursor, before: list[Token], known: Collection[str], functions:
     is_compared |= bool(before) and before[-1].kind == "|" and any(other.kind == "kl" for other in before)
     count = outermost(inside).count(",") + 1
     if len(word) == 1:
-        is_usual = (word in "NU" and count == 2) or (is_compared and before[-2].kind in ("kl", "entropy"))
+        is_usual = word in "NU" and count == 2 and bool(is_script or separator(inside) or is_compared)
+        is_usual |= is_compared and before[-2].kind in ("kl", "entropy")
         return law if is_drawn or is_usual or (is_script and word == "T" and separator(inside)) else None
     is_taken = word.lower() in functions or (word == "Gamma" and (count == 1 or cursor.source[token.position] in "Γ"))
     is_taken |= cursor.source.startswith(r"\Gamma", token.position) or (len(word) == 2 and token.kind == "word")
@@ -142,6 +150,20 @@ def _is_infinity(tokens: list[Token], k: int) -> bool:
     """In a script, a word would be taken for a label."""
     is_end = any(token.kind in ("lim", "integral") for token in tokens[max(k - 10, 0) : k])
     return tokens[k].kind == "word" and tokens[k].text in ("oo", "inf", "infinity") and is_end
+
+
+def _with_lowered_differentials(source: str, tokens: list[Token]) -> list[Token]:
+    r"""In an integral, \frac{dx}{x} is \frac{1}{x} dx, unless it is a derivative."""
+    cursor = Cursor(source, list(tokens))
+    first = next((k for k, token in enumerate(tokens) if token.kind == "integral"), len(tokens))
+    for k in reversed([k for k in range(first, len(tokens)) if tokens[k].kind == "frac"]):
+        cursor.index = k + 1
+        top, bottom = cursor.argument(), cursor.argument()
+        above, below = ("".join(token.text for token in part[1:-1]) for part in (top, bottom))
+        if re.fullmatch(f"d([a-zA-Z]|{'|'.join(LETTERS)})", above) and not below.startswith("d"):
+            one = top[1]._replace(kind="number", text="1")
+            cursor.tokens[k + 1 : cursor.index] = [top[0], one, top[-1], *bottom, *top[1:-1]]
+    return cursor.tokens
 
 
 def _with_differentials(tokens: list[Token]) -> list[Token]:

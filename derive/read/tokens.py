@@ -116,6 +116,7 @@ _PATTERN = re.compile(
     | (?P<zeros>\\(?:mathbf|boldsymbol|bm|vec)\s*(?:\{{0\}}|0))
     | (?P<reals>\\mathbb\s*(?:\{{R\}}|R) | \\R(?![a-zA-Z]))
     | (?P<struck>\\math(?:bb|ds)\s*(?:\{{[EVPHD]\}}|[EVPHD]))
+    | (?P<kl>\\mathbb\s*\{{KL\}})
     | (?P<symmetrics>\\mathbb\s*(?:\{{S\}}|S))
     | (?P<prose>\\(?:text(?:rm|it|normal|sf|tt)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*\{{(?P<inside>[^{{}}]*)\}})
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))

@@ -152,6 +152,7 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
     "erf2": lambda u, v: apply("erf", v) - apply("erf", u),
     "betaln": lambda a, b: log(apply("beta", a, b)),
     "log_ndtr": lambda u: log(apply("normcdf", u)),
+    "ndtri": lambda p: -(sqrt(2) * apply("erfcinv", 2 * p)),
     "trigamma": lambda u: apply("polygamma", ONE, u),
     **dict.fromkeys(["pow", "power"], _binary("pow")),
     **dict.fromkeys(["divide", "rational"], _binary("div")),
@@ -193,7 +194,11 @@ BUILT_IN = {name: Word(build) for name, build in _BUILDERS.items()} | {
 }
 
 # What f^{-1} means
-INVERSES = {"sigmoid": "logit", **{op: "a" + op for op in ("sin", "cos", "tan", "sinh", "cosh", "tanh")}}
+INVERSES = {
+    "sigmoid": "logit",
+    "normcdf": "ndtri",
+    **{op: "a" + op for op in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
 
 KEYWORDS = {"if": "if", "for": "if", "when": "if", "else": "else", "otherwise": "else", "elsewhere": "else"}
 KEYWORDS |= {word: word for word in ("and", "or", "not", "in", "where")} | {"with": "where", "True": "true"}
