@@ -28,4 +28,4 @@ def of_laws(op: str, laws: list[Formula], unit: str) -> Derivation:
     found = api.evaluate(Formula(measure if unit == "nats" else measure / log(2), scope, "ln"))
     if unit == "nats":
         return found
-    return replace(found, notes=(Phrase("The unit is the bit, since {} is in nats.", measure),))
+    return replace(found, notes=(Phrase("The unit is the bit: dividing by {} turns nats into bits.", log(2)),))

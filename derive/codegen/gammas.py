@@ -110,7 +110,8 @@ def _paired(node: Node) -> Node | None:
                 if one.coefficient == -other.coefficient and step.size < b.size and step.op != "neg":
                     gap = _digamma_step(a, step) if op == "digamma" else _lgamma(step) - _betaln(a, step)
                     rest = [part for k, part in enumerate(parts) if k not in (first, second)]
-                    scaled = {1: gap, -1: -gap}.get(other.coefficient) or other.coefficient * gap
+                    size = gap if abs(other.coefficient) == 1 else abs(other.coefficient) * gap
+                    scaled = size if other.coefficient > 0 else -size
                     return _cancelled([*rest, *_signed_terms(scaled)])
     return None
 

@@ -26,7 +26,7 @@ class AnalysisParser(ConstructParser):
             if not self.take("differential"):
                 raise self.error(r"integrals end in their variable, as in \int f(x)\,dx", sign)
             variable = self._bound_variable()
-        if self.at("^") or self.peek().text == "d" or (body.has(symbol("d")) and is_early):
+        if self.at("^") or (self.at("name") and self.peek().text == "d") or (body.has(symbol("d")) and is_early):
             raise self.error("it is unclear which d closes this integral; put the integrand in brackets", sign)
         if ends == {"_": variable}:  # ∫_x
             ends = {}

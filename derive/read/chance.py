@@ -1,22 +1,19 @@
 """The grammar of expectations, divergences and entropies, and the letters that stand for them."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
 
-from derive.core.alphabet import ITALIC
 from derive.core.chance import are_independent, distribution_of, random_names
-from derive.core.distributions import DISTRIBUTIONS, Distribution
 from derive.core.errors import DeriveError
 from derive.core.kinds import Sort
-from derive.core.tree import PI, Binder, Name, Node, factors, free_names, terms
+from derive.core.tree import Binder, Name, Node, free_names
 from derive.read import conventions
-from derive.read.distributions import BRACKETS, NOTHING, LawParser
-from derive.read.conventions import COUNTERS, is_bold, is_capital
+from derive.read.conventions import COUNTERS, is_capital
 from derive.read.cursor import outermost
+from derive.read.distributions import BRACKETS, NOTHING, LawParser
 from derive.read.names import read_base, read_name, with_scripts
-from derive.read.signs import LAWS, separator
+from derive.read.signs import separator
 from derive.read.tokens import CHANCES, Token
 from derive.read.usage import Bracket, Use
 from derive.read.vocabulary import Misuse, as_value

@@ -1,24 +1,15 @@
 """The grammar of a law: a named distribution, its density, or an unspecified probability."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from copy import copy
-from functools import cached_property
 
 from derive.core.alphabet import ITALIC
-from derive.core.chance import are_independent, distribution_of, random_names
 from derive.core.distributions import DISTRIBUTIONS, Distribution
-from derive.core.errors import DeriveError
-from derive.core.kinds import Sort
-from derive.core.tree import PI, Binder, Name, Node, factors, free_names, terms
-from derive.read import conventions
+from derive.core.tree import PI, Name, Node, factors, terms
 from derive.read.analysis import AnalysisParser
-from derive.read.conventions import COUNTERS, is_bold, is_capital
-from derive.read.cursor import outermost
-from derive.read.names import read_base, read_name, with_scripts
+from derive.read.conventions import is_bold, is_capital
+from derive.read.names import read_name, with_scripts
 from derive.read.signs import LAWS, separator
-from derive.read.tokens import CHANCES, Token
-from derive.read.usage import Bracket, Use
+from derive.read.tokens import Token
 from derive.read.vocabulary import Misuse, as_value
 
 BRACKETS = {"(": ")", "[": "]", r"\{": r"\}", "{": "}"}
@@ -134,4 +125,3 @@ class LawParser(AnalysisParser):
                 elif factor.op == "transpose":
                     return False
         return False
-

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from derive.core.errors import DeriveError
+from derive.core.scope import Scope
 from derive.read.signs import LAWS
 from derive.read.source import read
 from derive.records import Formula
@@ -16,7 +17,7 @@ def named_law(given: Any) -> Formula | None:
     if hasattr(given, "pspace"):
         formula = read(given)
         kind = formula.scope.kind(formula.subject)
-        return Formula(kind.distribution, formula.scope, symbols=formula.symbols) if kind.distribution else None
+        return Formula(kind.distribution, Scope({}, formula.scope.conditions)) if kind.distribution else None
     if not (isinstance(given, str) and (opening := _OPENING.match(given)) and opening[1] in LAWS):
         return None
     try:

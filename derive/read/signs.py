@@ -123,7 +123,7 @@ def _law(cursor: Cursor, before: list[Token], known: Collection[str], functions:
     if len(word) == 1:
         is_usual = word in "NU" and count == 2 and bool(is_script or separator(inside) or is_compared)
         is_usual |= is_compared and before[-2].kind in ("kl", "entropy")
-        return law if is_drawn or is_usual or (is_script and word == "T" and separator(inside)) else None
+        return law if is_drawn or is_usual or (is_script and word in "NUT" and separator(inside)) else None
     is_taken = word.lower() in functions or (word == "Gamma" and (count == 1 or cursor.source[token.position] in "Γ"))
     is_taken |= cursor.source.startswith(r"\Gamma", token.position) or (len(word) == 2 and token.kind == "word")
     return law if is_drawn or is_compared or separator(inside) or not is_taken else None

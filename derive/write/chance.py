@@ -19,10 +19,10 @@ class Form(NamedTuple):
 
 def form(node: Node) -> Form | None:
     match node.op, node.args:
-        case "distribution", parameters:
-            return Form(record_of(node).spellings[0], _listed(parameters))
+        case "distribution", _:
+            return Form(record_of(node).spellings[0], _parameters(node))
         case "density", (law, outcome):
-            return Form(record_of(law).spellings[0], (outcome, "|", *_listed(law.args)))
+            return Form(record_of(law).spellings[0], (outcome, "|", *_parameters(law)))
         case "probability", (outcomes, givens):
             return Form(node.value, (*(_listed(outcomes.args) or ("·",) * bool(givens.args)), *_given(givens)))
         case "expectation", _:
@@ -47,6 +47,11 @@ def form(node: Node) -> Form | None:
 
 def _listed(nodes: tuple[Node, ...]) -> Pieces:
     return tuple(piece for node in nodes for piece in (",", node))[1:]
+
+
+def _parameters(law: Node) -> Pieces:
+    """A vector that is given by its entries needs no brackets of its own."""
+    return _listed(law.args[0].args if law.args[0].op == "tuple" else law.args)
 
 
 def _given(givens: Node) -> Pieces:

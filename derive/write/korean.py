@@ -40,7 +40,7 @@ KOREAN = {
     "derivative of the density": "밀도의 도함수",
     "gamma functions that neither cancel nor overflow": "상쇄와 오버플로가 없는 감마 함수",
     "The unit is the bit.": "단위는 비트이다.",
-    "The unit is the bit, since {} is in nats.": "{}의 단위가 내트이므로, 결과의 단위는 비트이다.",
+    "The unit is the bit: dividing by {} turns nats into bits.": "단위는 비트이다. {}로 나누면 내트가 비트가 된다.",
     "an outcome that can occur is ruled out": "일어날 수 있는 사건의 확률이 0이다",
     "log of the density": "밀도의 로그",
     "By the definition of the density, {}.": "밀도의 정의에 따라 {}이다.",

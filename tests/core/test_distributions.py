@@ -71,8 +71,8 @@ def test_a_record_agrees_with_scipy(name):
 
 @pytest.mark.parametrize("name", DENSITIES)
 def test_the_derivative_of_a_density_keeps_its_name_and_is_proved(name):
-    record, (parameters, truth, outcome) = DISTRIBUTIONS[name], CASES[name]
-    *others, last = map(exact, parameters)
+    record, (parameters, _, outcome) = DISTRIBUTIONS[name], CASES[name]
+    others = map(exact, parameters[:-1])
     density = Node("density", (record(*others, symbol("a")), exact(outcome)))
     found = derive.diff(Formula(density).latex(), "a")
     moved = [value_of(record.density, outcome, *parameters[:-1], parameters[-1] + h) for h in (-1e-6, 1e-6)]
@@ -84,7 +84,7 @@ def test_the_derivative_of_a_density_keeps_its_name_and_is_proved(name):
 
 
 def test_the_gradient_of_a_mixture_of_vectors():
-    source = r"\sum_{n=1}^N \ln \sum_{k=1}^K \pi_k \mathcal{N}(\mathbf{x}_n | \boldsymbol{\mu}_k, \boldsymbol{\Sigma}_k)"
+    source = r"\sum_{n=1}^N \ln \sum_{k=1}^K \pi_k \mathcal{N}(\mathbf{x}_n | \bm{\mu}_k, \bm{\Sigma}_k)"
     found = derive.diff(source, r"\boldsymbol{\mu}_k")
     rng = np.random.default_rng(0)
     x, means, covariances = rng.normal(size=(4, 3)), rng.normal(size=(2, 3)), np.array([COVARIANCE, np.eye(3)])

@@ -34,7 +34,11 @@ def test_the_recurrence_stops_short_of_a_pole():
 
 @pytest.mark.parametrize(
     ("source", "wrt", "result"),
-    [(r"\log \Phi(wx)", "w", "x·φ(w·x)/Φ(w·x)"), (r"\log B(a, b)", "a", "ψ(a) − ψ(a + b)"), (r"\log n!", "n", "ψ(n + 1)")],
+    [
+        (r"\log \Phi(wx)", "w", "x·φ(w·x)/Φ(w·x)"),
+        (r"\log B(a, b)", "a", "ψ(a) − ψ(a + b)"),
+        (r"\log n!", "n", "ψ(n + 1)"),
+    ],
 )
 def test_a_derivative_is_printed_as_in_books(source, wrt, result):
     found = derive.diff(source, wrt)
@@ -50,7 +54,10 @@ def test_how_a_letter_was_read_is_said_and_can_be_changed():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("source", "truth"),
-    [(r"\log B(x, 3)", lambda x: mp.log(mp.beta(x, 3))), (r"\psi(x + 3) - \psi(x)", lambda x: mp.psi(0, x + 3) - mp.psi(0, x))],
+    [
+        (r"\log B(x, 3)", lambda x: mp.log(mp.beta(x, 3))),
+        (r"\psi(x + 3) - \psi(x)", lambda x: mp.psi(0, x + 3) - mp.psi(0, x)),
+    ],
 )
 def test_code_neither_cancels_nor_overflows(source, truth):
     function = numeric.lambdify("x", source, assume="x > 1")
