@@ -16,7 +16,7 @@ from derive.write import html, latex, terminal
 from derive.write.document import Document
 from derive.write.wording import LANGUAGES, language
 
-FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at"), ("level", "lang")
+FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at", "upstream"), ("level", "lang")
 _FAILED = "derive-failed"  # in a document's metadata, which parallel readers hand back
 
 
@@ -62,8 +62,8 @@ class Derive(SphinxDirective):
                 raise DeriveError(f"the directive has no option {name}{hint}")
             if not value:
                 raise DeriveError(f"the option {name} needs a value")
-        if (level := self.options.get("level", "full")).lower() not in ("full", "brief"):
-            raise DeriveError(f"the level is full or brief, not {level}")
+        if (level := self.options.get("level", "full")).lower() not in ("full", "brief", "components"):
+            raise DeriveError(f"the level is full, brief or components, not {level}")
 
     def _document(self) -> Document:
         source, options = "\n".join([*self.arguments, *self.content]).strip(), self.options
@@ -75,7 +75,8 @@ class Derive(SphinxDirective):
             return Page("", page.parts)  # the author's own heading stands above it
         wrt = [name.strip() for name in options["wrt"].split(";")] if "wrt" in options else None
         order = int(order) if (order := options.get("order", "1")).isdecimal() else order
-        return diff(source, wrt, order, assume=options.get("assume"), at=options.get("at"))
+        given = {name: options.get(name) for name in ("assume", "at", "upstream")}
+        return diff(source, wrt, order, components=options.get("level", "").lower() == "components", **given)
 
 
 def _set_status(app: Sphinx, exception: Exception | None) -> None:

@@ -322,6 +322,7 @@ SWITCHES = ("cases", *(op.name for op in _RECORDS if op.cases))  # where a formu
 TRIGONOMETRIC = tuple(op.name for op in _RECORDS if op.bare and op.domain == REALS)
 MATRIX_FUNCTIONS = ("trace", "diag", "softmax", "total", "mean", "norm", "logsumexp", "det", "vec")
 MATRIX_OPS = (
+    "functional",
     *MATRIX_FUNCTIONS,
     *("transpose", "hadamard", "dot", "inner", "kron", "bars", "entrywise"),
     *("matrix", "zeros", "ones", "identity"),

@@ -45,11 +45,13 @@ class Kind:
     distribution: Node | None = None  # of a random variable: a "distribution" or a "probability"
     independent: tuple[tuple[Node, ...], ...] = ()  # the groups that it is in; w_j in one stands for every entry
     is_identical: bool = False  # those of its groups have one distribution, which need not be known
+    takes: Node | None = None  # of a function from vectors to numbers: their size
 
     @property
     def is_array(self) -> bool:
         law = self.distribution
-        return bool(self.shape or self.structure or (law and law.op == "distribution" and record_of(law).is_vector))
+        is_drawn = law and law.op == "distribution" and record_of(law).is_vector
+        return bool(self.shape or self.structure or self.takes or is_drawn)
 
     def refined(self, more: Kind) -> Kind:
         """What is known once `more` has been said too."""
@@ -61,6 +63,7 @@ class Kind:
             more.distribution or self.distribution,
             tuple(dict.fromkeys((*self.independent, *more.independent))),
             self.is_identical or more.is_identical,
+            more.takes or self.takes,
         )
 
     def has(self, structure: Structure) -> bool:

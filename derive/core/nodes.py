@@ -115,7 +115,8 @@ class Node:
 
     def with_args(self, args: Iterable[Node]) -> Node:
         args = tuple(args)
-        return self if all(new is old for new, old in zip(args, self.args)) else Node(self.op, args, self.value)
+        is_same = len(args) == len(self.args) and all(new is old for new, old in zip(args, self.args))
+        return self if is_same else Node(self.op, args, self.value)
 
     def map(self, change: Callable[[Node], Node]) -> Node:
         """This node with `change` applied to each argument."""

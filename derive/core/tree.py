@@ -27,6 +27,8 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     greatest, least           the same                      max and min over an index
     determinant               A_kk, k                       of the matrix in the last two axes of A
     inverse                   A_ij                          that entry of its inverse
+    over                      body, index                   the vector with these entries
+    partial                   over, indices                 the Name of an unspecified function of that vector
     delta                     two indices                   Kronecker's
     held                      diff, names                   with those held fixed; only in lines as they are shown
     iverson                   condition                     1 or 0; only in lines as they are shown

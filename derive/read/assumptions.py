@@ -113,13 +113,15 @@ def _kind(parser: Parser) -> Kind | None:
     if parser.at(":") and parser.peek(1).text == "function":
         parser.index += 2
         return FUNCTION
+    if parser.at(":") and _is_reals(parser.peek(1)) and parser.peek(2).kind in ("^", "to", "-"):
+        return _signature(parser)
     if order := parser.take(*_ORDERS):
         is_zero = parser.next().text == "0"
         return Kind(None, (_ORDERS[order.kind],)) if is_zero else None
     if parser.take_all("in", "symmetrics"):
         return _cone(parser)
     shape = None
-    if parser.at("in") and (parser.peek(1).kind == "reals" or parser.peek(1).text == "R"):
+    if parser.at("in") and _is_reals(parser.peek(1)):
         parser.index += 2
         shape = _sizes(parser) if parser.take("^") else ()
     elif parser.take(":") and not parser.at("adjectives"):
@@ -129,6 +131,20 @@ def _kind(parser: Parser) -> Kind | None:
     phrase = parser.take("adjectives")
     structure = tuple(meaning for meaning, words in _WORDS.items() if phrase and re.search(words, phrase.text))
     return Kind(shape, structure) if structure or shape is not None else None
+
+
+def _is_reals(token: Token) -> bool:
+    return token.kind == "reals" or token.text == "R"
+
+
+def _signature(parser: Parser) -> Kind | None:
+    """The rest of f: ℝⁿ → ℝ, or of f: ℝ → ℝ."""
+    parser.index += 2
+    sizes = _sizes(parser) if parser.take("^") else ()
+    has_arrow = parser.take("to") or parser.take_all("-", ">")
+    if not (has_arrow and _is_reals(parser.next())) or parser.at("^") or sizes[1:]:
+        return None
+    return replace(FUNCTION, takes=sizes[0]) if sizes else FUNCTION
 
 
 def _sizes(parser: Parser) -> tuple[Node, ...]:

@@ -33,7 +33,10 @@ class FunctionParser(OperandParser):
         if name and not (name in self.context.names and self.context.names[name].value.parameters):
             if primes and args[1:]:
                 raise self.error(f"{name} has several arguments, so a prime does not say which it is by", token)
-            node = Node("call", tuple(map(as_value, args)), (name, primes))
+            size = self.context.kind(name).takes
+            if size and (primes or args[1:]):
+                raise self.error(f"{name} takes one vector", token)
+            node = Node("functional" if size else "call", tuple(map(as_value, args)), (name, primes))
             return node**power if power else node
         if name and len(args) != len(self.context.names[name].value.parameters):
             raise self.error(f"{name} is defined with another number of arguments", token)

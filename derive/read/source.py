@@ -10,7 +10,7 @@ from typing import Any
 
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.kinds import FUNCTION
+from derive.core.kinds import FUNCTION, Sort
 from derive.core.scope import Scope
 from derive.core.tree import Node
 from derive.read.assumptions import gives_kinds, read_assumptions
@@ -37,7 +37,7 @@ def read(
     early = Context(functions, matrices=True)
     if assume and gives_kinds(assume):
         read_assumptions(assume, early)
-    values = (name.value for name, kind in early.kinds.items() if kind != FUNCTION)
+    values = (name.value for name, kind in early.kinds.items() if kind.sort is not Sort.FUNCTION)
     given = Context(functions, {*map(variable_name, variables), *values}, kinds=early.kinds, strict=strict)
     given.matrices = any(kind.is_array for kind in early.kinds.values())
     formula = with_variances(source, given.declared) if isinstance(source, Formula) else _either_way(source, given)

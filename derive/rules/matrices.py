@@ -35,6 +35,15 @@ def _share(*limits: Node) -> Rule:
     return Rule("derivative of the softmax", D(exp(s) / whole), exp(s) / whole * (D(s) - mean))
 
 
+def through(function: Node) -> tuple[Rule, Rule]:
+    """The chain rule for an unspecified f(u) or ∇f(u): by a vector, and by a scalar."""
+    name, order = function.value
+    own, slope = (Node("functional", (u,), (name, count)) for count in (order, order + 1))
+    results = (slope @ D(u),) * 2 if order else (D(u).T @ slope, slope.T @ D(u))
+    by_vector, by_scalar = (Rule("chain rule", D(own), result, brief="chain rule") for result in results)
+    return by_vector, by_scalar
+
+
 SHARES = (_share(k), _share(k, first, last))
 
 # Of a scalar by a vector. D(u) is the Jacobian, with a row for each entry of u.

@@ -12,6 +12,7 @@ of scalars hold for arrays as they are. Only these ops look at more than one ent
     ones, zeros, identity   their value is their size
     kron, vec               an axis is "paired", of size m × n
     matrix                  rows, each a tuple of blocks; an axis is "stacked", or a number if they are scalars
+    functional              f(u), ∇f(u) or ∇²f(u), of an unspecified f; its value is the Name and that order
     diff                    a gradient has the shape of its variable, and a Jacobian a row for each output
 """
 
@@ -22,7 +23,10 @@ from derive.core.tree import BINDERS, ONE, Node, indices_of, number, tensor_of
 
 SCALAR_VALUED = ("det", "trace", "total", "norm", "largest", "smallest", "logsumexp", "direction")
 COMPOSITE = ("paired", "stacked")  # sizes
-ARRAY_OPS = (*SCALAR_VALUED, *"matmul transpose inv diag diagonal softmax ones zeros identity kron vec matrix".split())
+ARRAY_OPS = (
+    *SCALAR_VALUED,
+    *"matmul transpose inv diag diagonal softmax ones zeros identity kron vec matrix functional".split(),
+)
 
 
 class Shape(NamedTuple):
@@ -96,6 +100,8 @@ class Shapes:
                 return Shape(*self(u).sizes * 2)
             case "diagonal", (u,):
                 return Shape(self(u).rows)
+            case "functional", (u,):
+                return Shape(*self(u).sizes * node.value[1])
             case "kron", (u, v):
                 return Shape(*map(_product, self(u), self(v)))
             case "vec", (u,):

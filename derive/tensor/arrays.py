@@ -26,12 +26,19 @@ from derive.core.kinds import Structure
 from derive.core.loops import Loop
 from derive.core.tree import (
     COMPARISONS,
+    PI,
+    Binder,
+    Name,
     Node,
+    add,
+    apply,
     branches,
     index,
     indices_of,
     is_index,
     is_symbol,
+    mul,
+    number,
     rational,
     size_of,
     tensor_of,
@@ -237,6 +244,8 @@ class Evaluation:
                 return combined(
                     lambda x: np.sin(rate * x + primes * math.pi / 2) * rate**primes + 2 * (not primes), self(u)
                 )
+            case "partial", (vector, *by):
+                return self._partial(node.value, Binder.of(vector), by)
             case "cases", _:
                 result = IndexedArray(np.asarray(np.nan), ())
                 for chosen, condition in reversed(branches(node)):
@@ -256,6 +265,16 @@ class Evaluation:
         if function.definition:
             return self(function.definition(*node.args))
         return combined(np.vectorize(partial(_stepped_value, function), otypes=[complex]), *map(self, node.args))
+
+    def _partial(self, name: Name, vector: Binder, by: list[Node]) -> IndexedArray:
+        """Any smooth function of a vector will do, if its gradient does not keep one direction."""
+        waves = []
+        for wave in range(2):
+            shift = number(zlib.crc32(f"{name} {wave}".encode()) % 64)
+            rates = [apply("cos", k * (wave + 1) + shift) for k in (vector.variable, *by)]
+            angle = apply("sum", rates[0] * vector.body, vector.variable) + len(by) * PI / 2
+            waves.append(mul(*rates[1:], apply("sin", angle)))
+        return self(add(*waves) if by else add(*waves, number(3)))
 
     def _of_matrix(self, op: str, name: Node) -> IndexedArray:
         own = indices_of(name)[-2:]

@@ -87,6 +87,9 @@ class Components:
             case "softmax", (u,):
                 row = i if shape.rank == 2 else None
                 return exp(self.at(u, i, j)) / self._over(shape.sizes[-1], lambda k: exp(self.at(u, row or k, k)), i, j)
+            case "functional", (u,):
+                vector = self._over(self.shape(u).rows, lambda k: self.at(u, k, None), i, j, op="over")
+                return Node("partial", (vector, *filter(None, (i, j))), node.value[0])
             case "kron", (u, v):
                 (a, b), (c, d) = map(_halves, (i, j), self.shape(u), self.shape(v))
                 return self.at(u, a, c) * self.at(v, b, d)

@@ -83,6 +83,10 @@ class Elaborator:
                 return self(u)  # the trace of the number xᵀw
             case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min", "vec"):
                 return self._function(node, self(u))
+            case "functional", (u,):
+                if not self.shape(vector := self(u)).rows or self.shape(vector).columns:
+                    raise DeriveError(f"{spelled(node)} needs a column, not {self._said(vector)}")
+                return node.with_args([vector])
             case "kron", args:
                 return reduce(lambda a, b: apply("kron", a, b), map(self, args))
             case "matrix", rows:

@@ -11,7 +11,7 @@ from derive.core.alphabet import unused_stem
 from derive.core.brackets import guarded
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.kinds import FUNCTION, Kind
+from derive.core.kinds import Kind, Sort
 from derive.core.loops import Loop, in_order, loops
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
@@ -113,7 +113,7 @@ class ShapeInference:
         given = self.source.scope
         kinds = {name: replace(given.kind(name), shape=shape) for name, shape in shapes.items()}
         kinds |= {name: Kind(shapes[name], square.structure) for name, square in squares.items() if name in shapes}
-        kinds |= {name: kind for name, kind in given.kinds.items() if kind == FUNCTION and name not in kinds}
+        kinds |= {name: kind for name, kind in given.kinds.items() if kind.sort is Sort.FUNCTION and name not in kinds}
         scope = Scope(definitions, tuple(conditions), kinds)
         return replace(self.source, subject=final(subject), scope=scope, listing=None, wholes=wholes)
 
@@ -197,8 +197,8 @@ class ShapeInference:
             )
             if any(translator(read_bars(arg)).shape for arg in call.args) and (call.args[1:] or not is_activation):
                 raise DeriveError(
-                    f"{Speller()(Node('name', value=name))} is not known, and may not act on each entry alone; write "
-                    "out its formula, or apply it to one entry, as in f(x_i)"
+                    f"{(f := Speller()(Node('name', value=name)))} is not known, and may not act on each entry alone; "
+                    f'write out its formula, apply it to one entry, as in {f}(x_i), or assume "{f}: R^n -> R"'
                 )
 
     def _with_names(self, node: Node, is_whole: bool = False) -> Node:

@@ -25,7 +25,7 @@ from derive.read.conventions import is_bold, is_capital
 from derive.records import OF_ARRAYS
 from derive.write.plain import Speller
 
-_OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner", "kron", "vec"), ("det", "trace")
+_OF_VECTORS, _OF_SQUARES = ("transpose", "norm", "inner", "kron", "vec", "functional"), ("det", "trace")
 _OF_ROWS = ("softmax", "logsumexp", "diag")  # softmax(z_i) is written for one entry too, so it shows nothing of z_i
 _ENTRYWISE = (*FUNCTIONS, "add", "neg", "hadamard", "call", "transpose", "softmax")
 _OF_FIRST = ("div", "pow", "entrywise", "sum")  # these have the shape of their first argument

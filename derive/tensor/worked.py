@@ -49,7 +49,7 @@ def with_axes(name: Name, array: np.ndarray, rank: int) -> np.ndarray:
 def worked(derivation: Derivation, at: str) -> Derivation:
     """`derivation` with the value of each definition and of the result."""
     system, formula = System(derivation.answer), derivation.formula
-    if any(body.find("call") for _, body in system.definitions.values()):
+    if any(body.find("call", "partial") for _, body in system.definitions.values()):
         raise DeriveError("worked numbers need each function to be specified")
     inputs, sizes = _inputs(system, arrays_in(at))
     values = Evaluation(system, sizes, inputs)

@@ -113,6 +113,8 @@ class Algebra:
     def is_symmetric(self, node: Node) -> bool:
         if not self.shape(node).rank or self.has(node, Structure.SYMMETRIC) or node.op in ("identity", "diag"):
             return True
+        if node.op == "functional":
+            return node.value[1] == 2
         if node.op == "diff":
             return not self.shape(node.args[1]).rank and self.is_symmetric(node.args[0])
         if node.op == "matmul":

@@ -235,7 +235,11 @@ class ArrayPusher(Pusher):
 
     def _by_matrices(self, body: Node) -> Pushed | None:
         shape = self.algebra.shape(body)
-        table = matrices.DIFFERENTIALS if self._by_scalar else matrices.JACOBIANS if shape.rank else matrices.GRADIENTS
+        table: tuple[Rule, ...] = (
+            matrices.DIFFERENTIALS if self._by_scalar else matrices.JACOBIANS if shape.rank else matrices.GRADIENTS
+        )
+        if body.op == "functional" and shape.rank < 2:
+            table = (matrices.through(body)[self._by_scalar],)
         forms = [body]
         if body.op == "matmul" and not shape.rank:  # a scalar is its own transpose
             forms.append(Node("matmul", tuple(self.algebra.turned(body.args))))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from derive.core.errors import DeriveError
 from derive.core.tree import Name
 from derive.records import Derivation, Formula
 from derive.tensor import limits
@@ -20,6 +21,8 @@ def differentiate_arrays(
     check_equations(formula)
     formula = with_upstream(formula, upstream) if upstream else formula
     found = None if components else in_vectors(formula, variables)
+    if not found and any(part.find("functional") for part in (formula.subject, *formula.scope.definitions.values())):
+        raise DeriveError("an unspecified function of a vector is worked in vectors alone, and no way was found there")
     with limits.deriving():
         found = found or gradient(formula, list(variables))
     found = replace(found, notes=(*found.notes, *conventions(found)))

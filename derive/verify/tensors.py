@@ -117,6 +117,10 @@ class TensorForm(SumForm):
                 return self._inverse(table, i, j)
             case "determinant", (name, _):
                 return self(apply("det", self._table_of(name)))
+            case "partial", (vector, *by):
+                (k,) = fresh([size_of(vector.args[1])], indices_in(node))
+                vector = apply("over", self.node(self(Binder.of(vector).renamed(k).body)), k)
+                return self.atom("operator", node.with_args([vector, *sorted(by, key=repr)]))
             case "det", (table,):
                 return self.atom("operator", apply("det", self._upright(table)[0]))
             case "prod" | "greatest" | "least", (_, old, *_):
@@ -262,6 +266,10 @@ class TensorForm(SumForm):
             case "sum", _:
                 body, bound = self.opened_sum(node, around)
                 return self.total(self.slope(body, variable), bound)
+            case "partial", (vector, *by):
+                (k,) = fresh([size_of(vector.args[1])], around)
+                change = self.slope(self(Binder.of(vector).renamed(k).body), variable)
+                return self.total(self(Node("partial", (vector, *by, k), node.value)) * change, (k,))
             case "det", (table,):
                 row, column = bound = fresh([size_of(table.args[1])] * 2, around)
                 change = self.slope(self(_at(table, row, column)), variable)

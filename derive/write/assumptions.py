@@ -21,6 +21,8 @@ def assumed(scope: Scope, has_shapes: bool) -> Phrase | None:
     for name, kind in scope.kinds.items():
         if kind.shape and has_shapes:
             facts.append(Node("in", (name, Node("shape", kind.shape))))
+        if kind.takes:
+            facts.append(Phrase("{} maps vectors to numbers", name))
         if kind.structure:
             facts.append(Phrase("{} is {}", name, listed([Phrase(structure) for structure in kind.structure])))
     facts += _random(scope)
@@ -44,7 +46,7 @@ def _random(scope: Scope) -> Iterator[Node | Phrase]:
 
 def inferred(subject: Node, scope: Scope, components: Scope | None) -> Phrase | None:
     """Taking X as a matrix, w and y as vectors, λ as a scalar and f as a function."""
-    groups = {FUNCTION: [name for name, kind in scope.kinds.items() if kind.sort is Sort.FUNCTION]}
+    groups = {FUNCTION: [name for name, kind in scope.kinds.items() if kind.sort is Sort.FUNCTION and not kind.takes]}
     ranks = dict(_ranks(subject, scope, components)) if components else {}
     if any(ranks.values()) or any(kind.is_array for kind in scope.kinds.values()):
         for name, rank in ranks.items():

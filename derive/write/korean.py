@@ -46,6 +46,7 @@ KOREAN = {
     "By the definition of the density, {}.": "밀도의 정의에 따라 {}이다.",
     "definition of the beta function": "베타 함수의 정의",
     "a density times the derivative of its log": "밀도와 그 로그의 도함수의 곱",
+    "{} maps vectors to numbers": "{}: 벡터를 수로 보내는 함수",
     "{} is random": "{}: 확률 변수",
     "{} are independent": "{}: 서로 독립",
     "{} are independent and identically distributed": "{}: 독립 동일 분포",

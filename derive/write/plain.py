@@ -171,6 +171,8 @@ class Speller:
                 return self._arguments(args)
             case "call", _ if is_partial(node):
                 return self._partial(*shapes.partial_parts(node))
+            case "functional", args:
+                return ["", "∇", "∇²"][node.value[1]] + self._name(node.value[0]) + self._arguments(args)
             case "call", args:
                 return self._name(node.value[0]) + "′" * node.value[1] + self._arguments(args)
             case op, _ if op in (*COMPARISONS, "and", "or"):

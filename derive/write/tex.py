@@ -194,6 +194,10 @@ class Typesetter:
                 return self._chance(form)
             case "call", _ if is_partial(node):
                 return self._partial(*shapes.partial_parts(node))
+            case "functional", args:
+                function, order = node.value
+                sign = Box(["", r"\nabla ", r"\nabla^{2} "][order], 8.4 * bool(order) + 4 * (order > 1))
+                return row(sign, self._name(function), self._arguments(args))
             case "call", args:
                 function, primes = node.value
                 head = self._name(function)

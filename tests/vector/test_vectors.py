@@ -9,6 +9,9 @@ from scipy.special import expit, logsumexp, softmax
 
 import derive
 import numeric
+from derive.core.tree import Name, Node, derivative, symbol
+from derive.tensor.indexing import indexed
+from derive.vector.problem import ArrayChecker, Problem
 
 SIZES = {"m": 5, "n": 3, "p": 4}
 
@@ -116,6 +119,30 @@ def test_structure_shortens_the_answer():
     assert derive.diff(r"\|Q x\|^2", "x", assume="Q orthogonal").data()["result"]["text"] == "2x"
     with pytest.raises(derive.DeriveError, match="orthogonal"):
         derive.diff("x^T Q x", "Q", assume="Q orthogonal")
+
+
+@pytest.mark.parametrize(
+    ("source", "wrt", "order", "want"),
+    [
+        ("f(A x + b)", "x", 1, "Aᵀ∇f(A·x + b)"),
+        ("f(A x + b)", "x", 2, "Aᵀ∇²f(A·x + b)·A"),
+        ("f(A x)", "A", 1, "∇f(A·x)·xᵀ"),
+    ],
+)
+def test_an_unspecified_function_of_a_vector_has_a_gradient(source, wrt, order, want):
+    found = derive.diff(source, wrt, order, assume=r"f: \mathbb{R}^m \to \mathbb{R}")
+    assert found.data()["result"]["text"] == want
+    assert {step.verdict for step in every_step(found)} == {"proved"}
+    with pytest.raises(derive.DeriveError, match="unspecified"):
+        numeric.lambdify("A x b", found)
+
+
+def test_samples_catch_a_wrong_gradient_of_an_unspecified_function():
+    checker = ArrayChecker(Problem(indexed(derive.parse("L = f(A x)", "f: R^n -> R, A: n x n"))))
+    A, x = symbol("A"), symbol("x")
+    value, gradient = (Node("functional", (A @ x,), (Name("f"), order)) for order in (0, 1))
+    assert checker.checker._sampled(*checker._pair(derivative(value, x), A.T @ gradient), "==")
+    assert checker.check(derivative(value, x), A @ gradient) is None
 
 
 def test_bold_stays_bold():

@@ -8,7 +8,7 @@ import pytest
 MISTAKES = {
     "x^2\n:ordr: 2": "no option ordr; did you mean order?",
     "x^2\n:order: two": "a whole number from 1",
-    "x^2\n:level: short": "full or brief",
+    "x^2\n:level: short": "full, brief or components",
     "x^2\n:lang: fr": "en or ko",
     "x^2\n:wrt:": "needs a value",
     "x^2\n:wrt: y": "no variable y",

@@ -88,6 +88,8 @@ def together(formulas: Sequence[Formula]) -> tuple[System, list[Node]]:
     kinds: dict[Node, Kind] = {}
     for formula in typed:
         for name, body in formula.scope.definitions.items():
+            if body.find("partial"):
+                raise DeriveError("there is no code for an unspecified function")
             if definitions.setdefault(tensor_of(name), (name, body)) != (name, body):
                 raise DeriveError(f"the formulas define {tensor_of(name).value} differently; make a function of each")
         kinds |= formula.scope.kinds
