@@ -29,7 +29,7 @@ from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SER
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
 RELATIONS |= {"iff": r"\Leftrightarrow", "implies": r"\Rightarrow", "succeq": r"\succeq", "preceq": r"\preceq"}
-_UNBRACKETED = (*LEAVES, "number", "abs", "probability", "density", "gamma", "beta", "normcdf")  # as in log Γ(x)
+_UNBRACKETED = (*LEAVES, *"number abs bars probability density gamma beta normcdf".split())  # as in log Γ(x)
 LONGEST_EXPONENT = 30  # nodes
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
