@@ -57,7 +57,7 @@ def test_a_far_definition_still_varies():
 
 
 def test_a_sampled_lemma_proves_nothing():
-    found = derive.diff("u = loggamma(x); y = u^2", "x")
+    found = derive.diff("u = airyai(x); y = u^2", "x")
     assert {step.verdict for step in found.steps if step.rule == "from above"} == {"sampled"}
 
 
