@@ -8,9 +8,11 @@ import pytest
 from oracles import needs_tex, random_formula, typeset
 
 import derive
+from derive.core.scope import Scope
 from derive.core.tree import symbol
 from derive.core.values import Point, ball, precision
 from derive.verify.prover import Prover
+from derive.write.blocks import Chain
 
 TRIALS = int(os.environ.get("DERIVE_TRIALS", 60))
 POINTS = [(-1.37, 0.61), (0.23, -1.9), (1.81, 1.3)]
@@ -19,6 +21,12 @@ POINTS = [(-1.37, 0.61), (0.23, -1.9), (1.81, 1.3)]
 def value(node, x, a):
     with precision(256):
         return mp.mpf(Point({symbol("x"): ball(x), symbol("a"): ball(a)})(node).mid().str(40, radius=False))
+
+
+def written_out(found, step):
+    """The line as it is shown, with each name put as its "where" explains it."""
+    named = {note.left: note.lines[0].node for note in found.notes if isinstance(note, Chain)}
+    return Scope(named).inline(step.node)
 
 
 def derivation(seed):
@@ -33,22 +41,23 @@ def test_every_line_agrees_with_mpmath(seed):
         for x, a in POINTS:
             slope = mp.diff(lambda t, a=a: function(t, mp.mpf(a)), mp.mpf(x))
             for step in found.steps:
-                assert mp.almosteq(value(step.node, x, a), slope, 1e-20, 1e-20), (found, step)
+                assert mp.almosteq(value(written_out(found, step), x, a), slope, 1e-20, 1e-20), (found, step)
 
 
 @pytest.mark.parametrize("seed", range(TRIALS))
 def test_printed_lines_read_back_to_the_same_meaning(seed):
     found, _ = derivation(seed)
     for step in found.steps:
-        for text in found.formula.spelled(step.node).values():
+        line = written_out(found, step)
+        for text in found.formula.spelled(line).values():
             again = derive.parse(text).subject
-            assert mp.almosteq(value(again, *POINTS[0]), value(step.node, *POINTS[0]), 1e-12, 1e-12), text
+            assert mp.almosteq(value(again, *POINTS[0]), value(line, *POINTS[0]), 1e-12, 1e-12), text
 
 
 @pytest.mark.parametrize("seed", range(TRIALS // 2))
 def test_a_planted_error_is_never_accepted(seed):
     found, _ = derivation(seed)
-    true = found.steps[-1].node
+    true = written_out(found, found.steps[-1])
     parts = [part for part in true.walk() if part.op in ("name", "number", "mul", "add")]
     planted = true.replace({(part := random.Random(seed).choice(parts)): part + 1})
     if any(abs(value(planted, *point) - value(true, *point)) > 1e-9 for point in POINTS):
