@@ -249,6 +249,7 @@ class Grounding:
             raise Undecidable("the bounds of a sum are not whole numbers")
         if any(value.value not in values for _, value in self.places):
             self._guess("an index may lie outside the range of a sum")
+        spend(len(values[:MAX_NODES]))
         others = tuple(place for place in places if place[0] != index)
         if (written := unrolled(total.op, values, lambda k: self(body, (*others, (index, k))))) is None:
             raise Undecidable(TOO_LARGE if values else "a maximum or a minimum is over no values")

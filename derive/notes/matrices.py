@@ -34,7 +34,7 @@ from derive.read.vocabulary import as_value
 from derive.records import Formula
 from derive.tensor.indexing import indexed
 
-MAX_SIZE = 200  # nodes of a link, with its definitions written out
+MAX_SIZE = 80  # nodes of a link, with its definitions written out
 MAX_POWER = 4
 ANY_LENGTH = symbol("length")
 _RANKS = ("scalar", "vector", "matrix")
@@ -115,7 +115,7 @@ class MatrixNames:
         shapes = {name: shape for name in self.names if (shape := self._shape(name)) is not None}
         layouts = (False, True) if self.link.left.node.op == "diff" else (False,)  # a gradient may be a row
         # A customary letter is taken for a vector, if the shapes allow it.
-        for vectors, is_row in product((VECTORS | BIASES, "xy", ""), layouts):
+        for vectors, is_row in product(({*VECTORS, *BIASES, "epsilon", "varepsilon"}, "xy", ""), layouts):
             with suppress(DeriveError):
                 left, right = self._marked(self._in_matrix_notation, set(vectors)).args
                 sides = Node("sides", (apply("transpose", left) if is_row else left, right))  # broadcast together

@@ -8,11 +8,10 @@ from fractions import Fraction
 from itertools import chain
 
 from derive.calculus.slips import MAX_NAMES, Change, Mend, cross_terms, gentle_changes, other_changes
-from derive.core.effort import allowance
 from derive.core.tree import Node, add, rational
 from derive.core.values import precision
 from derive.notes.reading import Undecidable
-from derive.notes.trial import EFFORT, Trial, is_borne_out
+from derive.notes.trial import Trial, is_borne_out
 from derive.verify.sampling import PRECISIONS, at
 
 MAX_SIDE = 150  # nodes of a side in which a mend is sought
@@ -32,7 +31,7 @@ def find_mend(failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
     bodies = [definition.body.node for definition in failed.used if not definition.parameters]
     names = [name for name in add(reading.right, reading.left, *bodies).find("name") if name not in reading.indices]
     known, guesses = dict(scratch.known), dict(scratch.guesses)
-    with precision(PRECISIONS[0]), allowance(EFFORT / 2):
+    with precision(PRECISIONS[0]):
         point = at(failed.miss, failed.scope)
         # A size would pass for a factor.
         ratio = 1 if scratch.sized else float(point(target) / point(scratch(side)))

@@ -11,7 +11,7 @@ from derive.notes.approval import Objection, approve
 from derive.notes.grounding import TOO_LARGE
 from derive.notes.link import ChainLink, stated
 from derive.notes.matrices import MatrixNames
-from derive.notes.mends import find_mend
+from derive.notes.mends import Mend, find_mend
 from derive.notes.reading import NOT_SCALAR, Reading, Undecidable
 from derive.notes.trial import EFFORT, Trial, trials
 
@@ -20,7 +20,8 @@ MAX_FAILURES = 6  # in which a mend is sought
 
 class Search:
     def __init__(self, link: ChainLink) -> None:
-        self.link, self.mend = link, cache(find_mend)
+        self.link, self.mend = link, cache(self._mend)
+        self._for_mends: float = EFFORT / 2
         self.passed: list[Trial] = []
         self.capitals: list[Node] = []  # that the approval takes for numbers
         self.failed: list[Trial] = []  # under the readings that are likely enough to show a slip
@@ -85,6 +86,14 @@ class Search:
         self.doubt = self.doubt or NOT_SCALAR
         if (bare := _without_formulas(reading)) != reading:
             self._try(bare, likely=False)
+
+    def _mend(self, failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
+        """All the searches of one link share an allowance."""
+        found = None
+        with allowance(self._for_mends) as effort:
+            found = find_mend(failed, later, gentle)
+        self._for_mends = effort.left
+        return found
 
     @cached_property
     def likeliest_failures(self) -> list[Trial]:

@@ -20,7 +20,7 @@ from derive.notes.sizes import Sizing, each_size
 from derive.verify.prover import Prover
 from derive.verify.sampling import DRAWS, PRECISIONS, SIZES, Comparison, Counterexample, Inputs, at
 
-EFFORT = 600_000  # for the readings of one link, and as much for its mends
+EFFORT = 600_000  # for the readings of one link, and half as much for its mends
 MORE_POINTS = 6_000  # effort for the points after the first few
 MAX_PROOF = 400  # nodes
 BITS_OF_NUMBERS = 8_192
