@@ -54,6 +54,7 @@ def test_what_may_rest_on_words_is_undecided(text):
         r"Let $c(t) = t^2$. Later, $\frac{d}{dt}(ct^3) = 3ct^2$.",
         r"Let $h(t) = t^4$. Then $\frac{d^3h}{dt^3}(t) = 24t$.",
         r"$r(x) = \min(x, kx)$, with $k > 1$. For $x > 0$, $r(x) = x$.",
+        r"$r = m + e_1$. Then $\frac{d}{dm} (r - m)^2 = -2(r - m)$.",
         r"$(2,3) \cdot (1,4) = 14$",
         r"Let $v = (6,8)$. Then $|v| + 1 = 11$.",
         r"$1 + 2\frac{3}{4} = 3.75$",
