@@ -129,7 +129,8 @@ class Failure:
         left, right = trial.counterexample.left, trial.counterexample.right
         if not (before or after or (left - right).is_integer()) and math.isclose(left, right, abs_tol=1e-15):
             yield Doubt("the gap may come from floating-point arithmetic")
-        of_formulas = [slope for slope in link.left.node.find("diff") if not head_of(slope.args[0])]
+        bodies = (slope.args[0] for slope in link.left.node.find("diff"))
+        of_formulas = any(body.op not in ("name", "call", "diff") for body in bodies)
         if of_formulas and any(known.span for known in trial.used) and abs(left) < 1e-20:
             yield Doubt("a definition cancels the variable, and may be a model of data that is held fixed")
         guesses = [*grounding.guesses, *(definition.doubt for definition in trial.used)]
