@@ -93,7 +93,8 @@ def diff(
     wanted = [] if wrt is None else list(wrt) if isinstance(wrt, list | tuple) else [wrt]
     if not hasattr(order, "__index__") or not 1 <= order * max(len(wanted), 1) <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order!r}")
-    formula = read(source.answer if isinstance(source, Derivation) else source, assume, wanted, VOCABULARY)
+    source = source.answer if isinstance(source, Derivation) else source
+    formula = read(source, assume, wanted, VOCABULARY, is_differentiated=True)
     if not wanted and _is_question(formula):
         return diff(*question_in(formula), order, at=at, upstream=upstream, components=components)
     names = [variable_name(name) for name in wanted]

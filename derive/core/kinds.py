@@ -46,6 +46,7 @@ class Kind:
     independent: tuple[tuple[Node, ...], ...] = ()  # the groups that it is in; w_j in one stands for every entry
     is_identical: bool = False  # those of its groups have one distribution, which need not be known
     takes: Node | None = None  # of a function from vectors to numbers: their size
+    is_entrywise: bool = False  # of a function that is stated to take one number at a time
 
     @property
     def is_array(self) -> bool:
@@ -64,6 +65,7 @@ class Kind:
             tuple(dict.fromkeys((*self.independent, *more.independent))),
             self.is_identical or more.is_identical,
             more.takes or self.takes,
+            more.is_entrywise or self.is_entrywise,
         )
 
     def has(self, structure: Structure) -> bool:

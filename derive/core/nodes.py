@@ -21,7 +21,9 @@ class Name:
     below: tuple[Node, ...] = ()
     above: tuple[Node, ...] = ()
     parameters: tuple[Node, ...] = ()  # the (x) of f(x) = ...
+    logarithm: str = ""  # the "ln" of ln p(x) = ..., which is named as a whole
     # The rest is how the author wrote it.
+    separators: str = field(default="", compare=False)  # between parameters, as in p(y | x; θ)
     spelling: str = field(default="", compare=False)
     font: str = field(default="", compare=False)  # a LaTeX command, or the "var" of \varepsilon
     joint: str = field(default=",", compare=False)  # between subscripts
@@ -29,7 +31,7 @@ class Name:
 
     def __str__(self) -> str:
         """The name in SymPy's convention, which is also how it is typed: `y_hat_1`, `w_j_i__l`."""
-        marks = [self.stem, *filter(None, [self.accent]), *map(_label, self.below)]
+        marks = [*filter(None, [self.logarithm, self.stem, self.accent]), *map(_label, self.below)]
         return self.spelling or "__".join(["_".join(marks), *map(_label, self.above)])
 
     def light(self) -> Name:

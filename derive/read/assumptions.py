@@ -7,7 +7,7 @@ from dataclasses import replace
 from derive.core.alphabet import BARS, SIGNS
 from derive.core.errors import DeriveError
 from derive.core.kinds import FUNCTION, Kind, Structure
-from derive.core.tree import Node, free_names, symbol
+from derive.core.tree import Node, apply, free_names, symbol
 from derive.read.context import Context, check_size
 from derive.read.names import read_name, read_whole_name
 from derive.read.parser import Parser
@@ -29,7 +29,12 @@ _ADJECTIVES = re.compile(rf"(\\text\w*\{{\s*)?(\b(is|are)\s+)?{_WORD}((,?\s+(and
 _UNUSED = re.compile(r"\b(not|negative|skew|anti|block|triangular)\b")
 _CONES = {"": Structure.SYMMETRIC, "+": Structure.SEMIDEFINITE, "++": Structure.DEFINITE}  # by the subscript of 𝕊
 _ORDERS = {"succ": Structure.DEFINITE, "succeq": Structure.SEMIDEFINITE}
-_GIVES_KINDS = re.compile(rf":|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
+_ENTRYWISE = replace(FUNCTION, is_entrywise=True)
+_PREDICATES = {
+    "entrywise": re.compile(r"\b(is\s+|are\s+|acts\s+)?(applied\s+)?(element|entry|component|point)-?wise\b"),
+    "one_hot": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(one-?hot(\s+vectors?)?|probability\s+vectors?)\b"),
+}
+_GIVES_KINDS = re.compile(rf":|wise\b|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
 
 
 def gives_kinds(source: str) -> bool:
@@ -54,6 +59,10 @@ def read_assumptions(source: str, context: Context) -> None:
                 _declare(parser, name, declaration[1], start)
             waiting = []
             continue
+        if name := _one_hot(parser):
+            context.conditions += map(_sums_to_one, (*waiting, name))
+            waiting = []
+            continue
         node = parser.expression()
         if node.op == "name" and parser.peek().kind in (",", "and"):
             waiting.append(node)
@@ -73,14 +82,31 @@ def read_assumptions(source: str, context: Context) -> None:
 def _with_adjectives(source: str) -> list[Token]:
     """The tokens, with one for each phrase such as "is symmetric and positive definite"."""
     tokens = tokenize(source)
-    for phrase in _ADJECTIVES.finditer(source):
+    patterns = {"adjectives": _ADJECTIVES, **_PREDICATES}
+    for kind, phrase in ((kind, phrase) for kind, pattern in patterns.items() for phrase in pattern.finditer(source)):
         if unused := _UNUSED.search(source):
             known = ", ".join(Structure)
             raise DeriveError(f'no use is made of "{unused[0]}"; a matrix may be {known}', source, unused.start())
         before = [token for token in tokens if token.position < phrase.start()]
         after = [token for token in tokens if token.position >= phrase.end()]
-        tokens = [*before, Token("adjectives", phrase[0], phrase.start(), spaced=True), *after]
+        tokens = [*before, Token(kind, phrase[0], phrase.start(), spaced=True), *after]
     return tokens
+
+
+def _one_hot(parser: Parser) -> Node | None:
+    """Take `y one-hot`, or nothing."""
+    start = parser.index
+    with suppress(DeriveError):
+        name = read_whole_name(parser)
+        if not name.below and parser.take("one_hot"):
+            return parser.context.node(name)
+    parser.index = start
+    return None
+
+
+def _sums_to_one(vector: Node) -> Node:
+    k = symbol("k")
+    return apply("==", apply("sum", Node("name", value=replace(vector.value.light(), below=(k,), spelling="")), k), 1)
 
 
 def _own_transpose(condition: Node) -> Node | None:
@@ -115,6 +141,8 @@ def _kind(parser: Parser) -> Kind | None:
         return FUNCTION
     if parser.at(":") and _is_reals(parser.peek(1)) and parser.peek(2).kind in ("^", "to", "-"):
         return _signature(parser)
+    if parser.take("entrywise"):
+        return _ENTRYWISE
     if order := parser.take(*_ORDERS):
         is_zero = parser.next().text == "0"
         return Kind(None, (_ORDERS[order.kind],)) if is_zero else None
@@ -144,7 +172,7 @@ def _signature(parser: Parser) -> Kind | None:
     has_arrow = parser.take("to") or parser.take_all("-", ">")
     if not (has_arrow and _is_reals(parser.next())) or parser.at("^") or sizes[1:]:
         return None
-    return replace(FUNCTION, takes=sizes[0]) if sizes else FUNCTION
+    return replace(FUNCTION, takes=sizes[0]) if sizes else _ENTRYWISE
 
 
 def _sizes(parser: Parser) -> tuple[Node, ...]:

@@ -23,6 +23,7 @@ class Context:
     called: set[Node] = field(default_factory=set)  # the defined functions that have been used
     log: str = "log"
     nabla: bool = False
+    is_differentiated: bool = False
     is_code: bool = False  # whether * and ** act on each entry
     strict: bool = False  # whether to refuse what can be read in two ways; if not, adjacent letters are scalar factors
     matrices: bool = False  # whether the source is read as matrix notation

@@ -25,6 +25,7 @@ RATES = _words("k m n omega")  # sin ω(t - τ) is the sine of a product
 INDICATORS = _words("I chi delta")  # I(x > 0)
 SPECIAL = {"Gamma": "gamma", "B": "beta", "psi": "digamma", "Phi": "normcdf", "phi": "normpdf", "varphi": "normpdf"}
 PROBABILITIES = _words("p q P Q pi")  # p(x), where the source speaks of chance
+LIKELIHOODS = PROBABILITIES | _words("L f")  # log p(x) = ... is a name
 
 # Scripts
 COUNTERS = _words("i j k l n t")

@@ -13,7 +13,8 @@ from derive.records import Formula
 def features(formula: Formula, variables: Sequence[Name]) -> dict[Node, Node]:
     """Each such call that does not depend on `variables`, with its name."""
     scope, stems = formula.scope, {variable.stem for variable in variables}
-    bodies = (formula.subject, *scope.definitions.values())
+    used = {name for body in (formula.subject, *scope.definitions.values()) for name in body.find("name")}
+    bodies = (formula.subject, *(body for name, body in scope.definitions.items() if name in used))
     taken = {name for body in bodies for name in body.find("name")}
     found: dict[Node, Node] = {}
     for call in dict.fromkeys(call for body in bodies for call in _of_vectors(body) if not call.args[1:]):

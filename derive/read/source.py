@@ -29,6 +29,7 @@ def read(
     variables: Iterable[Any] = (),
     functions: Mapping[str, Word] = BUILT_IN,
     strict: bool = True,
+    is_differentiated: bool = False,
 ) -> Formula:
     """`variables` are names that the caller knows of, such as `wrt`; they settle what `rate` or `e` means."""
     functions = {**{name.replace("_", ""): function for name, function in functions.items()}, **functions}  # LeakyReLU
@@ -39,6 +40,7 @@ def read(
         read_assumptions(assume, early)
     values = (name.value for name, kind in early.kinds.items() if kind.sort is not Sort.FUNCTION)
     given = Context(functions, {*map(variable_name, variables), *values}, kinds=early.kinds, strict=strict)
+    given.is_differentiated = is_differentiated
     given.matrices = any(kind.is_array for kind in early.kinds.values())
     formula = with_variances(source, given.declared) if isinstance(source, Formula) else _either_way(source, given)
     if not assume:

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from copy import copy
+from dataclasses import replace
 
 from derive.core.alphabet import root_of
 from derive.core.errors import DeriveError
 from derive.core.tree import Name, Node, free_names, scripts
 from derive.read.context import Context, check_size
-from derive.read.conventions import is_bold
+from derive.read.conventions import LIKELIHOODS, is_bold
 from derive.read.doubts import check_scalars, check_spelling
 from derive.read.habits import with_bold_letters, with_changes, with_indices, with_layers
 from derive.read.labels import with_late_primes, with_set_sizes, with_sign_labels, with_word_labels
@@ -172,17 +173,38 @@ def _head(parser: Parser) -> Head | None:
     """Take `y =` or `f(x, z) =`, or nothing."""
     start = parser.index
     try:
+        logarithm = parser.next().text if _at_log_likelihood(parser) else ""
         name = Name(parser.next().text) if parser.peek().kind in ("function", "law") else read_whole_name(parser)
         parameters: list[Name] = []
+        separators = ""
         if name.accent != "prime" and not root_of(name) and parser.take("("):  # f'(x) = ... defines no f'
-            while not parameters or parser.take(",", ";", "|"):
+            parameters.append(read_whole_name(parser))
+            while separator := parser.take(",", ";", "|"):
+                separators += separator.kind
                 parameters.append(read_whole_name(parser))
             parser.expect(")")
         parser.expect("=")
-        return name, tuple(parameters)
+        if logarithm and any(token.kind in (";", "\n", "=") for token in _outside_brackets(parser)):
+            raise parser.error(_LEFT_SIDE)  # a later log p(x) would not be known for this one
+        return replace(name, logarithm=logarithm, separators=separators), tuple(parameters)
     except DeriveError:
         parser.index = start
         return None
+
+
+def _at_log_likelihood(parser: Parser) -> bool:
+    """In the last statement of a formula to differentiate, log p(x) = ... names it."""
+    is_logarithm = parser.at("function") and parser.peek().text in ("log", "ln")
+    return is_logarithm and parser.context.is_differentiated and parser.peek(1).text in LIKELIHOODS
+
+
+def _outside_brackets(parser: Parser) -> Iterator[Token]:
+    """Of the tokens that are left."""
+    depth = 0
+    for token in parser.tokens[parser.index : -2]:
+        depth += (token.kind in OPENERS) - (token.kind in CLOSERS)
+        if not depth:
+            yield token
 
 
 def _heads(parser: Parser) -> Iterator[tuple[int, Head]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class Checker(Prover):
     def check_domain(self) -> None:
         """Whatever follows from a formula that has no value is no derivation."""
         rng = np.random.default_rng(0)
-        if not any(np.isfinite(self.draw(rng, *trial)(self.system.subject).array).any() for trial in TRIALS):
+        if not any(self._has_value(self.draw(rng, *trial)) for trial in TRIALS):
             raise DeriveError("the formula had no real value where it was tried; give its domain, as in x_i > 10")
 
     @cached_property
@@ -193,7 +193,13 @@ class Checker(Prover):
             if not shrinking:
                 break
             inputs = {**inputs, **{tensor: inputs[tensor] * 0.6 for tensor in shrinking}}
-        return sample
+        # log(b - aᵀx) has a value only where one input is far larger than the others.
+        movable = (tensor for tensor in free if tensor not in system.labels and not conditions)
+        others = (Evaluation(system, sizes, {**inputs, t: abs(inputs[t]) + 10 * high}) for t in movable)
+        return next(filter(self._has_value, chain([sample], others)), sample)
+
+    def _has_value(self, sample: Evaluation) -> bool:
+        return bool(np.isfinite(sample(self.system.subject).array).any())
 
     def _is_extreme(self, sample: Evaluation) -> bool:
         """Whether an exponential or a product nears the end of the floats, where a complex step is lost."""

@@ -1,17 +1,19 @@
 """From a line with its derivatives taken to its textbook form, in index notation."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import combinations
 
 from derive.calculus import sums
 from derive.calculus.cost import cost, ink
 from derive.calculus.economy import without_repeats
 from derive.calculus.polynomial import expanded
 from derive.calculus.textbook import polish
-from derive.calculus.tidy import tidy
+from derive.calculus.tidy import tidy, unsigned
 from derive.calculus.work import Move, Route, Work, substituted
 from derive.core.effort import allowance
-from derive.core.tree import Node, apply, indices_of, rational, reindex
+from derive.core.tree import Node, apply, entries, free_indices, indices_of, rational, reindex, tensor_of
 from derive.rules.tensors import SIFTING
 from derive.tensor import deltas
 from derive.tensor.folding import constants_out, foldings, instance
@@ -63,6 +65,7 @@ class Finisher:
 
     def _routes(self, line: Node) -> Iterator[Route]:
         yield from self._by_facts(line)
+        yield from _alike_sums(line)
         yield from by_structure(line, self.system)
         yield from (known := list(foldings(line, self.system, self.unnamed)))
         if self.names_shares and not known:
@@ -105,6 +108,19 @@ class Finisher:
             yield [
                 Move(after if ink(tidy(after)) < ink(after) else tidy(after), Phrase("since {}", listed(list(used))))
             ]
+
+
+def _alike_sums(line: Node) -> Iterator[Route]:
+    """Sums over the same tensors may differ only in their letters. The checker says whether they do."""
+
+    def tensors(total: Node) -> tuple[Counter[Node], set[Node]]:
+        return Counter(map(tensor_of, entries(total))), set(free_indices(total))
+
+    for part in line.find("add"):
+        totals = [term for term in map(unsigned, part.args) if term.op == "sum"]
+        for first, second in combinations(totals[:4], 2):
+            if first != second and first.size == second.size and tensors(first) == tensors(second):
+                yield [Move(tidy(substituted(line, {second: first})), Phrase("the sums differ only in their letters"))]
 
 
 def _can_sift(line: Node) -> bool:

@@ -190,7 +190,7 @@ class ShapeInference:
                 )
         for call in body.find("call"):
             name, argument = call.value[0], self.given.get(call.args[0], call.args[0])
-            is_activation = (
+            is_activation = self.source.scope.kind(Node("name", value=name)).is_entrywise or (
                 name.stem in ACTIVATIONS
                 and not is_bold(name)
                 and any(weights.value.stem == "W" for weights in argument.find("name"))
@@ -198,7 +198,7 @@ class ShapeInference:
             if any(translator(read_bars(arg)).shape for arg in call.args) and (call.args[1:] or not is_activation):
                 raise DeriveError(
                     f"{(f := Speller()(Node('name', value=name)))} is not known, and may not act on each entry alone; "
-                    f'write out its formula, apply it to one entry, as in {f}(x_i), or assume "{f}: R^n -> R"'
+                    f'write out its formula, or assume "{f} elementwise" or "{f}: R^n -> R"'
                 )
 
     def _with_names(self, node: Node, is_whole: bool = False) -> Node:

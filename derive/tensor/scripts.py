@@ -61,6 +61,9 @@ class Scripts:
         loose = [k for name, body in self.given.items() for k in free_indices(body) if k not in scripts(name)]
         loose += free_indices(source.subject) if source.subject.find(*BINDERS) else []
         self.labels = {k for k in loose if k not in self.summed and (has_matrices or str(k) not in INDEX_LETTERS)}
+        # So it is if a definition has it on the left alone, or else μ_B would be a new input where B is an index.
+        idle = (k for name in used & set(self.given) for k in name.value.below if not _mentions(self.given[name], k))
+        self.labels |= {k for k in idle if is_letter(k) and k not in self.summed}
         initial = {name: self.given[name] for name in self.counting.initial if name in self.given}
         self.constants = {name: ZERO if body.op == "zeros" else body for name, body in initial.items()}
         self.constants = {name: body for name, body in self.constants.items() if rational(body) is not None}
@@ -72,6 +75,8 @@ class Scripts:
         """An index, not a label such as the q of W_q or the l of W^(l)."""
         if letter in self.summed:
             return any(letter in letters_in(name) for name in body.find("name"))
+        if any(letter in name.value.below and not _mentions(self.given[name], letter) for name in self._defined(body)):
+            return False
         held = (script for name in body.find("name") for script in scripts(name) if script in self.counting.computed)
         if str(letter) in INDEX_LETTERS and not self.has_matrices and any(script.has(letter) for script in held):
             return True
@@ -110,6 +115,9 @@ class Scripts:
         if len(set(bound)) != sum(k in bound for k in scripts(name)):
             raise DeriveError(f"{name.value} repeats an index, so it defines only a diagonal")
         return self.entry(name, bound), self.typed(body, bound)
+
+    def _defined(self, body: Node) -> list[Node]:
+        return [name for name in body.find("name") if name in self.given]
 
     def _is_free(self, letter: Node, body: Node) -> bool:
         """Not so where it only labels names that were given shapes, as the i of W_i does."""
@@ -261,6 +269,8 @@ class Scripts:
         """Refuse what would be taken for something else: y_a for a new input, or a subset for a whole axis."""
         defined = {family(name) for name in typed if len(indices_of(name)) == len(scripts(name))}
         indexed = self.families | defined
+        entered = {family(name) for body in typed.values() for name in body.find("entry")}
+        indexed |= {family(name) for name in typed if set(map(str, scripts(name))) & set(INDEX_LETTERS)} & entered
         for part in (part for pair in typed.items() for node in pair for part in node.walk(closed=SYMBOLS)):
             if part.op == "name" and part.value.below and family(part) in indexed:
                 is_apart = part.value.below == (ZERO,) or str(part.value.below[0]) in SIGNS  # β_0 + Σ β_j x_j
@@ -278,6 +288,10 @@ class Scripts:
                     f"the index {k} is used as a number, and may count from 0 or from 1; give its sum bounds, "
                     f'or assume "0 <= {k} < n"'
                 )
+
+
+def _mentions(body: Node, letter: Node) -> bool:
+    return body.has(letter) or any(letter in letters_in(name) for name in body.find("name"))
 
 
 def _as_numbers(node: Node) -> Iterator[Node]:

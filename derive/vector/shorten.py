@@ -7,7 +7,7 @@ from derive.calculus.algebra import COMMON_FACTOR, MULTIPLY_OUT
 from derive.calculus.cost import cost, ink
 from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
-from derive.calculus.tidy import tidy
+from derive.calculus.tidy import tidy, unsigned
 from derive.calculus.work import Move, Route, Work, move_by
 from derive.core.effort import allowance
 from derive.core.tree import ONE, ZERO, Node, add, apply, indices_of, is_symbol, tensor_of, terms
@@ -31,7 +31,7 @@ def length(node: Node) -> int:
 def _is_better(route: Route, line: Node) -> bool:
     """A form that a rule gave stays, unless another is clearly shorter."""
     is_rearranged = all(move.reason in (MULTIPLY_OUT, COMMON_FACTOR) for move in route)
-    return length(route[-1].node) < (MARGIN if is_rearranged else 1) * length(line)
+    return length(route[-1].node) < (MARGIN * length(unsigned(line)) if is_rearranged else length(line))
 
 
 class Shortener:

@@ -76,7 +76,8 @@ def _shows_its_variance(law: Node) -> bool:
 
 def _ranks(subject: Node, scope: Scope, components: Scope) -> Iterator[tuple[Node, int]]:
     """Each input of which nothing was assumed, with its number of axes as it is written: 1 for a row x_n."""
-    parts = [part for body in (*scope.definitions.values(), subject) for part in body.walk()]
+    bodies = (body for name, body in scope.definitions.items() if name == subject or not name.value.parameters)
+    parts = [part for body in (*bodies, subject) for part in body.walk()]
     shapes, defined = components.shapes, set(map(family, scope.definitions))
     counters = {part.args[1] for part in parts if part.op in BINDERS}
     counters |= {name for shape in shapes.values() for size in shape for name in size.find("name")}

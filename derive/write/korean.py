@@ -232,6 +232,7 @@ KOREAN = {
     # Sums and indices
     "write out the sum": "합을 풀어 씀",
     "one sum": "하나의 합으로",
+    "the sums differ only in their letters": "두 합은 첨자만 다르다",
     "split the sum": "합을 나눔",
     "the terms are all equal": "모든 항이 같음",
     "the denominator is common": "분모가 공통",

@@ -19,6 +19,7 @@ from derive.core.tree import (
     matrix_of,
     name_of,
     rational,
+    replace,
     scripts,
 )
 from derive.write import chance, shapes
@@ -59,7 +60,7 @@ class Speller:
                 return f"{text}e{power}" if power else text
             case "name" | "entry" | "index", _:
                 name = name_of(node)
-                return self._name(name) + (self._arguments(name.parameters) if name.parameters else "")
+                return self._name(name) + (self._arguments(name.parameters, name.separators) if name.parameters else "")
             case "pi" | "true" | "infinity", _:
                 return {"pi": "π", "true": "True", "infinity": "∞"}[node.op]
             case "add", (first, *others):
@@ -192,14 +193,17 @@ class Speller:
     def _exponent(self, power: Node) -> str:
         return f"^({self(power)})" if is_symbol(power) and scripts(power) else "^" + self(power, ATOM)
 
-    def _arguments(self, args: tuple[Node, ...]) -> str:
-        return f"({', '.join(map(self, args))})"
+    def _arguments(self, args: tuple[Node, ...], separators: str = "") -> str:
+        joints = (_SEPARATORS.get(sign, f" {sign} ") for sign in separators.ljust(len(args), ","))
+        return "(" + "".join([part for arg, joint in zip(args, joints) for part in (self(arg), joint)][:-1]) + ")"
 
     def _name(self, name: Name) -> str:
         if root := root_of(name):
             return self(Node("name", value=root) ** 2)
         if name.brackets in (BARS, SET):
             return f"|{name.stem}|"
+        if name.logarithm:
+            return f"{name.logarithm} {self._name(replace(name, logarithm=''))}"
         text = LETTERS.get(name.stem) or "".join(c if c.isprintable() else " " for c in name.stem)
         text = name.stem if name.font == ITALIC else text
         if name.accent in MARKS:

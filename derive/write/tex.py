@@ -134,7 +134,7 @@ class Typesetter:
                 name = name_of(node)
                 light = node.op == "entry" and name.font != "mathcal"  # an entry of a bold vector is a scalar
                 box = self._name(replace(name, font="") if light and name.font in FONTS else name)
-                return row(box, self._arguments(name.parameters)) if name.parameters else box
+                return row(box, self._arguments(name.parameters, name.separators)) if name.parameters else box
             case "infinity", _:
                 return Box(r"\infty", 10)
             case "pi", _:
@@ -282,6 +282,8 @@ class Typesetter:
             return self(Node("name", value=root) ** 2)
         if name.brackets in (BARS, SET):
             return row(Box("|", 2.8), self._name(replace(name, brackets="")), Box("|", 2.8))
+        if name.logarithm:
+            return row(Box(rf"\{name.logarithm} ", 14), self._name(replace(name, logarithm="")))
         box = _stem(name)
         if name.font in FONTS:
             box = Box(rf"\{name.font}{{{box.tex}}}", 1.2 * box.width)
@@ -380,8 +382,9 @@ class Typesetter:
                 return _script(Box("e", 4.7), "^", exponent)
         return row(_fixed(r"\exp"), _fenced(self(u)))
 
-    def _arguments(self, args: tuple[Node, ...]) -> Box:
-        return _fenced(_between(_COMMA, [self(arg) for arg in args]))
+    def _arguments(self, args: tuple[Node, ...], separators: str = "") -> Box:
+        joints = (_SEPARATORS[sign] for sign in separators.ljust(len(args), ","))
+        return _fenced(row(*[box for arg, joint in zip(args, joints) for box in (self(arg), joint)][:-1]))
 
     def _function(self, node: Node, bare: bool = True, power: Box | None = None) -> Box:
         from derive.write.templates import SLOT, template  # SymPy is slow to import
