@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from derive.calculus.cost import ink
 from derive.calculus.tidy import tidy, trim
 from derive.core.effort import spend
-from derive.core.errors import MAX_SIZE, DeriveError
+from derive.core.errors import MAX_SIZE, DeriveError, Unverified
 from derive.core.tree import LINKS, ONE, Node
 from derive.records import Derivation, Formula, Step
 from derive.rules.rule import Rule
@@ -92,7 +92,7 @@ class Work:
     def then(self, node: Node, reason: Rule | Phrase, *, minor: bool = False, relation: str = "==") -> None:
         move = move_by(reason, node, minor, relation)
         if node != self.line and not self.attempt([move]):
-            raise DeriveError(f"the next line ({text(move.reason)}) could not be verified, so no derivation is shown")
+            raise Unverified(f"the next line ({text(move.reason)}) could not be verified, so no derivation is shown")
 
     def start(self, reason: Phrase) -> None:
         """Record the left side itself as the first line."""

@@ -32,6 +32,10 @@ class DeriveError(ValueError):
         return f"{place}{self.message}\n    {shown}\n    {' ' * (self.position - start - skipped)}^"
 
 
+class Unverified(DeriveError):
+    """A strategy took a step that the checker would not pass. Another strategy may still do."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message, or nothing where no known word is close."""
     close = get_close_matches(word, list(known), n=1, cutoff=0.7)

@@ -59,8 +59,8 @@ def read_assumptions(source: str, context: Context) -> None:
                 _declare(parser, name, declaration[1], start)
             waiting = []
             continue
-        if name := _one_hot(parser):
-            context.conditions += map(_sums_to_one, (*waiting, name))
+        if vector := _one_hot(parser):
+            context.conditions += map(_sums_to_one, (*waiting, vector))
             waiting = []
             continue
         node = parser.expression()

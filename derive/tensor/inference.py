@@ -154,7 +154,8 @@ class ShapeInference:
 
     def _is_matrix(self, body: Node) -> bool:
         wholes = (len(self.shapes.get(tensor_of(name), ())) > len(indices_of(name)) for name in entries(body))
-        return bool(body.find(*MATRIX_OPS)) or (self.has_matrices and any(wholes))
+        extremes = (part for part in body.find("max", "min") if not part.args[1:])
+        return bool(body.find(*MATRIX_OPS)) or any(extremes) or (self.has_matrices and any(wholes))
 
     def _in_components(self, node: Node, *given: Node) -> tuple[Node, list[Node]]:
         """One entry of `node`, and the indices that it needs beyond those `given`."""

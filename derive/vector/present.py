@@ -9,7 +9,7 @@ from functools import reduce
 
 from derive.calculus.parts import Part, explained, with_parts_named
 from derive.core.effort import allowance
-from derive.core.errors import MAX_EFFORT
+from derive.core.errors import MAX_EFFORT, Unverified
 from derive.core.tree import OPERATORS, Name, Node, apply, entries, indices_of, tensor_of
 from derive.records import Derivation, Formula, Step
 from derive.tensor.indexing import indexed
@@ -33,7 +33,7 @@ def in_vectors(formula: Formula, variables: Sequence[Name | None]) -> Derivation
     components = indexed(formula)
     if tensor_of(components.subject) not in map(tensor_of, components.wholes) or formula.origin:
         return None
-    with suppress(NoRule), allowance(MAX_EFFORT):
+    with suppress(NoRule, Unverified), allowance(MAX_EFFORT):
         problem = Problem(components, formula.subject in formula.scope.definitions)
         first, *others = (variable_in(problem, formula, wrt) for wrt in variables)
         is_layered = problem.shape(first).rank == 2 and not problem.shape(problem.subject).rank

@@ -180,12 +180,12 @@ class ArrayChecker(Prover):
 
     def _fit(self, before: Node, after: Node) -> bool:
         """Whether they have one shape, no factor has lost its own, and no vector is newly chosen entry by entry."""
-        shape, lines = self.problem.shape, (before, after)
+        shape, lines, definitions = self.problem.shape, (before, after), self.problem.definitions.values()
         chosen = [
             [part for part in line.find("cases") if shape(part.args[0]).rank * shape(part.args[1]).rank]
             for line in lines
         ]
-        if chosen[1] and not chosen[0]:
+        if not chosen[0] and not all(any(body.has(part) for body in definitions) for part in chosen[1]):
             return False
         factors = (factor for line in lines for product in line.find("matmul") for factor in product.args)
         return len({shape(line) for line in lines} - {Shape()}) < 2 and all(shape(factor).rank for factor in factors)

@@ -62,7 +62,8 @@ class Shortener:
             if (shorter := self._factored(last := route[-1].node if route else line)) != last:
                 route = [*(move._replace(minor=True) for move in route), Move(shorter, COMMON_FACTOR)]
                 yield route
-                yield [*route, Move(self._tidy(self._operands_shortened(shorter)), Phrase("simplify"))]
+                if (simpler := self._tidy(self._operands_shortened(shorter))) != shorter:
+                    yield [*route, Move(simpler, Phrase("simplify"))]
 
     def _inverses_split(self, node: Node) -> Node:
         return self.algebra.split_inverses(node) if node.op == "inv" else node.map(self._inverses_split)

@@ -194,8 +194,8 @@ class Speller:
         return f"^({self(power)})" if is_symbol(power) and scripts(power) else "^" + self(power, ATOM)
 
     def _arguments(self, args: tuple[Node, ...], separators: str = "") -> str:
-        joints = (_SEPARATORS.get(sign, f" {sign} ") for sign in separators.ljust(len(args), ","))
-        return "(" + "".join([part for arg, joint in zip(args, joints) for part in (self(arg), joint)][:-1]) + ")"
+        joints = ["", *(_SEPARATORS.get(sign, f" {sign} ") for sign in separators.ljust(len(args), ","))]
+        return f"({''.join(joint + self(arg) for joint, arg in zip(joints, args))})"
 
     def _name(self, name: Name) -> str:
         if root := root_of(name):

@@ -383,8 +383,8 @@ class Typesetter:
         return row(_fixed(r"\exp"), _fenced(self(u)))
 
     def _arguments(self, args: tuple[Node, ...], separators: str = "") -> Box:
-        joints = (_SEPARATORS[sign] for sign in separators.ljust(len(args), ","))
-        return _fenced(row(*[box for arg, joint in zip(args, joints) for box in (self(arg), joint)][:-1]))
+        others = zip(separators.ljust(len(args), ","), args[1:])
+        return _fenced(row(self(args[0]), *(row(_SEPARATORS[sign], self(arg), lead="") for sign, arg in others)))
 
     def _function(self, node: Node, bare: bool = True, power: Box | None = None) -> Box:
         from derive.write.templates import SLOT, template  # SymPy is slow to import

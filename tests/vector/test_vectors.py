@@ -217,3 +217,26 @@ def test_worked_numbers_take_vectors_and_matrices(X):
 def test_numbers_that_do_not_fit_are_refused(at, message):
     with pytest.raises(derive.DeriveError, match=message):
         derive.diff("x^T S x", "x", assume="S symmetric", at=at)
+
+
+@pytest.mark.parametrize(
+    ("source", "wrt", "assume", "left", "result"),
+    [
+        (r"\ln p(x | \mu; S) = -(x - \mu)^T S (x - \mu)/2", "mu", "S symmetric", "∇_μ ln p(x | μ; S)", "S(x − μ)"),
+        (r"L = -y^T \log \text{softmax}(z)", "z", "y is one-hot", "∇_z L", "softmax(z) − y"),
+        (r"L = a^T \psi(z)", "z", r"\psi elementwise, z: n", "∇_z L", "a ⊙ ψ′(z)"),
+        (r"L = -\sum_i \log(b_i - a_i^T x)", "x", None, "∇_x L", "∑ᵢ aᵢ/(bᵢ − aᵢᵀx)"),
+    ],
+)
+def test_what_books_say_around_a_formula_is_read(source, wrt, assume, left, result):
+    found = derive.diff(source, wrt, assume=assume).data()
+    assert (found["left"]["text"], found["result"]["text"]) == (left, result)
+
+
+def test_a_label_on_both_sides_does_not_cut_a_definition_off():
+    source = r"\mu_B = \frac{1}{m} \sum_{i=1}^m x_i; s_B = \sum_{i=1}^m (x_i - \mu_B)^3"
+    x = np.array([1.0, 2.0, 6.0])
+    want = slope(lambda x: ((x - x.mean()) ** 3).sum(), x, 1e-6)
+    np.testing.assert_allclose(numeric.lambdify("x", derive.diff(source, "x"))(x), want, rtol=1e-6)
+    with pytest.raises(derive.DeriveError, match="picks one entry"):
+        derive.diff(r"\mu_k = \sum_i x_i; v_j = (x_j - \mu_j)^3", "x")
