@@ -12,9 +12,25 @@ from derive.core.densities import DENSITIES, by_its_logarithm
 from derive.core.distributions import record_of, written_density, written_log_density
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS, log
-from derive.core.kinds import Kind, Structure
+from derive.core.kinds import FUNCTION, Kind, Structure
 from derive.core.scope import Scope
-from derive.core.tree import ONE, PI, Name, Node, add, apply, both, factors, free_names, mul, symbol
+from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    PI,
+    Name,
+    Node,
+    add,
+    apply,
+    both,
+    factors,
+    free_names,
+    mul,
+    parameters_of,
+    symbol,
+    terms,
+)
+from derive.read.conventions import is_bold, is_capital
 from derive.records import Formula
 from derive.verify.prover import Prover
 from derive.write.blocks import Phrase
@@ -27,6 +43,7 @@ def concrete(formula: Formula, purpose: str, variables: Sequence[Name] = ()) -> 
 
     Refuses integrals, expectations and the like.
     """
+    formula = _with_functions(formula)
     scope, written = formula.scope, dict[Node, Node]()
     if densities := [part for body in (formula.subject, *scope.definitions.values()) for part in body.find("density")]:
         for density in densities:
@@ -37,6 +54,20 @@ def concrete(formula: Formula, purpose: str, variables: Sequence[Name] = ()) -> 
         formula = replace(formula, subject=subject, scope=replace(scope, definitions=definitions), components=None)
     check_concrete(formula.subject, formula.scope, purpose)
     return formula, [Phrase("By the definition of the density, {}.", apply("==", *pair)) for pair in written.items()]
+
+
+def _with_functions(formula: Formula) -> Formula:
+    """To the calculus, a p(x, y) that has no condition and no parameter is an unspecified function."""
+    scope = formula.scope
+    found = [part for body in (formula.subject, *scope.definitions.values()) for part in body.find("probability")]
+    plain = [p for p in found if p.args[0].args and not (p.args[1].args or parameters_of(p) or p.find(*COMPARISONS))]
+    if not found or plain != found:
+        return formula
+    calls = {p: Node("call", p.args[0].args, (p.value, 0)) for p in plain}
+    definitions = {name: body.replace(calls) for name, body in scope.definitions.items()}
+    kinds = {**scope.kinds, **{Node("name", value=p.value): FUNCTION for p in plain}}
+    scope = replace(scope, definitions=definitions, kinds=kinds)
+    return replace(formula, subject=formula.subject.replace(calls), scope=scope)
 
 
 def _has_no_function(node: Node) -> bool:
@@ -73,8 +104,16 @@ def _log_density(density: Node, scope: Scope) -> Node:
 
 
 def _vectors(density: Node) -> list[Node]:
-    """The outcome and the mean, if they are names."""
-    return [vector for vector in (density.args[1], density.args[0].args[0]) if vector.op == "name"]
+    """The names that have the outcome's shape: itself, and those that the mean adds up, each times a number."""
+    (mean, _), outcome = density.args[0].args, density.args[1]
+    found = []
+    for term in (outcome, *terms(mean)):
+        parts = factors(term.args[0] if term.op == "neg" else term)
+        *scale, vector = sorted(parts, key=is_bold)
+        is_scaled = not any(is_bold(part) or is_capital(part) or part.op in MATRIX_OPS for part in mul(*scale).walk())
+        if vector.op == "name" and is_scaled:
+            found.append(vector)
+    return found
 
 
 def _size(density: Node, scope: Scope) -> Node | None:
@@ -82,14 +121,18 @@ def _size(density: Node, scope: Scope) -> Node | None:
 
 
 def _with_size(scope: Scope, density: Node, formula: Formula) -> Scope:
-    """With a letter for the dimension of a normal distribution, if nothing has been said of any shape."""
-    if density.args[0].value != NORMAL or any(formula.scope.shapes.values()) or _size(density, scope):
+    """The outcome and the mean of a normal distribution are vectors of one size, which gets a letter."""
+    if density.args[0].value != NORMAL:
         return scope
     names = [name for body in (formula.subject, *scope.definitions.values()) for name in body.find("name")]
     taken = {name.value.stem for name in (*names, *scope.definitions)}
-    taken |= {shape[0].value.stem for shape in scope.shapes.values() if shape}
-    inputs = [vector for vector in _vectors(density) if not scope.body(vector)]
-    return scope.with_shapes({vector: (symbol(unused_stem(taken, *"DdMm")),) for vector in inputs[:1]})
+    taken |= {name.value.stem for shape in scope.shapes.values() for size in shape for name in size.find("name")}
+    size = _size(density, scope)
+    if not size and any(formula.scope.shapes.values()):  # it may be one of the author's own sizes
+        return scope
+    shaped = {name.value.stem for name in formula.scope.shapes}
+    inputs = [vector for vector in _vectors(density) if not scope.body(vector) and vector.value.stem not in shaped]
+    return scope.with_shapes(dict.fromkeys(inputs, (size or symbol(unused_stem(taken, *"DMKm")),)))
 
 
 def _check_outcome(density: Node, variables: Sequence[Name]) -> None:
@@ -121,16 +164,21 @@ def _conditions(density: Node) -> Iterator[Node]:
     """On the parameters, and that the outcome is in the support, where the formula holds."""
     law, outcome = density.args
     record = record_of(law)
-    # Σ p = 1 is left out: a derivative by one of the p moves it alone.
-    yield from (condition for condition in record.conditions(*law.args) if condition.op != "==")
     low, high = record.support(*law.args)
-    if record.takes_vector or low.find("infinity"):
-        return
     below, above = ("<=", ">=") if record.is_discrete else ("<", ">")
-    if high.find("infinity"):
-        yield apply(above, outcome, low)
-    else:
-        yield both(apply(below, low, outcome), apply(below, outcome, high))
+    if not (record.takes_vector or low.find("infinity")):
+        is_bounded = not high.find("infinity")
+        yield (
+            both(apply(below, low, outcome), apply(below, outcome, high)) if is_bounded else apply(above, outcome, low)
+        )
+    for condition in record.conditions(*law.args):
+        match condition:
+            case Node("=="):  # Σ p = 1 is left out: a derivative by one of the p moves it alone
+                pass
+            case Node(">", (Node("pow", (precision, power)), zero)) if power == -ONE:
+                yield apply(">", precision, zero)
+            case _:
+                yield condition
 
 
 def _goes_without_saying(condition: Node, scope: Scope) -> bool:

@@ -20,6 +20,10 @@ ABSTRACT = {
     "density": "a named density",
     "distribution": "a distribution",
 }
+_ADVICE = {
+    "probability": "define it, or name its distribution",
+    "distribution": r"give it an outcome, as in \mathcal{N}(x \mid 0, 1); the beta function is B(a, b)",
+}
 
 
 def abstract_parts(subject: Node, scope: Scope) -> list[Node]:
@@ -29,7 +33,8 @@ def abstract_parts(subject: Node, scope: Scope) -> list[Node]:
 
 def check_concrete(subject: Node, scope: Scope, purpose: str) -> None:
     for part in abstract_parts(subject, scope):
-        raise DeriveError(f"{ABSTRACT[part.op]} cannot {purpose} as it stands; work it out first, with evaluate")
+        advice = _ADVICE.get(part.op, "work it out first, with evaluate")
+        raise DeriveError(f"{ABSTRACT[part.op]} cannot {purpose} as it stands; {advice}")
 
 
 def _declared(name: Node, scope: Scope) -> tuple[Node, Kind] | None:

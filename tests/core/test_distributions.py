@@ -95,6 +95,13 @@ def test_the_gradient_of_a_mixture_of_vectors():
     assert "N(xₙ | μₖ, Σₖ)" in found.data()["result"]["text"]
 
 
+def test_the_mean_of_a_vector_is_a_vector_in_any_font():
+    found = derive.diff(r"\log N(x | a m, S)", "m")
+    x, m = np.array([1.0, -2.0, 0.5]), np.array(SHARES)
+    expected = 2 * np.linalg.solve(COVARIANCE, x - 2 * m)
+    assert numeric.lambdify("x a m S", found)(x, 2.0, m, COVARIANCE) == pytest.approx(expected)
+
+
 def test_the_dimension_comes_from_the_data():
     found = derive.diff(r"\log \mathcal{N}(\mathbf{w} | \mathbf{0}, s \mathbf{I})", "s")
     w = np.array([1.0, -2.0, 0.5])
