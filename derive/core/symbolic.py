@@ -280,6 +280,8 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
                 indexed = {name: _indexed(name, i, k) for name in scope.inputs(body) if i in scripts(name)}
                 ends = map(convert, bounds) if bounds else (1, sp.Symbol(f"n_{k}", integer=True))
                 return sp.Sum(_sealed(to_sympy(body, scope, {**given, **indexed, i: k})), (k, *ends))
+            case "integral", (body, x) if not body.find("density", "probability"):
+                return sp.Integral(convert(body), convert(x))
             case "integral", (body, x, *bounds):
                 ends = map(convert, bounds or (-INFINITY, INFINITY))
                 return sp.Integral(convert(body), (convert(x), *ends))

@@ -34,7 +34,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     iverson                   condition                     1 or 0; only in lines as they are shown
     transpose, trace, ...     see tensor.components         matrix notation, in which mul keeps its order
 
-    integral                  body, x[, low, high]          without bounds, over all of x's values
+    integral                  body, x[, low, high]          without bounds, over all of x's values if it has a law
     limit                     body, x, point                the side: "+", "-" or ""
     between                   body, x[, low], high          [F] from low to high, or at one place; only in steps
     distribution              parameters                    its name in core.distributions

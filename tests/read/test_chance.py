@@ -94,6 +94,7 @@ def test_to_and_from_sympy():
     for expr in sp.Integral(sp.exp(-t), (t, 0, sp.oo)), sp.Limit(sp.sin(t) / t, t, 0, "-"):
         assert derive.parse(expr).expr == expr
     assert derive.parse(r"\mathbb{E}_{x \sim \mathrm{Exp}(2)}[x]").expr.doit() == sp.S.Half
+    assert derive.parse(r"\mathrm{Exp}(t | 2)").expr.subs(t, -1) == 0
     formula = derive.parse(stats.Variance(stats.Gamma("X", 2, 4) + stats.Normal("Y", 0, 3)))
     assert "X ∼ Gamma(2, 1/4), Y ∼ N(0, 9) and X and Y are independent" in str(formula)
 
