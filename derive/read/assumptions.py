@@ -7,7 +7,7 @@ from dataclasses import replace
 from derive.core.alphabet import BARS, SIGNS
 from derive.core.errors import DeriveError
 from derive.core.kinds import FUNCTION, Kind, Structure
-from derive.core.tree import Node, apply, free_names, symbol
+from derive.core.tree import Node, apply, free_names, is_letter, symbol
 from derive.read.context import Context, check_size
 from derive.read.names import read_name, read_whole_name
 from derive.read.parser import Parser
@@ -34,6 +34,7 @@ _PREDICATES = {
     "entrywise": re.compile(r"\b(is\s+|are\s+|acts\s+)?(applied\s+)?(element|entry|component|point)-?wise\b"),
     "one_hot": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(one-?hot(\s+vectors?)?|probability\s+vectors?)\b"),
 }
+_AS_READ = re.compile(r"(\\sigma|σ|sigma)\s+(is\s+)?(the\s+)?(logistic\s+)?(sigmoid|logistic)(\s+function)?\b")
 _GIVES_KINDS = re.compile(rf":|wise\b|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
 
 
@@ -45,7 +46,7 @@ def gives_kinds(source: str) -> bool:
 def read_assumptions(source: str, context: Context) -> None:
     """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
     source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
-    source = with_sims(source)
+    source = _AS_READ.sub(lambda found: " " * len(found[0]), with_sims(source))
     parser = parser_for(source, with_random_words(source, _with_adjectives(source)), context, SIGNS)
     parser.equals_compares = True
     waiting: list[Node] = []
@@ -67,7 +68,7 @@ def read_assumptions(source: str, context: Context) -> None:
         if node.op == "name" and parser.peek().kind in (",", "and"):
             waiting.append(node)
             continue
-        if matrix := _own_transpose(node):
+        if matrix := _own_transpose(node) or _own_mirror(node):
             _declare(parser, matrix, Kind(None, (Structure.SYMMETRIC,)), start)
             continue
         with parser.inside(start):
@@ -115,6 +116,16 @@ def _own_transpose(condition: Node) -> Node | None:
         name, other = sorted(condition.args, key=lambda side: side.size)
         if name.op == "name" and other == Node("transpose", (name,)):
             return name
+    return None
+
+
+def _own_mirror(condition: Node) -> Node | None:
+    """The w of w_ij = w_ji."""
+    if condition.op == "==" and all(side.op == "name" for side in condition.args):
+        left, right = (side.value for side in condition.args)
+        is_pair = len(set(left.below)) == len(left.below) == 2 and all(map(is_letter, left.below))
+        if is_pair and replace(left, below=left.below[::-1]) == right:
+            return Node("name", value=replace(left, below=(), spelling=""))
     return None
 
 

@@ -11,7 +11,7 @@ from derive.core.alphabet import unused_stem
 from derive.core.brackets import guarded
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.kinds import Kind, Sort
+from derive.core.kinds import Kind, Sort, Structure
 from derive.core.loops import Loop, in_order, loops
 from derive.core.scope import INDEX_LETTERS, Scope
 from derive.core.tree import (
@@ -75,6 +75,7 @@ class ShapeInference:
             free = [k for k in free_indices(subject) if self.scripts.could_index(k, subject)]
             self.given[subject := subscripted(self._fresh("y" if free else "L"), free)] = self.source.subject
         constants = self.scripts.constants
+        self.given.update({name: self._with_determinants(body) for name, body in self.given.items()})
         typed = {
             name: self.scripts.definition(name, body) for name, body in self.given.items() if name not in constants
         }
@@ -123,6 +124,12 @@ class ShapeInference:
             raise DeriveError(f"{max(tensors, key=tensors.count).value} is defined twice")
         self.loops = loops(definitions)
         return in_order(dict(pairs))
+
+    def _with_determinants(self, body: Node) -> Node:
+        """Nobody states that A is invertible to take the size of each entry."""
+        kind = self.source.scope.kind
+        bars = (part for part in body.find("bars") if kind(part.args[0]).has(Structure.INVERTIBLE))
+        return body.replace({part: Node("bars", part.args, part.value or "det") for part in bars})
 
     def _fresh(self, stem: str) -> Node:
         self.stems.add(stem := unused_stem(self.stems, stem, *"upvhg"))

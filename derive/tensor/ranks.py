@@ -48,6 +48,10 @@ class Ranks:
         for name in self.names:
             if (tensor := tensor_of(name)) not in self.defined and indices_of(name):
                 self.found[tensor] = max(self.found.get(tensor, 0), len(indices_of(name)))
+        stacked = {indices_of(name) for name in self.names if squares.get(tensor_of(name)) == 3}
+        for name in self.names:  # beside a symmetric R_k, K_k is a matrix and no row
+            if is_capital(name) and indices_of(name) in stacked and self._is_open(name) and name_of(name).stem != "X":
+                self.found[tensor_of(name)] = 3 if name_of(name).stem not in conventions.COUNTS else 1
         parts = [part for body in definitions.values() for part in body.walk()]
         self.counts = {end for part in parts if part.op == "sum" for end in part.args[2:]}
         pairs = (part.args for part in parts if part.op == "mul" and len(part.args) == 2)

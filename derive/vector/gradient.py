@@ -58,7 +58,8 @@ class Gradients:
 
     def by(self, x: Node) -> Derivation:
         carriers = self._carriers(x)
-        if self.shape(self.subject).rank or indices_of(self.subject) or not carriers:
+        is_forward = not self.shape(x).rank and any(self.shape(tensor).rank == 2 for tensor in carriers)
+        if self.shape(self.subject).rank or indices_of(self.subject) or not carriers or is_forward:
             return self._directly(derivative(self.subject, x), self.system.body(self.subject, indices_of(x)), carriers)
         for tensor in reversed(carriers):
             if tensor not in self.results:

@@ -63,7 +63,7 @@ class Shortener:
                 route = [*(move._replace(minor=True) for move in route), Move(shorter, COMMON_FACTOR)]
                 yield route
                 if (simpler := self._tidy(self._operands_shortened(shorter))) != shorter:
-                    yield [*route, Move(simpler, Phrase("simplify"))]
+                    yield [Move(simpler, COMMON_FACTOR)]
 
     def _inverses_split(self, node: Node) -> Node:
         return self.algebra.split_inverses(node) if node.op == "inv" else node.map(self._inverses_split)

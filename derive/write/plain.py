@@ -220,7 +220,7 @@ class Speller:
 
     def _product(self, args: tuple[Node, ...]) -> str:
         def factor(k: int) -> str:
-            loose = args[k].op in ("div", "mul") or (args[k].op in ("diff", *OPEN_ENDED) and k < len(args) - 1)
+            loose = args[k].op in ("div", "mul", "dot") or (args[k].op in ("diff", *OPEN_ENDED) and k < len(args) - 1)
             loose |= is_partial(args[k]) and k < len(args) - 1
             return self(args[k], POWER if loose else PRODUCT)
 

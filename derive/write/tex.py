@@ -319,7 +319,7 @@ class Typesetter:
                 boxes.append(self._derivative(factor, bare=False))
             else:
                 slashed = factor.op == "div" and self.small and k > 0
-                is_fenced = slashed or factor.op == "mul" or (factor.op in OPEN_ENDED and not last)
+                is_fenced = slashed or factor.op in ("mul", "dot") or (factor.op in OPEN_ENDED and not last)
                 boxes.append(self(factor, POWER if is_fenced else PRODUCT))
         parts = [boxes[0]]
         for (before, after), box in zip(pairwise(args), boxes[1:]):

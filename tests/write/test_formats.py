@@ -48,7 +48,7 @@ def test_markdown_has_nothing_that_github_would_unescape_or_refuse():
 
 
 def test_a_line_without_a_proof_is_marked_in_every_format():
-    page = derive.show("mlp")
+    page = derive.diff(sp.besselj(0, 2 * sp.Symbol("x")) * sp.Symbol("x"))
     assert "[sampled]" in page.text() and all(
         "(sampled)" in text for text in (page.latex(), page.markdown(), page.html())
     )
