@@ -27,7 +27,9 @@ class FunctionParser(OperandParser):
                 raise self.error(f"the inverse of {word} is not known", token)
             word, power = INVERSES[word], None
         outer, self.keywords = self.keywords, {}
-        args, keywords, self.keywords = self._arguments(token), self.keywords, outer
+        is_conditional = name in self.context.names and self.context.names[name].value.separators.strip(",")
+        args = self._conditional_arguments() if is_conditional else self._arguments(token)
+        keywords, self.keywords = self.keywords, outer
         if keywords and (name or not args):
             raise self.error(f"give the arguments of {word} by position", token)
         if name and not (name in self.context.names and self.context.names[name].value.parameters):
@@ -68,6 +70,16 @@ class FunctionParser(OperandParser):
             if args and token.text in ("max", "min", "log"):
                 raise Misuse(f"the argument of .{token.text} may be an axis; write it with indices")
             return self._known(token.text, [owner, *args], keywords)
+
+    def _conditional_arguments(self) -> list[Node]:
+        """Of a function that was defined as π(a | s)."""
+        opener, outer, self.in_bars = self.expect("("), self.in_bars, True
+        args = [self.expression()]
+        while self.take(",", ";", "|"):
+            args.append(self.expression())
+        self.expect(")", opener)
+        self.in_bars = outer
+        return args
 
     def _arguments(self, function: Token) -> list[Node]:
         r"""Without brackets, the plain factors that follow: \log 2x, but \log x \log y and \log y (1 - y)."""

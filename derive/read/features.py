@@ -1,11 +1,14 @@
-"""An unspecified function of a vector, such as φ(xₙ), is a constant where its argument is. So it gets a name, φₙ."""
+"""An unspecified function of a vector, such as φ(xₙ), is a constant where its argument is. So it gets a name, φₙ.
+
+So does a function of what a sum runs over, such as x(s, b): it is a table.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from derive.core.kinds import Sort
-from derive.core.tree import Name, Node, free_indices
+from derive.core.tree import BINDERS, Name, Node, add, free_indices, scripts
 from derive.read.conventions import is_bold
 from derive.records import Formula
 
@@ -17,16 +20,22 @@ def features(formula: Formula, variables: Sequence[Name]) -> dict[Node, Node]:
     bodies = (formula.subject, *(body for name, body in scope.definitions.items() if name in used))
     taken = {name for body in bodies for name in body.find("name")}
     found: dict[Node, Node] = {}
-    for call in dict.fromkeys(call for body in bodies for call in _of_vectors(body) if not call.args[1:]):
-        (function, primes), (argument,) = call.value, call.args
-        letters = {function.stem, *map(str, function.below), *(name.value.stem for name in scope.names(argument))}
+    counters = {part.args[1] for body in bodies for part in body.find(*BINDERS)}
+    steps = {k for name in scope.definitions for k in name.value.below}
+    calls = [call for body in bodies for call in body.find("call")]
+    tables = {call.value for call in calls if counters & set(call.args) or steps & set(call.value[0].below)}
+    tabulated = [call for call in calls if call.value in tables and all(arg.op == "name" for arg in call.args)]
+    for call in (*tabulated, *(call for body in bodies for call in _of_vectors(body) if not call.args[1:])):
+        function, primes = call.value
+        letters = {function.stem, *map(str, function.below), *(name.value.stem for name in scope.names(call))}
         if stems and not primes and not stems & letters:
-            found[call] = _name(function, argument)
+            is_table = call in tabulated and not any(map(scripts, call.args))
+            found[call] = _entry(call, calls, counters) if is_table else _name(function, add(*call.args))
     # φ(xₙ) and φ(zₙ) must not share a name, and nor may φ(xᵢ) and φ(zⱼ).
-    arguments = {(call.value[0].stem, *(name.value.stem for name in call.find("name"))) for call in found}
-    is_clash = len(arguments) > len({call.value[0].stem for call in found}) or len(set(found.values())) < len(found)
-    if is_clash:
-        found = {call: _name(_marked(call), call.args[0]) for call in found}
+    named = [call for call in found if found[call] != _entry(call, calls, counters)]
+    arguments = {(call.value[0].stem, *(name.value.stem for name in call.find("name"))) for call in named}
+    if len(arguments) > len({call.value[0].stem for call in named}) or len(set(found.values())) < len(found):
+        found |= {call: _name(_marked(call), add(*call.args)) for call in named}
     return found if len(set(found.values()) - taken) == len(found) else {}
 
 
@@ -56,6 +65,13 @@ def _is_of_a_name(node: Node) -> bool:
 def _name(function: Name, argument: Node) -> Node:
     """The indices of the argument come first, as those of a row do."""
     return Node("name", value=replace(function, below=(*free_indices(argument), *function.below), spelling=""))
+
+
+def _entry(call: Node, calls: list[Node], counters: set[Node]) -> Node:
+    """D_t(i) as D_{t,i}. An argument that never varies is left out, as the s of x(s, a) and x(s, b) is."""
+    function, columns = call.value[0], zip(*(other.args for other in calls if other.value == call.value))
+    places = [arg for arg, column in zip(call.args, columns) if len(set(column)) > 1 or arg in counters]
+    return Node("name", value=replace(function, below=(*function.below, *places), spelling=""))
 
 
 def _marked(call: Node) -> Name:

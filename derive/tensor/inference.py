@@ -141,7 +141,7 @@ class ShapeInference:
         lagged = (self.loops[tensor_of(k)].lagged(k, v) for k, v in definitions.items() if tensor_of(k) in self.loops)
         earlier = {used: _stand_in(used) for found in lagged for used in found}
         declared = {_stand_in(tensor): shape for tensor, shape in self.shapes.items() if tensor in self.loops}
-        opened = {name: read_bars(body.replace(earlier)) for name, body in definitions.items()}
+        opened = {name: read_bars(body.replace(earlier) if earlier else body) for name, body in definitions.items()}
         ranks = Ranks(opened, self.shapes | declared, squares)
         for name in (name for name in definitions if tensor_of(name) in map(tensor_of, earlier)):
             rank = len(indices_of(name)) + max(map(ranks._rank, (name, _stand_in(name))))
