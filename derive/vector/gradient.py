@@ -58,14 +58,19 @@ class Gradients:
 
     def by(self, x: Node) -> Derivation:
         carriers = self._carriers(x)
-        is_forward = not self.shape(x).rank and any(self.shape(tensor).rank == 2 for tensor in carriers)
-        if self.shape(self.subject).rank or indices_of(self.subject) or not carriers or is_forward:
+        if self.shape(self.subject).rank or indices_of(self.subject) or self._is_forward(x, carriers):
             return self._directly(derivative(self.subject, x), self.system.body(self.subject, indices_of(x)), carriers)
         for tensor in reversed(carriers):
             if tensor not in self.results:
                 self.lemmas.append(lemma := self._backward(free_entry(self.system, self.system.written[tensor])))
                 self.results[tensor] = lemma.left.args[1], lemma.steps[-1].node
         return self._backward(x, longest=LONGEST)
+
+    def _is_forward(self, x: Node, carriers: list[Node]) -> bool:
+        """Whether the gradients by the names between would be more than they save: of matrices, or of no name."""
+        ranks = {self.shape(self.system.written[tensor]).rank for tensor in carriers}
+        is_unnamed = tensor_of(self.subject) in self.problem.unnamed
+        return not carriers or (2 in ranks and not self.shape(x).rank) or (is_unnamed and ranks == {0})
 
     def given(self, output: Node, upstream: Node) -> None:
         """Take the gradient by this tensor as known."""

@@ -43,5 +43,5 @@ def _shown_as(found: Derivation, shown: Derivation) -> Derivation:
     """The lines of `shown`, with the result of `found` behind the last."""
     result = found.steps[-1]
     last = replace(shown.steps[-1], formula=result.formula, meaning=result.meaning or result.node)
-    lines = {name: getattr(shown, name) for name in ("left", "lemmas", "notes", "matrix", "lead_in")}
+    lines = {name: getattr(shown, name) for name in ("formula", "left", "lemmas", "notes", "matrix", "lead_in")}
     return replace(found, steps=(*shown.steps[:-1], last), **lines)

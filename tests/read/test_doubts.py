@@ -44,7 +44,7 @@ REFUSALS = {
         "x mod 3": "remainders",
         "lg x": r"\log_2",
         r"\int_0^x t": "integrals",
-        r"\log p(y|x) = x^2": "give the last side alone",
+        r"\log y = x^2": "give the last side alone",
     },
     "a vector or a scalar": {
         r"\tanh(Wx + b)": '"W: m x n" or "W in R"',

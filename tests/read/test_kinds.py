@@ -24,7 +24,7 @@ def arrays(source, assume=None):
         ("S = S^T", "symmetric"),
         (r"S^\top = S, c > 0", "symmetric"),
         (r"S \in \mathbb{S}^n", "symmetric"),
-        ("S symmetric positive definite", "positive definite"),
+        ("S symmetric positive definite", "symmetric and positive definite"),
         (r"\mathbf{S} \succ 0", "positive definite"),
         (r"S \in \mathbb{S}^n_{++}", "positive definite"),
         (r"S \in \mathbb{S}_+^{n}", "positive semidefinite"),
