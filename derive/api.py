@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from derive.calculus.densities import concrete
+from derive.calculus.densities import concrete, prepared
 from derive.calculus.equations import with_equations
 from derive.calculus.parts import with_parts_named
 from derive.calculus.scalar import differentiate
@@ -17,14 +17,12 @@ from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, 
 from derive.core.tree import Name, Node, symbol
 from derive.read import stored
 from derive.read.dependence import check_dependence
-from derive.read.features import features, with_features
 from derive.read.question import question_in
 from derive.read.source import read
 from derive.read.variables import variable_name
 from derive.records import Derivation, Formula
 from derive.tensor.indexing import has_tensors, indexed, is_restated
 from derive.tensor.restatement import restatement
-from derive.write.blocks import Phrase
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -98,7 +96,7 @@ def diff(
     if not wanted and _is_question(formula):
         return diff(*question_in(formula), order, at=at, upstream=upstream, components=components)
     names = [variable_name(name) for name in wanted]
-    formula, opening = _prepared(formula, names)
+    formula, opening = prepared(formula, "be differentiated", names)
     if opening:
         plain = diff(formula, wanted, order, at=at, upstream=upstream, components=components)
         return replace(plain, opening=(*opening, *plain.opening))
@@ -118,13 +116,6 @@ def diff(
         derivation = with_equations(differentiate(formula, variables * order))
         return worked(derivation, at) if at else with_parts_named(derivation)
     raise DeriveError("the derivation is too long to work out; give names to the formula's parts, or lower the order")
-
-
-def _prepared(formula: Formula, variables: list[Name]) -> tuple[Formula, list[Phrase]]:
-    """In terms that the rules know, and the sentences that say what was put for what."""
-    names = features(formula, variables)
-    formula, opening = concrete(with_features(formula, names) if names else formula, "be differentiated", variables)
-    return formula, [*opening, *(Phrase("Write {} for {}.", name, call) for call, name in names.items())]
 
 
 def for_code(formula: Formula) -> Formula:
@@ -169,6 +160,19 @@ def taylor(source: Any, wrt: Any = None, order: int = 2, *, around: Any = 0, ass
         x = _variable(formula, wrt) if wanted else _only_variable(formula)
         return replace(expand(formula, x, order, point), opening=tuple(opening))
     raise DeriveError("the derivatives are too long to work out; lower the order")
+
+
+@guarded
+def solve(source: Any, unknown: Any = None, *, assume: str | None = None) -> Derivation:
+    r"""Solve equations, or find an \arg\min or \arg\max with its constraints. `unknown` is a name, or a list of names.
+
+    >>> solve(r"\arg\max_D a \log D + b \log(1 - D)", assume="a, b > 0").result
+    a/(a + b)
+    """
+    from derive.read.equations import read_question
+    from derive.tasks.solving import strategy  # it loads SymPy
+
+    return strategy.solve(read_question(source, unknown, assume, VOCABULARY))
 
 
 @guarded

@@ -66,6 +66,11 @@ def _parser() -> argparse.ArgumentParser:
     _formula_options(evaluate, wrt=False)
     _output_options(evaluate)
 
+    solve = command("solve", _solve, "solve an equation, or find an arg min or arg max")
+    _formula_options(solve, wrt=False)
+    solve.add_argument("--for", dest="unknown", action="append", metavar="X", help="an unknown, if it is not clear")
+    _output_options(solve)
+
     taylor = command("taylor", _taylor, "expand a formula around a point")
     _formula_options(taylor)
     taylor.add_argument("--order", type=int, default=2, metavar="N", help="the highest power; by default, 2")
@@ -155,6 +160,11 @@ def _diff(args: Arguments) -> None:
 def _evaluate(args: Arguments) -> None:
     formula, assume = _source(args)
     _emit(derive.evaluate(formula, assume=assume), args)
+
+
+def _solve(args: Arguments) -> None:
+    formula, assume = _source(args)
+    _emit(derive.solve(formula, args.unknown, assume=assume), args)
 
 
 def _taylor(args: Arguments) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from derive.core.scope import Scope
-from derive.core.tree import IMPLIES, LINKS, Node, entries, free_indices, symbol
+from derive.core.tree import IMPLIED, IMPLIES, LINKS, Node, entries, free_indices, symbol
 from derive.rules.rule import Rule
 from derive.verify.prover import Verdict
 from derive.write import terminal
@@ -274,5 +274,5 @@ def _as_one(steps: list[Step]) -> Step:
     is_sampled = any(step.verdict is Verdict.SAMPLED for step in steps)
     verdict = Verdict.SAMPLED if is_sampled else Verdict.PROVED
     given = tuple(condition for step in steps for condition in step.given)
-    relation = IMPLIES if any(step.relation == IMPLIES for step in steps) else steps[-1].relation
+    relation = next((step.relation for step in steps if step.relation in (IMPLIES, IMPLIED)), steps[-1].relation)
     return replace(steps[-1], reason=reason, verdict=verdict, relation=relation, minor=False, rules=rules, given=given)

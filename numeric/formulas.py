@@ -34,6 +34,8 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
     for module in modules if isinstance(modules, list | tuple) else [modules]:
         if getattr(module, "__name__", module) not in (None, "numpy", "scipy"):
             raise DeriveError(f"lambdify writes NumPy code, not {module!r}; for PyTorch or JAX, see `derive code`")
+    if len(getattr(source, "answers", ())) > 1:  # a solution for several unknowns
+        source = source.answers
     inputs, shape = build.arguments_of(args), source.shape if getattr(source, "is_Matrix", False) else None
     several = bool(shape) or isinstance(source, list | tuple)
     formulas = [parse(part, assume, variables=inputs) for part in (source if several else [source])]

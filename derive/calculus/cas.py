@@ -36,6 +36,17 @@ def total(body: Node, k: Node, first: Node, last: Node, scope: Scope | None = No
     return _ask(lambda term, *limits: _general(sp.summation(term, limits)), [body, k, first, last], scope, whole=k)
 
 
+def roots(gap: Node, x: Node, scope: Scope | None = None) -> list[Node]:
+    """Some values of `x` at which `gap` is 0, and perhaps not all."""
+
+    def real_roots(expression: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
+        found = sp.solve(expression, unknown, simplify=False)
+        return sp.Tuple(*(root for root in found if not root.has(sp.I, sp.RootOf, sp.Piecewise)))
+
+    found = _ask(real_roots, [gap, x], scope)
+    return list(found.args) if found else []
+
+
 def partial_fractions(body: Node, x: Node) -> Node | None:
     return _ask(sp.apart, [body, x])
 
@@ -66,5 +77,7 @@ def _ask(
         if found in (sp.oo, -sp.oo):
             return Node("infinity") if found > 0 else -Node("infinity")
         if not found.has(sp.Integral, sp.Sum, sp.Limit, sp.oo, -sp.oo):
-            return read_back(found, add(*symbols)).replace({plain: name for name, plain in names.items()})
+            values = [read_back(part, add(*symbols)) for part in (found if isinstance(found, sp.Tuple) else [found])]
+            whole = Node("tuple", tuple(values)) if isinstance(found, sp.Tuple) else values[0]
+            return whole.replace({plain: name for name, plain in names.items()})
     return None

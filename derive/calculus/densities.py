@@ -31,6 +31,7 @@ from derive.core.tree import (
     terms,
 )
 from derive.read.conventions import is_bold, is_capital
+from derive.read.features import features, with_features
 from derive.records import Formula
 from derive.verify.prover import Prover
 from derive.write.blocks import Phrase
@@ -68,6 +69,13 @@ def _with_functions(formula: Formula) -> Formula:
     kinds = {**scope.kinds, **{Node("name", value=p.value): FUNCTION for p in plain}}
     scope = replace(scope, definitions=definitions, kinds=kinds)
     return replace(formula, subject=formula.subject.replace(calls), scope=scope)
+
+
+def prepared(formula: Formula, purpose: str, variables: Sequence[Name]) -> tuple[Formula, list[Phrase]]:
+    """In terms that the rules know, and the sentences that say what was put for what."""
+    names = features(formula, variables)
+    formula, opening = concrete(with_features(formula, names) if names else formula, purpose, variables)
+    return formula, [*opening, *(Phrase("Write {} for {}.", name, call) for call, name in names.items())]
 
 
 def _has_no_function(node: Node) -> bool:

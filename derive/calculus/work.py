@@ -82,7 +82,8 @@ class Work:
         if move.relation in LINKS:  # a relation holds under all the conditions that led to it
             given = (*(condition for step in (*self.steps, *pending) for condition in step.given), *given)
         if given and prover.scope is self.scope:  # a checker of tensors has a scope of its own
-            prover = Prover(self.scope.assuming(*given), prover.domain, prover.moving, self.quoted)
+            ranges = (condition for condition in given if condition.op != "==" or move.relation not in LINKS)
+            prover = Prover(self.scope.assuming(*ranges), prover.domain, prover.moving, self.quoted)
             if prover.is_empty():
                 return None
         if move.relation in LINKS:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from derive.api import diff, parse
+from derive.api import diff, parse, solve
 from derive.calculus.cost import cost
 from derive.calculus.naming import recognised
 from derive.calculus.polynomial import Polynomials, factored
@@ -11,7 +11,7 @@ from derive.calculus.work import Work, substituted
 from derive.core.scope import Scope
 from derive.core.tree import Node, add, apply, number, symbol, terms
 from derive.records import Derivation, Formula, Parts
-from derive.rules.algebra import DEFINITIONS, DIVIDE_THROUGH, EXP_OF_LOG, LOGARITHMS, QUOTIENT_OF_EXPONENTIALS
+from derive.rules.algebra import DEFINITIONS, DIVIDE_THROUGH, LOGARITHMS, QUOTIENT_OF_EXPONENTIALS
 from derive.write.blocks import Phrase
 
 x, y, z = symbol("x"), symbol("y"), symbol("z")
@@ -49,18 +49,11 @@ def two_logits() -> Parts:
 
 
 def logit() -> Parts:
-    there, back = _work(parse("ln(sigmoid(x)/(1 - sigmoid(x)))")), _work(parse("sigmoid(ln(p/(1 - p)))", "0 < p < 1"))
-    there.apply(DEFINITIONS)
-    _factor_inside_logs(there, "simplify the fraction")
-    while there.apply(LOGARITHMS):
-        pass
-    back.apply(DEFINITIONS)
-    back.apply([EXP_OF_LOG])
-    back.then(factored(back.line), Phrase("simplify the fraction"))
     words = "The logit of a probability {} is the logarithm of its odds, {}. It undoes the sigmoid:"
     first = Phrase(words, symbol("p"), parse("logit(p)").subject)
-    parts = (first, there.finish(), Phrase("The sigmoid undoes it too:"), back.finish(), Phrase("Its slope:"))
-    return (*parts, diff("ln(p/(1 - p))", assume="0 < p < 1"))
+    inverse = solve("p = 1/(1 + e^-x)", "x", assume="0 < p < 1")
+    inverse = replace(inverse, formula=replace(inverse.formula, log="ln"))
+    return (first, inverse, Phrase("Its slope:"), diff("ln(p/(1 - p))", assume="0 < p < 1"))
 
 
 def threshold() -> Parts:

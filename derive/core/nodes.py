@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 COMPARISONS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}  # signs of left - right
-IFF, IMPLIES = LINKS = "iff", "implies"  # how an equation or an inequality follows from the one before
+IFF, IMPLIES, IMPLIED = LINKS = "iff", "implies", "implied"  # ⇔, ⇒ and ⇐, from one equation or inequality to the next
 
 
 @dataclass(frozen=True, slots=True)

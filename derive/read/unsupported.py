@@ -9,7 +9,7 @@ _ADVICE = {
     "give a distribution as an assumption, or under an expectation": r"\sim ∼",
     "of its kind, only integrals and limits are known": r"\oint \sup \inf \limsup \liminf sup",
     r"a limit needs its variable, as in \lim_{x \to 0}": "lim",
-    "to differentiate an objective, leave out the arg min or arg max": r"\arg \argmin \argmax arg argmin argmax",
+    "use solve for the optimum, or leave out the arg min or arg max": r"\arg \argmin \argmax arg argmin argmax",
     r"write the terms out, or use \sum": r"\dots \ldots \cdots \vdots \ddots ⋯",
     "remainders and rounding are not supported": r"\mod \bmod \pmod \lfloor \lceil ⌊ ⌈ mod div floor ceil round",
     r"its base differs from book to book; write \log_2 or \log_{10}": r"\lg lg ld",

@@ -36,7 +36,6 @@ def _logarithms(log: Callable[[Node], Node]) -> tuple[Rule, ...]:
 
 
 LOG_OF_EXP = Rule("log undoes exp", log(exp(u)), u)
-EXP_OF_LOG = Rule("exp undoes log", exp(-log(u)), 1 / u)
 LOG_OF_BETA = Rule(
     "definition of the beta function",
     log(apply("beta", u, v)),

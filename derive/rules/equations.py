@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from derive.core.functions import exp, log, sqrt
+from derive.core.functions import Op, exp, log, sqrt
 from derive.core.tree import IFF, IMPLIES, Node, apply
 from derive.rules.rule import Rule, c, u, v
 
@@ -26,5 +26,11 @@ RAISE = _both_sides("raise to the power {}", lambda side: side**c)
 FROM_THE_LEFT = _both_sides("multiply by {} on the left", lambda side: apply("matmul", c, side))
 FROM_THE_RIGHT = _both_sides("multiply by {} on the right", lambda side: apply("matmul", side, c))
 ON_EACH_SIDE = _both_sides("multiply by {} on the left and right", lambda side: apply("matmul", c, side, c))
+INVERT = _both_sides("invert both sides", lambda side: apply("inv", side))
 TRANSPOSE = _both_sides("transpose both sides", lambda side: apply("transpose", side))
 SUM_OVER = _both_sides("sum over {}", lambda side: apply("sum", side, c), IMPLIES)
+
+
+def undoing(function: Op) -> Rule:
+    """The checker takes this step backward, by applying `function` to both sides of the new line."""
+    return _both_sides("invert {}", function)

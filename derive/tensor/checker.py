@@ -92,6 +92,11 @@ class Checker(Prover):
         """Proved, since a rule that needs it would be wrong wherever no sample happened to fall."""
         return self.has_sign(node, ">")
 
+    def holds(self, condition: Node) -> bool:
+        if condition.op not in ("<", "<=", ">", ">="):
+            return super().holds(condition)
+        return self.has_sign(condition.args[0] - condition.args[1], condition.op)
+
     def has_sign(self, node: Node, relation: str) -> bool:
         """Whether `node` > 0, or ≥ 0, follows from the signs of its sums and entries, each taken as a plain symbol."""
         parts = [*node.find("diff", "delta", "inverse", *BINDERS), *leaves(node)]

@@ -92,6 +92,10 @@ class Gradients:
             Phrase("the gradient, above" if self.shape(x).rank else "the derivative above"),
         )
 
+    def of(self, line: Node, x: Node) -> Derivation:
+        """The derivative of any line that cites no name which changes. `x` may be a direction."""
+        return self._pushed(self._work(derivative(line, x)), line, Phrase("as given")).finish()
+
     def shown(self, found: Derivation) -> Derivation:
         """With any names of its own for gradients."""
         return found

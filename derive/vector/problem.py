@@ -175,6 +175,9 @@ class ArrayChecker(Prover):
     def kind(self, name: Node) -> Kind:
         return self.checker.kind(name)
 
+    def holds(self, condition: Node) -> bool:
+        return self.checker.holds(*self._entries(condition))
+
     def positive(self, node: Node) -> bool:
         return self.checker.positive(*self._entries(node))
 
@@ -199,14 +202,14 @@ class ArrayChecker(Prover):
 
     def axes(self, *lines: Node) -> tuple[Node, ...]:
         widest = max(lines, key=lambda line: self.problem.shape(line).rank)
-        return self._indexer.axes(widest, [k for line in lines for k in line.find("index")])
+        return self._indexer.axes(widest, [k for line in lines for k in self._plain(line).find("index")])
 
     def _entries(self, *lines: Node) -> list[Node]:
         axes = self.axes(*lines)
         return [self.meaning(line, axes) for line in lines]
 
     def meaning(self, line: Node, axes: tuple[Node, ...] | None = None) -> Node:
-        axes = self._indexer.axes(line) if axes is None else axes
+        axes = self._indexer.axes(line, self._plain(line).find("index")) if axes is None else axes
         found = self._indexer(self.problem.algebra.split_inverses(self._plain(line.replace(self.quoted))), axes)
         self.system.abbreviations.update((tensor_of(k), (k, body)) for k, body in self._indexer.definitions.items())
         return found

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from derive.core.functions import Op, op_of
 from derive.core.kinds import Structure
-from derive.core.tree import COMPARISONS, IFF, ZERO, Node, apply, is_symbol, mul, rational, tensor_of
+from derive.core.tree import COMPARISONS, IFF, IMPLIED, ZERO, Node, apply, factors, is_symbol, mul, rational, tensor_of
 from derive.verify.prover import Prover, Verdict
 
 SIDE = Node("side")
@@ -40,29 +40,82 @@ def signs(relation: Node) -> set[int]:
     return set(COMPARISONS.get(relation.op, ()))
 
 
+def _done(operation: Node, side: Node) -> Node:
+    return ZERO if side == ZERO and operation.op == "matmul" else _cancelled(operation.replace({SIDE: side}))
+
+
+def _cancelled(product: Node) -> Node:
+    """A⁻¹Ax as x, where A may be a sum or a product."""
+    if product.op != "matmul":
+        return product
+    chain = [part for factor in product.args for part in _chain(factor)]
+    for place, factor in enumerate(chain):
+        own = _chain(factor.args[0]) if factor.op == "inv" else []
+        for start in (place, place - len(own)) if own else ():
+            end = start + len(own) + 1
+            if chain[start:end] in ([factor, *own], [*own, factor]) and (rest := chain[:start] + chain[end:]):
+                return Node("matmul", tuple(rest)) if rest[1:] else rest[0]
+    return product
+
+
+def _chain(node: Node) -> list[Node]:
+    return list(node.args) if node.op == "matmul" else [node]
+
+
+def _without_powers(relation: Node) -> list[Node]:
+    """u²v = 0 as uv = 0"""
+    if relation.op != "==" or relation.args[1] != ZERO:
+        return []
+    parts = factors(relation.args[0])
+    bases = [part.args[0] if part.op == "pow" and (rational(part.args[1]) or 0) > 0 else part for part in parts]
+    return [apply("==", mul(*bases), ZERO)] if tuple(bases) != parts else []
+
+
 class RelationChecker:
-    """`given` are the side conditions that the derivation states."""
+    """`given` are the side conditions that the derivation states. An equation among them is put in."""
 
     def __init__(self, prover: Prover, given: Collection[Node] = ()) -> None:
         self.prover, self.given = prover, given
 
     def check(self, before: Node, after: Node, link: str = IFF, operation: Node = SIDE) -> Verdict | None:
-        """None unless `before` implies `after`, and for ⇔ the converse too."""
+        """None unless the `link` holds. For ⇔, `operation` may also be what leads back from `after`."""
+        values = {c.args[0]: c.args[1] for c in self.given if c.op == "==" and not c.args[1].has(c.args[0])}
+        before, after = before.replace(values), after.replace(values)
+        if link == IMPLIED:
+            return self._has_roots(before, after)
+        ways = [(before, after), *([(after, before)] if link == IFF and operation != SIDE else [])]
+        ways += [(simple, after) for simple in _without_powers(before)]
+        pairs = []
+        for way in ways:
+            pairs += (own := self._to_compare(*way, link, operation))
+            if any(self.prover.equal(*pair) for pair in own):
+                return Verdict.PROVED
+        return next(filter(None, (self.prover.check(*pair) for pair in pairs)), None)
+
+    def _has_roots(self, before: Node, after: Node) -> Verdict | None:
+        """Whether each x = value of `after` makes the two sides of `before` equal."""
+        verdicts = set()
+        for root in after.args if after.op == "or" else [after]:
+            if before.op != "==" or root.op != "==" or not is_symbol(root.args[0]):
+                return None
+            verdicts.add(self.prover.check(ZERO, gap(before).replace({root.args[0]: root.args[1]})))
+        return None if None in verdicts else Verdict.SAMPLED if Verdict.SAMPLED in verdicts else Verdict.PROVED
+
+    def _to_compare(self, before: Node, after: Node, link: str, operation: Node) -> list[tuple[Node, Node]]:
+        """Pairs of expressions. If those of any one are equal, the step is right."""
         old, new = signs(before), signs(after)
         if not old or not new or (before.op == "or" and operation != SIDE):
-            return None
+            return []
         trend = self._trend(operation, before, link)
         if trend is None or (trend == ONE_TO_ONE and old not in ({0}, {-1, 1})):
-            return None
-        done = gap(before.map(lambda side: operation.replace({SIDE: side})))
+            return []
+        done = gap(before.map(lambda side: _done(operation, side)))
         turns = []
         for turn in 1, -1:
             reached = {sign * turn * (trend or 1) for sign in old}
             if reached == new or (link != IFF and reached < new):
                 turns.append(gap(after) if turn == 1 else -gap(after))
-        if any(self.prover.equal(done, line) for line in turns):
-            return Verdict.PROVED
-        return next(filter(None, (self.prover.check(done, line) for line in turns)), None)
+        return [(done, line) for line in turns]
 
     def is_positive(self, node: Node) -> bool:
         if (value := rational(node)) is not None:

@@ -28,7 +28,8 @@ from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
 from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
-RELATIONS |= {"iff": r"\Leftrightarrow", "implies": r"\Rightarrow", "succeq": r"\succeq", "preceq": r"\preceq"}
+RELATIONS |= {"iff": r"\Leftrightarrow", "implies": r"\Rightarrow", "implied": r"\Leftarrow"}
+RELATIONS |= {"succeq": r"\succeq", "preceq": r"\preceq"}
 _UNBRACKETED = (*LEAVES, *"number abs bars probability density gamma beta normcdf".split())  # as in log Γ(x)
 LONGEST_EXPONENT = 30  # nodes
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {

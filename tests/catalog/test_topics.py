@@ -11,7 +11,7 @@ from derive.catalog.topics import NAMES
 # topic: the last line of each of its derivations
 ENDINGS = {
     "two-logits": ["σ(x)"],
-    "logit": ["x", "p", "1/(p(1 − p))"],
+    "logit": ["x = ln(p/(1 − p))", "1/(p(1 − p))"],
     "threshold": ["0", "x·y(1 − y)"],
     "sigmoid": ["y(1 − y)"],
     "information": ["log₂(m)", "log₂(m)"],

@@ -1,0 +1,1 @@
+"""Equations and optima. `strategy` is the way in."""
