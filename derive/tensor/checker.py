@@ -78,6 +78,8 @@ class Checker(Prover):
                         for twin in sample.twins
                     )
                     noise = sum(abs(line.along(pair.axes)) for line in lines)
+                    # A large gap that is lost in the noise shows nothing, as where 0/0 is a term.
+                    valid &= ~apart | (30 * noise < np.maximum(abs(a), abs(b))) | (abs(a - b) < TOLERANCE)
                     apart &= abs(a - b) > 30 * noise
                 sides = np.where(apart, np.sign(a - b), 0)
             if not np.isin(sides[valid], allowed).all():

@@ -56,7 +56,8 @@ class Finisher:
     def _shorten(self, work: Work) -> None:
         for _ in range(MAX_ROUNDS):
             line = work.line
-            routes = [route for route in self._routes(line) if cost(route[-1].node) < cost(line)]
+            guesses = (route for route in _alike_sums(line) if work.prover.equal(line, route[-1].node))
+            routes = [route for route in (*self._routes(line), *guesses) if cost(route[-1].node) < cost(line)]
             if not any(map(work.attempt, sorted(routes, key=lambda route: cost(route[-1].node)))):
                 polish(work)
                 if work.line == line:
@@ -65,7 +66,6 @@ class Finisher:
 
     def _routes(self, line: Node) -> Iterator[Route]:
         yield from self._by_facts(line)
-        yield from _alike_sums(line)
         yield from by_structure(line, self.system)
         yield from (known := list(foldings(line, self.system, self.unnamed)))
         if self.names_shares and not known:

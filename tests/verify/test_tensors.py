@@ -92,3 +92,9 @@ def test_no_slip_in_a_derivation_is_proved(source, wrt, assume):
             assert is_true or not proves(before, wrong, checker.network)
             refused += not is_true
     assert refused > len(pairs)
+
+
+def test_samples_that_are_all_noise_confirm_nothing():
+    source = r"u_{i,k} = \sum_j (X_{i,k} - X_{j,k}) / \sqrt{\sum_p (X_{i,p} - X_{j,p})^2}"
+    system = System(indexed(derive.parse(source)))
+    assert Checker(system).check(system.body(system.subject), ONE - ONE) is None
