@@ -1,14 +1,16 @@
 """Layers and losses in index notation. A loss Σ g y stands for any loss whose gradient by y is g."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from derive.api import parse
+from derive.api import diff, parse
 from derive.read.variables import variable_name
 from derive.records import Derivation, Formula, Parts
 from derive.write.blocks import Phrase
 
 _SOFTMAX = r"y_i = \frac{e^{z_i}}{\sum_k e^{z_k}}"
 _ANY_LOSS = r"L = \sum_i g_i y_i"
+_SQUARED_ERRORS = r"L = \frac{1}{2} \sum_{t=1}^T \|h_t - y_t\|^2"
 
 # name: (title, definitions, what to differentiate by, assumptions)
 LAYERS: dict[str, tuple[str, str, str, str | None]] = {
@@ -71,6 +73,36 @@ LAYERS: dict[str, tuple[str, str, str, str | None]] = {
         "V Q K",
         None,
     ),
+    "convolution": (
+        "A convolution with stride and padding",
+        r"y_i = \sum_{k=0}^{K-1} w_k x_{si+k-p} + b; " + _ANY_LOSS,
+        "w b x",
+        "x: n",
+    ),
+    "convolution-2d": (
+        "A convolution of images with channels",
+        r"""Y_{o,i,j} = \sum_c \sum_{m=0}^{M-1} \sum_{n=0}^{M-1} K_{o,c,m,n} X_{c,i+m,j+n}
+        L = \sum_o \sum_i \sum_j G_{o,i,j} Y_{o,i,j}""",
+        "K X",
+        None,
+    ),
+    "mean-pooling": ("Mean pooling", r"y_i = \frac{1}{K} \sum_{k=0}^{K-1} x_{Ki+k}; " + _ANY_LOSS, "x", None),
+    "max-pooling": ("Max pooling", r"y_i = \max_{k=0}^{K-1} x_{Ki+k}; " + _ANY_LOSS, "x", None),
+    "rnn": (
+        "Backpropagation through time",
+        r"h_0 = 0; z_t = W h_{t-1} + U x_t + b; h_t = \tanh(z_t); " + _SQUARED_ERRORS,
+        "W U b",
+        None,
+    ),
+    "lstm": (
+        "An LSTM",
+        r"""h_0 = 0; c_0 = 0; f_t = \sigma(W_f x_t + U_f h_{t-1}); i_t = \sigma(W_i x_t + U_i h_{t-1})
+        o_t = \sigma(W_o x_t + U_o h_{t-1}); g_t = \tanh(W_g x_t + U_g h_{t-1})
+        c_t = f_t \odot c_{t-1} + i_t \odot g_t; h_t = o_t \odot \tanh(c_t); """
+        + _SQUARED_ERRORS,
+        "W_f U_f",
+        None,
+    ),
 }
 
 
@@ -86,6 +118,9 @@ def by_each(formula: Formula, variables: Iterable[str], in_matrices: bool = Fals
 def gradients(name: str) -> Parts:
     _, source, variables, assume = LAYERS[name]
     formula = parse(source, assume)
+    if formula.components and formula.components.scope.loops:  # each has the same way back through the steps
+        first, *others = (diff(formula, variable) for variable in variables.split())
+        return (first, *(replace(other, lemmas=(), opening=(), lead_in=None) for other in others))
     upstream = [part for part in formula.body.find("name") if part.value.stem in "gG"]
     words = "Here {} stands for any loss, and {} for the gradient that arrives from it."
     opening = [Phrase(words, formula.subject, upstream[0])] if upstream else []

@@ -64,7 +64,7 @@ def reindex(node: Node, moves: Moves, rename: Callable[[Node, Moves], Node] = _p
     `rename` chooses each bound variable anew, given the moves that reach it. Those include the binders around it.
     """
     moved = _moved(node, moves, rename)
-    is_computed = node.op not in ("index", "computed") and any(value.op == "computed" for value in moves.values())
+    is_computed = node.op != "computed" and any(value.op == "computed" for value in moves.values())
     return unwrapped(moved) if is_computed else moved
 
 

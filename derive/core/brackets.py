@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from derive.core.affine import Affine, as_affine, ends_of, placed
+from derive.core.binders import BINDERS
 from derive.core.entries import indices_of, size_of
 from derive.core.nodes import ONE, TRUE, ZERO, Node, add, apply, both, branches, cases, mul, negation
 
@@ -44,7 +45,7 @@ def extreme(value: Affine, side: int) -> Affine | None:
     """The highest value over the ranges of its indices, or for a `side` of -1 the lowest."""
     for k in value.indices:
         signs = {count * side > 0 for count in value.coefficient(k).terms.values()}
-        if len(signs) > 1:
+        if len(signs) > 1 or size_of(k).op == "unknown":
             return None
         value = value.at(k, ends_of(size_of(k))[signs.pop()])
     return value
@@ -132,9 +133,14 @@ def guarded(node: Node, facts: Facts = ()) -> Iterator[tuple[Node, Facts]]:
             yield from guarded(value, [*facts, *(as_facts(condition) or ())])
             facts = [*facts, *(as_facts(negation(condition)) or _past_an_end(condition))]
     else:
-        inside = [*facts, *facts_of(node)] if node.op == "mul" else facts
+        inside = [*facts, *facts_of(node)] if node.op == "mul" else _within_reach(node, facts)
         for arg in node.args:
             yield from guarded(arg, inside)
+
+
+def _within_reach(node: Node, facts: Facts) -> Facts:
+    """A sum may use the letter of an index outside it, of which the facts speak."""
+    return [fact for fact in facts if node.args[1] not in fact.indices] if node.op in BINDERS else facts
 
 
 def _past_an_end(condition: Node) -> list[Affine]:
@@ -161,13 +167,12 @@ def without_needless(node: Node, facts: Facts = ()) -> Node:
                 others = (other for k, other in enumerate(found) if k != place and is_bracket(other))
                 found[place] = without_needless(factor, [*facts, *facts_of(mul(*others))])
             return node.with_args(sorted(found, key=lambda factor: repr(factor) if is_bracket(factor) else ""))
-        case Node("extended", (element, *_)) if all(
-            within(Affine.of(k), size_of(k), facts) == ONE for k in indices_of(element)
-        ):
-            return element
+        case Node("extended", (element, *_)):
+            time = indices_of(element)[node.value]
+            return element if within(Affine.of(time), size_of(time), facts) == ONE else node
         case Node("entry" | "diff"):
             return node
-    return node.map(lambda arg: without_needless(arg, facts))
+    return node.map(lambda arg: without_needless(arg, _within_reach(node, facts)))
 
 
 def _decided(test: Node, facts: Facts) -> bool | None:

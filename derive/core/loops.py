@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from derive.core.affine import Affine
-from derive.core.entries import indices_of, tensor_of
+from derive.core.entries import indices_of, is_symbol, tensor_of
 from derive.core.errors import DeriveError
 from derive.core.nodes import Node
 
@@ -96,7 +96,9 @@ def _along(first: Node, axis: int, members: Definitions) -> Loop | None:
         name, body = members[tensor := pending.pop()]
         time = indices_of(name)[axes[tensor]]
         for used in (used for used in body.walk(closed=["entry"]) if tensor_of(used) in members):
-            shifts = {place: (Affine.of(k) - time).constant for place, k in enumerate(indices_of(used))}
+            shifts = {
+                place: (Affine.of(k) - time).constant for place, k in enumerate(indices_of(used)) if not is_symbol(k)
+            }
             place, lag = next((pair for pair in shifts.items() if pair[1] is not None), (0, None))
             if tensor_of(used) not in axes:
                 pending.append(tensor_of(used))

@@ -62,9 +62,13 @@ class ConstructParser(FunctionParser):
         if not self.take("_"):
             raise self.error(r"a sum needs its index, as in \sum_{i=1}^{3}", token)
         opener = self.take("{", "(")
-        from_one = bool(opener) and self.peek().text == "1" and self.take_all("number", "<=")  # 1 ≤ i ≤ n
+        lowest = self.number() if opener and self.at("number", "<=") else None  # 1 ≤ i ≤ n, or 0 ≤ k < K
+        if lowest:
+            self.next()
         index = self.context.node(Name(self.expect("name").text))
-        last = as_value(self.sum()) if from_one and self.expect("<=") else last
+        if lowest:
+            is_strict = (self.take("<") or self.expect("<=")).kind == "<"
+            last = as_value(self.sum()) - 1 if is_strict else as_value(self.sum())
         inner: list[Node] = []  # the j of ∑_{i,j}
         first = test = None
         if opener:
@@ -82,7 +86,7 @@ class ConstructParser(FunctionParser):
             self.expect("}" if opener.kind == "{" else ")", opener)
         if not last and self.take("^"):
             last = self.number() if self.at("number") else self.bound()
-        return Limits(list(dict.fromkeys([index, *inner])), first, last, test)
+        return Limits(list(dict.fromkeys([index, *inner])), first or lowest, last, test)
 
     def _series(self, token: Token) -> Node:
         indices, first, last, test = self._limits(token)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
 
 from derive.core.affine import Affine, as_affine
 from derive.core.brackets import as_facts
+from derive.core.errors import DeriveError
 from derive.core.scope import INDEX_LETTERS
 from derive.core.tree import (
     BINDERS,
@@ -24,6 +26,7 @@ from derive.core.tree import (
 )
 from derive.records import Formula
 from derive.tensor.axes import places
+from derive.write.plain import Speller
 
 Ends = tuple[Affine, Affine]
 
@@ -144,7 +147,9 @@ class Counting:
 
     def _indices_of(self, name: Node) -> list[Node]:
         usual = INDEX_LETTERS if name in self.defined and self.summed else ()
-        return [k for k in scripts(name) if k in self.letters or k in self.computed or str(k) in usual]
+        moved = [*self.computed, *(end for ends in self.moving for end in ends)] if name in self.defined else []
+        certain = {*self.letters, *self.computed, *(k for part in moved for k in part.find("name") if k in self.outer)}
+        return [k for k in scripts(name) if k in certain or str(k) in usual]
 
     def _can_pick(self, script: Node, name: Node) -> bool:
         on_left = (k for other in self.defined if other not in self.initial for k in scripts(other) if is_letter(k))
@@ -191,13 +196,15 @@ class Counting:
             is_kernel = any(script.has(binder.variable) and inner.isdisjoint(script.walk()) for script in held)
             return binder.variable not in moved, is_kernel
 
-        firsts = [first.node() for first, _ in self.stated.values()]
-        firsts += [binder.domain[0] for binder in sorted(self.binders, key=rank) if binder.domain]
         starts = (rational(scripts(name)[place]) for name, (_, place) in self.initial.items())
-        found = [*map(rational, firsts), *(min(start + 1, 1) for start in starts if start is not None)]
-        found += sorted(
-            min(place, 1) for own in self.picks.values() for place in map(rational, own) if place is not None
-        )
+        ranked: list[tuple[tuple[bool, bool], Fraction | None]] = [
+            ((False, True), min(start + 1, Fraction(1))) for start in starts if start is not None
+        ]
+        ranked += [(rank(binder), rational(binder.domain[0])) for binder in self.binders if binder.domain]
+        found = [rational(first.node()) for first, _ in self.stated.values()]
+        found += [first for _, first in sorted(ranked, key=lambda pair: pair[0])]
+        picked = {rational(script) for own in self.picks.values() for script in own}
+        found += [first for first in map(Fraction, (0, 1)) if first in picked]
         return next((int(first) for first in found if first in (0, 1)), None)
 
     @property
@@ -206,7 +213,43 @@ class Counting:
         has_kernels = any(len(self.outer.intersection(script.walk())) > 1 for script in self.computed)
         return int(not has_kernels) if self.origin is None else self.origin
 
-    def with_numbers(self) -> Formula:
+    def normalised(self) -> Formula:
+        """The same formula, and the very same object if nothing in it is to be put another way."""
+        return Counting(self._with_numbers())._from_this_step()
+
+    def _from_this_step(self) -> Formula:
+        """x_{t+1} = f(x_t) as x_t = f(x_{t-1}), if that has an initial value or its steps are summed."""
+        definitions, subject, times = {}, self.formula.subject, set()
+        for name, body in self.defined.items():
+            shifts = [(t, script) for script in scripts(name) if script.args for t in script.find("name")]
+            moves = {}
+            for t, script in shifts:
+                if str(t).islower() and (value := as_affine(script)) and (lag := (value - t).constant):
+                    moves[t] = (Affine.of(t) - lag).node()
+            moved = _shifted(name, moves)
+            definitions[moved], subject = _shifted(body, moves), moved if subject == name else subject
+            times |= set(moves)
+        if not times or len(definitions) < len(self.defined):
+            return self.formula
+        found = replace(self.formula, subject=subject, scope=replace(self.formula.scope, definitions=definitions))
+        if not times <= Counting(found).letters:
+            return self.formula
+        self._check_steps([name for name, moved in zip(self.defined, definitions) if name != moved], times)
+        return found
+
+    def _check_steps(self, ahead: list[Node], times: set[Node]) -> None:
+        """Beside x_{t+1} = f(u_t), a u_t = g(x_t) would need a step that the others lack."""
+        others = {family(k): body for k, body in self.defined.items() if k not in ahead and times & {*scripts(k)}}
+        reached = {family(used) for name in ahead for used in self.defined[name].find("name")} & others.keys()
+        for _ in others:
+            reached |= {family(used) for own in reached & others.keys() for used in others[own].find("name")}
+        if name := next((name for name in ahead if family(name) in reached), None):
+            raise DeriveError(
+                f"{Speller()(name)} is defined a step ahead of the rest of its recurrence; define each at one step, "
+                "as in u_t = K x_{t-1}; x_t = A x_{t-1} + B u_t"
+            )
+
+    def _with_numbers(self) -> Formula:
         """After s = 2, the 2 stands for s, if a computed index holds that."""
         numbers = {name: body for name, body in self.defined.items() if body.op == "number" and not scripts(name)}
         used = [*self.computed, *(end for binder in self.binders for end in binder.domain)]
@@ -221,6 +264,23 @@ class Counting:
         }
         scope = replace(scope, definitions=definitions, kinds=kinds)
         return replace(self.formula, subject=reindex(self.formula.subject, moves), scope=scope)
+
+
+def _shifted(node: Node, moves: dict[Node, Node]) -> Node:
+    """With its scripts in their simplest form: t for t - 1 + 1."""
+
+    def simplest(script: Node) -> Node:
+        return value.node() if script.args and (value := as_affine(script)) else script
+
+    node = reindex(node, moves) if moves else node
+    changes = {
+        name: replace(
+            name.value, below=tuple(map(simplest, name.value.below)), above=tuple(map(simplest, name.value.above))
+        )
+        for name in node.find("name")
+        if moves
+    }
+    return node.replace({name: Node("name", value=value) for name, value in changes.items()})
 
 
 def _differs_only_at(place: int, name: Node, state: Node) -> bool:

@@ -89,7 +89,7 @@ def foldings(line: Node, system: System, unnamed: Collection[Node] = ()) -> Iter
 
 def folded(line: Node, system: System, name: Node, body: Node) -> Iterator[Route]:
     form = product(each_sum(with_names(body), without_constants))
-    for base in form.powers:
+    for base in (base for base in form.powers if not is_index(base)):
         if not (base.size > 1 or len(form.powers) > 1) or (raw := _Folder(system, name, form, base).fold(line)) == line:
             continue
         best = constants_out(raw, line)

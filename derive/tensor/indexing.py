@@ -52,7 +52,7 @@ def has_tensors(formula: Formula, variables: Sequence[Name] = ()) -> bool:
     ):
         return True
     names = [part.value for part in parts if part.op == "name"]
-    counting = Counting(formula)
+    counting = Counting(Counting(formula).normalised())
     # With a variable such as m_{t-1} or g_t, one step of a recurrence is a formula in scalars.
     of_one_step = any(name.value in variables and counting.times & {*letters_in(name)} for name in counting.names)
     if counting.initial and (counting.picks or (variables and not of_one_step)):
@@ -95,6 +95,6 @@ def indexed(formula: Formula) -> Formula:
         return formula
     if has_matrices(formula) and any(part.op == "diff" for part in _parts(formula)):
         raise DeriveError("among matrices, a derivative must be of the whole formula; put all of that in brackets")
-    plain = spelled_out(formula)
+    plain = spelled_out(Counting(formula).normalised())
     with limits.restating():
         return ShapeInference(plain, has_matrices(plain)).formula()

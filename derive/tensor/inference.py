@@ -6,7 +6,7 @@ from itertools import count
 
 from derive.calculus.product import Product
 from derive.calculus.tidy import trim
-from derive.core.affine import length
+from derive.core.affine import ends_of, length
 from derive.core.alphabet import unused_stem
 from derive.core.brackets import guarded
 from derive.core.errors import DeriveError
@@ -35,7 +35,7 @@ from derive.read.conventions import ACTIVATIONS, is_bold
 from derive.records import Formula
 from derive.tensor.axes import Letters, Sizes
 from derive.tensor.components import Translator
-from derive.tensor.counting import Counting, letters_in
+from derive.tensor.counting import letters_in
 from derive.tensor.placing import Placer, initial_entry
 from derive.tensor.ranges import Ranges, Read, Time
 from derive.tensor.ranks import Ranks
@@ -49,8 +49,8 @@ _COUNTS = ("n", "N", "m", "M", "B", "d", "D")
 
 class ShapeInference:
     def __init__(self, source: Formula, has_matrices: bool) -> None:
-        self.source, self.sizes, self.has_matrices = Counting(source).with_numbers(), Sizes(), has_matrices
-        self.scripts = Scripts(source := self.source, self.sizes, has_matrices)
+        self.source, self.sizes, self.has_matrices = source, Sizes(), has_matrices
+        self.scripts = Scripts(source, self.sizes, has_matrices)
         self.given, self.counting = self.scripts.given, self.scripts.counting
         names, summed = self.scripts.names, self.scripts.summed
         self.stems = {name.value.stem for name in names if name not in summed}
@@ -104,6 +104,7 @@ class ShapeInference:
         wholes = {final(name): final(read_bars(body)) for name, body in wholes.items()}
         conditions = list(map(final, conditions))
         if self.counting.is_computed:
+            self._check_loops(shapes)
             place = Placer(shapes, self.loops, self.scripts.constant_tensors)
             definitions = self._in_order([(name, place(body)) for name, body in definitions.items()])
             wholes = {name: place(body) for name, body in wholes.items()}
@@ -117,6 +118,20 @@ class ShapeInference:
         kinds |= {name: kind for name, kind in given.kinds.items() if kind.sort is Sort.FUNCTION and name not in kinds}
         scope = Scope(definitions, tuple(conditions), kinds)
         return replace(self.source, subject=final(subject), scope=scope, listing=None, wholes=wholes)
+
+    def _check_loops(self, shapes: dict[Node, tuple[Node, ...]]) -> None:
+        """All tensors of a recurrence run over the same steps, so only one that is looked back on can start it."""
+        defined = set(map(tensor_of, self.definitions))
+        for name in (name for name in self.definitions if tensor_of(name) in self.loops):
+            loop, tensor = self.loops[tensor_of(name)], tensor_of(name)
+            first, last = ends_of(steps := shapes[tensor][loop.axes[tensor]])
+            before = initial_entry(name, loop.axes[tensor], last + 1 if loop.is_backward else first - 1)
+            if any(shapes[other][axis] != steps for other, axis in loop.axes.items()):
+                raise DeriveError(f"{tensor.value} runs over other steps than the rest of its recurrence")
+            if tensor_of(before) in defined and not self._is_state(tensor):
+                raise DeriveError(
+                    f"{Speller()(before)} cannot start a recurrence that never looks back at {tensor.value}"
+                )
 
     def _in_order(self, pairs: list[tuple[Node, Node]]) -> dict[Node, Node]:
         tensors = [tensor_of(name) for name, _ in pairs]
@@ -144,8 +159,7 @@ class ShapeInference:
         opened = {name: read_bars(body.replace(earlier) if earlier else body) for name, body in definitions.items()}
         ranks = Ranks(opened, self.shapes | declared, squares)
         for name in (name for name in definitions if tensor_of(name) in map(tensor_of, earlier)):
-            rank = len(indices_of(name)) + max(map(ranks._rank, (name, _stand_in(name))))
-            self._take_shape(tensor_of(name), rank, is_square=False)
+            self._take_shape(tensor_of(name), ranks.of_step(name, _stand_in(name)), is_square=False)
         for tensor, rank in ranks.found.items():
             if tensor not in map(tensor_of, earlier.values()):
                 self._take_shape(tensor, rank, is_square=tensor in ranks.squares)

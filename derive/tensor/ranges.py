@@ -216,17 +216,17 @@ class Ranges:
     # Sizes that nothing names
 
     def _invent(self) -> bool:
-        """Name one size: that of a recurrence, of a kernel, of an axis that is stepped along, or of an index."""
-        if time := next((time for time in self.times if not self._is_known(time.size)), None):
-            if time.is_backward and time.start:
-                return self._settle(time.size, Affine.of(self.origin), time.start)
-            return self._settle(time.size, Affine.of(1), Affine.of(self.new_size("t")))
+        """Name one size: that of a kernel, of an axis that is stepped along, of a recurrence, or of an index."""
         for read in self.reads:
             if (k := read.kernel) and not self._is_known(size_of(k)):
                 return self._named(size_of(k), self.origin, k.value.stem)
         for read in self.reads:
             if not self._is_known(read.size) and self._open(read) and self._name_axis(read):
                 return True
+        if time := next((time for time in self.times if not self._is_known(time.size)), None):
+            if time.is_backward and time.start:
+                return self._settle(time.size, Affine.of(self.origin), time.start)
+            return self._settle(time.size, Affine.of(1), Affine.of(self.new_size("t")))
         for read in reversed(self.reads):
             for k in self._open(read):
                 return self._named(size_of(k), self.origin, k.value.stem)
@@ -238,7 +238,7 @@ class Ranges:
             self.padded.update(tensor_of(other.element) for other in self.reads)
             return self._named(read.size, self.origin, None)
         if value.coefficient(k).constant in (1, -1):
-            return not (is_index(read.place) or read.kernel) and self._named(read.size, self.origin, None)
+            return not (is_index(read.place) or read.kernel or self.times) and self._named(read.size, self.origin, None)
         alike = (other for other in self.reads if other.size == read.size and self._open(other) == self._open(read))
         starts = [
             _extreme(Affine.of(self.sizes.resolved(other.place)).at(k, self.origin), -1, other) for other in alike

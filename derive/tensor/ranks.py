@@ -72,6 +72,13 @@ class Ranks:
             return {name for name in scalars if is_capital(name) and name_of(name).stem not in conventions.COUNTS}
         return {name for name in scalars if is_capital(name) or is_letter(name) or self._is_likely(name, _LATIN)}
 
+    def of_step(self, state: Node, earlier: Node) -> int:
+        """The fewest axes at which a step of a recurrence has as many as the input that stands for the one before."""
+        while self._rank(earlier) < self._rank(state) and tensor_of(earlier) in self.found.keys() - self.declared:
+            self.found[tensor_of(earlier)] += 1
+            self._ranks.clear()
+        return len(indices_of(state)) + max(self._rank(state), self._rank(earlier))
+
     def _is_open(self, name: Node) -> bool:
         """Whether it is an input of which nothing has said that it is more than a scalar."""
         if not is_symbol(name) or (tensor := tensor_of(name)) in self.defined or tensor in self.declared:

@@ -217,6 +217,10 @@ class Scripts:
                 op, reindex(body, {letter: start + letter}), letter, (first.offset.node(), last.offset.node())
             )
             return self._binder(window, bound)
+        if not first.indices and (last - last.offset).node().op == "neg":  # from 0 to T - t is from t to T
+            start = (last.offset - last).node().replace({k: own for own, k in bound.items()})
+            ends = start + domain[0], last.offset.node()
+            return self._binder(Binder(op, reindex(body, {letter: letter - start}), letter, ends), bound)
         return self._triangular(binder, first, last, bound)
 
     def _triangular(self, binder: Binder, first: Affine, last: Affine, bound: Bound) -> Node:

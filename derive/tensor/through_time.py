@@ -1,14 +1,14 @@
 """What the chain rule needs to go backward through a recurrence: the steps that an entry reaches, and names for δ."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
 from derive.calculus.tidy import trim
 from derive.core.affine import Affine, as_affine, ends_of, placed
 from derive.core.alphabet import unused_stem
-from derive.core.brackets import is_bracket, within
-from derive.core.tree import BINDERS, Name, Node, apply, indices_of, mul, size_of, tensor_of, with_indices
+from derive.core.brackets import extreme, is_bracket, within
+from derive.core.tree import BINDERS, Name, Node, apply, indices_of, mul, size_of, tensor_of
 from derive.read.conventions import is_bold
 from derive.records import Derivation
 from derive.tensor.system import System
@@ -67,8 +67,8 @@ def with_boundaries(found: Chain, system: System, deltas: Collection[Node]) -> C
         node = node.map(unbracketed)
         for factor in node.args if node.op == "mul" else ():
             rest = mul(*(other for other in node.args if other != factor))
-            if is_bracket(factor) and (vanishing := _vanishing(rest, factor, system, deltas)):
-                ends.update(dict.fromkeys(end for part in vanishing for end in _beyond(part) if part.op == "entry"))
+            if is_bracket(factor) and (vanishing := _vanishing(rest, factor, deltas)):
+                ends.update(dict.fromkeys(end for part in vanishing for end in _beyond(part)))
                 return rest
         return node
 
@@ -77,31 +77,25 @@ def with_boundaries(found: Chain, system: System, deltas: Collection[Node]) -> C
     return replace(found, steps=steps, notes=(*found.notes, *notes))
 
 
-def _vanishing(node: Node, bracket: Node, system: System, deltas: Collection[Node]) -> list[Node]:
+def _vanishing(node: Node, bracket: Node, deltas: Collection[Node]) -> list[Node]:
     """The gradients that make `node` 0 wherever `bracket` is."""
-    if node.op in ("entry", "diff"):
-        element = node if node.op == "entry" else node.args[1]
-        is_gradient = tensor_of(node) in deltas or (node.op == "diff" and tensor_of(element) in system.loops)
-        shifted = dict(enumerate(k for k in indices_of(element) if k.op == "computed"))
-        return [node] if is_gradient and brackets_for(shifted) == bracket else []
-    parts = [_vanishing(arg, bracket, system, deltas) for arg in node.args]
+    if node.op == "entry":
+        shifted = dict(enumerate(k for k in indices_of(node) if k.op == "computed"))
+        return [node] if tensor_of(node) in deltas and brackets_for(shifted) == bracket and _beyond(node) else []
+    parts = [_vanishing(arg, bracket, deltas) for arg in node.args]
     if node.op in ("sum", "neg", "div", "transpose"):
         return parts[0]
-    return (
-        [part for own in parts for part in own]
-        if node.op in ("mul", "matmul") or (node.op == "add" and all(parts))
-        else []
-    )
+    is_whole = node.op in ("mul", "matmul") or (node.op == "add" and all(parts))
+    return [part for own in parts for part in own] if is_whole else []
 
 
-def _beyond(element: Node) -> Iterator[Node]:
-    """δ_{T+1}, of δ_{t+1}"""
-    for axis, k in enumerate(indices_of(element)):
-        if k.op == "computed":
-            lag, (first, last) = Affine.of(k).offset.constant or 0, ends_of(size_of(k))
-            for place in (
-                (last + steps + 1 for steps in range(lag)) if lag > 0 else (first - steps - 1 for steps in range(-lag))
-            ):
-                indices = list(indices_of(element))
-                indices[axis] = placed(place, size_of(k))
-                yield with_indices(element, indices)
+def _beyond(element: Node) -> list[Node]:
+    """δ_{T+1}, of δ_{t+1}. There are none unless it goes a few steps beyond an end."""
+    found = []
+    for k in (k for k in indices_of(element) if k.op == "computed"):
+        for side, end in zip((-1, 1), ends_of(size_of(k))):
+            furthest = extreme(Affine.of(k), side)
+            if not furthest or (count := ((furthest - end) * side).constant) is None:
+                return []
+            found += [element.replace({k: placed(end + side * (steps + 1), size_of(k))}) for steps in range(count)]
+    return found

@@ -51,7 +51,10 @@ def as_backward_pass(found: Derivation, formula: Formula) -> Derivation:
     """With a sentence that gives the upstream gradient, in the place of a lemma that finds it."""
     assert formula.components and formula.upstream
     loss, output = formula.components.subject, output_of(formula)
-    lemmas = tuple(lemma for lemma in found.lemmas if tensor_of(lemma.left.args[-1]) != tensor_of(output))
+    if tensor_of(output) in formula.components.scope.loops:  # more reaches a step through the later ones
+        words = "Here {} is any loss, and {} is the gradient that arrives from it."
+        return found.opened_by(Phrase(words, loss, formula.upstream))
+    lemmas = tuple(lemma for lemma in found.lemmas if tensor_of(output) not in map(tensor_of, lemma.left.args[-1:]))
     equation = apply("==", entry(formula.upstream, indices_of(output)), derivative(loss, output))
     if found.left.op == "nabla" and indices_of(output):
         equation = apply("==", formula.upstream, Node("nabla", (loss, tensor_of(output)), 1))

@@ -17,6 +17,11 @@ class ThroughTime(Gradients):
         self.results[tensor_of(x)] = found.left.args[1], found.steps[-1].node
         return found
 
+    def given(self, output: Node, upstream: Node) -> None:
+        """The gradient by a step is more than what arrives at it, as the later steps use it too."""
+        if output not in self.system.loops:
+            super().given(output, upstream)
+
     def again(self, earlier: Derivation, x: Node) -> Derivation:
         raise NoRule
 

@@ -118,7 +118,7 @@ class RangeForm(TensorForm):
         factors = sorted((self.atoms[place].node for place in variables_of(term.top)), key=_rank)
         facts = [fact for pair in self._brackets(term).values() for fact in _facts(*pair)]
         settled: set[Node] = set()
-        for place in (place for factor in factors if factor.op == "entry" for place in indices_of(factor)):
+        for place in (place for factor in factors for place in indices_of(factor) if not is_symbol(place)):
             value = Affine.of(place)
             open_ = [k for k in value.indices if k in bound and k not in settled]
             is_inside = all(follows(claim, facts) for claim in bounds_of(value, size_of(place)))

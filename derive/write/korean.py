@@ -421,6 +421,12 @@ KOREAN = {
     "RMSNorm": "RMS 정규화",
     "BatchNorm": "배치 정규화",
     "Scaled dot-product attention": "스케일드 내적 어텐션",
+    "A convolution with stride and padding": "스트라이드와 패딩이 있는 합성곱",
+    "A convolution of images with channels": "채널이 있는 이미지의 합성곱",
+    "Mean pooling": "평균 풀링",
+    "Max pooling": "최대 풀링",
+    "Backpropagation through time": "시간에 따른 역전파",
+    "An LSTM": "LSTM",
     **{
         "layer": "층",
         "weights": "가중치",

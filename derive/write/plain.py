@@ -129,6 +129,8 @@ class Speller:
                 return f"({self(slope)})" + _script("_", ",".join(map(self, fixed)))
             case "iverson", (condition,):
                 return f"[{self(condition)}]"
+            case "floor", (u,):
+                return f"⌊{self(u)}⌋"
             case "delta", args:
                 return "δ" + _script("_", shapes.joint(args).join(map(self, args)))
             case "transpose", (u,):

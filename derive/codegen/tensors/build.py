@@ -16,6 +16,7 @@ from derive.codegen.tensors.elementwise import programs
 from derive.codegen.tensors.emit import Emitter
 from derive.codegen.tensors.loops import Scan
 from derive.codegen.tensors.script import Script
+from derive.codegen.tensors.sequences import SequenceEmitter
 from derive.core.errors import DeriveError
 from derive.core.functions import absolute
 from derive.core.kinds import Kind
@@ -115,7 +116,8 @@ def code(
     if values != system.formula.scope.definitions:
         system = System(replace(system.formula, scope=replace(system.formula.scope, definitions=values)))
     with limits.coding():
-        emitter = Emitter(system, arguments, subjects, target, batched, prefix)
+        kind = SequenceEmitter if system.is_computed else Emitter
+        emitter = kind(system, arguments, subjects, target, batched, prefix)
         results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
     found = programs([*results, *(result for part in emitter.functions for result in part.results)])
     script = Script(found, emitter.identifiers.values(), emitter.names, emitter.large)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import permutations
 from typing import NamedTuple
 
 from derive.calculus.product import Product
@@ -27,23 +26,18 @@ from derive.codegen.tensors.graph import (
 )
 from derive.codegen.tensors.lengths import Lengths
 from derive.codegen.tensors.loops import Scan
-from derive.codegen.tensors.lowering import Lowering, Scatter
-from derive.codegen.tensors.peaks import nest
 from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
-from derive.codegen.tensors.recurrence import Part, Step
 from derive.codegen.tensors.shifting import unshifted
 from derive.codegen.tensors.terms import axes_of
 from derive.core.affine import Affine, ends_of, length
 from derive.core.brackets import bracket
 from derive.core.errors import DeriveError
 from derive.core.functions import is_mask
-from derive.core.loops import Loop
 from derive.core.tree import (
     COMPARISONS,
     ONE,
     TRUE,
     Node,
-    apply,
     branches,
     cases,
     entries,
@@ -100,7 +94,7 @@ class Emitter:
         self.names: dict[Node, str] = {}  # of the code for each defined tensor
         self.large: set[Node] = set()  # the code for each matrix
         self.functions: dict[Function, str] = {}
-        self._subjects, self._prefix, self._lowering = list(map(tensor_of, subjects)), prefix, Lowering(system)
+        self._subjects, self._prefix = list(map(tensor_of, subjects)), prefix
         # A step of a recurrence uses the values that were stored, as backpropagation does.
         self._preparer = Preparer(system, [*arguments, *system.loops])
         self._prepared: Callable[[Node], Node] = cache(self._preparer)
@@ -113,7 +107,7 @@ class Emitter:
             if tensor not in self.system.loops:
                 self._tensor(tensor)
         axes, is_given = indices_of(name), tensor_of(name) in (*self.arguments, *self.system.loops)
-        body = name if is_given else self._lowered(self._prepared(self.system.body(name)))
+        body = name if is_given else self._ready(self.system.body(name))
         if by and (factors := terms.of_outer_product(body, axes)):
             return call("_outer", self.tensors[by], *with_subscripts([*map(self.value, factors)], axes, self.batched))
         code = self._whole(body, axes)
@@ -122,8 +116,11 @@ class Emitter:
         self._returned.add(owner(code))
         return code
 
-    def _lowered(self, body: Node) -> Node:
-        return self._lowering(body) if self.system.is_computed else body
+    def _ready(self, body: Node) -> Node:
+        return self._prepared(body)
+
+    def _reduced(self, method: str, array: Array, k: Node) -> Array:
+        return reduced(method, array, k)
 
     def _whole(self, body: Node, axes: Axes) -> Node:
         value = self.value(body, axes)
@@ -136,15 +133,9 @@ class Emitter:
     def _tensor(self, tensor: Node) -> Node:
         if tensor in self.tensors:
             return self.tensors[tensor]
-        if part := self._lowering.parts.get(tensor):
-            code = self._scattered(part) if isinstance(part, Scatter) else self._whole(part[1], part[0])
-            self.large.add(code)
-            return self.tensors.setdefault(tensor, code)
-        if tensor in self.system.loops:
-            self._recur(self.system.loops[tensor])
-        elif tensor in self.system.definitions:
+        if tensor in self.system.definitions:
             name, body = self.system.definitions[tensor]
-            self._keep(tensor, self._whole(self._lowered(self._prepared(body)), indices_of(name)))
+            self._keep(tensor, self._whole(self._ready(body), indices_of(name)))
         elif tensor in self.system.sizes:
             self._keep(tensor, self._new("full", (), self.length(tensor)))
         else:
@@ -160,49 +151,6 @@ class Emitter:
 
     def _new(self, function: str, *args: Argument) -> Node:
         return operation(operations.new, self.like, function, *args)
-
-    def _scattered(self, part: Scatter) -> Node:
-        moving, within = windows.scatter_axes(part.places, self.system.kernels)
-        terms = self._whole(part.term, (*part.others, *within, *moving))
-        return windows.scattered(terms, part.places, moving, self.length)
-
-    def _recur(self, loop: Loop) -> None:
-        """Of the tensors of a loop, those that are used outside it are kept for every step."""
-        system = self.system
-        if given := next((tensor for tensor in loop.axes if tensor in self.arguments), None):
-            raise DeriveError(f"{given.value} is part of a recurrence, so it cannot be an argument")
-        bodies = {
-            t: self._prepared(system.definitions[t][1]) for t in system.needed(*self._subjects, beyond=self.arguments)
-        }
-        used = {name for tensor, body in bodies.items() if tensor not in loop.axes for name in body.find("name")}
-        stored = [tensor for tensor in loop.axes if tensor in (*used, *self._subjects)]
-        step = Step(system, loop, {tensor: bodies[tensor] for tensor in loop.axes})
-        inner = Emitter(step.system, [part.name for part in step.inputs], (), self.target, self.batched, self._prefix)
-        inner.functions, inner._prepared = self.functions, lambda body: body
-        results = tuple(map(inner._tensor, (*map(tensor_of, step.updates), *stored)))
-        own = tuple(inner.identifiers[part.name] for part in step.inputs)
-        scan = Scan(len(step.carries), len(step.sequences), loop.is_backward, self.batched)
-        function = self._function(Function(results, own, tuple(inner.names.items()), scan))
-        inputs = [self._input(part, is_carry=part in step.carries, time=step.time) for part in step.inputs]
-        outputs = operation(operations.apply, function, self.length(size_of(step.time)), *inputs)
-        self.large.update([outputs, *inputs])
-        for place, tensor in enumerate(stored):
-            axis = loop.axes[tensor] - len(system.shapes[tensor])
-            output = operation(operations.item, outputs, place)
-            is_first = not (self.batched or loop.axes[tensor])
-            self._keep(tensor, output if is_first else operation(operations.moveaxis, output, 0, axis))
-
-    def _input(self, part: Part, is_carry: bool, time: Node) -> Node:
-        """A sequence has time as its first axis. A carry has the whole batch from the start."""
-        code = self._whole(self._lowered(part.value), part.axes)
-        if self.batched and time in part.axes:
-            return operation(operations.moveaxis, code, -len(part.axes), 0)
-        if self.batched and is_carry:
-            ranks = tuple(len(self.system.shapes.get(tensor, ())) for tensor in self.arguments)
-            row = tuple(self.length(size_of(k)) for k in part.axes)
-            shape = call("_batch_and", row, ranks, *(self.tensors[tensor] for tensor in self.arguments))
-            return applied(_X + _Y, {_X: code, _Y: self._new("zeros", shape)})
-        return code if part.axes or self.batched else operation(operations.item, code, ())  # a scalar is quicker
 
     def _function(self, function: Function) -> Node:
         return Node("input", value=self.functions.setdefault(function, f"{self._prefix}{len(self.functions)}"))
@@ -258,7 +206,7 @@ class Emitter:
             case op, (body, k, *_) if op in _REDUCTIONS:
                 if k not in (values := self.value(body)).axes:
                     return self.value(body ** length(size_of(k)) if op == "prod" else body, axes)
-                code, rest = reduced(_REDUCTIONS[op], values, k)
+                code, rest = self._reduced(_REDUCTIONS[op], values, k)
                 # A peak is finite, so that a row of -inf or inf has a defined shift.
                 return Array(call("nan_to_num", code) if op == "peak" else code, rest)
             case "typical", (Node("sum", (body, k)),):
@@ -330,21 +278,6 @@ class Emitter:
             plain = abstract(node, is_root=True)
         return plain, {name: code for code, name in leaves.items()}
 
-    def _at_once(self, total: Node, axes: Axes) -> Array | None:
-        """Sums inside one another as one product of arrays. One at a time, each would keep the axes of a window."""
-        term, bound = nest(total)
-        flat = apply("sum", term, bound[-1])
-        if not set(bound) <= set(axes_of(term)) or (terms.is_wide(flat) or terms.weights_and_logarithm(flat)):
-            return None
-        groups = terms.operands(flat)
-        for signal, kernel in permutations(groups) if len(groups) == 2 and len(axes) == 1 else ():
-            is_line = len(indices_of(signal)) == 1 and axes_of(kernel) == (*bound,) and len(bound) == 1
-            if is_line and self.target is NUMPY and not self.batched:
-                code = self._tensor(tensor_of(signal))
-                if found := windows.correlated(code, indices_of(signal)[0], self.value(kernel), self.length):
-                    return found
-        return contracted([self.value(group) for group in groups], axes, self.batched)
-
     def _compares_places(self, test: Node) -> bool:
         """Whether it is of two indices or labels along one axis."""
         sizes = {size_of(side) if is_index(side) else self.system.labels.get(tensor_of(side)) for side in test.args}
@@ -353,8 +286,6 @@ class Emitter:
     def _sum(self, total: Node, axes: Axes) -> Array:
         if (simpler := without_constants(total)).op != "sum":
             return self.value(simpler, axes)
-        if self.system.is_computed and (found := self._at_once(total, axes)):
-            return found
         if not terms.is_wide(total):
             if sides := terms.weights_and_logarithm(total):
                 return Array(call("_weighted", *with_subscripts([*map(self.value, sides)], axes, self.batched)), axes)

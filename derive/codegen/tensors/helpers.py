@@ -118,21 +118,29 @@ def _windows(u, *specs):
 
 def _correlate(x, kernel, start, count, step):
     """The sums of kernel[k] x[start + i + step k] over k, for `count` values of i."""
-    part = _part(x, _reach(start, (count, 1), (len(kernel), step)))
-    return np.correlate(part, kernel[::step])[:count]
+    low, high = _reach(start, (count, 1), (len(kernel), step))
+    if (low < 0 or high > len(x)) and len(x) + len(kernel) <= 2 * count:  # that needs no padded copy
+        return _part(np.correlate(x, kernel[::step], "full"), (low + len(kernel) - 1, low + len(kernel) - 1 + count))
+    return np.correlate(_part(x, (low, high)), kernel[::step])[:count]
 
 def _overlap_add(terms, *specs):
     """The transpose of taking windows. A spec is (length, start, (count, stride)), and may end in (taps, step)."""
     ranges = [_reach(*spec[1:]) for spec in specs]
     covers = [(min(low, 0), max(high, spec[0])) for spec, (low, high) in zip(specs, ranges)]
     taps = [spec[3][0] for spec in specs if spec[3:]]
-    shape = (*terms.shape[: -len(specs) - len(taps)], *(high - low for low, high in covers))
+    others = terms.shape[: -len(specs) - len(taps)]
+    terms = xp.broadcast_to(terms, (*others, *taps, *(spec[2][0] for spec in specs)))
+    shape = (*others, *(high - low for low, high in covers))
     total = {zeros}
+    is_apart = all(not spec[3:] or 0 < spec[3][0] * spec[3][1] <= spec[2][1] for spec in specs)  # NumPy
     for tap in itertools.product(*map(range, taps)):
         places, within = [...], iter(tap)
         for (_, start, (count, stride), *rest), (low, _) in zip(specs, covers):
             first = start - low + sum(next(within) * step for _, step in rest)
             places.append(slice(first, first + count * stride, stride))
+        if is_apart:  # NumPy
+            total[tuple(places)] = {tap}  # NumPy
+            continue  # NumPy
         {add}
     return _part(total, *((-low, spec[0] - low) for spec, (low, _) in zip(specs, covers)))'''
 
@@ -151,10 +159,11 @@ for after, (start, *steps), (low, _) in zip(range(len(specs))[::-1], specs, rang
     return u"""
 
 _TAP = "terms[(..., *tap, *[slice(None)] * len(specs))]"
-_NEW = {"pad": "xp.pad(part, widths)", "zeros": "xp.zeros(shape, terms.dtype)"}
+_NEW = {"tap": _TAP, "pad": "xp.pad(part, widths)", "zeros": "xp.zeros(shape, terms.dtype)"}
 _SLIDING = {
     "numpy": {**_NEW, "slide": _VIEW, "add": f"total[tuple(places)] += {_TAP}"},
     "torch": {
+        "tap": _TAP,
         "pad": "torch.nn.functional.pad(part, [n for pair in widths[::-1] for n in pair])",
         "zeros": "terms.new_zeros(shape)",
         "slide": _GATHER,

@@ -9,15 +9,22 @@ from fractions import Fraction
 from itertools import count
 
 from derive.calculus.product import Product
+from derive.calculus.sums import with_body
 from derive.calculus.tidy import trim
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.terms import axes_of
 from derive.core.affine import Affine, ends_of, length, placed, span
 from derive.core.brackets import by_place, extreme, facts_of, follows, is_bracket, within, without_needless
+from derive.core.functions import is_mask
 from derive.core.tree import (
+    COMPARISONS,
+    ONE,
+    TRUE,
+    ZERO,
     Binder,
     Node,
     apply,
+    cases,
     entries,
     entry,
     index,
@@ -62,7 +69,8 @@ class Lowering:
         self._count = count()
 
     def __call__(self, body: Node) -> Node:
-        return self._lowered(_spelled_out(body))
+        apart = reindex(body, {}, lambda k, _: self._index(size_of(k)))  # no sum hides the index of another
+        return self._lowered(_spelled_out(apart))
 
     def _lowered(self, node: Node) -> Node:
         if node.op == "entry" or not node.find("index"):
@@ -71,6 +79,11 @@ class Lowering:
             return self._sum(node)
         if node.op in ("mul", "div") and any(map(is_bracket, (term := Product.of(node)).powers)):
             return self._lifted(term).node()
+        if node.op == "mul" and _is_spread(node):  # the 1/4 of mean pooling is best taken before that
+            return self._sum(with_body(node.args[1], node.args[0] * node.args[1].args[0]))
+        if node.op == "mul" and (test := next(filter(is_test, node.args), None)):  # as the [x = y] of max pooling
+            rest = mul(*(factor for factor in node.args if factor is not test))
+            return cases((self._lowered(rest), test.args[1]), (ZERO, TRUE))
         return node.map(self._lowered)
 
     def _index(self, size: Node) -> Node:
@@ -95,6 +108,7 @@ class Lowering:
             term = _moved(term.times(delta, Fraction(-1)), {a: place})
         kept = [k for place, _ in deltas.values() for k in place.find("index")]
         inner = self._contraction(self._lifted(term), [k for k in bound if k not in kept])
+        inner = self._lowered(inner) if deltas and len(kept) == len(bound) and inner.op == "mul" else inner
         if not deltas:
             return inner
         others = tuple(k for k in axes_of(inner) if k not in kept)
@@ -137,7 +151,9 @@ class Lowering:
             return None
         (i,), (a,), k = summed, free, self._index(size)
         gap, rest = limits.value - limits.first - k + ends_of(size)[0], _without(term, limits.brackets)
-        if value := gap.solved(i):
+        # Windows would hold each channel that is summed over, of which there are usually more than of the others.
+        has_channels = any(all(own not in place.walk() for place in term.node().find("computed")) for own in bound)
+        if (value := gap.solved(i)) and not (has_channels and gap.solved(a)):
             term = _moved(rest, {i: placed(value, size_of(i))}).times(within(value, size_of(i)))
             return [k if other == i else other for other in bound], term
         if value := gap.solved(a):
@@ -150,7 +166,7 @@ class Lowering:
         """Factors such as g_{a-k} f(z_{a-k}) are worked out once, along the range that their brackets give."""
         found = {self._index(span(0, limits.last - limits.first)): limits for limits in _limits(term, unguarded=True)}
         brackets = [bracket for limits in found.values() for bracket in limits.brackets]
-        inside, rest = Product(), Product(term.coefficient)
+        inside, rest = Product(), Product()
         for base, power in _without(term, brackets).powers.items():
             moved = _along(base, found)
             is_lifted = moved != base and not any(
@@ -162,11 +178,22 @@ class Lowering:
             return Product(term.coefficient).times(
                 mul(*(self._lowered(b) ** number(p) for b, p in term.powers.items()))
             )
+        scale = abs(term.coefficient) if body.op != "entry" else Fraction(1)  # it takes no pass of its own there
+        body = inside.times(number(scale)).node()
         stored = max(map(indices_of, entries(body)), key=len, default=())  # as the largest tensor lies in memory
         axes = tuple(dict.fromkeys([*(k for place in stored for k in place.find("index") if k in axes), *axes]))
         places = (placed(found[k].value - found[k].first, size_of(k)) if k in found else k for k in axes)
         lowered = mul(*(self._lowered(base) ** number(power) for base, power in rest.powers.items()))
-        return Product(term.coefficient).times(lowered).times(entry(self._named(self._lowered(body), axes), places))
+        return (
+            Product(term.coefficient / scale)
+            .times(lowered)
+            .times(entry(self._named(self._lowered(body), axes), places))
+        )
+
+
+def is_test(node: Node) -> bool:
+    """Whether `node` is 1 where values compare in some way, and else 0."""
+    return node.op == "cases" and node.args[::2] == (ONE, ZERO) and node.args[1].op in COMPARISONS and not is_mask(node)
 
 
 def _spelled_out(node: Node) -> Node:
@@ -177,6 +204,15 @@ def _spelled_out(node: Node) -> Node:
 
 def _slides(node: Node) -> bool:
     return node.op == "sum" and bool(node.find("computed") or any(map(is_bracket, node.find("cases"))))
+
+
+def _is_spread(product: Node) -> bool:
+    """Whether it is a number times a sum in which only brackets have the free indices."""
+    scale, total = product.args[:2]
+    if product.args[2:] or axes_of(scale) or not _slides(total):
+        return False
+    tested = {k for bracket in filter(is_bracket, total.find("cases")) for k in axes_of(bracket)} & {*axes_of(total)}
+    return bool(tested) and not any(element.has(k) for element in total.find("entry") for k in tested)
 
 
 def _moved(term: Product, moves: dict[Node, Node]) -> Product:
@@ -190,6 +226,7 @@ def _without(term: Product, brackets: Sequence[Node]) -> Product:
 def _limits(term: Product, unguarded: bool = False) -> Iterator[Limits]:
     """For each value that brackets keep in a range. If `unguarded`, also for each window that goes into a function."""
     places = [Affine.of(place) for base in term.powers for place in base.find("computed")]
+    places = [place for place in places if set(place.indices) <= {k for base in term.powers for k in axes_of(base)}]
     values = [place - place.offset for place in places]
     guards: dict[Affine, list[Node]] = {}
     for bracket in filter(is_bracket, term.powers):

@@ -14,6 +14,7 @@ from itertools import product
 from derive.calculus.product import Product
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import tidy, trim
+from derive.core.affine import as_affine, placed
 from derive.core.functions import exp, is_mask, log
 from derive.core.tree import (
     LEAVES,
@@ -25,10 +26,12 @@ from derive.core.tree import (
     both,
     cases,
     free_indices,
+    indices_of,
     is_index,
     number,
     reindex,
     size_of,
+    tensor_of,
 )
 from derive.tensor.folding import canonical
 
@@ -99,9 +102,18 @@ class Shift:
     def _place(self, node: Node) -> dict[Node, Node] | None:
         """The indices at which the exponent is `node`, if there are any."""
         free = list(filter(is_index, free_indices(node)))
-        options = ([k for k in free if size_of(k) == size_of(index)] for index in self.indices)
+        options = (
+            [k for k in free if size_of(k) == size_of(index)] + self._within(node, index) for index in self.indices
+        )
         places, wanted = (dict(zip(self.indices, chosen)) for chosen in product(*options)), canonical(tidy(node))
         return next((moves for moves in places if canonical(tidy(reindex(self.exponent, moves))) == wanted), None)
+
+    def _within(self, node: Node, k: Node) -> list[Node]:
+        """The values of `k` at which a window of the exponent, x_{i+k}, is at an entry of `node`."""
+        pairs = product(self.exponent.find("entry"), node.find("entry"))
+        places = (pair for a, b in pairs if tensor_of(a) == tensor_of(b) for pair in zip(indices_of(a), indices_of(b)))
+        gaps = (as_affine(mine - theirs) for mine, theirs in places if mine.op == "computed")
+        return [placed(value, size_of(k)) for gap in gaps if gap and (value := gap.solved(k))]
 
     def gap(self, node: Node) -> Node | None:
         """u - m, if `node` is the exponent u at some index."""

@@ -13,11 +13,12 @@ from derive.codegen.expressions import Routine, routine
 from derive.codegen.program import Program, in_order
 from derive.codegen.targets import NUMPY
 from derive.codegen.tensors import operations
+from derive.codegen.tensors.graph import owner
 from derive.core.progress import progress
 from derive.core.tree import Node
 
 WIDTH = 70  # characters of an operation's arguments; past it, the longest gets a name
-_FREE = (sp.Tuple, operations.length)  # not worth a name
+_FREE = (sp.Tuple, sp.Add, sp.Mul, operations.length)  # not worth a name
 
 
 class _Written(NamedTuple):
@@ -101,8 +102,12 @@ class Script:
         else:
             name = next(self.fresh)
         self.assignments.append((name, expression))
-        self.assignments += [(old, None) for old, read in dead.items() if old != name and read in self.large]
+        self.assignments += [(old, None) for old, read in dead.items() if old != name and self._is_large(read)]
         self.written[node] = _Written(name, (node,))
+
+    def _is_large(self, node: Node) -> bool:
+        """A view keeps its array alive."""
+        return node in self.large or (bool(node.args) and owner(node) in self.large)
 
     def _reads(self, node: Node) -> Sequence[Node]:
         """Each argument, as often as the code for `node` reads it."""
