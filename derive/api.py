@@ -157,6 +157,12 @@ def taylor(source: Any, wrt: Any = None, order: int = 2, *, around: Any = 0, ass
     formula, opening = concrete(formula, "be expanded", [variable_name(name) for name in wanted])
     point = read(around, None, (), VOCABULARY).subject
     with allowance(MAX_EFFORT):
+        if has_tensors(formula, names := [variable_name(name) for name in wanted]):
+            from derive.tasks.quadratic import expand_in_vectors  # it loads NumPy
+
+            return replace(
+                expand_in_vectors(parse(formula), next(iter(names), None), order, point), opening=tuple(opening)
+            )
         x = _variable(formula, wrt) if wanted else _only_variable(formula)
         return replace(expand(formula, x, order, point), opening=tuple(opening))
     raise DeriveError("the derivatives are too long to work out; lower the order")

@@ -9,6 +9,7 @@ from derive.core.alphabet import unused_stem
 from derive.core.chance import ABSTRACT
 from derive.core.distributions import record_of, written_density
 from derive.core.errors import DeriveError
+from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import Sort
 from derive.core.scope import Scope
 from derive.core.tree import Binder, Node, add, free_names, symbol
@@ -43,6 +44,11 @@ STRATEGIES: dict[str, Strategy] = {
 
 
 def evaluate(formula: Formula) -> Derivation:
+    whole = _written_out(formula.subject, formula.scope)
+    if whole.find(*MATRIX_OPS) or any(record_of(law).is_vector for law in _laws(whole, formula.scope)):
+        from derive.tasks.random_vectors import evaluate_in_vectors  # it loads NumPy
+
+        return evaluate_in_vectors(formula, whole)
     try:
         return with_conditions(_over_supports(formula), _evaluate)
     except NoValue as reason:

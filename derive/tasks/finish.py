@@ -79,9 +79,9 @@ def _forms(line: Node, search: Search) -> Iterator[Node]:
     by_term = tidy(add(*(min(term, factored(term), key=_length) for term in terms(line))))
     for form in line, by_term, expanded(line):
         yield form
-        yield _with_common_factor(form)
+        yield with_common_factor(form)
         for joined in _with_one_logarithm(form, search):
-            yield from (joined, _with_common_factor(joined))
+            yield from (joined, with_common_factor(joined))
     yield _inner_logarithms_joined(line)
 
 
@@ -127,7 +127,7 @@ def _root(square: Node, search: Search) -> Node:
     return search.simplified(root.times(number(whole.coefficient), Fraction(1, 2)).node())
 
 
-def _with_common_factor(line: Node) -> Node:
+def with_common_factor(line: Node) -> Node:
     """a/2 + b/2 as (a + b)/2, with the terms that are added first."""
     sizes = {abs(Product.of(term).coefficient) for term in terms(line)}
     if line.op != "add" or (common := min(sizes)) == 1 or any(size % common for size in sizes):
