@@ -136,7 +136,7 @@ def evaluate(source: Any, *, assume: str | None = None) -> Derivation:
     from derive.tasks import evaluation  # it loads SymPy
 
     formula = read(source.answer if isinstance(source, Derivation) else source, assume, (), VOCABULARY)
-    with allowance(1.5 * MAX_EFFORT):
+    with allowance(MAX_EFFORT):
         return evaluation.evaluate(formula)
     raise DeriveError("no closed form was found within the limit on work; try the formula's parts one at a time")
 

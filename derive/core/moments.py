@@ -8,7 +8,7 @@ from derive.core.distributions import record_of
 from derive.core.functions import log
 from derive.core.tree import ONE, ZERO, Node, add, apply, mul, number
 
-HIGHEST_ORDER = 16
+HIGHEST_ORDER = 64
 Moment = Callable[..., Node]  # of an order and the parameters
 
 

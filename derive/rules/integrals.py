@@ -15,6 +15,10 @@ def integral(body: Node, *ends: Node) -> Node:
     return Node("integral", (body, x, *ends))
 
 
+def _against_a_bell(function: Node) -> Node:
+    return integral(function * exp(-(a * x**2)), -INFINITY, INFINITY)
+
+
 def _of(function: str, body: Node, antiderivative: Node) -> Rule:
     return Rule("integral of {}", integral(body), antiderivative, terms=(Phrase("{}", function),))
 
@@ -56,6 +60,14 @@ BETA = Rule(
     (a, b),
 )
 
+_DAMPING = sqrt(PI / a) * exp(-(b**2 / (4 * a)))
+SMOOTHED = (
+    Rule("the Fourier transform of a Gaussian", _against_a_bell(cos(b * x + c)), _DAMPING * cos(c), (a,)),
+    Rule("the Fourier transform of a Gaussian", _against_a_bell(sin(b * x + c)), _DAMPING * sin(c), (a,)),
+    Rule(
+        "the probit integral", _against_a_bell(_Phi(b * x + c)), sqrt(PI / a) * _Phi(c / sqrt(1 + b**2 / (2 * a))), (a,)
+    ),
+)
 REFLECTION = Rule("symmetry of {}", _Phi(-u), 1 - _Phi(u), terms=(Phrase("Φ"),))
 
 # Tried on an integrand that no other rule fits

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import TypeVar
 
 from derive.calculus.polynomial import factored
@@ -34,7 +33,8 @@ def require(condition: Node, scope: Scope) -> bool:
         return all(require(part, scope) for part in condition.args)
     if condition in scope.conditions or Prover(scope).holds(condition):
         return True
-    if not is_possible(condition, scope):
+    is_total = condition.op == "==" and condition.args[0].find("name") and not condition.args[1].find("name")
+    if not (is_total or is_possible(condition, scope)):
         return False
     if (plain := _plain(condition, scope)) not in scope.conditions:
         raise Needs(plain)
@@ -43,7 +43,10 @@ def require(condition: Node, scope: Scope) -> bool:
 
 def is_possible(condition: Node, scope: Scope) -> bool:
     """Whether a point is found at which it holds."""
-    return bool(list(islice(sampling.points(ONE, scope.assuming(condition)), 1)))
+    plain = tuple(
+        test for test in scope.conditions if test.op != "==" or test.args[0].op == "name"
+    )  # samples miss others
+    return any(True for _ in sampling.points(ONE, replace(scope, conditions=(*plain, condition))))
 
 
 def with_conditions(formula: Formula, work_out: Callable[[Formula], Answer]) -> Answer:
@@ -85,7 +88,7 @@ def _joined(conditions: list[Node]) -> list[Node]:
 
 def _plain(condition: Node, scope: Scope) -> Node:
     """As a book would state it: 1 - p > 0 is p < 1, and -λ/2 < 0 is λ > 0."""
-    if condition.op not in COMPARISONS:
+    if condition.op not in COMPARISONS or condition.op == "==":
         return condition
     prover, op = Prover(scope), condition.op
     gap = Product.of(factored(tidy(condition.args[0] - condition.args[1])))

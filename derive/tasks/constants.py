@@ -6,8 +6,8 @@ from derive.calculus import switches
 from derive.calculus.cost import cost, ink
 from derive.calculus.product import Product
 from derive.calculus.tidy import if_shorter, tidy, trim
-from derive.core.functions import SWITCHES, op_of, sqrt
-from derive.core.tree import BINDERS, LEAVES, ONE, PI, ZERO, Node, mul, number
+from derive.core.functions import SWITCHES, log, op_of, sqrt
+from derive.core.tree import BINDERS, LEAVES, ONE, PI, ZERO, Node, mul, number, rational
 from derive.core.values import Point, precision
 from derive.verify.prover import Prover
 
@@ -31,6 +31,8 @@ def _with_values(node: Node, prover: Prover) -> Node:
         changed = changed.map(lambda arg: min(if_shorter(arg), tidy(arg), key=cost))
     if changed.op == "pow" and changed.args[0] == ZERO and prover.positive(changed.args[1]):
         return ZERO
+    if changed.op == "log" and (value := rational(changed.args[0])) and value.numerator == 1 and value < 1:
+        return -log(value.denominator)
     if (op_of(node) or node.op == "pow") and not changed.find(*LEAVES, "infinity"):
         return _recognised(changed)
     return _with_roots(changed, prover) if node.op in ("mul", "div", "sqrt", "pow") else changed
@@ -58,9 +60,14 @@ def _with_roots(node: Node, prover: Prover) -> Node:
     for radicand in radicands:
         inner = Product.of(radicand)
         positive = [base for base in inner.powers if base == PI or (base.find(*LEAVES) and prover.positive(base))]
-        power = term.powers.pop(radicand)
+        power = term.powers.pop(radicand, Fraction(0))
         for base in positive:
             term.times(base, inner.powers.pop(base) * power)
         term.times(inner.node(), power)
     opened = tidy(mul(term.node()))
-    return opened if ink(opened) < ink(tidy(node)) else node
+    is_nested = any(Product.of(node).powers[radicand] < 0 and _has_denominator(radicand) for radicand in radicands)
+    return opened if is_nested or ink(opened) < ink(tidy(node)) else node
+
+
+def _has_denominator(node: Node) -> bool:
+    return any(power < 0 for power in Product.of(node).powers.values())

@@ -10,15 +10,33 @@ from derive.calculus.work import Move, move_by, substituted
 from derive.core.alphabet import unused_stem
 from derive.core.distributions import DISTRIBUTIONS, record_of, written_density
 from derive.core.functions import exp, sqrt
-from derive.core.tree import INFINITY, ONE, TRUE, ZERO, Binder, Node, apply, cases, free_names, mul, rational, symbol
-from derive.rules.integrals import BETA, GAMMA, GAUSSIAN, a, b
-from derive.rules.rule import Rule
+from derive.core.tree import (
+    INFINITY,
+    ONE,
+    TRUE,
+    ZERO,
+    Binder,
+    Node,
+    add,
+    apply,
+    both,
+    cases,
+    free_names,
+    mul,
+    rational,
+    symbol,
+    terms,
+)
+from derive.rules.integrals import BETA, GAMMA, GAUSSIAN, SMOOTHED, a, b
+from derive.rules.rule import Rule, c
+from derive.tasks.conditions import require
 from derive.tasks.parts import as_powers, coefficients, constant_and_rest, depends_on, quotient, scaled
 from derive.tasks.search import NoValue, Search
 from derive.verify.certificates import is_infinite
 from derive.write.blocks import Phrase
 
 LINE = (-INFINITY, INFINITY)
+BY_DEFINITION = Phrase("definition of the expectation")
 STANDARD_NORMAL = DISTRIBUTIONS["normal"](ZERO, ONE)
 
 
@@ -48,12 +66,14 @@ def with_density(node: Node, search: Search) -> Iterator[Move]:
     x, weight = binder.variable, weight_of(binder.body, binder.variable)
     if weight and record_of(law := weight.args[0]).is_discrete == (node.op == "sum"):
         rest = tidy(binder.body / weight)
-        if binder.domain == support_of(law) and x not in free_names(rest) and not search.from_scratch:
+        if binder.domain == support_of(law) and not depends_on(x)(rest) and not search.from_scratch:
             yield Move(
                 rest, Phrase("a density integrates to 1" if node.op == "integral" else "probabilities add up to 1")
             )
         if binder.domain == support_of(law):
-            yield Move(Node("expectation", (rest, x, law)), Phrase("definition of the expectation"))
+            found = search.find(mean := Node("expectation", (rest, x, law)))
+            if found and found[0] and found[0].reason != BY_DEFINITION:  # which would lead straight back
+                yield Move(mean, BY_DEFINITION)
         elif law.value == "normal":
             yield from _under_a_normal(binder, law, rest, search)
     yield Move(binder._replace(body=written(binder.body, binder, search)).node(), Phrase("write out the density"))
@@ -65,7 +85,7 @@ def written(body: Node, binder: Binder, search: Search) -> Node:
     for density in body.find("density"):
         (law, outcome), inner = density.args, search.inside(binder.node())
         tests = [apply(sign, outcome, end) for sign, end in zip((">=", "<="), support_of(law)) if not is_infinite(end)]
-        formula = search.simplified(written_density(density))
+        formula = inner.simplified(written_density(density))
         for test in (test for test in tests if not inner.prover.holds(test)):
             if test.has(binder.variable) or not search.require(test.op, *test.args):
                 formula = cases((formula, test), (ZERO, TRUE))
@@ -102,7 +122,7 @@ def gamma_or_beta(node: Node, search: Search) -> Iterator[Move]:
     rule, parameters = kernel
     for parameter in parameters:
         if not search.require(">", parameter):
-            raise NoValue("the integral diverges, since it needs {}", apply(">", parameter, 0))
+            raise NoValue("the integral diverges")
     if rule is BETA or rational(parameters[0]) not in (1, 2):  # a low power is better done by parts
         yield move_by(rule, search.simplified(constant * rule.result(dict(zip((a, b), parameters)))))
 
@@ -120,6 +140,9 @@ def law_of(node: Node, search: Search) -> Node | None:
             exp(line[1]) if base == ONE else base ** line[1] for base, line in powers.items() if line and line[1:]
         ]
         return DISTRIBUTIONS["Poisson"](search.simplified(mul(*ratios)))
+    if node.op == "sum" and body.find("binomial") and binder.domain[0] == ZERO:
+        chance = next((base for base, power in as_powers(body).items() if power == x and base != ONE), None)
+        return chance and DISTRIBUTIONS["binomial"](binder.domain[1], chance)
     logarithms = mul(*(base for base in Product.of(body).powers if base.op == "log"))
     if node.op == "integral" and (kernel := _kernel(tidy(body / logarithms), binder)):
         return DISTRIBUTIONS["gamma" if kernel[0] is GAMMA else "beta"](*kernel[1])
@@ -138,12 +161,13 @@ def gaussian(node: Node, search: Search) -> Iterator[Move]:
     """A polynomial times the exponential of a quadratic, over the whole line."""
     binder = Binder.of(node)
     constant, body = constant_and_rest(binder.body, depends_on(x := binder.variable))
+    yield from _smoothed(constant, body, x, search)
     if not (found := _bell(body, x)):
         return
     rest, quadratic = found
     (centre, height), rate = vertex(quadratic), factored(tidy(-quadratic[2]))
     if not search.require(">", rate):
-        raise NoValue("the integral diverges, since it needs {}", apply(">", rate, 0))
+        raise NoValue("the integral diverges")
     exponents = [base.args[0] for base in Product.of(binder.body).powers if base.op == "exp" and base.has(x)]
     if exponents[1:] or constant_and_rest(exponents[0], depends_on(x))[1].op != "pow":
         square = symbol("#")
@@ -159,6 +183,30 @@ def gaussian(node: Node, search: Search) -> Iterator[Move]:
         yield Move(scaled(area, Node("expectation", (rest, x, law))), Phrase("a normal density, up to a constant"))
 
 
+def _smoothed(constant: Node, body: Node, x: Node, search: Search) -> Iterator[Move]:
+    """A cosine, a sine or a Φ of a line, against the exponential of a quadratic."""
+    for rule in SMOOTHED:
+        for call in body.find(rule.left.args[0].args[0].op):
+            line, found = coefficients(call.args[0], x), _bell(tidy(body / call), x)
+            if line and len(line) == 2 and found and found[0] == ONE and search.require("<", found[1][2]):
+                (centre, height), rate = vertex(found[1]), factored(tidy(-found[1][2]))
+                value = rule.result({a: rate, b: line[1], c: tidy(line[0] + line[1] * centre)})
+                yield move_by(rule, search.simplified(constant * exp(height) * value))
+
+
+def as_expectation(total: Node, search: Search) -> Iterator[Move]:
+    """A sum whose terms are a polynomial times the probabilities of a named distribution."""
+    binder = Binder.of(total)
+    if (law := law_of(total, search)) is None:
+        return
+    rest = tidy(binder.body / written_density(apply("density", law, binder.variable)))
+    is_polynomial = len(coefficients(rest, binder.variable) or ()) > 1
+    if is_polynomial and not search.from_scratch and require(both(*record_of(law).conditions(*law.args)), search.scope):
+        constant, rest = constant_and_rest(rest, depends_on(binder.variable))
+        mean = Node("expectation", (rest, binder.variable, law))
+        yield Move(scaled(constant, mean), BY_DEFINITION)
+
+
 def _kernel(body: Node, binder: Binder) -> tuple[Rule, tuple[Node, Node]] | None:
     """The parameters of x^(a - 1) e^(-bx) or x^(a - 1) (1 - x)^(b - 1), over their supports."""
     x, powers = binder.variable, as_powers(body)
@@ -167,7 +215,12 @@ def _kernel(body: Node, binder: Binder) -> tuple[Rule, tuple[Node, Node]] | None
         return None
     if binder.domain == (ZERO, INFINITY) and list(powers) == [ONE]:
         line = coefficients(powers[ONE], x)
-        return (GAMMA, (shape, tidy(-line[1]))) if line and len(line) == 2 and line[0] == ZERO else None
+        rate = tidy(add(*(tidy(-term / x) for term in terms(powers[ONE]))))  # a square in it stays whole
+        return (
+            (GAMMA, (shape, tidy(-line[1]) if rate.has(x) else rate))
+            if line and len(line) == 2 and line[0] == ZERO
+            else None
+        )
     if binder.domain == (ZERO, ONE) and list(powers) == [ONE - x] and x not in free_names(powers[ONE - x]):
         return BETA, (shape, tidy(powers[ONE - x] + 1))
     return None

@@ -6,18 +6,18 @@ from itertools import pairwise
 
 from derive.calculus.work import Move, Work, substituted
 from derive.core.alphabet import unused_stem
-from derive.core.chance import ABSTRACT
+from derive.core.chance import ABSTRACT, are_independent
 from derive.core.distributions import record_of, written_density
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import Sort
 from derive.core.scope import Scope
-from derive.core.tree import Binder, Node, add, free_names, symbol
+from derive.core.tree import Binder, Node, add, free_indices, free_names, symbol
 from derive.records import Derivation, Formula
 from derive.tasks import densities
 from derive.tasks.conditions import Needs, require, with_conditions
 from derive.tasks.cuts import cuts_of
-from derive.tasks.expectations import definition_moves, expectation_moves
+from derive.tasks.expectations import DEFINITIONS, definition_moves, expectation_moves, law_of
 from derive.tasks.finish import finish
 from derive.tasks.integrals import integral_moves
 from derive.tasks.limits import end_values, limit_moves
@@ -26,10 +26,16 @@ from derive.tasks.search import NoValue, Search, Strategy
 from derive.tasks.sums import sum_moves
 from derive.tasks.variances import covariance_moves, variance_moves
 from derive.verify.certificates import ValueChecker, is_indefinite
-from derive.verify.definitions import random_in
+from derive.verify.definitions import in_expectations, random_in
 from derive.write.blocks import Phrase, listed
 
 MAX_LINES = 40
+_BEYOND = {
+    "diff": "a derivative; use diff",
+    "prod": "a product; take its logarithm, and write that as a sum",
+    "information": "a mutual information; write it in entropies, or use prove",
+    "probability": "an unspecified probability; name its distribution, or use prove",
+}
 STRATEGIES: dict[str, Strategy] = {
     "sum": sum_moves,
     "integral": integral_moves,
@@ -39,7 +45,7 @@ STRATEGIES: dict[str, Strategy] = {
     "expectation": expectation_moves,
     "variance": variance_moves,
     "covariance": covariance_moves,
-    **dict.fromkeys(["kl", "entropy", "cross_entropy"], definition_moves),
+    **dict.fromkeys(DEFINITIONS, definition_moves),
 }
 
 
@@ -60,13 +66,14 @@ def _evaluate(formula: Formula) -> Derivation:
     _check_question(formula, whole)
     x = _variable_left_open(formula, whole)
     search = Search(STRATEGIES, scope, may_guess=True)
-    if _is_bare_moment(whole) and (plain := replace(search, may_guess=False, from_scratch=True)).value(whole):
+    if _is_bare_moment(whole, search) and (plain := replace(search, may_guess=False, from_scratch=True)).value(whole):
         search = plain
     work = Work(formula, formula.subject, prover=ValueChecker(scope, _Witnesses(search), x))
     work.then(whole, Phrase("definition of {}", listed([name for name in scope.names(work.left) if scope.body(name)])))
     start = len(work.steps)
     while len(work.steps) < MAX_LINES and (move := _next(work.line, search, formula)):
-        work.then(move.node, move.reason, minor=move.minor)
+        if not work.attempt([move]):
+            raise DeriveError(f"no closed form for {_text(formula, whole)} passed the check; it may have no value")
     if written := {part: search.simplified(written_density(part)) for part in work.line.find("density")}:
         work.then(substituted(work.line, written), Phrase("write out the density"))
     if len(work.steps) == start and search.pending(whole):
@@ -80,7 +87,11 @@ def _evaluate(formula: Formula) -> Derivation:
 def _next(line: Node, search: Search, formula: Formula) -> Move | None:
     for part in search.pending(line):
         if search.find(part) is None:
-            raise DeriveError(f"no closed form was found for {_text(formula, part)}")
+            what = "value" if part.op == "limit" else "closed form"
+            names = random_in(add(*part.args), search.scope)
+            is_joint = names[1:] and not are_independent(names, search.scope)
+            hint = "; if its random variables are independent, assume 'all independent'" if is_joint else ""
+            raise DeriveError(f"no {what} was found for {_text(formula, part)}{hint}")
     return search.step(line)
 
 
@@ -115,22 +126,26 @@ def _laws(whole: Node, scope: Scope) -> list[Node]:
 
 def _check_question(formula: Formula, whole: Node) -> None:
     scope = formula.scope
-    for part in whole.find("diff", "prod", "information", "probability"):
-        what = {"diff": "a derivative; use diff", "prod": "a product; take its logarithm"}.get(part.op)
-        raise DeriveError(
-            f"evaluate cannot work out {what or ABSTRACT[part.op] + '; name its distribution, or use prove'}"
-        )
+    for op, advice in _BEYOND.items():
+        if any(in_expectations(part, scope) is None for part in whole.find(op)):
+            raise DeriveError(f"evaluate cannot work out {advice}")
     for part in whole.find("expected", "variance", "covariance"):
         if not any(kind.sort is Sort.RANDOM for kind in scope.kinds.values()):
             raise DeriveError(
                 rf"nothing in {_text(formula, part)} is random; say what is, as in assume='x \sim N(0, 1)'"
             )
+    moving = [part.args[1] for part in whole.find("integral", "limit")]
+    for name in whole.find("name"):
+        if any(k in moving or random_in(k, scope) for k in free_indices(name)):
+            raise DeriveError(f"nothing is known of how {_text(formula, name)} depends on its index")
     bound = {part.args[1] for part in whole.find("integral", "sum", "expectation")}
     for law in _laws(whole, scope):
         for condition in record_of(law).conditions(*law.args):
             is_free = not random_in(condition, scope) and not bound & set(free_names(condition))
             if is_free and not require(condition, scope):
-                raise DeriveError(f"{_text(formula, law)} needs {_text(formula, condition)}")
+                raise DeriveError(
+                    f"a parameter of {_text(formula, law)} is out of range: it needs {_text(formula, condition)}"
+                )
 
 
 def _variable_left_open(formula: Formula, whole: Node) -> Node | None:
@@ -143,9 +158,12 @@ def _variable_left_open(formula: Formula, whole: Node) -> Node | None:
     return x
 
 
-def _is_bare_moment(whole: Node) -> bool:
-    """The mean or the variance of a named distribution is worth deriving."""
-    return whole.op in ("expected", "expectation", "variance") and whole.args[0].op == "name"
+def _is_bare_moment(whole: Node, search: Search) -> bool:
+    """The mean or the variance of a named distribution is worth deriving, unless it is a parameter."""
+    if whole.op not in ("expected", "expectation", "variance") or whole.args[0].op != "name":
+        return False
+    law = whole.args[2] if whole.op == "expectation" else law_of(whole.args[0], search)
+    return law is not None and law.value not in ("normal", "Student's t")
 
 
 class _Witnesses:

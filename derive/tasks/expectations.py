@@ -20,7 +20,6 @@ from derive.core.tree import (
     add,
     apply,
     factors,
-    free_names,
     mul,
     number,
     rational,
@@ -46,6 +45,12 @@ from derive.verify.definitions import (
 from derive.write.blocks import Phrase, listed
 
 X = symbol("X")
+DEFINITIONS = {
+    "kl": Phrase("definition of the KL divergence"),
+    "entropy": Phrase("definition of the entropy"),
+    "cross_entropy": Phrase("definition of the cross entropy"),
+    "probability": Phrase("a probability is the expectation of an indicator"),
+}
 
 
 def expectation_moves(node: Node, search: Search) -> Iterator[Move]:
@@ -53,17 +58,11 @@ def expectation_moves(node: Node, search: Search) -> Iterator[Move]:
 
 
 def definition_moves(node: Node, search: Search) -> Iterator[Move]:
-    """For an entropy or a divergence."""
-    if node.op != "entropy" and all(map(is_named, node.args)):
+    """For an entropy, a divergence or a probability."""
+    if all(map(is_named, node.args)):
         _check_supports(node.args[0], node.args[1], search)
-    if (defined := in_expectations(node, search.scope)) is None:
-        return
-    if node.op == "kl":
-        yield Move(defined, Phrase("definition of the KL divergence"))
-    else:
-        yield Move(
-            defined, Phrase("definition of the entropy" if node.op == "entropy" else "definition of the cross entropy")
-        )
+    if (defined := in_expectations(node, search.scope)) is not None:
+        yield Move(defined, DEFINITIONS[node.op])
 
 
 def _check_supports(p: Node, q: Node, search: Search) -> None:
@@ -99,7 +98,7 @@ def law_of(name: Node, search: Search) -> Node | None:
 def moment_exists(law: Node, order: int, search: Search) -> None:
     for condition in moments.moment_conditions(law, order):
         if not require(condition, search.scope):
-            raise NoValue("this moment does not exist, since it needs {}", condition)
+            raise NoValue("{} has no moment of order {}", law, number(order))
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class _Mean:
     def variables(self, part: Node) -> list[Node]:
         if self.node.op == "expected":
             return random_in(part, self.search.scope)
-        return [name for name in free_names(part) if name == self.node.args[1]]
+        return [x] if depends_on(x := self.node.args[1])(part) else []
 
     def varies(self, part: Node) -> bool:
         return bool(self.variables(part))
@@ -149,7 +148,7 @@ class _Mean:
             yield from self._by_definition(law)
         elif self.node.op == "expected" and (inner := with_its_law(self.node, self.search.scope)):
             yield Move(inner, Phrase("the law of total expectation"))
-        if not any(map(self.law, names)):
+        if not any(self.law(x) or is_named(distribution_of(x, self.search.scope)) for x in names):
             yield Move(self.node, Phrase("as given"))
 
     def _rewritten(self) -> Iterator[Move]:
@@ -165,10 +164,7 @@ class _Mean:
             yield Move(self.of(apart), listed(list(dict.fromkeys(rule.phrase for rule in rules))))
 
     def _is_positive(self, part: Node) -> bool:
-        laws = {x: law for x in self.variables(part) if (law := self.law(x)) and not record_of(law).is_discrete}
-        ends = [(x, sign, end) for x, law in laws.items() for sign, end in zip("><", densities.support_of(law))]
-        inside = [apply(sign, x, end) for x, sign, end in ends if not end.find("infinity")]
-        return type(self.search.prover)(self.search.scope.assuming(*inside)).positive(part)
+        return self.search.inside(self.node).prover.positive(part)
 
     def _known(self, x: Node, law: Node) -> Iterator[Move]:
         base, order = self.body.args if self.body.op == "pow" else (self.body, ONE)
@@ -208,7 +204,7 @@ class _Mean:
                 yield Move(expected(base) ** 2 + apply("variance", base), _SQUARE)
 
     def _by_definition(self, law: Node) -> Iterator[Move]:
-        (x,), reason = self.variables(self.body), Phrase("definition of the expectation")
+        (x,), reason = self.variables(self.body), densities.BY_DEFINITION
         defined = by_definition(Node("expectation", (self.body, x, law)), self.search.scope)
         if defined is None:
             return

@@ -9,7 +9,7 @@ from derive.calculus.cost import cost
 from derive.calculus.polynomial import factored
 from derive.calculus.product import Product
 from derive.calculus.solve import isolated
-from derive.calculus.tidy import tidy, trim
+from derive.calculus.tidy import negated, tidy, trim
 from derive.calculus.work import Move, move_by, substituted
 from derive.core.alphabet import unused_stem
 from derive.core.functions import SWITCHES, op_of, sqrt
@@ -78,6 +78,7 @@ class _Integral:
         if self.ends == densities.LINE:
             yield from densities.gaussian(self.node, self.search)
         yield from self._by_table()
+        yield from self._by_symmetry()
         yield from densities.gamma_or_beta(self.node, self.search)
         constant, rest = constant_and_rest(self.body, varies)
         if rest.op == "add":
@@ -113,6 +114,14 @@ class _Integral:
             return None
         where = listed([apply("==", self.x, place) for place in places[1:-1]])
         return Move(trim(add(*pieces)), Phrase("split at {}", where) if pieces[1:] else Phrase("on this interval"))
+
+    def _by_symmetry(self) -> Iterator[Move]:
+        """An odd function adds up to 0 over a symmetric interval, if its integral over one half converges."""
+        if not self.ends or self.ends[0] != negated(self.ends[1]):
+            return
+        half = Node("integral", (self.body, self.x, ZERO, self.ends[1]))
+        if self.search.prover.equal(self.body, -self.body.replace({self.x: -self.x})) and self.search.value(half):
+            yield Move(ZERO, Phrase("the integrand is odd"))
 
     # The table
 
@@ -207,7 +216,7 @@ class _Integral:
         if not self.ends:
             return Node("between", (scaled(constant, Node("integral", (rest, u))), u, inner))
         low, high = (Approach(self.x, end, side, self.search)(inner) for end, side in zip(self.ends, "+-"))
-        if low is None or high is None or (low == high and is_infinite(low)):
+        if low is None or high is None or low == high:
             return None
         if orientation(low, high, self.search.scope) < 0 and (
             constant.op == "neg" or is_infinite(low) or is_infinite(high)

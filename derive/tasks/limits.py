@@ -166,7 +166,7 @@ class Approach:
         if node.op == "log" and value == ZERO:
             return -INFINITY
         if not is_infinite(value):
-            return None if op.jumps or node.op == "sign" else self.search.simplified(op(value))
+            return None if op.is_special or node.op == "sign" else self.search.simplified(op(value))
         if node.op in ("atan", "abs"):
             return INFINITY if node.op == "abs" else PI / 2 if value == INFINITY else -(PI / 2)
         if op.rising:
@@ -201,7 +201,9 @@ def _by_cases(limit: Node, condition: Node, search: Search) -> Node | None:
         case = replace(search, scope=search.scope.assuming(test), may_guess=True)
         there = limit.with_args([search.simplified(limit.args[0].replace({name: edge})), *limit.args[1:]])
         try:
-            value = replace(case, scope=search.scope).value(there) if test.op == "==" else case.value(limit)
+            value = (
+                case.value(limit) if test.op != "==" else _at_the_edge(there, rows[0][0].replace({name: edge}), search)
+            )
         except (Needs, NoValue):
             return None
         if value is None or value.find("infinity"):
@@ -212,13 +214,19 @@ def _by_cases(limit: Node, condition: Node, search: Search) -> Node | None:
     return next((form for form in forms if search.prover.equal(whole, form)), whole)
 
 
+def _at_the_edge(limit: Node, guess: Node, search: Search) -> Node | None:
+    return guess if search.prover.equal(limit, guess) else replace(search, may_guess=True).value(limit)
+
+
 def _moves(limit: Node, search: Search) -> Iterator[Move]:
     body, x, point = limit.args
     approach = Approach(x, point, limit.value or "", search)
     if approach.is_continuous(body):
         yield Move(search.simplified(body.replace({x: point})), Phrase("by continuity"))
     yield from _by_largest(body, approach)
-    if not (approach.side or is_infinite(point)):
+    top, bottom = as_fraction(body)
+    has_pole = not is_infinite(point) and approach(bottom) == ZERO != approach(top)
+    if search.may_guess or has_pole or body.find("abs", "sign", "cases"):
         _check_sides(body, approach)
     if (value := approach(body)) is not None:
         yield Move(value, _because(body, approach))
@@ -229,10 +237,11 @@ def _moves(limit: Node, search: Search) -> Iterator[Move]:
 
 
 def _check_sides(body: Node, approach: Approach) -> None:
-    if body.find("abs", "sign", "cases") or (approach(as_fraction(body)[1]) == ZERO != approach(as_fraction(body)[0])):
-        left, right = (replace(approach, side=side).surely(body) for side in "-+")
-        if left and right and left != right and not approach.search.prover.equal(left, right):
-            raise NoValue("there is no limit: it is {} from the left and {} from the right", left, right)
+    if approach.side or is_infinite(approach.point):
+        return
+    left, right = (replace(approach, side=side).surely(body) for side in "-+")
+    if left and right and left != right and not approach.search.prover.equal(left, right):
+        raise NoValue("there is no limit: it is {} from the left and {} from the right", left, right)
 
 
 def _because(body: Node, approach: Approach) -> Phrase:
@@ -323,7 +332,9 @@ def end_values(bracket: Node, search: Search) -> Iterator[Move]:
         if (value := approach.surely(body)) is None:
             return
         if is_infinite(value):
-            raise NoValue("the integral diverges as {} → {}", x, end)
+            if ValueChecker(search.scope).equal(approach.limit(body), value):
+                raise NoValue("the integral diverges as {} → {}", x, end)
+            return
         if not approach.is_continuous(body):
             reasons.append(Phrase("{} as {} → {}", _tends(body, value), x, end))
         values.append(value)

@@ -16,7 +16,8 @@ from derive.core.tree import ZERO, Name, Node, add, apply, symbol
 from derive.read.conventions import is_bold
 from derive.records import Derivation, Formula
 from derive.tasks.arrays import printed, put_in
-from derive.tasks.densities import weight_of
+from derive.tasks.densities import BY_DEFINITION, weight_of
+from derive.tasks.expectations import DEFINITIONS
 from derive.tasks.quadratic_forms import Averager, Law
 from derive.tensor.indexing import indexed
 from derive.vector.problem import ArrayChecker, Problem
@@ -28,12 +29,7 @@ from derive.verify.ratio import Undecided
 from derive.write.assumptions import inferred
 from derive.write.blocks import Phrase, listed
 
-_DEFINED = {
-    "integral": Phrase("definition of the expectation"),
-    "kl": Phrase("definition of the KL divergence"),
-    "entropy": Phrase("definition of the entropy"),
-    "cross_entropy": Phrase("definition of the cross entropy"),
-}
+_DEFINED = {**DEFINITIONS, "integral": BY_DEFINITION}
 
 
 def evaluate_in_vectors(formula: Formula, whole: Node) -> Derivation:

@@ -11,17 +11,18 @@ from functools import cached_property
 
 from derive.calculus.tidy import trim
 from derive.calculus.work import Move, substituted
+from derive.core.chance import distribution_of
 from derive.core.effort import spend
 from derive.core.scope import Scope
-from derive.core.tree import Binder, Node, add, apply, terms
-from derive.tasks.conditions import require
+from derive.core.tree import BINDERS, Binder, Node, add, apply, terms
+from derive.tasks.conditions import Needs, require
 from derive.tasks.constants import simplified
 from derive.verify.certificates import within
+from derive.verify.definitions import inside_support, random_in
 from derive.verify.prover import Prover
 from derive.write.blocks import listed
 
 MAX_DEPTH, MOST_REASONS = 24, 3
-_INSIDE_FIRST = ("integral", "sum", "limit", "between")
 
 Strategy = Callable[[Node, "Search"], Iterator[Move]]
 Found = tuple[Move | None, Node]  # the next step for an operator, if it needs one, and its value
@@ -59,6 +60,12 @@ class Search:
         return simplified(node, self.prover)
 
     def inside(self, node: Node) -> Search:
+        if node.op not in BINDERS:
+            names = random_in(add(*node.args), self.scope)
+            tests = (test for x in names for test in inside_support(x, distribution_of(x, self.scope)))
+            return replace(
+                self, scope=self.scope.assuming(*(test for test in tests if test not in self.scope.conditions))
+            )
         return replace(self, scope=within(Binder.of(node), self.scope))
 
     def pending(self, node: Node) -> list[Node]:
@@ -102,9 +109,17 @@ class Search:
         return None
 
     def _moves(self, part: Node, deeper: Search) -> Iterator[Move]:
-        if part.op in _INSIDE_FIRST and (nested := self.pending(body := part.args[0])):
+        if nested := self.pending(body := part.args[0]):
             inner = deeper.inside(part)
-            if all(map(inner.find, nested)) and (move := inner.step(body)):
+            try:
+                move = inner.step(body) if all(map(inner.find, nested)) else None
+            except Needs as needs:
+                # Nothing can be asked of a variable that takes all its values.
+                is_bound = part.op in BINDERS and needs.condition.has(part.args[1])
+                if not (is_bound or random_in(needs.condition, self.scope)):
+                    raise
+                move = None
+            if move:
                 yield move._replace(node=part.with_args([move.node, *part.args[1:]]))
         yield from self.strategies[part.op](part, deeper)
 

@@ -41,7 +41,8 @@ from derive.tasks.search import NoValue, Search
 from derive.verify.certificates import is_infinite
 from derive.write.blocks import Phrase
 
-MOST_WRITTEN_OUT, FARTHEST_START = 6, 3
+MOST_WRITTEN_OUT, MOST_ADDED_UP = 6, 30  # terms: before any rule is tried, and after all have been
+FARTHEST_START, LARGEST = 3, 10**40
 
 
 def sum_moves(node: Node, search: Search) -> Iterator[Move]:
@@ -88,6 +89,7 @@ class _Sum:
         if polynomial := coefficients(rest, self.k):
             yield from self._of_powers(constant, rest, polynomial)
         yield from self._by_ratio(constant, rest)
+        yield from densities.as_expectation(self.binder.node(), self.search)
         if len(terms(opened := multiplied_out(body, varies))) > len(terms(rest)) and as_fraction(rest)[1] == ONE:
             yield Move(self.of(opened), Phrase("multiply out"))
         if self.search.may_guess:
@@ -98,12 +100,12 @@ class _Sum:
             yield Move(terms, Phrase("write out the terms"))
 
     def _guesses(self) -> Iterator[Move]:
-        if rational(self.count) is not None:
+        if (count := rational(self.count)) is not None and count <= MOST_ADDED_UP:
             yield from self._written_out()
         found = cas.total(self.binder.body, self.k, self.first, self.last, self.search.scope)
         if found is not None and is_infinite(found):
             raise NoValue("the series diverges")
-        if found is not None:
+        if found is not None and all(part.value < LARGEST for part in found.find("number")):
             yield Move(
                 factored(found), Phrase("a standard series") if is_infinite(self.last) else Phrase("by induction")
             )
@@ -136,7 +138,9 @@ class _Sum:
         ends = [self.at(early, self.first + step) for step in range(lag)]
         if not is_infinite(self.last):
             ends += [self.at(late, self.last - step) for step in reversed(range(lag))]
-        elif (tail := Approach(self.k, INFINITY, "", self.search).surely(late)) is None or is_infinite(tail):
+        elif (tail := Approach(self.k, INFINITY, "", self.search).surely(late)) is None:
+            return
+        elif is_infinite(tail):
             raise NoValue("the series diverges")
         else:
             ends.append(tidy(lag * tail))
@@ -186,7 +190,7 @@ class _Sum:
             return
         is_alternating = shape == tidy(1 / self.k) and rational(ratio) == -1
         if rule in rules.POWER_SERIES and not is_alternating and not self._is_small(ratio):
-            raise NoValue("the series diverges, since it needs {}", apply("<", apply("abs", ratio), 1))
+            raise NoValue("the series diverges, since its ratio, {}, is not between −1 and 1", ratio)
         value, skipped = rule.result({**names, rules.r: ratio}), rational(tidy(self.first - first))
         if rule is rules.BINOMIAL and (other := _base_to(self.last, scale)):
             scale, value = scale / other**self.last, tidy(other + tidy(other * ratio)) ** self.last

@@ -32,22 +32,13 @@ from derive.core.tree import (
 )
 from derive.verify import quadrature
 from derive.verify.continuity import Unknown, requirements
-from derive.verify.definitions import by_definition
+from derive.verify.definitions import by_definition, inside_support
+from derive.verify.expectation import MEANS
 from derive.verify.prover import Prover
 
 Finder = Callable[[Node, Scope], Iterable[Node]]  # witnesses for an integral or a sum
-OPERATORS = (
-    "integral",
-    "sum",
-    "limit",
-    "between",
-    "expectation",
-    "expected",
-    "variance",
-    "covariance",
-    "kl",
-    "entropy",
-)
+_OF_A_VARIABLE = ("integral", "sum", "limit", "between")
+OPERATORS = (*_OF_A_VARIABLE, "expectation", *MEANS, "kl", "entropy", "cross_entropy", "probability")
 _ALONG = symbol("#s")
 
 
@@ -61,8 +52,10 @@ def is_indefinite(node: Node) -> bool:
 
 def within(binder: Binder, scope: Scope) -> Scope:
     """What is known inside an integral or a sum."""
-    x, prover = binder.variable, Prover(scope)
+    x = binder.variable
     outside = replace(scope, conditions=tuple(condition for condition in scope.conditions if not condition.has(x)))
+    if binder.op == "expectation":
+        return outside.assuming(*inside_support(x, binder.domain[0]))
     if len(binder.domain) < 2 or binder.op == "between":
         return scope if is_indefinite(binder.node()) else outside
     low, high = binder.domain
@@ -76,8 +69,6 @@ def within(binder: Binder, scope: Scope) -> Scope:
         )
     low, high = (low, high)[::order]
     facts = [apply(sign, x, end) for sign, end in zip("><", (low, high)) if not is_infinite(end)]
-    if low.find("name") and prover.holds(apply(">=", low, 0)):
-        facts.append(apply(">", x, 0))
     return outside.assuming(*facts)
 
 
@@ -145,7 +136,7 @@ class ValueChecker(Prover):
         return self._closed[key]
 
     def _close(self, node: Node, scope: Scope) -> Node:
-        if node.op not in ("integral", "sum", "limit", "between"):
+        if node.op not in _OF_A_VARIABLE:
             if Prover(scope).is_closed(node) or (defined := by_definition(node, scope)) is None:
                 return node
             return self.closed(defined, scope)

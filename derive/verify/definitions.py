@@ -5,7 +5,9 @@ from derive.core.chance import are_independent, distribution_of, random_names
 from derive.core.distributions import record_of
 from derive.core.functions import log
 from derive.core.scope import Scope
-from derive.core.tree import Node, apply, free_names, symbol
+from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, both, cases, free_names, number, symbol
+
+_EVENTS = (*COMPARISONS, "and", "or")
 
 
 def expected(body: Node) -> Node:
@@ -34,8 +36,16 @@ def parents_of(name: Node, scope: Scope) -> list[Node]:
     return [other for other in random_in(law, scope) if other != name] if law else []
 
 
+def inside_support(x: Node, law: Node | None) -> list[Node]:
+    """What is almost surely true of `x`, if it has a named density."""
+    if law is None or not is_named(law) or record_of(law).is_discrete or record_of(law).is_vector:
+        return []
+    ends = zip("><", record_of(law).support(*law.args))
+    return [apply(sign, x, end) for sign, end in ends if not end.find("infinity")]
+
+
 def in_expectations(node: Node, scope: Scope) -> Node | None:
-    """A variance, a covariance, an entropy or a divergence, by its definition."""
+    """A variance, a covariance, an entropy, a divergence or the probability of an event, by its definition."""
     x = outcome_for(node, scope)
 
     def log_density(law: Node) -> Node:
@@ -50,6 +60,10 @@ def in_expectations(node: Node, scope: Scope) -> Node | None:
             return Node("expectation", (log_density(p) - log_density(q), x, p))
         case "cross_entropy", (p, q) if is_named(p) and is_named(q):
             return -Node("expectation", (log_density(q), x, p))
+        case "probability", (Node("tuple", events), Node("tuple", ())) if all(e.op in _EVENTS for e in events):
+            names = random_in(both(*events), scope)
+            if names and all(is_named(distribution_of(name, scope)) for name in names):
+                return expected(cases((ONE, both(*events)), (ZERO, TRUE)))
         case "entropy", (Node("tuple", (only,)), Node("tuple", ())):
             law = only if is_named(only) else distribution_of(only, scope)
             if law and is_named(law) and not random_in(law, scope):
@@ -100,4 +114,5 @@ def by_definition(node: Node, scope: Scope) -> Node | None:
     if not is_named(law) or (record := record_of(law)).is_vector:
         return None
     weighted = body * Node("density", (law, x))
-    return Node("sum" if record.is_discrete else "integral", (weighted, x, *record.support(*law.args)))
+    ends = (ONE, number(len(law.args[0].args))) if law.args[0].op == "tuple" else record.support(*law.args)
+    return Node("sum" if record.is_discrete else "integral", (weighted, x, *ends))

@@ -15,7 +15,8 @@ from fractions import Fraction
 from functools import reduce
 
 from derive.core.chance import distribution_of, kind_of, random_names
-from derive.core.distributions import record_of, written_density
+from derive.core.distributions import record_of, written_density, written_log_density
+from derive.core.functions import log, op_of
 from derive.core.moments import log_moments, moment_conditions, raw_moment
 from derive.core.scope import Scope
 from derive.core.tree import (
@@ -61,8 +62,14 @@ class ExpectationForm(NormalForm):
                 return self._expected(body)
             case "expectation", _:
                 return self._expectation(Binder.of(node))
-            case "density", (law, outcome) if not record_of(law).is_vector and not record_of(law).takes_vector:
+            case "density", (law, outcome) if law.value == "categorical" and (
+                outcome == INDEX or outcome.op == "number"
+            ):
+                return self(written_density(node))
+            case "density", (law, outcome) if _has_formula(law):
                 return self(written_density(node)) if self._is_outcome(outcome, law) else self.zero
+            case "probability", _ if event := in_expectations(node, self.scope):
+                return self(event)
             case "density" | "probability", _:
                 return self._positive(self.atom("whole", node))
             case "factorial" | "binomial", (*_, count) if self._counts(count, node):
@@ -138,12 +145,15 @@ class ExpectationForm(NormalForm):
         def holds_random(poly: Poly) -> bool:
             return any(is_random(self.atoms[index].node) for index in variables_of(poly))
 
+        logs = (part.args[0] for part in body.find("log") if part.args[0].op == "density")
+        known = (each for each in logs if _has_formula(each.args[0]) and self._is_outcome(*reversed(each.args)))
+        body = body.replace({log(density): written_log_density(density) for density in known})
         try:
             value = self(body)
         except Split as split:
             if not holds_random(split.factor):
                 raise
-            value = self(_unopened(body, is_random))
+            value = self(self._unopened(body, is_random))
         below = [(Ratio.of(part), power) for part, power in irreducibles(value.bottom)[1] if holds_random(part)]
         total = self.zero
         for coefficient, rest in reduce(Ratio.__mul__, (part**power for part, power in below), value).summands():
@@ -154,6 +164,17 @@ class ExpectationForm(NormalForm):
             factors += [(self.node(part), -power) for part, power in below]
             total += rest * coefficient * (moment(factors) if factors else self.one)
         return total
+
+    def _unopened(self, body: Node, is_random: Test) -> Node:
+        """With each function of what is random as an atom, for where its formula depends on the value."""
+        if not is_random(body) or not body.args or body.op == "whole":
+            return body
+        is_power = body.op == "pow" and (rational(body.args[1]) or Fraction(1, 2)).denominator == 1
+        if body.op in _ARITHMETIC or is_power:
+            return body.map(lambda arg: self._unopened(arg, is_random))
+        if op_of(body):
+            body = body.map(lambda arg: self.node(self(self._unopened(arg, is_random))))
+        return Node("whole", (body,))
 
     def _known(self, factors: Factors, x: Node, law: Node) -> Node | None:
         """A moment from the table."""
@@ -185,12 +206,14 @@ class ExpectationForm(NormalForm):
             own = symbol(f"{PRIVATE}{len(body.find('expectation'))}")
             return self.atom("mean", mean._replace(body=body, variable=x).renamed(own).node())
 
-        return self._linear(mean.at(x), lambda node: x in free_names(node), moment)
+        return self._linear(mean.at(x), lambda node: x in (*free_names(node), *free_indices(node)), moment)
 
     # Over all that is random
 
     def _expected(self, body: Node) -> Ratio:
         whole = self.scope.inline(body)
+        if any(random_names(k, self.scope) for name in whole.find("name") for k in free_indices(name)):
+            raise Undecided  # an entry at a random place
         private = whole.replace({name: _private(name) for name in whole.find("name") if random_names(name, self.scope)})
         return self._linear(private, lambda node: bool(_random(node)), self._moment)
 
@@ -272,6 +295,10 @@ class ExpectationForm(NormalForm):
         return add(node, *filter(None, laws))
 
 
+def _has_formula(law: Node) -> bool:
+    return not (record_of(law).is_vector or record_of(law).takes_vector)
+
+
 def _private(name: Node) -> Node:
     return Node("name", value=replace(name.value, stem=name.value.stem + PRIVATE, spelling=""))
 
@@ -290,16 +317,6 @@ def _product(factors: Factors) -> Node:
     """In one fixed order."""
     ordered = sorted(factors, key=repr)
     return mul(*(base if power == 1 else base ** Fraction(power) for base, power in ordered))
-
-
-def _unopened(body: Node, is_random: Test) -> Node:
-    """With each function of what is random as an atom, for where its formula depends on the value."""
-    if not is_random(body) or not body.args or body.op == "whole":
-        return body
-    is_power = body.op == "pow" and (rational(body.args[1]) or Fraction(1, 2)).denominator == 1
-    if body.op in _ARITHMETIC or is_power:
-        return body.map(lambda arg: _unopened(arg, is_random))
-    return Node("whole", (body,))
 
 
 def _to_index(mean: Node) -> dict[Node, Node]:

@@ -15,6 +15,7 @@ from derive.core.functions import absolute, op_of
 from derive.core.kinds import Kind
 from derive.core.scope import Scope
 from derive.core.tree import (
+    BINDERS,
     ONE,
     ZERO,
     Node,
@@ -26,6 +27,8 @@ from derive.core.tree import (
     free_names,
     is_symbol,
     mul,
+    number,
+    symbol,
     terms,
     written_out,
 )
@@ -119,7 +122,12 @@ class Prover:
     def holds(self, condition: Node) -> bool:
         """Whether it is proved that `condition` holds throughout the domain."""
         near = self._near(condition)
-        return any(near._always(lambda form: form.holds(condition), opened) for opened in near._openings(condition))
+        if any(near._always(lambda form: form.holds(condition), opened) for opened in near._openings(condition)):
+            return True
+        # Multiplied out, b + (x - m)² shows no sign. What holds for the square of anything holds for that of x - m.
+        squares = [part for part in condition.find("pow") if part.args[0].op == "add" and part.args[1] == number(2)]
+        general = condition.replace({part: symbol("#square", k) ** 2 for k, part in enumerate(squares)})
+        return bool(squares) and not condition.find(*BINDERS, "diff") and self.holds(general)
 
     def kind(self, name: Node) -> Kind:
         return self.scope.kind(name)

@@ -31,6 +31,7 @@ class Region(Field):
         self.signs: dict[str, int] = {}
         self.intervals: dict[int, Interval] = {}
         self.boundaries: dict[str, Poly] = {}
+        self.planes: dict[str, Poly] = {}  # linear in several symbols, and positive here
 
     def halves(self, split: Split) -> list[Self]:
         factor, halves = split.factor, [self.fork(), self.fork()]
@@ -43,6 +44,8 @@ class Region(Field):
                 root = Ratio.of(self.ring.gen(index) - factor / slope).constant()
                 low, high = self._interval(index)
                 half.intervals[index] = (root or 0, high) if side * slope > 0 else (low, root or 0)
+            elif factor.total_degree() == 1 and all(self.atoms[k].kind == "symbol" for k in variables_of(factor)):
+                half.planes[str(factor)] = factor * side
         return halves
 
     def sign(self, value: Ratio, *, boundary: bool = True) -> int:
@@ -52,13 +55,23 @@ class Region(Field):
         content, parts = value.factors()
         result = 1 if content > 0 else -1
         for part, power in parts:
-            if (side := self._evident(part)) is None:
+            if (side := self._evident(part) or self._by_a_plane(part)) is None:
                 atom = self.atom_of(part + 1)
                 if not (atom and atom.kind == "exp"):
                     raise Split(part, boundary)
                 side = self.sign(atom.argument, boundary=boundary)
             result *= side ** abs(power)
         return result
+
+    def _by_a_plane(self, poly: Poly) -> int | None:
+        """x > y and y > 0 give x > 0."""
+        for plane in self.planes.values() if poly.total_degree() == 1 else ():
+            for index in set(variables_of(poly)) & set(variables_of(plane)):
+                weight = poly.derivative(index).leading_coefficient() / plane.derivative(index).leading_coefficient()
+                side = 1 if weight > 0 else -1
+                if self._evident(poly - weight * plane) == side:
+                    return side
+        return None
 
     def _evident(self, poly: Poly) -> int | None:
         """Move each atom's interval to (0, ∞); the sign is evident if all coefficients then agree."""

@@ -14,7 +14,7 @@ from itertools import count, cycle, islice
 from math import factorial
 
 from derive.core.functions import op_of
-from derive.core.tree import COMPARISONS, PI, Node, apply, branches, free_names, number, rational
+from derive.core.tree import COMPARISONS, PI, Node, apply, branches, free_indices, free_names, number, rational
 from derive.verify.normal import NormalForm
 from derive.verify.ratio import Ratio, Undecided, Undefined
 
@@ -78,7 +78,7 @@ class _Expansion:
     def __call__(self, node: Node) -> Series:
         if node not in self.known:
             varies = self.x in free_names(node)
-            if not varies and self.form.depends(node, self.x):
+            if not varies and (self.form.depends(node, self.x) or self.x in free_indices(node)):
                 raise Undecided
             self.known[node] = self._expand(node) if varies else self.constant(self.form(node))
         return self.known[node]
