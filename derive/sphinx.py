@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from derive.api import diff
+from derive.api import asks_for_a_value, diff, evaluate, taylor
 from derive.catalog.topics import is_name, show
 from derive.core.errors import DeriveError, did_you_mean
 from derive.records import Page
@@ -16,7 +16,7 @@ from derive.write import html, latex, terminal
 from derive.write.document import Document
 from derive.write.wording import LANGUAGES, language
 
-FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at", "upstream"), ("level", "lang")
+FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at", "upstream", "around"), ("level", "lang")
 _FAILED = "derive-failed"  # in a document's metadata, which parallel readers hand back
 
 
@@ -34,7 +34,7 @@ class _AnyOptions(dict[str, Any]):
 
 
 class Derive(SphinxDirective):
-    """Its argument or its content is a formula to differentiate, or a name from the catalog."""
+    """Its argument or its content is a formula to differentiate, expand or work out, or a name from the catalog."""
 
     optional_arguments, final_argument_whitespace, has_content = 1, True, True
     option_spec = _AnyOptions()
@@ -75,6 +75,11 @@ class Derive(SphinxDirective):
             return Page("", page.parts)  # the author's own heading stands above it
         wrt = [name.strip() for name in options["wrt"].split(";")] if "wrt" in options else None
         order = int(order) if (order := options.get("order", "1")).isdecimal() else order
+        if "around" in options:
+            order = order if "order" in options else 2
+            return taylor(source, wrt and wrt[0], order, around=options["around"], assume=options.get("assume"))
+        if not options.keys() & {"wrt", "order", "at", "upstream"} and asks_for_a_value(source, options.get("assume")):
+            return evaluate(source, assume=options.get("assume"))
         given = {name: options.get(name) for name in ("assume", "at", "upstream")}
         return diff(source, wrt, order, components=options.get("level", "").lower() == "components", **given)
 

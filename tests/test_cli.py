@@ -15,6 +15,8 @@ COMMANDS = {
     ("diff", "x^3", "--order", "2", "--at", "x=2"): "= 12",
     ("diff", "x^2", "--lang", "ko"): "거듭제곱의 미분법",
     ("diff", "x^T A x", "--wrt", "x", "--assume", "A: n x n", "--assume", "x: n"): "(A + Aᵀ)·x",
+    ("evaluate", r"\int_0^\infty e^{-a x} dx"): "The steps need a > 0.",
+    ("taylor", "log(x)", "--around", "1", "--order", "3", "--lang", "ko"): "(x − 1)³/3",
     ("entropy", "1/2", "1/4", "1/4"): "= 3/2",
     ("entropy", "1/2", "1/2", "--kl", "1/4", "3/4", "--unit", "nats"): "0.143841 nats",
     ("entropy", "a=50%", "b=25%", "c=25%", "--huffman"): "11",

@@ -196,7 +196,7 @@ def _by_cases(limit: Node, condition: Node, search: Search) -> Node | None:
     """Where the limit is finite on both sides of a condition, as that of σ(βx) is, none need be assumed."""
     if condition.op not in ("<", ">") or condition.args[0].op != "name" or search.depth > 1:
         return None
-    (name, edge), rows = condition.args, []
+    (name, edge), rows = condition.args, list[tuple[Node, Node]]()
     for test in (apply(sign, name, edge) for sign in (">", "<", "==")):
         case = replace(search, scope=search.scope.assuming(test), may_guess=True)
         there = limit.with_args([search.simplified(limit.args[0].replace({name: edge})), *limit.args[1:]])
@@ -210,6 +210,8 @@ def _by_cases(limit: Node, condition: Node, search: Search) -> Node | None:
             return None
         rows.append((value, test))
     whole = cases(*rows[:-1], (rows[-1][0], TRUE))
+    if not search.prover.equal(limit, whole):
+        return None
     forms = rows[0][0], *(apply(op, rows[1][0], rows[0][0]) for op in ("max", "min"))
     return next((form for form in forms if search.prover.equal(whole, form)), whole)
 

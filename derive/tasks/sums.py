@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from derive.calculus import cas
-from derive.calculus.polynomial import factored
+from derive.calculus.polynomial import expanded, factored
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, move_by
 from derive.core.alphabet import unused_stem
@@ -162,6 +162,9 @@ class _Sum:
         if shape == ONE and not is_infinite(self.last):
             yield from self._geometric(constant, rest, ratio)
             return
+        if ratios and coefficients(shape, k) and not is_infinite(self.last) and self.search.require("!=", ratio, 1):
+            low, high = (self.at(_antidifference(shape, ratio, k), end) for end in (self.first, self.last + 1))
+            yield Move(self.search.simplified(constant * scale * (high - low)), Phrase("summation by parts"))
         for rule in (*rules.POWER_SERIES, rules.EXPONENTIAL, rules.BINOMIAL):
             yield from self._by_series(rule, constant * scale, ratio, shape)
         if self.first == ZERO and shape == tidy(k / apply("factorial", k)):
@@ -201,6 +204,15 @@ class _Sum:
         else:
             return
         yield move_by(rule, self.search.simplified(scale * value))
+
+
+def _antidifference(polynomial: Node, ratio: Node, k: Node) -> Node:
+    """The G for which G(k + 1) - G(k) is p(k) rᵏ. Each summation by parts takes one more difference of p."""
+    parts: list[Node] = []
+    while polynomial != ZERO:
+        parts.append((-ratio) ** len(parts) / (ratio - 1) ** (len(parts) + 1) * polynomial)
+        polynomial = expanded(polynomial.replace({k: k + 1}) - polynomial)
+    return ratio**k * factored(trim(add(*parts)))
 
 
 def _base_to(power: Node, node: Node) -> Node | None:

@@ -1,7 +1,6 @@
 """Integrals, series and limits in numbers, for lines that have no proof. One that does not settle has no value."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 import mpmath
 from flint import arb
@@ -28,7 +27,7 @@ class _NoValue(Exception):
 def agree(left: Node, right: Node, scope: Scope) -> bool:
     """Whether they are equal at a few points, and have values at the same ones."""
     agreed = 0
-    for inputs in islice(_points(left + right, scope), 2 * POINTS):
+    for inputs in _varied(list(_points(left + right, scope)))[: 2 * POINTS]:
         with precision(BITS):
             point = Estimate({name: ball(value) for name, value in inputs.items()}, scope)
             a, b = point(left), point(right)
@@ -40,6 +39,12 @@ def agree(left: Node, right: Node, scope: Scope) -> bool:
         if agreed == POINTS or not inputs:
             return True
     return agreed >= ENOUGH
+
+
+def _varied(points: list[dict[Node, float]]) -> list[dict[Node, float]]:
+    """One with each pattern of signs comes first, since those decide whether an integral converges."""
+    firsts = {tuple(value > 0 for value in point.values()): point for point in reversed(points)}
+    return [*firsts.values(), *(point for point in points if point not in firsts.values())]
 
 
 def _points(node: Node, scope: Scope) -> Iterator[dict[Node, float]]:

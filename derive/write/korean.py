@@ -513,6 +513,7 @@ KOREAN = {
     "the probit integral": "프로빗 적분",
     "the integrand is odd": "피적분함수가 기함수",
     "a probability is the expectation of an indicator": "확률은 지시 함수의 기댓값",
+    "summation by parts": "부분합 공식",
     "Taylor's theorem": "테일러 정리",
     "The remainder is {} as {} → {}.": "나머지는 {1} → {2}일 때 {0}이다.",
     "The steps need {}.": "이 과정에 필요한 조건: {}.",

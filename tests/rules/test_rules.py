@@ -1,8 +1,10 @@
 """Every rule in the tables is held against SymPy, which has its own calculus."""
 
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
+import mpmath
 import pytest
 import sympy as sp
 
@@ -10,8 +12,8 @@ import derive
 from derive.calculus import push
 from derive.core.functions import FOREIGN
 from derive.core.symbolic import to_sympy
-from derive.core.tree import ONE, ZERO, add, apply, mul, number
-from derive.rules import algebra, calculus, tensors
+from derive.core.tree import ONE, ZERO, add, apply, mul, number, symbol
+from derive.rules import algebra, calculus, integrals, sums, tensors
 from derive.rules.rule import Rule, c, u, v
 
 
@@ -60,6 +62,26 @@ def holds(rule):
 def test_a_rule_holds_and_would_not_with_a_slip(rule):
     assert holds(rule)
     assert not holds(replace(rule, right=rule.right - 7))
+
+
+def in_numbers(side):
+    """By mpmath. An indefinite integral and its antiderivative are taken between two points."""
+    x, values = sp.Symbol("x", real=True), {"a": 1.5, "b": 1.25, "c": 2.5, "r": 0.4, "n": 5, "u": 0.3}
+    expr = to_sympy(side.replace({symbol(name): number(Fraction(str(value))) for name, value in values.items()}))
+    if isinstance(expr, sp.Integral | sp.Sum):
+        k, *ends = expr.limits[0]
+        body = sp.lambdify(k, expr.function.doit(), "mpmath")
+        ends = [mpmath.mpf(float(end)) for end in ends]
+        return mpmath.quad(body, ends) if isinstance(expr, sp.Integral) else mpmath.nsum(body, ends)
+    return float((expr.subs(x, 0.7) - expr.subs(x, 0.2) if expr.has(x) else expr).doit())
+
+
+@pytest.mark.parametrize("rule", rules_of(integrals) + rules_of(sums), ids=lambda rule: rule.name)
+def test_an_integral_or_a_sum_of_the_tables_holds(rule):
+    left = rule.left
+    if left.op == "integral" and not left.args[2:]:
+        left = apply("integral", *left.args, Fraction(1, 5), Fraction(7, 10))
+    assert in_numbers(left) == pytest.approx(in_numbers(rule.right), rel=1e-8)
 
 
 def test_a_wrong_rule_in_the_table_gives_no_derivation(monkeypatch):
