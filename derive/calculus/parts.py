@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
 from derive.calculus.cost import ink
@@ -23,12 +24,14 @@ from derive.core.tree import (
     factors,
     free_indices,
     index,
+    indices_of,
     is_index,
     name_of,
     reindex,
     scripts,
     size_of,
     symbol,
+    tensor_of,
 )
 from derive.records import Derivation, Step
 from derive.write.blocks import Chain, Line, Phrase
@@ -57,11 +60,21 @@ def with_parts_named(derivation: Derivation, style: Style = lambda name, body: n
         summed = {total.args[1] for line in lines for total in line.find(*BINDERS)}
         if sum(line.size for line in lines) > MAX_SEARCHED or not (body := _most_repeated(chains, summed)):
             break
+        if own := _own_name(derivation, body, summed):
+            derivation = _rewritten(derivation, partial(_shortened, name=own, form=_form(body, summed), summed=summed))
+            continue
         name = symbol(unused_stem(_stems(derivation, lines), *letters_for(body)))
         part = Part(_at(style(name, body), _letters(body, summed)), body)
         short = partial(_shortened, name=style(name, body), form=_form(body, summed), summed=summed)
         derivation = explained(_rewritten(derivation, short), part)
     return derivation
+
+
+def _own_name(derivation: Derivation, part: Node, summed: set[Node]) -> Node | None:
+    """The tensor that the author defined as this part."""
+    definitions, form = derivation.steps[-1].formula.scope.definitions, _form(part, summed)
+    alike = (name for name, body in definitions.items() if _form(body, summed) == form)
+    return next((tensor_of(k) for k in alike if list(indices_of(k)) == _letters(definitions[k], summed)), None)
 
 
 def explained(derivation: Whole, part: Part) -> Whole:
@@ -195,4 +208,5 @@ def _rewritten(derivation: Derivation, short: Callable[[Node], Node]) -> Derivat
         return replace(step, node=short(step.node), meaning=step.meaning or step.node, reason=step.reason.map(short))
 
     lemmas = tuple(_rewritten(lemma, short) for lemma in derivation.lemmas)
-    return replace(derivation, steps=tuple(map(shown, derivation.steps)), lemmas=lemmas)
+    steps = [next(alike) for _, alike in groupby(map(shown, derivation.steps), lambda step: step.node)]
+    return replace(derivation, steps=tuple(steps), lemmas=lemmas)

@@ -32,10 +32,20 @@ _ORDERS = {"succ": Structure.DEFINITE, "succeq": Structure.SEMIDEFINITE}
 _ENTRYWISE = replace(FUNCTION, is_entrywise=True)
 _PREDICATES = {
     "entrywise": re.compile(r"\b(is\s+|are\s+|acts\s+)?(applied\s+)?(element|entry|component|point)-?wise\b"),
+    "scalar": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(real\s+)?(scalar|number)s?\b(?![\s-]*(valued|function))"),
+    "any_function": re.compile(
+        r"(?<=[^:\s])\s+(is\s+|are\s+)?(an?\s+)?((smooth|differentiable|scalar|any)\s+)*functions?\b"
+    ),
     "one_hot": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(one-?hot(\s+vectors?)?|probability\s+vectors?)\b"),
 }
-_AS_READ = re.compile(r"(\\sigma|σ|sigma)\s+(is\s+)?(the\s+)?(logistic\s+)?(sigmoid|logistic)(\s+function)?\b")
-_GIVES_KINDS = re.compile(rf":|wise\b|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
+# These say what is taken for granted anyway: an inverse that is written exists, and only the variable varies.
+_AS_READ = re.compile(
+    r"(\\sigma|σ|sigma)\s+(is\s+)?(the\s+)?(logistic\s+)?(sigmoid|logistic)(\s+function)?\b"
+    r"|[^\s,;]+\s+((has|is|of)\s+)?(full[ -]((column|row)[ -])?rank|known|fixed|(a\s+)?constant)\s*(?=$|[,;])"
+)
+_GIVES_KINDS = re.compile(
+    rf":|(wise|scalars?|numbers?|functions?)\b|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b"
+)
 
 
 def gives_kinds(source: str) -> bool:
@@ -152,8 +162,8 @@ def _kind(parser: Parser) -> Kind | None:
         return FUNCTION
     if parser.at(":") and _is_reals(parser.peek(1)) and parser.peek(2).kind in ("^", "to", "-"):
         return _signature(parser)
-    if parser.take("entrywise"):
-        return _ENTRYWISE
+    if predicate := parser.take("entrywise", "scalar", "any_function"):
+        return {"entrywise": _ENTRYWISE, "scalar": Kind(), "any_function": FUNCTION}[predicate.kind]
     if order := parser.take(*_ORDERS):
         is_zero = parser.next().text == "0"
         return Kind(None, (_ORDERS[order.kind],)) if is_zero else None

@@ -119,8 +119,9 @@ def _alike_sums(line: Node) -> Iterator[Route]:
     for part in line.find("add"):
         totals = [term for term in map(unsigned, part.args) if term.op == "sum"]
         for first, second in combinations(totals[:4], 2):
-            if first != second and first.size == second.size and tensors(first) == tensors(second):
-                yield [Move(tidy(substituted(line, {second: first})), Phrase("the sums differ only in their letters"))]
+            is_alike = first != second and first.size == second.size and tensors(first) == tensors(second)
+            for same in (first, -first) if is_alike else ():
+                yield [Move(tidy(substituted(line, {second: same})), Phrase("the sums differ only in their letters"))]
 
 
 def _can_sift(line: Node) -> bool:

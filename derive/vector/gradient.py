@@ -151,7 +151,8 @@ class Gradients:
             product = change if array.op == "identity" else self.algebra.transposed(array) @ change
             collected = apply("trace", product) if self.shape(x).rank == 2 else product
             reason = Phrase("the trace is cyclic" if self.shape(x).rank == 2 else "a scalar is its own transpose")
-            differential.then(self.algebra.shaped(_times(scale, collected), self.shape(ONE)), reason)
+            if differential.line.find("trace") != [collected]:  # or else only a scalar would move
+                differential.then(self.algebra.shaped(_times(scale, collected), self.shape(ONE)), reason)
         self.lemmas.append(differential.finish())
         work.then(*self._projected(gradient, x, Phrase("read off the differential")))
         self.shorten(work)

@@ -30,6 +30,7 @@ class Algebra:
 
     def __init__(self, shape: Shapes, scope: Scope) -> None:
         self.shape, self.scope = shape, scope
+        self.symmetric: set[Node] = set()  # defined matrices that are so by their definitions
         self._known: dict[Node, Node] = {}
         self._spellings: dict[Hashable, Node] = {}  # xᵀy is yᵀx, and keeps the spelling that was met first
 
@@ -108,7 +109,10 @@ class Algebra:
     # Transposes and inverses
 
     def has(self, node: Node, structure: Structure) -> bool:
-        return is_symbol(node) and self.shape(node).rank == 2 and self.scope.kind(tensor_of(node)).has(structure)
+        if not is_symbol(node) or self.shape(node).rank < 2:
+            return False
+        is_derived = structure is Structure.SYMMETRIC and tensor_of(node) in self.symmetric
+        return is_derived or self.scope.kind(tensor_of(node)).has(structure)
 
     def is_symmetric(self, node: Node) -> bool:
         if not self.shape(node).rank or self.has(node, Structure.SYMMETRIC) or node.op in ("identity", "diag"):

@@ -56,7 +56,11 @@ class Problem:
         self.scope = Labels(System(as_written)).formula.scope
         bodies = {name: elaborated(body) for name, body in self.scope.definitions.items()}
         self.bodies = {name: self._sized(body) for name, body in bodies.items()}  # with nothing tidied
-        self.definitions = {name: self.algebra(body) for name, body in self.bodies.items()}
+        self.definitions: dict[Node, Node] = {}
+        for name, body in self.bodies.items():
+            self.definitions[name] = self.algebra(body)
+            if self.shape(body).rank == 2 and self.algebra.is_symmetric(self.definitions[name]):
+                self.algebra.symmetric.add(tensor_of(name))
         self.subject = next(name for name in bodies if tensor_of(name) == tensor_of(components.subject))
         self.written = {self.algebra(self._sized(part)): book for part, book in elaborated.written.items()}
         self.written |= {self.definitions[name]: book for name, book in self.scope.definitions.items()}
