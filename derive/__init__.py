@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from derive.api import diff, evaluate, parse, solve, taylor
+    from derive.api import diff, evaluate, parse, prove, solve, taylor
     from derive.catalog.backprop import backprop
     from derive.catalog.huffman import huffman
     from derive.catalog.information import cross_entropy, entropy, kl_divergence
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command starts fast
 _HOMES = {
-    "api": ("diff", "evaluate", "parse", "solve", "taylor"),
+    "api": ("diff", "evaluate", "parse", "prove", "solve", "taylor"),
     "catalog.huffman": ("huffman",),
     "catalog.information": ("cross_entropy", "entropy", "kl_divergence"),
     "catalog.backprop": ("backprop",),
@@ -41,6 +41,7 @@ __all__ = [
     "huffman",
     "kl_divergence",
     "parse",
+    "prove",
     "show",
     "sigmoid",
     "softplus",

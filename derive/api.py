@@ -16,6 +16,7 @@ from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, MAX_ORDER, DeriveError, no_variable, which_variable
 from derive.core.tree import Name, Node, symbol
 from derive.read import stored
+from derive.read.claim import read_claim
 from derive.read.dependence import check_dependence
 from derive.read.question import question_in
 from derive.read.source import read
@@ -185,6 +186,22 @@ def solve(source: Any, unknown: Any = None, *, assume: str | None = None) -> Der
     from derive.tasks.solving import strategy  # it loads SymPy
 
     return strategy.solve(read_question(source, unknown, assume, VOCABULARY))
+
+
+@guarded
+def prove(claim: str, *, assume: str | None = None) -> Derivation:
+    """The steps from one side of `claim` to the other. It is an equation, an inequality or ⪰, after any definitions.
+
+    A claim that is false, or for which no proof is found, is a DeriveError that says which.
+
+    >>> prove("log(sigmoid(x)) = -log(1 + e^-x)").steps[0].rule
+    'definition of the sigmoid'
+    """
+    from derive.tasks.proof.claim import proof_of
+
+    with allowance(MAX_EFFORT):
+        return proof_of(read_claim(claim, assume, VOCABULARY))
+    raise DeriveError("could not prove the claim within the limit on work; try it in smaller steps")
 
 
 @guarded

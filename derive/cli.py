@@ -77,6 +77,10 @@ def _parser() -> argparse.ArgumentParser:
     taylor.add_argument("--around", default="0", metavar="A", help="a number or a name; by default, 0")
     _output_options(taylor)
 
+    prove = command("prove", _prove, "prove an equation or an inequality, or give a counterexample")
+    _formula_options(prove, wrt=False)
+    _output_options(prove)
+
     show = command("show", _show, "show a derivation from the catalog, or list them")
     show.add_argument("name", nargs="?", help="a topic or a function, such as gibbs or mish")
     show.add_argument("sizes", nargs="*", type=int, help="for mlp: the sizes of the layers")
@@ -165,6 +169,11 @@ def _evaluate(args: Arguments) -> None:
 def _solve(args: Arguments) -> None:
     formula, assume = _source(args)
     _emit(derive.solve(formula, args.unknown, assume=assume), args)
+
+
+def _prove(args: Arguments) -> None:
+    claim, assume = _source(args)
+    _emit(derive.prove(str(claim), assume=assume), args)
 
 
 def _taylor(args: Arguments) -> None:

@@ -7,7 +7,6 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy, trim, unsigned
 from derive.calculus.work import substituted
 from derive.core.affine import length
-from derive.core.scope import Scope
 from derive.core.tree import Binder, Node, add, free_indices, is_index, mul, size_of, terms
 
 
@@ -85,8 +84,3 @@ def without_constants(total: Node) -> Node:
         return outside.times(with_body(total, inside.node())).node()
     count = tidy(bounds[1] - bounds[0] + 1) if bounds else length(size_of(index)) if is_index(index) else None
     return Product.of(mul(count, outside.node())).node() if count else total
-
-
-def by_assumption(line: Node, scope: Scope) -> Node:
-    """`line` with the value of each sum that an assumption gives."""
-    return substituted(line, {c.args[0]: c.args[1] for c in scope.conditions if c.op == "==" and c.args[0].op == "sum"})

@@ -1,18 +1,21 @@
 """Information and entropy for any number of outcomes."""
 
+from itertools import pairwise
+
 from derive.api import parse
 from derive.calculus import sums
 from derive.calculus.algebra import joined_logarithms
-from derive.calculus.polynomial import expanded
-from derive.calculus.tidy import tidy
 from derive.calculus.work import Work, substituted
 from derive.catalog import information
 from derive.catalog.huffman import huffman
 from derive.catalog.information import CROSS_ENTROPY, DIVERGENCE, ENTROPY, measure, p, p_i, q, q_i
 from derive.core.scope import Scope
-from derive.core.tree import Node, apply, symbol
+from derive.core.tree import ZERO, Node, apply, symbol
+from derive.read.claim import Claim
 from derive.records import Formula, Parts
-from derive.rules.algebra import LOGARITHMS, TANGENT_OF_LOG
+from derive.rules.algebra import LOGARITHMS
+from derive.tasks.proof.claim import proof_of
+from derive.verify.prover import Prover
 from derive.write.blocks import Phrase
 
 EXAMPLE, OTHER = ("1/2", "1/4", "1/4"), ("1/4", "1/4", "1/2")
@@ -91,18 +94,10 @@ def kl_divergence() -> Parts:
 
 
 def gibbs() -> Parts:
-    work = _excess(f"p_i > 0, q_i > 0, {_sum('p_i')} = 1, {_sum('q_i')} = 1")
-    work.then(-sums.with_body(work.line, joined_logarithms(tidy(-work.line.args[0]))), Phrase("log of a quotient"))
-    before = work.line
-    bound = {part: TANGENT_OF_LOG.result(found) for part in before.walk() for found in TANGENT_OF_LOG.matches(part)}
-    tangent = apply("<=", TANGENT_OF_LOG.left, TANGENT_OF_LOG.right)
-    work.then(before.replace(bound), Phrase("since {}", tangent), relation=">=")
-    tight = work.prover.at_least(before, work.line)
-    multiplied = sums.each_sum(work.line, lambda total: sums.with_body(total, expanded(total.args[0])))
-    work.then(multiplied, Phrase("multiply out"))
-    work.then(tidy(sums.each_sum(work.line, sums.separated)), Phrase("split the sum"))
-    work.then(sums.by_assumption(work.line, work.scope), Phrase("each distribution sums to 1"))
-    work.then(tidy(work.line), Phrase("simplify"))
+    formula = _excess(f"p_i > 0, q_i > 0, {_sum('p_i')} = 1, {_sum('q_i')} = 1").formula
+    proof = proof_of(Claim(formula, (CROSS_ENTROPY - _SELF, ZERO), (">=",)))
+    before, after = next((a.node, b.node) for a, b in pairwise(proof.steps) if b.relation == ">=")
+    tight = Prover(formula.scope).at_least(before, after)
     claim = apply(">=", CROSS_ENTROPY, _SELF)
     opening = Phrase("No code beats the one made for the true distribution: {}. We work in nats.", claim)
     closing = Phrase(
@@ -112,4 +107,4 @@ def gibbs() -> Parts:
         information.i,
         parse("log 2").subject,
     )
-    return (opening, work.finish(), closing)
+    return (opening, proof, closing)

@@ -51,8 +51,6 @@ LOGARITHMS = (
 )
 
 TANGENT_OF_LOG = Rule("the logarithm lies below its tangent", log(u), u - 1, relation="<=")
-QUOTIENT_OF_EXPONENTIALS = Rule("quotient of exponentials", exp(u) / exp(v), exp(u - v))
-DIVIDE_THROUGH = Rule("divide through by the numerator", u / (u + v), 1 / (1 + v / u))
 
 ROOT_OF_SQUARE = Rule("root of a square", sqrt(u**2), absolute(u))
 SOFTPLUS = Rule("definition of softplus", log(1 + exp(u)), softplus(u))

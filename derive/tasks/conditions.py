@@ -102,14 +102,14 @@ def _plain(condition: Node, scope: Scope) -> Node:
     if op == ">" and all(base.op == "name" for base in unknown):  # of the ways for ab > 0 or σ² > 0, the usual one
         return apply(">", base, 0)
     if op == "!=" or (not others and power % 2 == 0 and op == ">"):
-        return _solved(base, "!=")
-    return condition if others or power % 2 != 1 else _solved(base, op)
+        return solved(base, "!=")
+    return condition if others or power % 2 != 1 else solved(base, op)
 
 
-def _solved(gap: Node, op: str) -> Node:
+def solved(gap: Node, op: str) -> Node:
     """gap < 0 or the like, with a name alone on the left if it can be."""
     if gap.op == "log":
-        return _solved(gap.args[0] - ONE, op)
+        return solved(gap.args[0] - ONE, op)
     prover = Prover()
     for name in free_names(gap):
         at_zero, at_one = (tidy(gap.replace({name: value})) for value in (ZERO, ONE))

@@ -59,6 +59,8 @@ class Phrase:
 
 def listed(terms: Sequence[Insert]) -> Phrase:
     """a, b and c"""
+    if len(terms) == 1 and isinstance(terms[0], Phrase):
+        return terms[0]
     commas = Phrase(", ".join(["{}"] * (len(terms) - 1)), *terms[:-1])
     return Phrase("{} and {}", commas, terms[-1]) if len(terms) > 1 else Phrase("{}", *terms)
 

@@ -5,16 +5,19 @@ from fractions import Fraction
 from functools import partial
 
 import mpmath
+import numpy as np
 import pytest
 import sympy as sp
+from claims import Model
 
 import derive
 from derive.calculus import push
 from derive.core.functions import FOREIGN
 from derive.core.symbolic import to_sympy
-from derive.core.tree import ONE, ZERO, add, apply, mul, number, symbol
-from derive.rules import algebra, calculus, integrals, sums, tensors
-from derive.rules.rule import Rule, c, u, v
+from derive.core.tree import ONE, ZERO, Name, Node, add, apply, mul, number, symbol
+from derive.read.claim import read_claim
+from derive.rules import algebra, calculus, identities, integrals, linear_algebra, probability, sums, tensors
+from derive.rules.rule import Rule, c, u, v, x
 
 
 def rules_of(module):
@@ -54,14 +57,20 @@ def holds(rule):
         gap = without_indices(rule.right - rule.left, {tensors.i: 0, tensors.j: j})
         gap = gap.replace({name: derive.parse(text).subject for name, text in parts.items()})
         value = complex(to_sympy(gap).doit().subs(sp.Symbol("x", real=True), sp.Rational(2, 3)).evalf(30))
-        results.append(abs(value) < 1e-20 if rule.relation == "==" else value.real >= 0)
+        results.append(
+            abs(value) < 1e-20 if rule.relation == "==" else value.real * (1 if rule.relation == "<=" else -1) >= 0
+        )
     return all(results)
 
 
-@pytest.mark.parametrize("rule", rules_of(calculus) + rules_of(algebra) + rules_of(tensors), ids=lambda rule: rule.name)
+@pytest.mark.parametrize(
+    "rule",
+    rules_of(calculus) + rules_of(algebra) + rules_of(tensors) + rules_of(identities),
+    ids=lambda rule: rule.name,
+)
 def test_a_rule_holds_and_would_not_with_a_slip(rule):
     assert holds(rule)
-    assert not holds(replace(rule, right=rule.right - 7))
+    assert not holds(replace(rule, right=rule.right + (7 if rule.relation == ">=" else -7)))
 
 
 def in_numbers(side):
@@ -91,3 +100,45 @@ def test_a_wrong_rule_in_the_table_gives_no_derivation(monkeypatch):
     monkeypatch.setattr(push, "DERIVATIVES", planted)
     with pytest.raises(derive.DeriveError, match=r"quotient rule.*could not be verified"):
         derive.diff("x/(1 + x^2)")
+
+
+# The rules of probability and of linear algebra are held against tables and matrices of numbers.
+CLAIM = read_claim(r"p_\theta(x, y | z) = 1")
+MODEL = Model(CLAIM, CLAIM.formula.scope, 0)
+VARIABLES = dict(zip((probability.X, probability.Y, probability.Z), map(symbol, "xyz")))
+
+
+def in_matrices(node):
+    if node.op == "name":
+        return Node("name", value=Name(node.value.stem, font="mathbf"))
+    args = list(map(in_matrices, node.args))
+    return mul(*args) if node.op == "matmul" else args[0] ** -1 if node.op == "inv" else node.with_args(args)
+
+
+def agree(left, right):
+    return np.allclose(MODEL(left), MODEL(right), rtol=1e-4)
+
+
+@pytest.mark.parametrize("rule", rules_of(linear_algebra), ids=lambda rule: rule.name)
+def test_a_rule_of_matrices_holds_and_would_not_with_a_slip(rule):
+    left, right = in_matrices(rule.left), in_matrices(rule.right)
+    assert agree(left, right)
+    assert not agree(left, 2 * right)
+
+
+@pytest.mark.parametrize("rule", rules_of(probability), ids=lambda rule: rule.name)
+def test_a_rule_of_probability_holds_and_would_not_with_a_slip(rule):
+    parts = {**VARIABLES, u: CLAIM.sides[0], x: symbol("theta")}
+    left, right = rule.left.replace(parts), rule.right.replace(parts)
+    assert agree(left, right)
+    assert not agree(left, 2 * right)
+
+
+@pytest.mark.parametrize(
+    "rule", [probability.CONDITIONAL, probability.PRODUCT, probability.BAYES], ids=lambda rule: rule.name
+)
+def test_each_way_to_share_out_the_variables_holds(rule):
+    laws = [read_claim(f"{law} = p(x | y)").sides[0] for law in ("p(x, y, z)", "p(x, y | z)", "p(x | y, z)")]
+    pairs = [(law, rule.result(bindings)) for law in laws for bindings in rule.matches(law)]
+    assert len(pairs) >= 4
+    assert all(agree(*pair) for pair in pairs)

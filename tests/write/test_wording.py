@@ -7,7 +7,7 @@ from pathlib import Path
 import derive
 from derive.catalog.topics import TOPICS, contents, handout
 from derive.codegen.explain import explain
-from derive.rules import algebra, calculus, integrals, matrices, sums
+from derive.rules import algebra, calculus, identities, integrals, linear_algebra, matrices, probability, sums
 from derive.rules.rule import Rule
 from derive.write.blocks import Phrase
 from derive.write.korean import KOREAN
@@ -55,11 +55,14 @@ def phrases_in_use(monkeypatch):
 def test_the_table_is_complete(monkeypatch):
     groups = [
         value if isinstance(value, tuple) else (value,)
-        for m in (algebra, calculus, integrals, matrices, sums)
+        for m in (algebra, identities, linear_algebra, probability, calculus, integrals, matrices, sums)
         for value in vars(m).values()
     ]
     tabled = [rule for group in groups for rule in group if isinstance(rule, Rule)]
-    rules = [*(rule.name for rule in tabled), *(term.words for rule in tabled for term in rule.terms)]
+    rules = [
+        *(rule.name for rule in tabled),
+        *(term.words for rule in tabled for term in rule.terms if isinstance(term, Phrase)),
+    ]
     titles = [title for title, _ in TOPICS.values()]
     english = {*phrases_in_source(), *phrases_in_use(monkeypatch), *rules, *titles}
     assert sorted(words for words in english - set(KOREAN) if re.search("[a-z]", words)) == []

@@ -1,0 +1,31 @@
+"""Identities of matrices, in the algebra of `tensor.algebra`.
+
+U and V stand for any arrays, u for a vector, M for a matrix, and P and Q for square ones.
+"""
+
+from derive.core.tree import symbol
+from derive.rules.matrices import U, V, det, inv, norm, trace
+from derive.rules.rule import Rule, u
+
+P, Q, M = map(symbol, "PQM")
+SQUARE, VECTORS, MATRICES = (P, Q), (u,), (M,)
+
+TRANSPOSES = (
+    Rule("transpose of a product", (U @ V).T, V.T @ U.T),
+    Rule("transpose of a sum", (U + V).T, U.T + V.T),
+    Rule("transpose of an inverse", inv(P).T, inv(P.T)),
+)
+
+IDENTITIES = (
+    Rule("inverse of a product", inv(P @ Q), inv(Q) @ inv(P)),
+    Rule("inverse of an inverse", inv(inv(P)), P),
+    Rule("determinant of a product", det(P @ Q), det(P) * det(Q)),
+    Rule("determinant of an inverse", det(inv(P)), 1 / det(P)),
+    Rule("a transpose has the same determinant", det(P.T), det(P)),
+    Rule("a transpose has the same trace", trace(P.T), trace(P)),
+    Rule("the trace is linear", trace(P + Q), trace(P) + trace(Q)),
+    Rule("definition of the norm", norm(u) ** 2, u.T @ u),
+    Rule("definition of the norm", norm(M) ** 2, trace(M.T @ M)),
+)
+
+CYCLIC = Rule("the trace is cyclic", trace(U @ V), trace(V @ U))

@@ -1,0 +1,1 @@
+"""Proofs: a search from both sides of a claim, whose every line the checker proves."""

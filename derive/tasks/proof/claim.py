@@ -1,0 +1,138 @@
+"""From a claim to its proof, or to the reason that there is none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from derive.calculus.slips import MAX_NAMES, Change, Mend, cross_terms, gentle_changes, other_changes
+from derive.calculus.tidy import negated, trim
+from derive.calculus.work import Work
+from derive.core.chance import ABSTRACT
+from derive.core.effort import allowance, spend
+from derive.core.errors import DeriveError
+from derive.core.functions import MATRIX_OPS
+from derive.core.tree import COMPARISONS, ZERO, Node, add, apply, scripts
+from derive.read.claim import Claim
+from derive.records import Derivation
+from derive.tasks.proof.keys import spelling
+from derive.tasks.proof.scalars import Scalars
+from derive.tasks.proof.search import TURNED, Search, Setting
+from derive.tasks.proof.worked import needs_working_out, worked_sides
+from derive.tensor.indexing import has_matrices
+from derive.verify.joint import is_lettered
+from derive.write import terminal
+from derive.write.blocks import Phrase
+from derive.write.plain import RELATIONS
+
+SEARCH_EFFORT, MEND_EFFORT = 140_000, 60_000
+LONGEST_MENDED = 80
+_LIKELIEST = {
+    change: k for k, change in enumerate([Change.SIGN, Change.NUMBER, Change.EXTRA, Change.POWER, Change.FACTOR])
+}
+_SIGNS = {"succeq": ">=", "preceq": "<="}  # among numbers
+
+
+def proof_of(claim: Claim) -> Derivation:
+    if any(map(needs_working_out, claim.sides)) and len(claim.sides) == 2 and (worked := worked_sides(claim)):
+        return worked.joined(_chain(worked.claim, may_turn=False))
+    return _chain(claim, may_turn=len(claim.sides) == 2)
+
+
+def _chain(claim: Claim, may_turn: bool) -> Derivation:
+    setting = _setting(claim)
+    setting.may_turn = may_turn and setting.may_turn
+    links = list(zip(setting.sides, setting.relations, setting.sides[1:]))
+    for link in links:
+        _refute(setting, *link)
+    first, *others = (_proof(setting, *link, is_alone=len(links) == 1) for link in links)
+    first.steps += [step for work in others for step in work.steps]
+    proof, (left, relation, right) = setting.presented(first), links[0]
+    if first.left in (left, right):
+        return proof
+    if relation not in COMPARISONS:  # that the difference is semidefinite is what ⪰ means
+        return proof
+    conclusion = Phrase("So {}.", apply(relation, setting.shown(left), setting.shown(right)))
+    return replace(proof, notes=(conclusion, *proof.notes))
+
+
+def _setting(claim: Claim) -> Setting:
+    if _is_of_arrays(claim):
+        from derive.tasks.proof.arrays import Arrays  # it loads NumPy
+
+        return Arrays(claim)
+    return Scalars(replace(claim, relations=tuple(_SIGNS.get(sign, sign) for sign in claim.relations)))
+
+
+def _is_of_arrays(claim: Claim) -> bool:
+    """A bold outcome of a distribution, or a bold parameter, is a name like any other."""
+    formula = claim.formula
+    whole = formula.scope.inline(formula.subject)
+    variables = [slope.args[1] for slope in whole.find("diff")]
+    entries = [name for name in whole.find("name") if is_lettered(name)]
+    if any(
+        x.op == "name" and not scripts(x) and x.value.stem == name.value.stem for x in variables for name in entries
+    ):
+        raise DeriveError("a derivative is by a vector whose entries are written out; take it by one entry, as in w_j")
+    return (has_matrices(formula) and not whole.find(*ABSTRACT)) or bool(whole.find(*MATRIX_OPS))
+
+
+def _searched(setting: Setting, left: Node, relation: str, right: Node, effort: float) -> Search:
+    search = Search(setting, left, relation, right)
+    with allowance(effort):
+        search.run()
+    return search
+
+
+def _proof(setting: Setting, left: Node, relation: str, right: Node, is_alone: bool) -> Work:
+    """An inequality that leads nowhere as it stands may do so with all its terms on one side."""
+    may_subtract = is_alone and relation != "==" and ZERO not in (left, right)
+    search = _searched(setting, left, relation, right, SEARCH_EFFORT / (1 + may_subtract))
+    if not search.best and may_subtract and not search.citation:
+        larger, sign, smaller = (left, relation, right) if relation[0] in ">s" else (right, TURNED[relation], left)
+        search = _searched(setting, add(larger, negated(smaller)), sign, ZERO, SEARCH_EFFORT)
+    if search.best:
+        return search.best
+    work = setting.work(left)
+    if work.attempt(setting.by_convexity(left, relation, right)):
+        return work
+    work = setting.work(search.sides[0].root)
+    if work.attempt(search.citation):
+        return work
+    is_borne_out = setting.may_hold(left, relation, right)
+    evidence = "though it held at every point that was tried" if is_borne_out else "nor could it be tested"
+    raise DeriveError(f"could not prove the claim: no chain of known steps joins its sides, {evidence}")
+
+
+def _refute(setting: Setting, left: Node, relation: str, right: Node) -> None:
+    if found := setting.counterexample(left, relation, right):
+        said = terminal.text(found, setting.formula.notation)
+        mend = _mend(setting, left, relation, right)
+        raise DeriveError(f"the claim is false: {said}" + (f". It may be meant as {mend}" if mend else ""))
+
+
+def _mend(setting: Setting, left: Node, relation: str, right: Node) -> str | None:
+    """The smallest change after which no counterexample is found."""
+    with allowance(MEND_EFFORT):
+        for before, sign, after in _variants(left, relation, right):
+            if setting.may_hold(before, sign, after) and spelling(setting.shown(before)) != spelling(after):
+                first, last = (setting.formula.spelled(setting.shown(side))["text"] for side in (before, after))
+                return f"{first} {RELATIONS[sign]} {last}"
+    return None
+
+
+def _variants(left: Node, relation: str, right: Node) -> Iterator[tuple[Node, str, Node]]:
+    """A bound can always be made true by slackening it, so only its direction is changed."""
+    if relation != "==":
+        yield left, TURNED[relation], right
+        return
+    names = (left + right).find("name")[:MAX_NAMES]
+    found = [(mend.change, left, mend.node) for mend in (*_slips(right, names), *cross_terms(right, left))]
+    found += [(mend.change, mend.node, right) for mend in _slips(left, names)]
+    for _, before, after in sorted(found, key=lambda each: _LIKELIEST.get(each[0], len(_LIKELIEST))):
+        yield before, relation, after
+
+
+def _slips(side: Node, names: list[Node]) -> Iterator[Mend]:
+    for mend in chain(gentle_changes(side, 1), other_changes(side, names, [])) if side.size <= LONGEST_MENDED else ():
+        spend(side.size / 4)
+        yield replace(mend, node=trim(mend.node))
