@@ -218,9 +218,7 @@ def _heads(parser: Parser) -> Iterator[tuple[int, Head]]:
 
 
 def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
-    context = parser.context
-    while head and _head(parser):  # y = f(x) = ...
-        pass
+    others = list(iter(lambda: _head(parser), None)) if head else []  # y = f(x) = ..., or h_0 = c_0 = 0
     node = check_size(parser.expression())
     end_statement(parser)
     if node.op == "tuple" or any(a.op == "tuple" for part in node.walk() if part.op not in _LISTS for a in part.args):
@@ -229,7 +227,15 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
         raise parser.error("this derivative is incomplete", start)
     if not head:
         return node
-    name, parameters = head
+    for other, parameters in others:
+        is_used = sum(use.name == other for use in parser.usage.uses.values()) > 1
+        if not parameters and (is_used or not node.find("name")):
+            _define(parser, start, (other, ()), node)
+    return _define(parser, start, head, node)
+
+
+def _define(parser: Parser, start: Token, head: Head, node: Node) -> Node:
+    context, (name, parameters) = parser.context, head
     if context.names.get(name) in context.definitions:
         raise parser.error(f"{name} is defined twice", start)
     with parser.inside(start):

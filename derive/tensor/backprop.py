@@ -11,8 +11,9 @@ from derive.calculus.outline import outlined
 from derive.calculus.parts import Part, explained, with_parts_named
 from derive.calculus.prepare import work_out
 from derive.calculus.sums import with_body
-from derive.calculus.tidy import trim
+from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, Work, substituted
+from derive.core.brackets import as_facts, bracket, without_needless
 from derive.core.errors import DeriveError
 from derive.core.functions import SWITCHES, is_scalar
 from derive.core.stopped import frozen, moves_with
@@ -23,6 +24,7 @@ from derive.core.tree import (
     Node,
     add,
     apply,
+    both,
     derivative,
     entries,
     free_indices,
@@ -30,6 +32,7 @@ from derive.core.tree import (
     is_index,
     is_symbol,
     reindex,
+    symbol,
     tensor_of,
     terms,
 )
@@ -105,8 +108,23 @@ class Backward:
         final = self._in_full(final) if is_entry(wrt, target) or not self.setting.is_named else final
         lemmas, self._unshown = self._unshown, []
         forms = Forms.NONE if is_entry(wrt, target) else self.forms
-        found = self.present(final, lemmas, self.gradients, forms)
+        found = self._in_the_interior(self.present(final, lemmas, self.gradients, forms))
         return self._with_abbreviations(found, [*lemmas, final])
+
+    def _in_the_interior(self, found: Gradient) -> Gradient:
+        """An assumption such as 1 < k < n settles brackets. Code still gives every entry."""
+        last, letters = found.steps[-1], {symbol(k.value.stem): k for k in found.axes}
+        stated = [c for c in self.formula.scope.conditions if as_facts(c.replace(letters)) and c.op != "=="]
+        if not stated or not last.node.find("cases"):
+            return found
+        inside, whole = both(*stated).replace(letters), last.meaning or last.node
+        lines = [tidy(without_needless(line, as_facts(inside) or ())) for line in (last.node, whole)]
+        is_fewer = len(lines[0].find("cases")) < len(last.node.find("cases"))
+        if not (is_fewer and (verdict := self.checker.check(bracket(inside) * whole, bracket(inside) * lines[1]))):
+            return found
+        reason = Phrase("since {}", listed(stated))
+        step = replace(last, node=lines[0], meaning=whole, reason=reason, verdict=verdict, rules=(), minor=False)
+        return replace(found, steps=(*found.steps, step))
 
     def _with_abbreviations(self, found: Gradient, chains: list[Derivation]) -> Gradient:
         """Each is explained once, in the letters of its first use."""
