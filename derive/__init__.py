@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from derive.core.symbolic import sigmoid, softplus
     from derive.notes.files import check
     from derive.records import Derivation, Formula, Page, Step
+    from derive.verbs import ask
 
 # Loaded on first use, so that the command starts fast
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "core.symbolic": ("sigmoid", "softplus"),
     "notes.files": ("check",),
     "records": ("Derivation", "Formula", "Page", "Step"),
+    "verbs": ("ask",),
 }
 __all__ = [
     "Derivation",
@@ -32,6 +34,7 @@ __all__ = [
     "Formula",
     "Page",
     "Step",
+    "ask",
     "backprop",
     "check",
     "cross_entropy",

@@ -142,12 +142,6 @@ def evaluate(source: Any, *, assume: str | None = None) -> Derivation:
     raise DeriveError("no closed form was found within the limit on work; try the formula's parts one at a time")
 
 
-def asks_for_a_value(source: Any, assume: str | None = None) -> bool:
-    """Whether `source` has an integral, a limit, an expectation or the like, which only `evaluate` can take."""
-    formula = read(source, assume, (), VOCABULARY)
-    return any(part.op not in ("density", "distribution") for part in abstract_parts(formula.subject, formula.scope))
-
-
 @guarded
 def taylor(source: Any, wrt: Any = None, order: int = 2, *, around: Any = 0, assume: str | None = None) -> Derivation:
     """The Taylor polynomial of `source` in `wrt`, about a number or a name. In a vector, `order` is at most 2.

@@ -35,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     # To argparse, "-x^2" is an option. With a space in front it is a value.
     words = [" " + word if re.match(r"-(?![ho]$|-[a-z]|-?$)", word) else word for word in argv or sys.argv[1:]]
+    if words and not re.fullmatch(r"-.*|[a-z]{3,}", words[0]):  # a word is a command, if a misspelt one
+        words.insert(0, "ask")
     args = _parser().parse_args(words)
     try:
         return args.run(args) or 0
@@ -54,6 +56,10 @@ def _parser() -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary)
         own.set_defaults(run=run)
         return own
+
+    ask = command("ask", _ask, "do what the notation asks for; `derive QUESTION` is short for this")
+    _formula_options(ask)
+    _output_options(ask)
 
     diff = command("diff", _diff, "differentiate a formula, step by step")
     _formula_options(diff)
@@ -153,6 +159,11 @@ def _standard_input() -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise DeriveError(f"standard input is not UTF-8, at byte {error.start}") from None
+
+
+def _ask(args: Arguments) -> None:
+    question, assume = _source(args)
+    _emit(derive.ask(question, args.wrt, assume=assume), args)
 
 
 def _diff(args: Arguments) -> None:

@@ -8,10 +8,11 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from derive.api import asks_for_a_value, diff, evaluate, taylor
+from derive.api import diff, taylor
 from derive.catalog.topics import is_name, show
 from derive.core.errors import DeriveError, did_you_mean
 from derive.records import Page
+from derive.verbs import ask
 from derive.write import html, latex, terminal
 from derive.write.document import Document
 from derive.write.wording import LANGUAGES, language
@@ -78,8 +79,8 @@ class Derive(SphinxDirective):
         if "around" in options:
             order = order if "order" in options else 2
             return taylor(source, wrt and wrt[0], order, around=options["around"], assume=options.get("assume"))
-        if not options.keys() & {"wrt", "order", "at", "upstream"} and asks_for_a_value(source, options.get("assume")):
-            return evaluate(source, assume=options.get("assume"))
+        if not options.keys() & {"order", "at", "upstream"} and options.get("level", "").lower() != "components":
+            return ask(source, wrt, assume=options.get("assume"))
         given = {name: options.get(name) for name in ("assume", "at", "upstream")}
         return diff(source, wrt, order, components=options.get("level", "").lower() == "components", **given)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from derive import api
 from derive.catalog.functions import VOCABULARY
+from derive.core.chance import abstract_parts
 from derive.core.errors import DeriveError
 from derive.core.tree import Node, free_indices, written_out
 from derive.read.question import question_in
@@ -13,10 +14,10 @@ from derive.records import Derivation, Formula
 
 _OPTIMUM = re.compile(r"arg[\s\\,!{}]*(\w+\{)?(min|max)|\bs\.\s?t\.|subject\s+to|m(in|ax)imi[sz]e")
 _RELATION = re.compile(r"[=<>≤≥⪰⪯]|\\([lg]eq?|succeq|preceq)(?![a-z])")
-_VALUES = "integral limit expectation expected variance covariance kl cross_entropy entropy information".split()
 
 
-def ask(question: str, wrt: Any = None, *, assume: str | None = None) -> Derivation:
+@api.guarded
+def ask(question: Any, wrt: Any = None, *, assume: str | None = None) -> Derivation:
     r"""Solve, prove, evaluate or differentiate `question`, whichever its notation asks for.
 
     `wrt` is the variable of a derivative, or the unknown of an equation.
@@ -34,14 +35,15 @@ def ask(question: str, wrt: Any = None, *, assume: str | None = None) -> Derivat
     return api.diff(question, wrt, assume=assume)
 
 
-def verb_for(question: str, wrt: Any, assume: str | None) -> str:
-    if _OPTIMUM.search(question):
+def verb_for(question: Any, wrt: Any, assume: str | None) -> str:
+    text = question if isinstance(question, str) else ""
+    if _OPTIMUM.search(text):
         return "solve"
     variables = wrt if isinstance(wrt, list | tuple) else [wrt] if wrt else []
     try:
         formula = read(question, assume, variables, VOCABULARY, is_differentiated=bool(wrt))
     except DeriveError:
-        return "diff" if not _RELATION.search(question) else "solve" if wrt else "prove"
+        return "diff" if not _RELATION.search(text) else "solve" if wrt else "prove"
     if wrt or question_in(formula)[1]:
         return "diff"
     return "prove" if _is_claim(formula) else "evaluate" if _has_a_value(formula) else "diff"
@@ -60,7 +62,8 @@ def _has_a_value(formula: Formula) -> bool:
         return bool(total.args[2:]) and not free_indices(total.args[0]) and written_out(total) is None
 
     parts = (formula.subject, *formula.scope.definitions.values())
-    return any(part.find(*_VALUES) or any(map(is_series, part.find("sum"))) for part in parts)
+    values = (part.op not in ("density", "distribution") for part in abstract_parts(formula.subject, formula.scope))
+    return any(values) or any(is_series(total) for part in parts for total in part.find("sum"))
 
 
 def _proved_or_solved(question: str, assume: str | None) -> Derivation:

@@ -26,7 +26,19 @@ def everything(folder):
         function = name.replace("-", "_")
         listing = code("generated_vectors", function) if function in VECTOR_FUNCTIONS else ""
         write(folder / f"layer-{name}.md", title, f"`derive show {name}`", derivation(name), listing)
-    for command in "diff", "solve", "evaluate", "taylor", "prove", "show", "entropy", "backprop", "code", "check":
+    for command in (
+        "ask",
+        "diff",
+        "solve",
+        "evaluate",
+        "taylor",
+        "prove",
+        "show",
+        "entropy",
+        "backprop",
+        "code",
+        "check",
+    ):
         with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
             cli.main([command, "--help"])
         (folder / f"{command}.txt").write_text(printed.getvalue(), "utf-8")

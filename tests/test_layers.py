@@ -6,8 +6,8 @@ from pathlib import Path
 import derive
 import numeric
 
-ROWS = """core verify write rules.rule records read rules calculus tensor vector tasks catalog.functions api catalog
-codegen notes pictures sphinx cli"""
+ROWS = """core verify write rules.rule records read rules calculus tensor vector tasks catalog.functions api
+verbs catalog codegen notes pictures sphinx cli"""
 
 
 def imports(path):
