@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from derive.core.tree import Node, factors, is_symbol, tensor_of, terms
+from derive.core.tree import Node, factors, is_symbol, tensor_of, terms, unsigned
 
 
 @lru_cache(maxsize=4096)
@@ -13,7 +13,7 @@ def cost(node: Node) -> int:
     """
     if node.op == "add":
         signs = len(node.args) if all(term.op == "neg" for term in node.args) else len(node.args) - 1
-        return signs + sum(cost(term.args[0] if term.op == "neg" else term) for term in node.args)
+        return signs + sum(cost(unsigned(term)) for term in node.args)
     if is_symbol(node):
         return 1 if tensor_of(node).value.parameters else 0
     if not node.args:
@@ -31,7 +31,7 @@ def _holds_fraction(node: Node) -> bool:
 
 def _is_scaled_sum(term: Node) -> bool:
     """(a/b) Σ u, which is a fraction that has been written apart."""
-    own = factors(term.args[0] if term.op == "neg" else term)
+    own = factors(unsigned(term))
     return own[0].op == "div" and own[-1].op == "sum"
 
 

@@ -29,6 +29,7 @@ from derive.core.tree import (
     parameters_of,
     symbol,
     terms,
+    unsigned,
 )
 from derive.read.conventions import is_bold, is_capital
 from derive.read.features import features, with_features
@@ -116,7 +117,7 @@ def _vectors(density: Node) -> list[Node]:
     (mean, _), outcome = density.args[0].args, density.args[1]
     found = []
     for term in (outcome, *terms(mean)):
-        parts = factors(term.args[0] if term.op == "neg" else term)
+        parts = factors(unsigned(term))
         *scale, vector = sorted(parts, key=is_bold)
         is_scaled = not any(is_bold(part) or is_capital(part) or part.op in MATRIX_OPS for part in mul(*scale).walk())
         if vector.op == "name" and is_scaled:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
 
-from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms
+from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms, unsigned
 
 MAX_NAMES = 8  # that a mend may bring in
 TWO = number(2)
@@ -82,7 +82,7 @@ def _rewritten(part: Node, names: list[Node], indices: list[Node]) -> Iterator[t
             yield from ((Change.EXTRA, join(*args[:k], *args[k + 1 :])) for k in range(len(args)))
             yield Change.OPERATOR, other(*args)
             if len(args) == 2:
-                second = args[1].args[0] if args[1].op == "neg" else args[1]
+                second = unsigned(args[1])
                 yield from ((Change.OPERATOR, args[0] / second), (Change.OPERATOR, args[0] * second))
         case Node("div", (top, bottom)):
             yield from ((Change.OPERATOR, top * bottom), (Change.OPERATOR, top - bottom), (Change.EXTRA, top))

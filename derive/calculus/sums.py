@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from derive.calculus.product import Product
-from derive.calculus.tidy import negated, tidy, trim, unsigned
+from derive.calculus.tidy import negated, tidy, trim
 from derive.calculus.work import substituted
 from derive.core.affine import length
-from derive.core.tree import Binder, Node, add, free_indices, is_index, mul, size_of, terms
+from derive.core.tree import Binder, Node, add, free_indices, is_index, mul, size_of, terms, unsigned
 
 
 def with_body(total: Node, body: Node) -> Node:

@@ -23,6 +23,7 @@ from derive.core.tree import (
     number,
     rational,
     terms,
+    unsigned,
 )
 from derive.core.values import Point, precision
 from derive.verify.prover import Prover
@@ -32,10 +33,6 @@ def negated(node: Node) -> Node:
     if node.op == "neg":
         return node.args[0]
     return node if node == ZERO else -node
-
-
-def unsigned(node: Node) -> Node:
-    return node.args[0] if node.op == "neg" else node
 
 
 def trim(node: Node, deep: bool = True) -> Node:

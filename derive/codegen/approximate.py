@@ -10,13 +10,12 @@ from itertools import takewhile
 
 from flint import arb, arb_mat, arb_poly
 
-from derive.calculus.tidy import unsigned
 from derive.codegen.algebra import Strategy
 from derive.codegen.forms import Form, plain, rewrite, substitute
 from derive.codegen.guided import GUIDE_BITS, guided_forms
 from derive.codegen.truth import Truth
 from derive.core.functions import SWITCHES, absolute
-from derive.core.tree import ZERO, Node, add, apply, both, free_names, number, symbol
+from derive.core.tree import ZERO, Node, add, apply, both, free_names, number, symbol, unsigned
 from derive.core.values import Point, ball, precision
 from derive.verify.prover import Prover
 

@@ -9,7 +9,7 @@ from derive.codegen.forms import record, rewrite
 from derive.codegen.walks import inside_out
 from derive.core.functions import absolute, sqrt
 from derive.core.scope import Scope
-from derive.core.tree import TRUE, Node, add, apply, both, branches, free_names, negation, rational, terms
+from derive.core.tree import TRUE, Node, add, apply, both, branches, conjuncts, free_names, negation, rational, terms
 
 MAX_TESTS = 12
 SLACK = Fraction(1, 10**5)  # in an assumed equation, relative to its terms
@@ -86,7 +86,7 @@ def equations(scope: Scope, inputs: tuple[Node, ...]) -> list[Node]:
 
 def _testable(scope: Scope, inputs: tuple[Node, ...]) -> Iterator[Node]:
     for condition in scope.conditions:
-        for test in map(scope.inline, condition.args if condition.op == "and" else [condition]):
+        for test in map(scope.inline, conjuncts(condition)):
             names = free_names(test)
             if names and set(names) <= set(inputs) and not test.find("sum", "diff", "call", "!="):
                 yield test

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from derive.calculus.product import Product
-from derive.calculus.tidy import unsigned
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.guided import truth_of
 from derive.codegen.paths import agreed, ends
@@ -17,7 +16,7 @@ from derive.codegen.program import Builder
 from derive.codegen.truth import Truth
 from derive.core.scope import Scope
 from derive.core.stopped import without_stops
-from derive.core.tree import ONE, Node, free_names, negation
+from derive.core.tree import ONE, Node, free_names, negation, unsigned
 from derive.records import Formula
 
 

@@ -25,7 +25,7 @@ from derive.codegen.walks import SHALLOW, in_order
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import OPS
-from derive.core.tree import COMPARISONS, TRUE, Node, branches, rational
+from derive.core.tree import COMPARISONS, TRUE, Node, branches, rational, unsigned
 from derive.core.values import Point, precision
 
 _FUNCTIONS = (*OPS.values(), *FLOATING.values())
@@ -225,4 +225,4 @@ def is_opaque(node: Node) -> bool:
 
 
 def is_constant(node: Node) -> bool:
-    return (node.args[0] if node.op == "neg" else node).op == "const"
+    return unsigned(node).op == "const"

@@ -9,7 +9,7 @@ from functools import cache
 from derive.codegen.forms import Form
 from derive.core.effort import spend
 from derive.core.functions import absolute
-from derive.core.tree import ONE, TRUE, ZERO, Node, apply, number
+from derive.core.tree import ONE, TRUE, ZERO, Node, apply, number, unsigned
 
 MAX_REGIMES, BEAM, FINALISTS, CHOICES = 7, 3, 18, 3
 CHEAP = 30  # code that costs less is not worth a longer search
@@ -20,8 +20,7 @@ Regime = tuple[Node, Form]  # the first one whose condition holds decides
 
 def conditions(part: Node) -> Iterator[Node]:
     """Places at which another form might take over from one with this part, the plainest first."""
-    u = part if part.op in ("name", "add") else part.args[0] if part.args else part
-    u = u.args[0] if u.op == "neg" else u
+    u = unsigned(part if part.op in ("name", "add") or not part.args else part.args[0])
     if part.op == "add" and u.size < 8:
         yield from (apply(op, u, 0) for op in (">", "<", "=="))
     elif part.op in ("name", "exp", "expm1", "erf", "erfc", "erfcx", "atan"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -45,6 +45,13 @@ class Binder(NamedTuple):
 
     def renamed(self, variable: Node) -> Binder:
         return self._replace(body=self.at(variable), variable=variable)
+
+
+def summed(body: Node, indices: Sequence[Node]) -> Node:
+    """The sum over all of `indices`, the first outermost."""
+    for index in reversed(indices):
+        body = Node("sum", (body, index))
+    return body
 
 
 Moves = Mapping[Node, Node]

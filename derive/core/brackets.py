@@ -10,7 +10,7 @@ from itertools import combinations
 from derive.core.affine import Affine, as_affine, ends_of, placed
 from derive.core.binders import BINDERS
 from derive.core.entries import indices_of, size_of
-from derive.core.nodes import ONE, TRUE, ZERO, Node, add, apply, both, branches, cases, mul, negation
+from derive.core.nodes import ONE, TRUE, ZERO, Node, add, apply, both, branches, cases, conjuncts, mul, negation
 
 Facts = Sequence[Affine]
 
@@ -157,8 +157,7 @@ def without_needless(node: Node, facts: Facts = ()) -> Node:
                 return ZERO
             return node if gap.terms else ONE
         case Node("cases", (one, condition, zero, Node("true"))) if (one, zero) == (ONE, ZERO):
-            tests = condition.args if condition.op == "and" else (condition,)
-            verdicts = {test: _decided(test, facts) for test in tests}
+            verdicts = {test: _decided(test, facts) for test in conjuncts(condition)}
             kept = [test for test, verdict in verdicts.items() if verdict is None]
             return ZERO if False in verdicts.values() else bracket(both(*kept)) if kept else ONE
         case Node("mul", args):

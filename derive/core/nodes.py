@@ -214,6 +214,12 @@ def mul(*factors: Node) -> Node:
     return _gather("mul", factors, ONE)
 
 
+def hadamard(*factors: Node) -> Node:
+    if not factors:
+        return ONE
+    return factors[0] if len(factors) == 1 else Node("hadamard", factors)
+
+
 def both(*conditions: Node) -> Node:
     return _gather("and", conditions, TRUE)
 
@@ -233,6 +239,22 @@ def terms(node: Node) -> tuple[Node, ...]:
 
 def factors(node: Node) -> tuple[Node, ...]:
     return node.args if node.op == "mul" else (node,)
+
+
+def chain_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "matmul" else (node,)
+
+
+def conjuncts(condition: Node) -> tuple[Node, ...]:
+    return condition.args if condition.op == "and" else (condition,)
+
+
+def disjuncts(condition: Node) -> tuple[Node, ...]:
+    return condition.args if condition.op == "or" else (condition,)
+
+
+def unsigned(node: Node) -> Node:
+    return node.args[0] if node.op == "neg" else node
 
 
 def cases(*rows: tuple[Node, Node]) -> Node:

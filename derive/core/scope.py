@@ -11,6 +11,7 @@ from functools import cached_property
 
 from derive.core.kinds import UNKNOWN, Kind
 from derive.core.loops import Definitions, Loop, loops
+from derive.core.nodes import conjuncts, disjuncts
 from derive.core.stopped import frozen
 from derive.core.tree import (
     COMPARISONS,
@@ -230,8 +231,8 @@ class Scope:
         """Read off the conditions that compare `name` with a number. The ends may or may not belong to it."""
         found = Range()
         for condition in self.conditions:
-            for part in condition.args if condition.op == "and" else (condition,):
-                bounds = [_bound(option, name) for option in (part.args if part.op == "or" else (part,))]
+            for part in conjuncts(condition):
+                bounds = [_bound(option, name) for option in disjuncts(part)]
                 if all(bound and bound[0] == {0} for bound in bounds):
                     found = replace(found, choices=tuple(bound[1] for bound in bounds if bound))
                 elif len(bounds) == 1 and bounds[0]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from inspect import signature
 
+from derive.core.brackets import bracket
 from derive.core.functions import MATRIX_FUNCTIONS, OPS, Op, absolute, exp, log, log_base, sigmoid, sign, sqrt
 from derive.core.tree import COMPARISONS, ONE, TRUE, ZERO, Node, apply, cases, derivative, number, rational, symbol
 from derive.core.values import Point
@@ -22,7 +23,7 @@ def as_value(node: Node) -> Node:
     """A comparison used as a number is 1 or 0, as in x*(x > 0)."""
     if node.op == "tuple":
         raise Misuse("expected one value, not a list")
-    return cases((ONE, node), (ZERO, TRUE)) if node.op in CONDITIONS else node
+    return bracket(node) if node.op in CONDITIONS else node
 
 
 def as_condition(node: Node) -> Node:

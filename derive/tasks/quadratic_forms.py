@@ -9,12 +9,11 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Work
 from derive.core.errors import DeriveError
-from derive.core.tree import ONE, ZERO, Node, add, apply, rational, symbol, terms
+from derive.core.tree import ONE, ZERO, Node, add, apply, chain_of, rational, symbol, terms
 from derive.tasks.arrays import put_in
 from derive.tasks.finish import with_common_factor
 from derive.tasks.parts import constant_and_rest, linear, scaled
 from derive.tensor.algebra import identity
-from derive.vector.normal import chain_of
 from derive.vector.problem import Problem
 from derive.verify.definitions import expected
 from derive.write.blocks import Phrase

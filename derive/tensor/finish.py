@@ -10,10 +10,10 @@ from derive.calculus.cost import cost, ink
 from derive.calculus.economy import without_repeats
 from derive.calculus.polynomial import expanded
 from derive.calculus.textbook import polish
-from derive.calculus.tidy import tidy, unsigned
+from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, substituted
 from derive.core.effort import allowance
-from derive.core.tree import Node, apply, entries, free_indices, indices_of, rational, reindex, tensor_of
+from derive.core.tree import Node, apply, entries, free_indices, indices_of, rational, reindex, tensor_of, unsigned
 from derive.rules.tensors import SIFTING
 from derive.tensor import deltas
 from derive.tensor.folding import constants_out, foldings, instance

@@ -19,6 +19,7 @@ from derive.core.tree import (
     apply,
     derivative,
     free_indices,
+    hadamard,
     indices_of,
     is_index,
     is_symbol,
@@ -58,9 +59,7 @@ def _axes(node: Node) -> Axes:
 
 
 def _transposed(node: Node) -> Node:
-    if node.op in ("diag", "identity"):
-        return node
-    return node.args[0] if node.op == "transpose" else apply("transpose", node)
+    return node if node.op in ("diag", "identity") else node.T
 
 
 def _ones(axis: Node) -> Node:
@@ -151,16 +150,12 @@ def _two_sided(groups: dict[Axes, Product], axes: Axes) -> list[Node]:
         return [left or _ones(axes[0]), _transposed(right or _ones(axes[1]))]
     if [base.op for base in middle.powers] == ["delta"]:
         sides = [side for side in (left, right) if side]
-        return [apply("diag", _hadamard(sides)) if sides else Node("identity", value=size_of(axes[0]))]
+        return [apply("diag", hadamard(*sides)) if sides else Node("identity", value=size_of(axes[0]))]
     return [*_diagonal(left), _entrywise(middle, axes), *_diagonal(right)]
 
 
 def _diagonal(vector: Node | None) -> list[Node]:
     return [apply("diag", vector)] if vector else []
-
-
-def _hadamard(parts: list[Node]) -> Node:
-    return Node("hadamard", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ONE
 
 
 def _entrywise(group: Product, axes: Axes) -> Node:
@@ -171,7 +166,7 @@ def _entrywise(group: Product, axes: Axes) -> Node:
         part = _factor(base, axes)
         raised = [part] if abs(power) == 1 else [apply("sqrt", part)] if abs(power) == Fraction(1, 2) else None
         (top if power > 0 else bottom).extend(raised or [Node("entrywise", (part, number(abs(power))))])
-    return _hadamard(top) / _hadamard(bottom) if bottom else _hadamard(top)
+    return hadamard(*top) / hadamard(*bottom) if bottom else hadamard(*top)
 
 
 def _factor(base: Node, axes: Axes) -> Node:

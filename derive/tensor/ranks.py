@@ -6,7 +6,6 @@ So does a bold font. A capital is then a matrix and any other name is a vector. 
 from collections.abc import Mapping
 from itertools import pairwise
 
-from derive.calculus.tidy import unsigned
 from derive.core.errors import DeriveError
 from derive.core.functions import FUNCTIONS
 from derive.core.tree import (
@@ -19,6 +18,7 @@ from derive.core.tree import (
     name_of,
     rational,
     tensor_of,
+    unsigned,
 )
 from derive.read import conventions
 from derive.read.conventions import is_bold, is_capital
@@ -207,7 +207,7 @@ class Ranks:
 
         The A of A + XᵀX is a matrix.
         """
-        terms = tuple(term.args[0] if term.op == "neg" else term for term in terms)
+        terms = tuple(map(unsigned, terms))
         if any(self._rank(term) == 2 for term in terms):
             for term in terms:
                 if self._is_likely(term, conventions.ADDED_MATRICES) and term not in self.counts:
@@ -316,7 +316,7 @@ def _is_row(node: Node) -> bool:
 
 
 def _is_inner_product(term: Node) -> bool:
-    first, *others = factors(term.args[0] if term.op == "neg" else term)
+    first, *others = factors(unsigned(term))
     return first.op == "inner" or (
         _is_row(first) and bool(others) and is_symbol(others[-1]) and not is_capital(others[-1])
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from derive.calculus.tidy import unsigned
 from derive.core.alphabet import BARE, unused_stem
 from derive.core.errors import DeriveError
 from derive.core.scope import INDEX_LETTERS, Scope
@@ -24,6 +23,7 @@ from derive.core.tree import (
     scripts,
     subscripted,
     symbol,
+    unsigned,
     written_out,
 )
 from derive.records import Formula

@@ -7,7 +7,19 @@ from dataclasses import replace
 
 from derive.core.alphabet import unused_stem
 from derive.core.errors import DeriveError
-from derive.core.tree import Name, Node, apply, derivative, entries, entry, indices_of, size_of, symbol, tensor_of
+from derive.core.tree import (
+    Name,
+    Node,
+    apply,
+    derivative,
+    entries,
+    entry,
+    indices_of,
+    size_of,
+    summed,
+    symbol,
+    tensor_of,
+)
 from derive.read.conventions import is_bold
 from derive.records import Derivation, Formula
 from derive.tensor.indexing import indexed
@@ -24,21 +36,16 @@ def with_upstream(formula: Formula, upstream: Name) -> Formula:
     if weight in layer.scope.kinds:
         raise DeriveError(f"the formula has a {upstream} already; give the upstream gradient another name")
     loss = symbol(unused_stem({*stems, upstream.stem}, *"LJE"))
-    definitions = {**layer.scope.definitions, loss: _summed(entry(weight, indices_of(layer.subject)) * layer.subject)}
-    shapes = {weight: tuple(map(size_of, indices_of(layer.subject))), loss: ()}
+    axes = indices_of(layer.subject)
+    definitions = {**layer.scope.definitions, loss: summed(entry(weight, axes) * layer.subject, axes)}
+    shapes = {weight: tuple(map(size_of, axes)), loss: ()}
     wholes = dict(layer.wholes)
     for whole in (name for name in layer.wholes if tensor_of(name) == output):
         pair = entry(weight, indices_of(whole)), whole
-        wholes[loss] = _summed(apply("mul" if whole == layer.subject else "inner", *pair))
+        wholes[loss] = summed(apply("mul" if whole == layer.subject else "inner", *pair), indices_of(whole))
     scope = replace(layer.scope, definitions=definitions).with_shapes(shapes)
     components = replace(layer, subject=loss, scope=scope, wholes=wholes)
     return replace(formula, components=components, restatement=(), upstream=weight)
-
-
-def _summed(product: Node) -> Node:
-    for k in reversed(indices_of(product.args[1])):
-        product = apply("sum", product, k)
-    return product
 
 
 def output_of(formula: Formula) -> Node:

@@ -12,17 +12,13 @@ from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.kinds import Structure
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, LEAVES, ONE, ZERO, Node, add, apply, is_symbol, mul, tensor_of, terms
+from derive.core.tree import BINDERS, LEAVES, ONE, ZERO, Node, add, apply, chain_of, is_symbol, mul, tensor_of, terms
 from derive.tensor.algebra import ARRAY_OPS, Shape, Shapes, filled, identity, matmul
 
 
 def is_entrywise(node: Node) -> bool:
     """Whether each entry of `node` comes from the same entry of its arguments."""
     return bool(node.args) and node.op not in (*ARRAY_OPS, *LEAVES, *BINDERS, "diff", "delta", "extended")
-
-
-def chain_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "matmul" else (node,)
 
 
 class Algebra:

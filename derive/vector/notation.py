@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from derive.calculus.product import Product
-from derive.core.tree import ONE, Name, Node, apply, entry, is_symbol, name_of
+from derive.core.tree import ONE, Name, Node, apply, entry, factors, hadamard, is_symbol, name_of, summed
 from derive.tensor.algebra import Shapes, matmul
 from derive.tensor.axes import Letters
 from derive.vector.normal import is_entrywise
@@ -74,8 +74,7 @@ class Writer:
         return node.op == "matmul" and bool(node.find("ones")) and is_symbol(self.written[node])
 
     def _factors(self, node: Node) -> tuple[Node, ...]:
-        shown = self._shown(node)
-        return shown.args if shown.op == "mul" else (shown,)
+        return factors(self._shown(node))
 
     def _chain(self, factors: tuple[Node, ...]) -> Node:
         """A A is A², M𝟏 is the sum of the columns of M, and M𝟏𝟏ᵀ has the sum of each row along that row."""
@@ -102,10 +101,7 @@ class Writer:
         indices: list[Node] = []
         for size in self.shape(array).sizes:
             indices.append(self.letters.fresh(size, [*array.find("index"), *indices]))
-        total = self._at(array, indices)
-        for k in reversed(indices):
-            total = apply("sum", total, k)
-        return total
+        return summed(self._at(array, indices), indices)
 
     def _at(self, node: Node, indices: list[Node]) -> Node:
         if not self.shape(node).rank:
@@ -135,9 +131,8 @@ class Writer:
         """A scalar such as wᵀx keeps its brackets."""
         if scale == ONE:
             return array
-        scales = map(self._shown, scale.args if scale.op == "mul" else [scale])
-        return Node("mul", (*scales, *(array.args if array.op == "mul" else [array])))
+        scales = map(self._shown, factors(scale))
+        return Node("mul", (*scales, *factors(array)))
 
     def _entrywise(self, powers: dict[Node, Fraction]) -> Node:
-        parts = [self._shown(Product(powers={base: power}).node()) for base, power in powers.items()]
-        return Node("hadamard", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ONE
+        return hadamard(*(self._shown(Product(powers={base: power}).node()) for base, power in powers.items()))

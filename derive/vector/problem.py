@@ -12,7 +12,6 @@ from derive.core.scope import Scope
 from derive.core.tree import (
     Name,
     Node,
-    apply,
     derivative,
     entry,
     free_indices,
@@ -21,6 +20,7 @@ from derive.core.tree import (
     is_symbol,
     reindex,
     size_of,
+    summed,
     tensor_of,
 )
 from derive.read.conventions import is_bold
@@ -240,10 +240,7 @@ class ArrayChecker(Prover):
         axes = self._indexer.axes(variable, body.find("index"))
         change = entry(self._changes[tensor_of(variable)], (*indices_of(variable), *axes))
         self.system.written.setdefault(tensor_of(change), change)
-        total = derivative(body, entry(variable, axes)) * change
-        for k in reversed(axes):
-            total = apply("sum", total, k)
-        return total
+        return summed(derivative(body, entry(variable, axes)) * change, axes)
 
     def _opened(self, node: Node, tensor: Node) -> Node:
         if not is_symbol(node):

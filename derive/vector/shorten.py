@@ -7,10 +7,10 @@ from derive.calculus.algebra import COMMON_FACTOR, MULTIPLY_OUT
 from derive.calculus.cost import cost, ink
 from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
-from derive.calculus.tidy import tidy, unsigned
+from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, move_by
 from derive.core.effort import allowance
-from derive.core.tree import ONE, ZERO, Node, add, apply, indices_of, is_symbol, tensor_of, terms
+from derive.core.tree import ONE, ZERO, Node, add, apply, indices_of, is_symbol, tensor_of, terms, unsigned
 from derive.rules.matrices import INVERSE_OF_PRODUCT
 from derive.tensor.algebra import Shape, filled
 from derive.tensor.finish import Finisher

@@ -7,13 +7,13 @@ are named by their places in it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 from itertools import chain, count, groupby, islice, permutations, product
 
 from derive.core.affine import length, placed, unwrapped
 from derive.core.effort import spend
-from derive.core.tree import BINDERS, Node, index, is_index, is_symbol, mul, reindex, size_of
+from derive.core.tree import BINDERS, Node, index, is_index, is_symbol, mul, reindex, size_of, summed
 from derive.verify.entrywise import EntrywiseForm
 from derive.verify.ratio import Poly, Ratio, Undecided, irreducibles, monomials, variables_of
 
@@ -45,10 +45,6 @@ def fresh(sizes: Iterable[Node], avoid: Iterable[Node]) -> Indices:
     taken = {k.value.stem for k in avoid}
     letters = (letter for letter in map("#{}".format, count()) if letter not in taken)
     return tuple(index(letter, size) for size, letter in zip(sizes, letters))
-
-
-def summed(body: Node, bound: Sequence[Node]) -> Node:
-    return reduce(lambda inner, k: Node("sum", (inner, k)), reversed(bound), body)
 
 
 class SumForm(EntrywiseForm):

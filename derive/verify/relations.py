@@ -10,7 +10,21 @@ from fractions import Fraction
 
 from derive.core.functions import Op, op_of
 from derive.core.kinds import Structure
-from derive.core.tree import COMPARISONS, IFF, IMPLIED, ZERO, Node, apply, factors, is_symbol, mul, rational, tensor_of
+from derive.core.tree import (
+    COMPARISONS,
+    IFF,
+    IMPLIED,
+    ZERO,
+    Node,
+    apply,
+    chain_of,
+    disjuncts,
+    factors,
+    is_symbol,
+    mul,
+    rational,
+    tensor_of,
+)
 from derive.verify.prover import Prover, Verdict
 
 SIDE = Node("side")
@@ -48,18 +62,14 @@ def _cancelled(product: Node) -> Node:
     """A⁻¹Ax as x, where A may be a sum or a product."""
     if product.op != "matmul":
         return product
-    chain = [part for factor in product.args for part in _chain(factor)]
+    chain = [part for factor in product.args for part in chain_of(factor)]
     for place, factor in enumerate(chain):
-        own = _chain(factor.args[0]) if factor.op == "inv" else []
+        own = chain_of(factor.args[0]) if factor.op == "inv" else ()
         for start in (place, place - len(own)) if own else ():
             end = start + len(own) + 1
             if chain[start:end] in ([factor, *own], [*own, factor]) and (rest := chain[:start] + chain[end:]):
                 return Node("matmul", tuple(rest)) if rest[1:] else rest[0]
     return product
-
-
-def _chain(node: Node) -> list[Node]:
-    return list(node.args) if node.op == "matmul" else [node]
 
 
 def _without_powers(relation: Node) -> list[Node]:
@@ -95,7 +105,7 @@ class RelationChecker:
     def _has_roots(self, before: Node, after: Node) -> Verdict | None:
         """Whether each x = value of `after` makes the two sides of `before` equal."""
         verdicts = set()
-        for root in after.args if after.op == "or" else [after]:
+        for root in disjuncts(after):
             if before.op != "==" or root.op != "==" or not is_symbol(root.args[0]):
                 return None
             verdicts.add(self.prover.check(ZERO, gap(before).replace({root.args[0]: root.args[1]})))

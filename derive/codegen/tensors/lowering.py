@@ -34,6 +34,7 @@ from derive.core.tree import (
     number,
     reindex,
     size_of,
+    summed,
     symbol,
 )
 from derive.tensor.folding import pattern
@@ -129,10 +130,7 @@ class Lowering:
         outside = Product(term.coefficient)
         for base in [base for base in term.powers if not set(axes_of(base)) & set(bound)]:
             outside.powers[base] = term.powers.pop(base)
-        total = Product(powers=term.powers).node()
-        for k in reversed(bound):
-            total = apply("sum", total, k)
-        return outside.times(total).node()
+        return outside.times(summed(Product(powers=term.powers).node(), bound)).node()
 
     def _narrowed(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
         """Σ_t [t > 1] is a sum from 2."""
@@ -146,10 +144,10 @@ class Lowering:
         """Σ_i g_i w_{a-i} has few terms that count for each a, and those are best found by the kernel's own index."""
         count = (limits.last - limits.first + 1).node()
         size = next((size for size in self.kernels if length(size) == count), None)
-        summed, free = ([k for k in limits.value.indices if (k in bound) == side] for side in (True, False))
-        if not size or len(summed) != 1 or len(free) != 1 or {*map(size_of, summed + free)} & {*self.kernels}:
+        inner, free = ([k for k in limits.value.indices if (k in bound) == side] for side in (True, False))
+        if not size or len(inner) != 1 or len(free) != 1 or {*map(size_of, inner + free)} & {*self.kernels}:
             return None
-        (i,), (a,), k = summed, free, self._index(size)
+        (i,), (a,), k = inner, free, self._index(size)
         gap, rest = limits.value - limits.first - k + ends_of(size)[0], _without(term, limits.brackets)
         # Windows would hold each channel that is summed over, of which there are usually more than of the others.
         has_channels = any(all(own not in place.walk() for place in term.node().find("computed")) for own in bound)

@@ -11,7 +11,7 @@ from derive.calculus.sums import each_sum, with_body
 from derive.calculus.tidy import tidy, trim
 from derive.codegen.tensors.peaks import Shift, exponential_of, exponential_sums, growths_of, is_unweighted, nest
 from derive.core.functions import FUNCTIONS, exp, log, sigmoid, softplus
-from derive.core.tree import COMPARISONS, Node, add, apply, free_indices, number, reindex, terms
+from derive.core.tree import COMPARISONS, Node, add, apply, free_indices, number, reindex, terms, unsigned
 from derive.tensor.folding import constants_out, pattern
 
 
@@ -201,7 +201,7 @@ def _without_peaks(node: Node) -> Node:
     for peak in node.find("peak") if node.op == "add" else ():
         pieces = Shift(_sum_of(peak))
         for term in node.args:
-            size = term.args[0] if term.op == "neg" else term
+            size = unsigned(term)
             if (gap := pieces.gap(size)) and (peak if term.op == "neg" else -peak) in node.args:
                 return tidy(add(*(other if other != term else term.replace({size: gap + peak}) for other in node.args)))
     return node

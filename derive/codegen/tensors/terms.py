@@ -6,12 +6,25 @@ from math import prod
 from derive.calculus.polynomial import expanded
 from derive.calculus.product import Product
 from derive.calculus.sums import separated, with_body
-from derive.calculus.tidy import tidy, unsigned
+from derive.calculus.tidy import tidy
 from derive.codegen.tensors.graph import Axes
 from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
 from derive.core.affine import length
 from derive.core.functions import absolute, sqrt
-from derive.core.tree import ONE, Node, add, apply, entries, free_indices, is_index, mul, number, size_of, terms
+from derive.core.tree import (
+    ONE,
+    Node,
+    add,
+    apply,
+    entries,
+    free_indices,
+    is_index,
+    mul,
+    number,
+    size_of,
+    terms,
+    unsigned,
+)
 
 MOST_TERMS = 27  # of a product that is multiplied out
 

@@ -12,12 +12,25 @@ from derive.calculus.tidy import negated, tidy
 from derive.calculus.work import Move
 from derive.core.errors import DeriveError
 from derive.core.kinds import Structure
-from derive.core.tree import ONE, ZERO, Node, add, apply, derivative, entries, indices_of, mul, tensor_of, terms
+from derive.core.tree import (
+    ONE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    chain_of,
+    conjuncts,
+    derivative,
+    entries,
+    indices_of,
+    mul,
+    tensor_of,
+    terms,
+)
 from derive.records import Derivation, Step
 from derive.tasks.solving.elimination import Point
 from derive.tasks.solving.linear import Terms
 from derive.tasks.solving.signs import Conditions, Signs
-from derive.vector.normal import chain_of
 from derive.vector.push import NoRule, direction
 from derive.verify.relations import gap
 from derive.write.blocks import Phrase, listed
@@ -192,7 +205,7 @@ class Curvature:
         """Whether the unknowns range over a convex set: every condition on them is a linear inequality."""
         linear = Terms(self.space, tuple(self.gradients))
         conditions = [*self.signs.known, *self.space.scope.conditions]
-        for condition in (part for whole in conditions for part in (whole.args if whole.op == "and" else [whole])):
+        for condition in (part for whole in conditions for part in conjuncts(whole)):
             if not linear.is_moving(condition) or (condition.op == "!=" and self.signs.sign(gap(condition))):
                 continue
             if condition.find("det") and self.signs.for_positive(condition.find("det")[0].args[0], True) == []:

@@ -11,7 +11,7 @@ from derive.calculus.sums import each_sum, with_body, without_constants
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work, substituted
 from derive.core.functions import exp, log
-from derive.core.tree import IFF, IMPLIED, ZERO, Node, add, free_indices, is_index, mul, tensor_of
+from derive.core.tree import IFF, IMPLIED, ZERO, Node, add, disjuncts, free_indices, is_index, mul, tensor_of
 from derive.records import Derivation, Step
 from derive.rules.equations import REARRANGE
 from derive.tasks.solving.isolation import by_sympy, is_solved, isolate, leave_as_condition
@@ -74,7 +74,7 @@ class Elimination:
         if e.line.op != "or" and others:
             _split_exponential(e, self.multipliers)
         point = point.after(e)
-        for option in e.line.args if e.line.op == "or" else [e.line]:
+        for option in disjuncts(e.line):
             if is_solved(option, e):
                 value = {e.x: option.args[1]}
                 raw = {**point.raw, **value} if e.x == solved.own else point.raw

@@ -12,13 +12,12 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.calculus.work import Move
 from derive.core.functions import exp, sqrt
-from derive.core.tree import IMPLIED, ONE, ZERO, Node, add, apply, is_symbol, symbol, terms
+from derive.core.tree import IMPLIED, ONE, ZERO, Node, add, apply, chain_of, is_symbol, symbol, terms, unsigned
 from derive.rules import equations as rules
 from derive.tasks.solving.linear import Terms
 from derive.tasks.solving.moves import Equation, NoSolution, either, equation
 from derive.tasks.solving.signs import positive
 from derive.tasks.solving.undoing import set_apart, undo
-from derive.vector.normal import chain_of
 from derive.verify.ratio import Ratio, Undecided, Undefined
 from derive.verify.relations import gap, invertible, nonzero
 from derive.write.blocks import Phrase
@@ -53,7 +52,7 @@ def leave_as_condition(e: Equation) -> None:
     cancel(e)
     left, right = e.line.args
     if right == ZERO and sorted(term.op == "neg" for term in terms(left)) == [False, True]:
-        e.take(rules.REARRANGE, equation(*(t.args[0] if t.op == "neg" else t for t in left.args)))
+        e.take(rules.REARRANGE, equation(*map(unsigned, left.args)))
 
 
 def by_sympy(e: Equation) -> bool:

@@ -8,10 +8,9 @@ from derive.calculus.product import Product
 from derive.calculus.sums import with_body, without_constants
 from derive.calculus.tidy import negated, trim
 from derive.core.effort import spend
-from derive.core.tree import ONE, ZERO, Node, add, free_indices, mul, rational, tensor_of, terms
+from derive.core.tree import ONE, ZERO, Node, add, chain_of, free_indices, mul, rational, tensor_of, terms
 from derive.tasks.solving.spaces import Space
 from derive.tensor.algebra import identity, matmul
-from derive.vector.normal import chain_of
 
 MAX_TERMS, MAX_POWER = 64, 4
 

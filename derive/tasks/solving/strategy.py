@@ -6,7 +6,7 @@ from derive.calculus.relations import in_words
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
 from derive.core.functions import SWITCHES
-from derive.core.tree import IMPLIED, ZERO, Node, apply, both, derivative, is_symbol
+from derive.core.tree import IMPLIED, ZERO, Node, apply, both, conjuncts, derivative, is_symbol
 from derive.read.equations import MAXIMUM, Question
 from derive.records import Derivation, Step
 from derive.tasks.solving import wording
@@ -110,7 +110,7 @@ class _Solver:
         signs, provisos = Signs(self.space, [c for c in point.known if not self.signs.is_moving(c)], ()), []
         values = {x: value for x, value in point.values.items() if is_symbol(x)}
         for whole in dict.fromkeys([*self.domain, *self.assumed, *point.provisos]):
-            for condition in whole.args if whole.op == "and" else [whole]:
+            for condition in conjuncts(whole):
                 if not self.signs.is_moving(condition) or self._is_open(point):
                     provisos += [condition] if whole in point.provisos else []
                     continue

@@ -6,9 +6,9 @@ from fractions import Fraction
 from derive.calculus.polynomial import factored
 from derive.calculus.product import HALF, Product
 from derive.calculus.relations import in_words
-from derive.calculus.tidy import negated, tidy, unsigned
+from derive.calculus.tidy import negated, tidy
 from derive.core.functions import exp, log, op_of, sqrt
-from derive.core.tree import ONE, ZERO, Node, add, apply, mul, rational, terms
+from derive.core.tree import ONE, ZERO, Node, add, apply, mul, rational, terms, unsigned
 from derive.rules import equations as rules
 from derive.tasks.solving.moves import Equation, NoSolution, either, equation
 from derive.tasks.solving.signs import definite, positive
