@@ -11,7 +11,7 @@ from itertools import islice
 from flint import arb
 
 from derive.calculus.probes import BITS, Probe, close, crossings
-from derive.calculus.product import Product
+from derive.calculus.product import divisors
 from derive.calculus.solve import isolated, solutions
 from derive.calculus.switches import resolved
 from derive.calculus.tidy import tidy
@@ -89,8 +89,7 @@ class Kinks:
             return []
         if (line := self.work.scope.inline(self.work.line)).size > LONGEST_SOLVED:
             return []
-        below = (base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0)
-        return [base for base in dict.fromkeys(below) if base.has(self.x)]
+        return [base for base in dict.fromkeys(divisors(line)) if base.has(self.x)]
 
     def _roots(self, gap: Node) -> dict[Node, Node]:
         found = solutions(gap, self.x, Scope({}, self.work.scope.conditions))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -65,6 +66,14 @@ class Product:
             self.times(base, total)
         else:
             self.powers[base] = total
+
+    def take(self, is_wanted: Callable[[Node], object]) -> Product:
+        """Move the powers of the wanted bases out, into a product of their own. The coefficient stays."""
+        wanted = [base for base in self.powers if is_wanted(base)]
+        return Product(powers={base: self.powers.pop(base) for base in wanted})
+
+    def divisors(self) -> list[Node]:
+        return [base for base, power in self.powers.items() if power < 0]
 
     def key(self) -> frozenset[tuple[Node, Fraction]]:
         """Equal for like terms."""
@@ -143,6 +152,11 @@ class Product:
         else:
             whole = _scaled(above, [*top, *outside])
         return -whole if self.coefficient < 0 else whole
+
+
+def divisors(line: Node) -> list[Node]:
+    """Each factor that `line` divides by."""
+    return [base for part in line.find("div") for base in Product.of(part).divisors()]
 
 
 def decimal(value: Fraction) -> Node | None:

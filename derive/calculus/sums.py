@@ -1,7 +1,6 @@
 """Sums are linear."""
 
 from collections.abc import Callable, Iterator
-from fractions import Fraction
 
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy, trim
@@ -74,12 +73,9 @@ def separated(total: Node) -> Node:
 def without_constants(total: Node) -> Node:
     """What does not depend on the index comes out in front, and a sum of ones is a count."""
     body, index, *bounds = total.args
-    inside = Product.of(body)
-    outside = Product(inside.coefficient, {}, inside.decimal)
-    inside.coefficient = Fraction(1)
     counts = not is_index(index)  # a plain letter may stand as a number too
-    for base in [b for b in inside.powers if index not in free_indices(b) and not (counts and b.has(index))]:
-        outside.powers[base] = inside.powers.pop(base)
+    outside = Product.of(body)
+    inside = outside.take(lambda base: index in free_indices(base) or (counts and base.has(index)))
     if inside.powers or not outside.coefficient:
         return outside.times(with_body(total, inside.node())).node()
     count = tidy(bounds[1] - bounds[0] + 1) if bounds else length(size_of(index)) if is_index(index) else None

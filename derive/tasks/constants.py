@@ -65,9 +65,5 @@ def _with_roots(node: Node, prover: Prover) -> Node:
             term.times(base, inner.powers.pop(base) * power)
         term.times(inner.node(), power)
     opened = tidy(mul(term.node()))
-    is_nested = any(Product.of(node).powers[radicand] < 0 and _has_denominator(radicand) for radicand in radicands)
+    is_nested = any(Product.of(node).powers[radicand] < 0 and Product.of(radicand).divisors() for radicand in radicands)
     return opened if is_nested or ink(opened) < ink(tidy(node)) else node
-
-
-def _has_denominator(node: Node) -> bool:
-    return any(power < 0 for power in Product.of(node).powers.values())

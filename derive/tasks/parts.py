@@ -20,9 +20,8 @@ def depends_on(x: Node) -> Test:
 
 
 def constant_and_rest(node: Node, varies: Test) -> tuple[Node, Node]:
-    constant, rest = Product.of(node), Product()
-    for base in [base for base in constant.powers if varies(base)]:
-        rest.powers[base] = constant.powers.pop(base)
+    constant = Product.of(node)
+    rest = constant.take(varies)
     return constant.node(), rest.node()
 
 

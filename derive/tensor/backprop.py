@@ -10,6 +10,7 @@ from derive.calculus.kinks import Kinks
 from derive.calculus.outline import outlined
 from derive.calculus.parts import Part, explained, with_parts_named
 from derive.calculus.prepare import work_out
+from derive.calculus.product import divisors
 from derive.calculus.sums import with_body
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, Work, substituted
@@ -39,7 +40,7 @@ from derive.core.tree import (
 from derive.records import Derivation, Formula
 from derive.rules.calculus import CHAIN_RULE
 from derive.tensor.finish import Finisher
-from derive.tensor.folding import divisors, pattern
+from derive.tensor.folding import pattern
 from derive.tensor.indexing import has_matrices
 from derive.tensor.picking import EntryPusher, one_term
 from derive.tensor.presentation import Forms, Presenter, as_subject

@@ -7,7 +7,7 @@ from fractions import Fraction
 from derive.calculus.cost import cost
 from derive.calculus.naming import with_names
 from derive.calculus.polynomial import arithmetic, factored
-from derive.calculus.product import Product
+from derive.calculus.product import Product, divisors
 from derive.calculus.sums import each_sum, without_constants
 from derive.calculus.tidy import negated, product, tidy
 from derive.calculus.work import Move, Route
@@ -108,11 +108,6 @@ def _split(line: Node, short: Node, system: System, tensor: Node) -> Route:
     around = tuple(free_indices(short))
     apart = short.replace({name: system.body(name, around) for name in names})
     return [Move(apart, Phrase("split the fraction"), minor=True)]
-
-
-def divisors(line: Node) -> list[Node]:
-    """Each factor that `line` divides by."""
-    return [base for part in line.find("div") for base, power in Product.of(part).powers.items() if power < 0]
 
 
 @dataclass(frozen=True)

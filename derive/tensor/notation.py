@@ -1,12 +1,12 @@
 """Matrix forms that have been translated back and checked."""
 
 from derive.calculus.cost import ink
+from derive.calculus.product import divisors
 from derive.core.tree import Node, entries, free_indices, indices_of, size_of, tensor_of, with_indices
 from derive.records import Derivation, Formula, Step
 from derive.tensor.axes import Sizes
 from derive.tensor.checker import Checker
 from derive.tensor.components import Translator
-from derive.tensor.folding import divisors
 from derive.tensor.indexing import indexed
 from derive.tensor.matrix import matrix_form
 from derive.tensor.system import System

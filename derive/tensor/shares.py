@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from derive.calculus.parts import letters_for
-from derive.calculus.product import Product
+from derive.calculus.product import Product, divisors
 from derive.calculus.work import Route
 from derive.core.alphabet import unused_stem
 from derive.core.tree import (
@@ -19,7 +19,7 @@ from derive.core.tree import (
     size_of,
     tensor_of,
 )
-from derive.tensor.folding import divisors, folded, instance, pattern
+from derive.tensor.folding import folded, instance, pattern
 from derive.tensor.system import System
 
 

@@ -14,7 +14,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from derive.calculus.polynomial import factored
-from derive.calculus.product import Product
+from derive.calculus.product import Product, divisors
 from derive.calculus.tidy import tidy
 from derive.core.functions import is_mask, log
 from derive.core.tree import (
@@ -39,7 +39,7 @@ from derive.core.tree import (
     terms,
 )
 from derive.records import Derivation, Formula
-from derive.tensor.folding import divisors, pattern
+from derive.tensor.folding import pattern
 from derive.tensor.system import System
 
 UNNAMED = symbol("derivative")  # the result of a lemma that no line cites by name
@@ -134,8 +134,7 @@ class Singularities:
             if part.op in ("log", "logb"):
                 found.update(self._factors(part.args[0]))
             elif part.op in ("div", "pow"):
-                below = (base for base, power in Product.of(part).powers.items() if power < 0)
-                found.update(factor for base in below for factor in self._factors(base))
+                found.update(factor for base in Product.of(part).divisors() for factor in self._factors(base))
             if part.op == "sqrt" or (_is_root(part) and (rational(part.args[1]) or 0) < 1):
                 found.update(factor for factor in self._factors(part.args[0]) if factor.op == "prod")
         return set(map(pattern, found))
@@ -223,11 +222,7 @@ class Singularities:
         above = [base for base, power in term.powers.items() if power > 0]
         core, tests = Product(), []
         for (weight, value), logged in switches.items():
-            poles = [
-                base
-                for base, power in term.powers.items()
-                if power < 0 and _holds(base, logged) and not base.find("exp", "sigmoid")
-            ]
+            poles = [base for base in term.divisors() if _holds(base, logged) and not base.find("exp", "sigmoid")]
             for base in (base for base in above if poles and _holds(base, {weight})):
                 if base.op == "sum":
                     tests.append((base, ZERO))
@@ -293,4 +288,4 @@ def _holds(node: Node, tensors: set[Node]) -> bool:
 
 
 def _count_poles(node: Node) -> int:
-    return sum(power < 0 for power in Product.of(node).powers.values())
+    return len(Product.of(node).divisors())

@@ -86,9 +86,8 @@ class Algebra:
             return node, ONE
         if node.op not in ("mul", "div", "neg"):
             return ONE, node
-        scale, array = Product.of(node), Product()
-        for base in [base for base in scale.powers if self.shape(base).rank]:
-            array.powers[base] = scale.powers.pop(base)
+        scale = Product.of(node)
+        array = scale.take(lambda base: self.shape(base).rank)
         if not array.powers:
             return scale.node(), filled(self.shape(node))
         is_bare = scale == Product() and len(array.powers) > 1  # the author's order stays

@@ -114,7 +114,7 @@ class Writer:
 
     def _product(self, term: Product) -> Node:
         """Scalars, and then arrays. A matrix product comes first among those, as in Wᵀδ ⊙ f′(z)."""
-        arrays = {base: term.powers.pop(base) for base in list(term.powers) if self.shape(base).rank}
+        arrays = term.take(lambda base: self.shape(base).rank).powers
         ordered = sorted(arrays, key=lambda base: base.op not in ("diff", "matmul"))
         above = self._entrywise({base: arrays[base] for base in ordered if arrays[base] > 0})
         below = self._entrywise({base: -arrays[base] for base in ordered if arrays[base] < 0})

@@ -127,9 +127,8 @@ class Lowering:
         return bound, term
 
     def _contraction(self, term: Product, bound: Sequence[Node]) -> Node:
-        outside = Product(term.coefficient)
-        for base in [base for base in term.powers if not set(axes_of(base)) & set(bound)]:
-            outside.powers[base] = term.powers.pop(base)
+        outside = term.take(lambda base: set(axes_of(base)).isdisjoint(bound))
+        outside.coefficient = term.coefficient
         return outside.times(summed(Product(powers=term.powers).node(), bound)).node()
 
     def _narrowed(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import permutations
 
 from derive.calculus.polynomial import expanded
-from derive.calculus.product import Product
+from derive.calculus.product import Product, divisors
 from derive.calculus.sums import each_sum, separated
 from derive.calculus.tidy import tidy
 from derive.codegen.tensors.logarithms import LONG, has_long_factor, has_long_root, in_logarithms
@@ -39,7 +39,7 @@ from derive.core.tree import (
     with_indices,
     with_last,
 )
-from derive.tensor.folding import constants_out, divisors, pattern
+from derive.tensor.folding import constants_out, pattern
 from derive.tensor.system import System
 
 # What element-wise code takes as given

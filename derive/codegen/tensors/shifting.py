@@ -77,7 +77,7 @@ def _shares_drawn_in(node: Node) -> Node:
     for growth, total in permutations(term.powers, 2):
         if total.op == "sum" and term.powers[total] == 1 and growth in unshifted(total):
             inner = Product.of(total.args[0]).times(growth, term.powers.pop(growth))
-            share = Product(powers={base: inner.powers.pop(base) for base in list(inner.powers) if base.find("exp")})
+            share = inner.take(lambda base: base.find("exp"))
             body = inner.times(apply("kept", share.node())).node()
             return term.times(total, Fraction(-1)).times(with_body(total, body)).node()
     return node

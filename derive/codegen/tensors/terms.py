@@ -47,10 +47,9 @@ def by_axes(term: Product) -> list[Node]:
 
 def apart(product: Node) -> list[Node]:
     """The factors by their axes. Those that need a stable form are kept apart from those that just multiply it."""
-    core, rest = Product(), Product.of(product)
+    rest = Product.of(product)
     delicate = {name for base in rest.powers if _is_delicate(base) for name in entries(base)}
-    for base in [base for base in rest.powers if _is_delicate(base) or base in delicate]:
-        core.powers[base] = rest.powers.pop(base)
+    core = rest.take(lambda base: _is_delicate(base) or base in delicate)
     if entries(rest.node()) and len(axes_of(core.node())) == len(axes_of(product)) and core.powers:
         return [*by_axes(rest), apply("kept", core.node())]
     return by_axes(Product.of(product))
@@ -104,7 +103,7 @@ def weights_and_logarithm(total: Node) -> list[Node] | None:
 def multiplied_out(total: Node) -> list[Node] | None:
     """A wide sum as matrix products, which are quicker but can cancel; and the sizes of what they add up, roughly."""
     term = Product.of(total.args[0])
-    wide = {base: term.powers.pop(base) for base in list(term.powers) if _outgrows(base, total)}
+    wide = term.take(lambda base: _outgrows(base, total)).powers
     is_polynomial = all(base.op == "add" and power > 0 and power.denominator == 1 for base, power in wide.items())
     if not is_polynomial or prod(len(base.args) ** power for base, power in wide.items()) > MOST_TERMS:
         return None
