@@ -89,8 +89,11 @@ class Formula(Document):
     def blocks(self) -> list[Block]:
         return list(dict.fromkeys([*self.definitions(), *self._unnamed(), *self.assumptions()]))
 
+    def text_of(self, node: Node) -> str:
+        return Speller(self.notation)(node)
+
     def spelled(self, node: Node) -> dict[str, str]:
-        return {"text": Speller(self.notation)(node), "latex": Typesetter(self.notation, math.inf)(node).tex}
+        return {"text": self.text_of(node), "latex": Typesetter(self.notation, math.inf)(node).tex}
 
     def data(self) -> dict[str, Any]:
         return {
@@ -129,9 +132,7 @@ class Step:
         return terminal.text(self.reason, self.formula.notation)
 
     def __repr__(self) -> str:
-        return (
-            f"<Step {RELATIONS[self.relation]} {self.formula.spelled(self.node)['text']}: {self.rule}, {self.verdict}>"
-        )
+        return f"<Step {RELATIONS[self.relation]} {self.formula.text_of(self.node)}: {self.rule}, {self.verdict}>"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

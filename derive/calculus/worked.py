@@ -22,7 +22,7 @@ LONGEST_EXACT, LONGEST_KEPT = 200, 40
 
 def worked(derivation: Derivation, at: str) -> Derivation:
     """`derivation` with the value of each definition and of the result, for `at` such as "x=2, z=1"."""
-    formula, spell = derivation.formula, lambda node: derivation.formula.spelled(node)["text"]
+    formula, spell = derivation.formula, derivation.formula.text_of
     inputs = formula.scope.inputs(formula.subject)
     context = Context(declared={name.value for name in inputs}, names={name.value: name for name in inputs})
     read_assumptions(at, context)

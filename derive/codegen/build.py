@@ -65,7 +65,7 @@ class Build:
 
 def describe(formula: Formula) -> str:
     def text(node: Node) -> str:
-        return formula.spelled(node)["text"] if node.size < 10 * MAX_SHOWN else "…"
+        return formula.text_of(node) if node.size < 10 * MAX_SHOWN else "…"
 
     scope, subject = formula.scope, formula.subject
     bodies = {name: body for name in scope.names(subject) if (body := scope.body(name))}

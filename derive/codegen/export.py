@@ -64,7 +64,7 @@ class _Derivative:
         elif made.excess > 1:
             yield f"Its error was up to {ULPS * made.excess:.2g} ulp times its condition number."
         if made.excluded:
-            yield f"It gives NaN where {self.formula.spelled(made.excluded)['text']}, since it could be wrong there."
+            yield f"It gives NaN where {self.formula.text_of(made.excluded)}, since it could be wrong there."
         if made.reach:
             single, double = (f"{1 / size:g} to {size:g}" for size in REACH)
             yield f"A step can leave the range of floats for sizes outside {double}, or in float32 {single}."

@@ -74,7 +74,7 @@ def _layer(name: str, derivation: Derivation, by_columns: bool = False) -> str:
     form = matrix.steps[-1].node
     value = _matrix(form)
     arguments = [*sorted(value.atoms(sp.MatrixSymbol), key=str), sp.Symbol("out")]
-    equation = " = ".join(matrix.formula.spelled(side)["text"] for side in (matrix.left, form))
+    equation = " = ".join(matrix.formula.text_of(side) for side in (matrix.left, form))
     target = replace(NUMPY, printer=_ByColumns if by_columns else _InPlace)
     return target.define(Routine(arguments, [], [value]), name, equation)
 
@@ -110,9 +110,9 @@ def _softmax() -> list[str]:
     while work.apply(LOGARITHMS):
         pass
     after = [_element(gradient, symbol("term") / total), work.line]
-    doc = "One element each of " + " and of ".join(derived.formula.spelled(node)["text"] for node in (gradient, loss))
+    doc = "One element each of " + " and of ".join(derived.formula.text_of(node) for node in (gradient, loss))
     return [
-        _elementwise("softmax_term", ["z"], [term], f"The numerator of {derived.formula.spelled(quotient)['text']}"),
+        _elementwise("softmax_term", ["z"], [term], f"The numerator of {derived.formula.text_of(quotient)}"),
         _elementwise("softmax_loss", ["z", "t", "term", "total"], after, doc),
     ]
 

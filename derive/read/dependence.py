@@ -20,7 +20,7 @@ def check_dependence(formula: Formula, variables: Sequence[Name]) -> None:
         moving = [name for name in functions if variable.stem in map(str, (*name.below, *name.above))]
         moving += [name for name in inputs if name != variable and _moves(name, variable, has_entries)]
         if moving:
-            own, by = (formula.spelled(Node("name", value=name))["text"] for name in (moving[0], variable))
+            own, by = (formula.text_of(Node("name", value=name)) for name in (moving[0], variable))
             raise DeriveError(f"{own} seems to depend on {by}, but is not defined; define it, or rename it")
     _check_equations(formula, variables)
 
@@ -41,4 +41,4 @@ def _check_equations(formula: Formula, variables: Sequence[Name]) -> None:
         names = [name.value for name in free_names(condition)]
         if condition.op == "==" and not condition.find("sum") and set(names).intersection(variables):
             way = "write it as a definition, before the formula" if names[1:] else "for a value at a point, use at"
-            raise DeriveError(f"the assumption {formula.spelled(condition)['text']} ties the variable down; {way}")
+            raise DeriveError(f"the assumption {formula.text_of(condition)} ties the variable down; {way}")

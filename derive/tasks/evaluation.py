@@ -58,7 +58,7 @@ def evaluate(formula: Formula) -> Derivation:
     try:
         return with_conditions(_over_supports(formula), _evaluate)
     except NoValue as reason:
-        raise DeriveError(reason.message.format(*(formula.spelled(node)["text"] for node in reason.nodes))) from None
+        raise DeriveError(reason.message.format(*(formula.text_of(node) for node in reason.nodes))) from None
 
 
 def _evaluate(formula: Formula) -> Derivation:
@@ -73,14 +73,14 @@ def _evaluate(formula: Formula) -> Derivation:
     start = len(work.steps)
     while len(work.steps) < MAX_LINES and (move := _next(work.line, search, formula)):
         if not work.attempt([move]):
-            raise DeriveError(f"no closed form for {_text(formula, whole)} passed the check; it may have no value")
+            raise DeriveError(f"no closed form for {formula.text_of(whole)} passed the check; it may have no value")
     if written := {part: search.simplified(written_density(part)) for part in work.line.find("density")}:
         work.then(substituted(work.line, written), Phrase("write out the density"))
     if len(work.steps) == start and search.pending(whole):
-        raise DeriveError(f"nothing that is assumed gives {_text(formula, search.pending(whole)[0])} a simpler form")
+        raise DeriveError(f"nothing that is assumed gives {formula.text_of(search.pending(whole)[0])} a simpler form")
     finish(work, search)
     if not work.steps:
-        raise DeriveError(f"{_text(formula, whole)} has no sum, integral, limit or expectation to work out")
+        raise DeriveError(f"{formula.text_of(whole)} has no sum, integral, limit or expectation to work out")
     return _presented(work, whole, x)
 
 
@@ -91,7 +91,7 @@ def _next(line: Node, search: Search, formula: Formula) -> Move | None:
             names = random_in(add(*part.args), search.scope)
             is_joint = names[1:] and not are_independent(names, search.scope)
             hint = "; if its random variables are independent, assume 'all independent'" if is_joint else ""
-            raise DeriveError(f"no {what} was found for {_text(formula, part)}{hint}")
+            raise DeriveError(f"no {what} was found for {formula.text_of(part)}{hint}")
     return search.step(line)
 
 
@@ -132,19 +132,19 @@ def _check_question(formula: Formula, whole: Node) -> None:
     for part in whole.find("expected", "variance", "covariance"):
         if not any(kind.sort is Sort.RANDOM for kind in scope.kinds.values()):
             raise DeriveError(
-                rf"nothing in {_text(formula, part)} is random; say what is, as in assume='x \sim N(0, 1)'"
+                rf"nothing in {formula.text_of(part)} is random; say what is, as in assume='x \sim N(0, 1)'"
             )
     moving = [part.args[1] for part in whole.find("integral", "limit")]
     for name in whole.find("name"):
         if any(k in moving or random_in(k, scope) for k in free_indices(name)):
-            raise DeriveError(f"nothing is known of how {_text(formula, name)} depends on its index")
+            raise DeriveError(f"nothing is known of how {formula.text_of(name)} depends on its index")
     bound = {part.args[1] for part in whole.find("integral", "sum", "expectation")}
     for law in _laws(whole, scope):
         for condition in record_of(law).conditions(*law.args):
             is_free = not random_in(condition, scope) and not bound & set(free_names(condition))
             if is_free and not require(condition, scope):
                 raise DeriveError(
-                    f"a parameter of {_text(formula, law)} is out of range: it needs {_text(formula, condition)}"
+                    f"a parameter of {formula.text_of(law)} is out of range: it needs {formula.text_of(condition)}"
                 )
 
 
@@ -154,7 +154,7 @@ def _variable_left_open(formula: Formula, whole: Node) -> Node | None:
         return None
     x = found[0].args[1]
     if found[1:] or constant_and_rest(whole, lambda part: part.has(found[0]) or depends_on(x)(part))[1] != found[0]:
-        raise DeriveError(f"{_text(formula, found[-1])} is known only up to a constant; give it ends")
+        raise DeriveError(f"{formula.text_of(found[-1])} is known only up to a constant; give it ends")
     return x
 
 
@@ -229,7 +229,3 @@ def _presented(work: Work, whole: Node, x: Node | None) -> Derivation:
         last = replace(last, node=last.node + constant, meaning=last.node)
     notes = [Phrase("The unit is the nat.")] if whole.find("kl", "entropy", "cross_entropy") else []
     return replace(found, steps=(*found.steps[:-1], last), notes=tuple(notes))
-
-
-def _text(formula: Formula, node: Node) -> str:
-    return formula.spelled(node)["text"]

@@ -74,7 +74,7 @@ def _expand(formula: Formula, wrt: Name | None, order: int, point: Node) -> Deri
     for name, value, reason in zip(names, values, reasons):
         work = Work(checker.arrays.formula, name, prover=checker)
         if not work.attempt([Move(value, reason)]):
-            raise DeriveError(f"the formula is not smooth at {formula.spelled(presenter.shown(where))['text']}")
+            raise DeriveError(f"the formula is not smooth at {formula.text_of(presenter.shown(where))}")
         lemmas.append(printed(work.finish(), shown, problem, presenter.shown))
 
     step = x if place.op == "zeros" else Node("add", (x, -place))

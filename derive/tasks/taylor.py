@@ -27,7 +27,7 @@ MOST_PRIMES = 3
 
 def expand(formula: Formula, x: Node, order: int, point: Node) -> Derivation:
     if point.has(x):
-        raise DeriveError(f"the point to expand around cannot hold {_text(formula, x)} itself")
+        raise DeriveError(f"the point to expand around cannot hold {formula.text_of(x)} itself")
     if formula.subject.op == "call" and formula.subject.args == (x,) and not formula.subject.value[1]:
         return _of_any_function(formula, x, order, point)
     return with_conditions(_as_function(formula, x, point), lambda named: _expand(named, x, order, point))
@@ -72,7 +72,7 @@ def _as_function(formula: Formula, x: Node, point: Node) -> Formula:
 def _expand(formula: Formula, x: Node, order: int, point: Node) -> Derivation:
     function, whole = formula.subject, formula.scope.inline(formula.subject)
     if formula.scope.body(x):
-        raise DeriveError(f"{_text(formula, x)} is defined by a formula; expand in one of the names that it uses")
+        raise DeriveError(f"{formula.text_of(x)} is defined by a formula; expand in one of the names that it uses")
     _check_smooth(formula, whole, x, point)
     slopes = _derivatives(formula, x, order)
     forms = [whole, *(slope.answer.scope.inline(slope.answer.subject) for slope in slopes)]
@@ -102,13 +102,13 @@ def _polynomial(values: list[Node], powers: list[Node]) -> Node:
 
 
 def _check_smooth(formula: Formula, whole: Node, x: Node, point: Node) -> None:
-    scope, place = formula.scope, f"{_text(formula, x)} = {_text(formula, point)}"
+    scope, place = formula.scope, f"{formula.text_of(x)} = {formula.text_of(point)}"
     for gap in breakpoints(whole):
         if gap.has(x) and not require(apply("!=", gap.replace({x: point}), 0), scope):
             raise DeriveError(f"the formula has a kink or a jump at {place}, so it has no Taylor polynomial there")
     for assumed in scope.conditions:
         if assumed.has(x) and not require(assumed.replace({x: point}), scope) and not _is_end(assumed, x, point):
-            raise DeriveError(f"{place} is outside the assumption {_text(formula, assumed)}")
+            raise DeriveError(f"{place} is outside the assumption {formula.text_of(assumed)}")
     try:
         conditions = requirements(_near(whole, formula, x, point), x, smooth=True)
     except Unknown as unknown:
@@ -116,7 +116,7 @@ def _check_smooth(formula: Formula, whole: Node, x: Node, point: Node) -> None:
     for condition in reversed(conditions):
         if not require(condition.replace({x: point}), scope):
             raise DeriveError(
-                f"the formula is not smooth at {place}, where {_text(formula, condition)} fails; "
+                f"the formula is not smooth at {place}, where {formula.text_of(condition)} fails; "
                 "expand around another point"
             )
 
@@ -179,7 +179,3 @@ class _Checker(ValueChecker):
             return super().check(before, after, relation)
         gap = (self.scope.inline(before) - after.replace(self.lemmas)) / (self.x - self.point) ** self.order
         return super().check(Node("limit", (ONE + gap, self.x, self.point)), ONE)
-
-
-def _text(formula: Formula, node: Node) -> str:
-    return formula.spelled(node)["text"]

@@ -82,7 +82,7 @@ def check_equations(formula: Formula) -> None:
                 pass
             case Node("=="):
                 raise DeriveError(
-                    f"no use is made of the assumption {formula.spelled(condition)['text']}; among equations, only "
+                    f"no use is made of the assumption {formula.text_of(condition)}; among equations, only "
                     r"a sum such as \sum_i t_i = 1 is used. Leave it out, or build it in with a definition"
                 )
 

@@ -60,7 +60,7 @@ def worked(derivation: Derivation, at: str) -> Derivation:
     left = (derivation.matrix or derivation).left
     results = {**named, left: values.tensors[tensor_of(system.subject)]}
     if missing := [name for name, array in results.items() if not np.isfinite(array).all()]:
-        raise DeriveError(f"{formula.spelled(missing[0])['text']} has no value at {at}")
+        raise DeriveError(f"{formula.text_of(missing[0])} has no value at {at}")
     given, found = chains(inputs, "==", formula.notation), chains(results, "~", formula.notation)
     return replace(derivation, notes=(*derivation.notes, Phrase("With these numbers:"), *given, *found))
 
@@ -94,7 +94,7 @@ def _check_assumptions(values: Evaluation, inputs: Mapping[Node, np.ndarray]) ->
     for condition in formula.scope.conditions:
         gap = values(condition.args[0] - condition.args[1]).array if condition.op == "==" else None
         if not (values(condition).array.all() if gap is None else np.allclose(gap, 0)):
-            raise DeriveError(f"these numbers are outside the assumption {formula.spelled(condition)['text']}")
+            raise DeriveError(f"these numbers are outside the assumption {formula.text_of(condition)}")
     for tensor, matrix in inputs.items():
         for structure in Structure:
             if formula.scope.kind(tensor).has(structure) and not _has(matrix, structure):
