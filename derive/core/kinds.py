@@ -12,7 +12,6 @@ from derive.core.tree import Node
 class Sort(Enum):
     VALUE = auto()  # real numbers
     FUNCTION = auto()  # one that is left unspecified
-    LABEL = auto()  # whole numbers that pick an entry, as the y of s_y does
     RANDOM = auto()
 
 

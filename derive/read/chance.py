@@ -67,11 +67,7 @@ class ChanceParser(LawParser):
         has_sign = any(token.kind in (*CHANCES, "integral") for token in self.tokens)
         lists = (use for use in self.usage.uses.values() if use.bracket in (Bracket.LIST, Bracket.GIVEN))
         has_list = any(use.name.stem in (*conventions.PROBABILITIES, "H", "I") for use in lists)
-        return has_sign or has_list or self._has_random_names
-
-    @property
-    def _has_random_names(self) -> bool:
-        return any(kind.sort is Sort.RANDOM for kind in self.context.kinds.values())
+        return has_sign or has_list or self.context.has_random()
 
     def _is_probability(self, use: Use) -> bool:
         stem, is_value = use.name.stem, self.usage.is_value(use.name)

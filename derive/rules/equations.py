@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from derive.core.functions import Op, exp, log, sqrt
-from derive.core.tree import IFF, IMPLIES, Node, apply
+from derive.core.tree import IFF, Node, apply
 from derive.rules.rule import Rule, c, u, v
 
 
-def _both_sides(name: str, operation: Callable[[Node], Node], link: str = IFF) -> Rule:
-    return Rule(name, apply("==", u, v), apply("==", operation(u), operation(v)), relation=link)
+def _both_sides(name: str, operation: Callable[[Node], Node]) -> Rule:
+    return Rule(name, apply("==", u, v), apply("==", operation(u), operation(v)), relation=IFF)
 
 
 REARRANGE = _both_sides("rearrange", lambda side: side)
@@ -28,7 +28,6 @@ FROM_THE_RIGHT = _both_sides("multiply by {} on the right", lambda side: apply("
 ON_EACH_SIDE = _both_sides("multiply by {} on the left and right", lambda side: apply("matmul", c, side, c))
 INVERT = _both_sides("invert both sides", lambda side: apply("inv", side))
 TRANSPOSE = _both_sides("transpose both sides", lambda side: apply("transpose", side))
-SUM_OVER = _both_sides("sum over {}", lambda side: apply("sum", side, c), IMPLIES)
 
 
 def undoing(function: Op) -> Rule:

@@ -14,7 +14,7 @@ from derive.core.brackets import Facts, bounds_of, by_place, follows
 from derive.core.tree import Node, add, apply, indices_of, is_index, is_symbol, reindex, size_of, tensor_of, terms
 from derive.verify.contraction import Indices, fresh
 from derive.verify.ratio import Ratio, Undecided, variables_of
-from derive.verify.tensors import Definitions, TensorForm, body_of, outside_gradients
+from derive.verify.tensors import TensorForm, body_of, opened, outside_gradients
 
 MOST_CASES = 10  # brackets that are taken each way, one inside another
 
@@ -194,7 +194,7 @@ class RangeForm(TensorForm):
                 return False
             latest = max(named.values())
             steps[latest[0]] = latest[1]
-            gap = self(_opened(line, {name for name in named if named[name] == latest}, definitions))
+            gap = self(opened(line, {name for name in named if named[name] == latest}, definitions))
         return True
 
     def _lateness(self, name: Node) -> tuple[int, ...]:
@@ -204,12 +204,6 @@ class RangeForm(TensorForm):
             return order.index(tensor_of(name)), 0
         lag = Affine.of(loop.time(name)).terms.get((), 0)
         return order.index(next(iter(loop.axes))), -lag if loop.is_backward else lag, order.index(tensor_of(name))
-
-
-def _opened(node: Node, names: set[Node], definitions: Definitions) -> Node:
-    if is_symbol(node):
-        return body_of(node, definitions) if node in names else node
-    return node if node.op == "gradient" else node.map(lambda arg: _opened(arg, names, definitions))
 
 
 def _rank(factor: Node) -> tuple[str, int, str]:

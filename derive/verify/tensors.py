@@ -5,7 +5,7 @@ The derivative of the subject is the total one. Any other is direct: the other t
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
@@ -315,7 +315,7 @@ class TensorForm(SumForm):
             if not named:
                 return False
             last = max(map(tensor_of, named), key=list(self.network.definitions).index)
-            gap = self(_opened(line, last, self.network.definitions))
+            gap = self(opened(line, {name for name in named if tensor_of(name) == last}, self.network.definitions))
         return True
 
 
@@ -358,7 +358,8 @@ def outside_gradients(node: Node) -> Iterator[Node]:
             yield from outside_gradients(arg)
 
 
-def _opened(node: Node, tensor: Node, definitions: Definitions) -> Node:
+def opened(node: Node, names: Container[Node], definitions: Definitions) -> Node:
+    """With the body of each of `names` in its place, outside gradients."""
     if is_symbol(node):
-        return body_of(node, definitions) if tensor_of(node) == tensor else node
-    return node if node.op == "gradient" else node.map(lambda arg: _opened(arg, tensor, definitions))
+        return body_of(node, definitions) if node in names else node
+    return node if node.op == "gradient" else node.map(lambda arg: opened(arg, names, definitions))

@@ -200,7 +200,6 @@ KOREAN = {
     "multiply by {} on the right": "오른쪽에 {} 곱하기",
     "multiply by {} on the left and right": "왼쪽과 오른쪽에 {} 곱하기",
     "transpose both sides": "양변 전치",
-    "sum over {}": "{}에 대해 합하기",
     "{}, if {}": "{} (조건: {})",
     "{} is invertible": "{} 가역",
     "All of this holds if {}.": "이 모두는 다음 조건에서 성립한다: {}.",
