@@ -1,6 +1,6 @@
 """The grammar of integrals and limits."""
 
-from derive.core.tree import INFINITY, ONE, Node, symbol
+from derive.core.tree import INFINITY, ONE, Node, free_names, symbol
 from derive.read.constructs import ConstructParser
 from derive.read.names import read_name
 from derive.read.tokens import Token
@@ -45,4 +45,14 @@ class AnalysisParser(ConstructParser):
         point = self.unbounded() or as_value(self.sum())
         side = mark.text if (mark := self.take("side")) else _SIDES.get(arrow.text, "")
         self.expect("}" if opener.kind == "{" else ")", opener)
-        return Node("limit", (as_value(self.term()), variable, point), side)
+        return Node("limit", (self._as_far_as(variable), variable, point), side)
+
+    def _as_far_as(self, variable: Node) -> Node:
+        """A term, and those after it up to the last that has `variable`, since nothing else could bind that."""
+        parts, count, end = [as_value(self.term())], 1, self.index
+        while self.peek().kind in ("+", "-"):
+            parts.append(as_value(self.term()))
+            if variable in free_names(parts[-1]):
+                count, end = len(parts), self.index
+        self.index = end
+        return Node("add", tuple(parts[:count])) if count > 1 else parts[0]

@@ -7,45 +7,19 @@ from dataclasses import replace
 from derive.core.alphabet import BARS, SIGNS
 from derive.core.errors import DeriveError
 from derive.core.kinds import FUNCTION, Kind, Structure
-from derive.core.tree import Node, apply, free_names, is_letter, symbol
+from derive.core.tree import Node, free_names, is_letter, symbol
 from derive.read.context import Context, check_size
 from derive.read.names import read_name, read_whole_name
 from derive.read.parser import Parser
+from derive.read.predicates import ENTRYWISE, WORD, said_of, with_predicates
 from derive.read.randomness import SAYS_RANDOM, take_random, with_random_words, with_sims
 from derive.read.text import at_end, end_statement, parser_for
-from derive.read.tokens import Token, tokenize
+from derive.read.tokens import Token
 from derive.read.vocabulary import as_condition
 
-_WORDS = {
-    Structure.SYMMETRIC: "symmetric",
-    Structure.SEMIDEFINITE: r"positive[ -]semi[ -]?definite|PSD",
-    Structure.DEFINITE: r"positive[ -]definite|SPD",
-    Structure.DIAGONAL: "diagonal",
-    Structure.ORTHOGONAL: "orthogonal",
-    Structure.INVERTIBLE: "invertible|non-?singular",
-}
-_WORD = rf"\b(?:{'|'.join(_WORDS.values())})\b"
-_ADJECTIVES = re.compile(rf"(\\text\w*\{{\s*)?(\b(is|are)\s+)?{_WORD}((,?\s+(and\s+)?){_WORD})*")
-_UNUSED = re.compile(r"\b(not|negative|skew|anti|block|triangular)\b")
 _CONES = {"": Structure.SYMMETRIC, "+": Structure.SEMIDEFINITE, "++": Structure.DEFINITE}  # by the subscript of 𝕊
 _ORDERS = {"succ": Structure.DEFINITE, "succeq": Structure.SEMIDEFINITE}
-_ENTRYWISE = replace(FUNCTION, is_entrywise=True)
-_PREDICATES = {
-    "entrywise": re.compile(r"\b(is\s+|are\s+|acts\s+)?(applied\s+)?(element|entry|component|point)-?wise\b"),
-    "scalar": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(real\s+)?(scalar|number)s?\b(?![\s-]*(valued|function))"),
-    "any_function": re.compile(
-        r"(?<=[^:\s])\s+(is\s+|are\s+)?(an?\s+)?((smooth|differentiable|scalar|any)\s+)*functions?\b"
-    ),
-    "one_hot": re.compile(r"\b(is\s+|are\s+)?(a\s+)?(one-?hot(\s+vectors?)?|probability\s+vectors?)\b"),
-}
-# These say what is taken for granted anyway: an inverse that is written exists, and only the variable varies.
-_AS_READ = re.compile(
-    r"(\\sigma|σ|sigma)\s+(is\s+)?(the\s+)?(logistic\s+)?(sigmoid|logistic)(\s+function)?\b"
-    r"|[^\s,;]+\s+((has|is|of)\s+)?(full[ -]((column|row)[ -])?rank|known|fixed|(a\s+)?constant)\s*(?=$|[,;])"
-)
-_GIVES_KINDS = re.compile(
-    rf":|(wise|scalars?|numbers?|functions?)\b|R\b|{_WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b"
-)
+_GIVES_KINDS = re.compile(rf":|R\b|{WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
 
 
 def gives_kinds(source: str) -> bool:
@@ -56,8 +30,8 @@ def gives_kinds(source: str) -> bool:
 def read_assumptions(source: str, context: Context) -> None:
     """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
     source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
-    source = _AS_READ.sub(lambda found: " " * len(found[0]), with_sims(source))
-    parser = parser_for(source, with_random_words(source, _with_adjectives(source)), context, SIGNS)
+    source = with_sims(source)
+    parser = parser_for(source, with_random_words(source, with_predicates(source)), context, SIGNS)
     parser.equals_compares = True
     waiting: list[Node] = []
     while not at_end(parser):
@@ -66,12 +40,11 @@ def read_assumptions(source: str, context: Context) -> None:
             waiting = []
             continue
         if declaration := _declaration(parser):
-            for name in (*waiting, declaration[0]):
-                _declare(parser, name, declaration[1], start)
-            waiting = []
-            continue
-        if vector := _one_hot(parser):
-            context.conditions += map(_sums_to_one, (*waiting, vector))
+            last, kind, phrase = declaration
+            for name in (*waiting, last):
+                with parser.inside(start):
+                    for fact in (*filter(None, [kind]), *said_of(name, phrase)):
+                        _declare(parser, name, fact, start)
             waiting = []
             continue
         node = parser.expression()
@@ -88,36 +61,6 @@ def read_assumptions(source: str, context: Context) -> None:
         end_statement(parser)
     if waiting:
         raise parser.unexpected("a condition such as x > 0")
-
-
-def _with_adjectives(source: str) -> list[Token]:
-    """The tokens, with one for each phrase such as "is symmetric and positive definite"."""
-    tokens = tokenize(source)
-    patterns = {"adjectives": _ADJECTIVES, **_PREDICATES}
-    for kind, phrase in ((kind, phrase) for kind, pattern in patterns.items() for phrase in pattern.finditer(source)):
-        if unused := _UNUSED.search(source):
-            known = ", ".join(Structure)
-            raise DeriveError(f'no use is made of "{unused[0]}"; a matrix may be {known}', source, unused.start())
-        before = [token for token in tokens if token.position < phrase.start()]
-        after = [token for token in tokens if token.position >= phrase.end()]
-        tokens = [*before, Token(kind, phrase[0], phrase.start(), spaced=True), *after]
-    return tokens
-
-
-def _one_hot(parser: Parser) -> Node | None:
-    """Take `y one-hot`, or nothing."""
-    start = parser.index
-    with suppress(DeriveError):
-        name = read_whole_name(parser)
-        if not name.below and parser.take("one_hot"):
-            return parser.context.node(name)
-    parser.index = start
-    return None
-
-
-def _sums_to_one(vector: Node) -> Node:
-    k = symbol("k")
-    return apply("==", apply("sum", Node("name", value=replace(vector.value.light(), below=(k,), spelling="")), k), 1)
 
 
 def _own_transpose(condition: Node) -> Node | None:
@@ -139,47 +82,43 @@ def _own_mirror(condition: Node) -> Node | None:
     return None
 
 
-def _declare(parser: Parser, name: Node, kind: Kind, start: Token) -> None:
-    known = parser.context.declare(name, kind)
+def _declare(parser: Parser, name: Node, fact: Kind | Node, start: Token) -> None:
+    if isinstance(fact, Node):
+        parser.context.conditions.append(fact)
+        return
+    known = parser.context.declare(name, fact)
     if known.structure and known.shape is not None and (len(known.shape) < 2 or known.shape[-1] != known.shape[-2]):
         raise parser.error(f"only a square matrix is {known.structure[0]}, and {name.value} has another shape", start)
 
 
-def _declaration(parser: Parser) -> tuple[Node, Kind] | None:
-    """Take a name and its kind, or nothing."""
+def _declaration(parser: Parser) -> tuple[Node, Kind | None, str] | None:
+    """Take a name, its kind and what is said of it in words, or nothing."""
     start = parser.index
     with suppress(DeriveError):
         name = read_whole_name(parser)
-        if kind := _kind(parser):
-            return parser.context.node(name), kind
+        is_bare = parser.at("predicate") or parser.at(":", "predicate")
+        kind = None if is_bare else _kind(parser)
+        if parser.at(",", "predicate") or parser.at(":", "predicate"):
+            parser.next()
+        phrase = parser.take("predicate")
+        if kind or (is_bare and phrase):
+            return parser.context.node(name), kind, phrase.text if phrase else ""
     parser.index = start
     return None
 
 
 def _kind(parser: Parser) -> Kind | None:
-    if parser.at(":") and parser.peek(1).text == "function":
-        parser.index += 2
-        return FUNCTION
     if parser.at(":") and _is_reals(parser.peek(1)) and parser.peek(2).kind in ("^", "to", "-"):
         return _signature(parser)
-    if predicate := parser.take("entrywise", "scalar", "any_function"):
-        return {"entrywise": _ENTRYWISE, "scalar": Kind(), "any_function": FUNCTION}[predicate.kind]
     if order := parser.take(*_ORDERS):
         is_zero = parser.next().text == "0"
         return Kind(None, (_ORDERS[order.kind],)) if is_zero else None
     if parser.take_all("in", "symmetrics"):
         return _cone(parser)
-    shape = None
     if parser.at("in") and _is_reals(parser.peek(1)):
         parser.index += 2
-        shape = _sizes(parser) if parser.take("^") else ()
-    elif parser.take(":") and not parser.at("adjectives"):
-        shape = _sizes(parser)
-    if parser.at(",", "adjectives"):
-        parser.next()
-    phrase = parser.take("adjectives")
-    structure = tuple(meaning for meaning, words in _WORDS.items() if phrase and re.search(words, phrase.text))
-    return Kind(shape, structure) if structure or shape is not None else None
+        return Kind(_sizes(parser) if parser.take("^") else ())
+    return Kind(_sizes(parser)) if parser.take(":") else None
 
 
 def _is_reals(token: Token) -> bool:
@@ -193,7 +132,7 @@ def _signature(parser: Parser) -> Kind | None:
     has_arrow = parser.take("to") or parser.take_all("-", ">")
     if not (has_arrow and _is_reals(parser.next())) or parser.at("^") or sizes[1:]:
         return None
-    return replace(FUNCTION, takes=sizes[0]) if sizes else _ENTRYWISE
+    return replace(FUNCTION, takes=sizes[0]) if sizes else ENTRYWISE
 
 
 def _sizes(parser: Parser) -> tuple[Node, ...]:

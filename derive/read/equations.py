@@ -149,7 +149,8 @@ class _Reader:
             sides = part.split("order")
             self.conditions += [part.text] if sides[1:] else []
             names += [name for side in sides[: max(len(sides) - 1, 1)] if (name := _name(side.text))][-1:]
-        if names and self.unknowns and set(names) != set(self.unknowns):
+        wholes = {replace(name, below=()) for name in self.unknowns}  # μ under the sign, and μ_k as the unknown
+        if names and self.unknowns and set(names) not in (set(self.unknowns), wholes):
             raise DeriveError("the unknowns differ from those under the sign", self.source, goal.script.start)
         self.unknowns = list(dict.fromkeys(names)) or self.unknowns
 

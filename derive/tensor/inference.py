@@ -58,7 +58,8 @@ class ShapeInference:
         if has_matrices:  # the i of a vector q_i is no letter for its entries
             below = {part for name in names for script in name.value.below for part in script.find("name")}
             labels |= {part.value.stem for part in below - summed}
-        declared = (name for shape in source.scope.shapes.values() for size in shape for name in size.find("name"))
+        declared = [name for shape in source.scope.shapes.values() for size in shape for name in size.find("name")]
+        self.stems |= {size.value.stem for size in declared}
         self.letters = Letters({*self.stems, *labels, *(str(size.value) for size in declared)})
         self.shapes: dict[Node, tuple[Node, ...]] = {}
         for name, shape in source.scope.shapes.items():  # x_i: d gives x two axes

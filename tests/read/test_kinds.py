@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import sympy as sp
 
 import derive
 from derive.core.kinds import Structure
@@ -122,3 +123,26 @@ def test_the_factors_in_a_determinant_need_not_be_square():
 def test_a_kind_that_is_in_doubt_is_refused(source):
     with pytest.raises(derive.DeriveError, match="may be"):
         derive.parse(source)
+
+
+@pytest.mark.parametrize(
+    ("words", "symbols"),
+    [
+        ("a and b are positive constants", "a, b > 0"),
+        ("a positive, b is a nonnegative integer", "a > 0, b >= 0"),
+        ("a nonzero, b known", "a != 0"),
+    ],
+)
+def test_conditions_may_be_stated_in_words(words, symbols):
+    assert derive.parse("a x + b", words).scope.conditions == derive.parse("a x + b", symbols).scope.conditions
+
+
+def test_a_limit_reaches_as_far_as_its_variable():
+    assert derive.evaluate(r"\lim_{n \to \infty} 1 - (1 - 1/n)^n + c").result.free_symbols == {
+        sp.Symbol("c", real=True)
+    }
+
+
+def test_a_claim_about_integers_gets_no_fractional_counterexample():
+    with pytest.raises(derive.DeriveError, match="could not prove"):
+        derive.prove(r"\sin(\pi n) = 0", assume="n integer")

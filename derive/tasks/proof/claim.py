@@ -104,6 +104,8 @@ def _proof(setting: Setting, left: Node, relation: str, right: Node, is_alone: b
 
 
 def _refute(setting: Setting, left: Node, relation: str, right: Node) -> None:
+    if any(kind.is_whole for kind in setting.formula.scope.kinds.values()):
+        return
     if found := setting.counterexample(left, relation, right):
         said = terminal.text(found, setting.formula.notation)
         mend = _mend(setting, left, relation, right)
