@@ -5,6 +5,7 @@ The text is cut into statements, and the sides of them all are then read as one 
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -109,14 +110,14 @@ class _Reader:
         self.conditions: list[str] = []
 
     def question(self, functions: Mapping[str, Word]) -> Question:
-        self._sort(list(_statements(self.source)))
+        self._sort(list(_statements(self.source)), functions)
         sides = [side for equation in self.equations for side in self._sides(equation)]
         formula, nodes = self._read([*([self.goal.objective] if self.goal else []), *sides], functions)
         objective = nodes.pop(0) if self.goal else None
         equations = tuple(apply("==", *pair) for pair in zip(nodes[::2], nodes[1::2]))
         return Question(formula, tuple(self.unknowns), equations, objective, self.goal.sense if self.goal else 0)
 
-    def _sort(self, statements: list[tuple[str, _Span]]) -> None:
+    def _sort(self, statements: list[tuple[str, _Span]], functions: Mapping[str, Word]) -> None:
         """An equation with a lone name on its left is a definition, unless nothing else is there to be solved."""
         main: list[_Span] = []
         for clause, statement in statements:
@@ -134,8 +135,8 @@ class _Reader:
         if not self.goal and not self.equations:
             if not main:
                 raise DeriveError(r"there is no equation here; write one with =, or \arg\min_x before a formula")
-            self.definitions.remove(main[-1])
-            self.equations.append(main[-1])
+            self.equations.append(_outermost(main, functions))
+            self.definitions.remove(self.equations[-1])
 
     def _take(self, goal: _Goal) -> None:
         """Under the sign stand the unknowns, and perhaps their ranges or a constraint."""
@@ -193,6 +194,14 @@ def _statements(source: str) -> Iterator[tuple[str, _Span]]:
         yield from ((clause, row) for row in _rows(part) if not _BLANK.fullmatch(row.text))
         if mark and mark.lastgroup == "words" and "and" not in mark[0]:
             clause = "where" if "where" in mark[0] else "constraints"
+
+
+def _outermost(definitions: list[_Span], functions: Mapping[str, Word]) -> _Span:
+    """The one that the others lead to: the first of y = σ(z), z = wx + b."""
+    with suppress(DeriveError):
+        subject = read("; ".join(span.text for span in definitions), functions=functions).subject
+        return next((span for span in definitions if _head(span) == subject.value), definitions[-1])
+    return definitions[-1]
 
 
 def _rows(part: _Span) -> list[_Span]:

@@ -92,7 +92,7 @@ def _linked(chain: Chain) -> Iterator[Row]:
             yield Row(typeset(left).tex, f"{RELATIONS[sign]} {typeset(right).tex}", line, chain, link)
             continue
         first, *rest = rows(typeset(line.node), limit)
-        yield Row("", first, None if rest else line, chain, link)
+        yield Row("", re.sub("^-", "{-}", first), None if rest else line, chain, link)  # a sign, and no subtraction
         for count, more in enumerate(rest, 1):
             yield Row("", rf"\qquad {more}", line if count == len(rest) else None, chain)
 

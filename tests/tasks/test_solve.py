@@ -121,6 +121,22 @@ OPTIMA = {
         np.full(4, 0.25),
         SIMPLEX,
     ),
+    "rows that add up to 1": (
+        r"\arg\max_A \sum_i \sum_j N_{ij}\log A_{ij} \text{ s.t. } \sum_j A_{ij} = 1",
+        "N_{ij} > 0",
+        {"N": counts.reshape(2, 2)},
+        lambda A: -counts @ log(A),
+        np.full(4, 0.5),
+        {**SIMPLEX, "constraints": {"type": "eq", "fun": lambda A: A.reshape(2, 2).sum(1) - 1}},
+    ),
+    "a divergence": (
+        r"\arg\min_q D_{KL}(\mathrm{Bernoulli}(p) \| \mathrm{Bernoulli}(q))",
+        None,
+        {"p": 0.3},
+        lambda q: stats.entropy([0.3, 0.7], [q[0], 1 - q[0]]),
+        [0.5],
+        UNIT,
+    ),
     "least norm": (
         r"\min_{\mathbf{w}} \|\mathbf{w}\|^2 \text{ subject to } \mathbf{A}\mathbf{w} = \mathbf{b}",
         None,
@@ -194,6 +210,11 @@ def test_every_root_is_found_and_no_false_one(question, roots):
     assert solution.is_complete
 
 
+def test_a_root_that_is_not_real_is_dropped():
+    values = derive.solve(r"\arg\min_{x, y} (x - y)^2 + 3y^2 + x^2 s.t. xy = 1").result
+    assert len(values) == 4 and all(value.is_real for value in values)
+
+
 def test_a_root_from_sympy_does_not_rule_out_others():
     solution = derive.solve("sin(x) = 1/2")
     assert not solution.is_complete
@@ -211,6 +232,9 @@ def test_a_root_from_sympy_does_not_rule_out_others():
         (r"\arg\min_x e^x", "no stationary point"),
         (r"\arg\min_x (x + 1)^2 s.t. x >= 0", "ruled out by x ≥ 0"),
         (r"\arg\min_w (w - 1)^2 + |w|", "kink"),
+        (r"\arg\min_{\mathbf{x}} \|\mathbf{x} - \mathbf{a}\|", "kink"),
+        (r"\arg\max_{x, y} y^2 + x^2y s.t. y = x^2", "Other points do better"),
+        ("x(x + 2)/x = 2", "ruled out by x ≠ 0"),
         ("x + y = 1, x + y = 2", "there is no solution"),
         ("x^2 + 1", "nothing to solve"),
         ("a x = b", "say which to solve for"),
@@ -236,6 +260,14 @@ def test_without_a_closed_form_it_ends_in_the_condition():
         numeric.lambdify("S", pca)
     logistic = derive.solve(r"\arg\min_w \sum_i \log(1 + e^{-y_i w^T x_i})")
     assert "No closed form was found for w" in logistic.text(999)
+
+
+def test_a_softmax_does_not_hide_the_unknown():
+    assert not derive.solve(r"\arg\min_z \log\sum_k e^{z_k} + \sum_k z_k^2").answers
+
+
+def test_the_equation_among_definitions_is_the_one_that_they_lead_to():
+    assert str(derive.solve("y = 2z, z = x + 1", "x").result) == "y/2 - 1"
 
 
 def test_a_sign_that_is_not_known_is_stated():

@@ -10,11 +10,12 @@ from derive.calculus.cost import cost
 from derive.calculus.sums import each_sum, with_body, without_constants
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work, substituted
+from derive.core.effort import allowance
 from derive.core.functions import exp, log
 from derive.core.tree import IFF, IMPLIED, ZERO, Node, add, disjuncts, free_indices, is_index, mul, tensor_of
 from derive.records import Derivation, Step
 from derive.rules.equations import REARRANGE
-from derive.tasks.solving.isolation import by_sympy, is_solved, isolate, leave_as_condition
+from derive.tasks.solving.isolation import by_sympy, cancel, is_solved, isolate, leave_as_condition
 from derive.tasks.solving.linear import Terms
 from derive.tasks.solving.moves import Equation, NoSolution, equation
 from derive.tasks.solving.signs import Signs
@@ -23,6 +24,8 @@ from derive.tensor.folding import instance
 from derive.verify.prover import Verdict
 from derive.verify.relations import gap
 from derive.write.blocks import Phrase, listed
+
+EFFORT = 170_000
 
 
 class Pending(NamedTuple):
@@ -57,8 +60,16 @@ class Elimination:
         self.is_complete = True
         self.dead_ends: list[Node] = []
 
-    def points(self, pending: Sequence[Pending], point: Point | None = None) -> Iterator[Point]:
-        point = point or Point(known=tuple(self.signs.known))
+    def points(self, pending: Sequence[Pending]) -> list[Point]:
+        """Where the search is too long, the equations stay as they are."""
+        start = Point(known=tuple(self.signs.known))
+        with allowance(EFFORT):
+            return list(self._points(pending, start))
+        self.is_complete, self.dead_ends = False, []
+        chains = (_work(self.space, each.line, each.reason, start.known).finish() for each in pending)
+        return [replace(start, chains=tuple(chains), conditions=tuple(each.line for each in pending))]
+
+    def _points(self, pending: Sequence[Pending], point: Point) -> Iterator[Point]:
         try:
             if not (found := self._next(pending, point)):
                 yield self._finished(pending, point)
@@ -78,9 +89,9 @@ class Elimination:
             if is_solved(option, e):
                 value = {e.x: option.args[1]}
                 raw = {**point.raw, **value} if e.x == solved.own else point.raw
-                yield from self.points(others, replace(point, values={**point.values, **value}, raw=raw))
+                yield from self._points(others, replace(point, values={**point.values, **value}, raw=raw))
             else:
-                yield from self.points([Pending(option, Phrase("one case"), solved.own), *others], point)
+                yield from self._points([Pending(option, Phrase("one case"), solved.own), *others], point)
 
     def _next(self, pending: Sequence[Pending], point: Point) -> tuple[Pending, Equation] | None:
         """A step that assumes nothing of the other unknowns is preferred, and SymPy is asked last."""
@@ -120,7 +131,10 @@ class Elimination:
     def _begun(self, pending: Pending, x: Node, point: Point) -> Equation:
         e = Equation(_work(self.space, pending.line, pending.reason, point.known), x, Signs(self.space, point.known))
         values = self._to_put_in(point)
-        if any(value.find("sum") for value in values.values()):  # a sum is not put into a sum
+        if any(
+            value.find("sum") and e.line.has(tensor_of(name)) for name, value in values.items()
+        ):  # a sum is not put into a sum
+            cancel(e, only_numbers=True)
             terms = Terms(self.space, tuple(self.space.unknowns))
             e.rewrite(e.line.map(lambda side: self.space.tidy(add(*terms(side)))), Phrase("split the sum"))
         is_nested = any(value.has(tensor_of(name)) for value in values.values() for name in values)

@@ -7,6 +7,7 @@ from math import gcd, lcm
 
 from derive.calculus import cas
 from derive.calculus.algebra import MULTIPLY_OUT
+from derive.calculus.cost import ink
 from derive.calculus.polynomial import Polynomials, factored
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
@@ -49,7 +50,7 @@ def leave_as_condition(e: Equation) -> None:
     parts = Terms(e.space, tuple(e.space.unknowns))(e.line.args[0])
     if e.line.args[0].op == "matmul" and len(parts) == 2 and not e.line.find("sum"):  # (A - λB)u = 0
         e.rewrite(equation(e.space.tidy(add(*parts)), e.line.args[1]), MULTIPLY_OUT)
-    cancel(e)
+    cancel(e, only_numbers=len(_parts(e)) > 1)
     left, right = e.line.args
     if right == ZERO and sorted(term.op == "neg" for term in terms(left)) == [False, True]:
         e.take(rules.REARRANGE, equation(*map(unsigned, left.args)))
@@ -150,8 +151,10 @@ def _multiply_out(e: Equation) -> bool:
     if _is_open(e):
         return False
     result = e.line.map(lambda side: e.space.tidy(add(*e.terms(side))))
-    has_sums = any(map(e.is_moving, e.line.find("sum")))
-    return e.rewrite(result, Phrase("split the sum") if has_sums else MULTIPLY_OUT)
+    if not (sums := list(filter(e.is_moving, e.line.find("sum")))):
+        return e.rewrite(result, MULTIPLY_OUT)
+    is_split = any(len(e.terms(total)) > 1 for total in sums)
+    return e.rewrite(result, Phrase("split the sum" if is_split else "take constants out of the sum"))
 
 
 def _is_open(e: Equation) -> bool:
@@ -163,11 +166,11 @@ def _collect(e: Equation) -> bool:
     moving, fixed = e.terms.apart(e.line)
     if not moving or not _is_open(e):
         return False
-    space, is_turned = e.space, all(term.op == "neg" for term in moving)
+    space, is_turned = e.space, min(moving, key=ink).op == "neg"
     moving, fixed = (list(map(negated, part)) if is_turned else part for part in (moving, fixed))
     if (alike := space.tidy(add(*moving))) != ZERO and len(terms(alike)) < len(moving) - 1:  # some cancel
         moving = list(terms(alike))
-    own = next(base for base in Product.of(moving[0]).powers if e.is_moving(base))
+    own = next(iter(_moving_factors(e, moving[0])), e.x)
     options = [(kernel, moving, False) for kernel in (e.x, own) if _count(e, kernel) == 1 and not kernel.find("sum")]
     if space.shape(e.x).rank == 2:
         options.insert(1, (space.algebra.transposed(e.x), list(map(space.algebra.transposed, moving)), True))
@@ -218,7 +221,7 @@ def _join_logarithms(e: Equation) -> bool:
     """a log u - a log v = c is u/v = exp(c/a)."""
     moving, fixed = e.terms.apart(e.line)
     parts = [Product.of(term) for term in moving]
-    logarithms = [next(base for base in part.powers if e.is_moving(base)) for part in parts]
+    logarithms = [next(iter(_moving_factors(e, term)), ONE) for term in moving]
     if len(parts) < 2 or any(base.op != "log" or part.powers.pop(base) != 1 for part, base in zip(parts, logarithms)):
         return False
     if len({part.key() for part in parts}) > 1 or any(e.is_moving(part.node()) for part in parts):

@@ -72,7 +72,8 @@ class Terms:
             return None
         if any(self.space.shape(own).rank for own in found):
             unit = identity(self.space.shape(kernel).rows)
-            found = [own if self.space.shape(own).rank else own * unit for own in found]
+            matrices = [own for own in found if self.space.shape(own).rank]
+            found = [*matrices, *(own * unit for own in found if own not in matrices)]
         return self.space.tidy(add(*found))
 
     def _coefficient(self, term: Node, kernel: Node) -> Node | None:

@@ -8,7 +8,8 @@ from derive.calculus.relations import on_both_sides
 from derive.calculus.sums import separated
 from derive.calculus.tidy import negated, trim
 from derive.calculus.work import Work
-from derive.core.tree import ONE, Node, add, apply, factors, mul, terms
+from derive.core.functions import sqrt
+from derive.core.tree import ONE, ZERO, Node, add, apply, factors, mul, terms
 from derive.rules.equations import REARRANGE
 from derive.rules.rule import Rule
 from derive.tasks.solving.linear import Terms
@@ -68,6 +69,7 @@ class Equation:
     def neat(self, node: Node) -> Node:
         """A value in its shortest form."""
         space, tidied = self.space, self.space.tidy(node)
+        tidied = space.tidy(tidied.replace({sqrt(ZERO): ZERO})) if tidied.has(sqrt(ZERO)) else tidied
         scale, array = space.algebra.split(tidied)
         if array != ONE:
             return space.algebra(self.neat(scale) * array) if scale.find("add") else tidied

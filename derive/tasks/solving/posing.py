@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from derive.calculus.cost import ink
 from derive.calculus.densities import prepared
 from derive.calculus.product import Product
 from derive.core.alphabet import unused_stem
+from derive.core.chance import abstract_parts
 from derive.core.densities import DENSITIES
 from derive.core.errors import DeriveError
 from derive.core.functions import log, op_of
@@ -23,7 +25,8 @@ from derive.core.tree import (
 )
 from derive.read.conventions import is_bold
 from derive.read.equations import MAXIMUM, Question
-from derive.records import Formula
+from derive.records import Derivation, Formula
+from derive.tasks.evaluation import evaluate
 from derive.tensor.indexing import has_tensors, indexed
 from derive.write.blocks import Phrase, listed
 
@@ -40,6 +43,7 @@ class Posed:
     sense: int = 0
     multipliers: tuple[Name, ...] = ()
     opening: tuple[Phrase, ...] = ()
+    lemmas: tuple[Derivation, ...] = ()  # the working out of an expectation, a divergence or an integral
 
 
 def posed(question: Question) -> Posed:
@@ -51,8 +55,12 @@ class _Poser:
         self.question, self.unknowns = question, question.unknowns
         self.objective, self.equations = question.objective, list(question.equations)
         self._take_derivatives()
-        whole = replace(question.formula, subject=Node("tuple", (self.objective or ZERO, *self.equations)))
-        whole, self.remarks = prepared(whole, "be solved", self.unknowns)
+        self.lemmas: list[Derivation] = []
+        self.remarks: list[Phrase] = []
+        whole = self._worked_out(question.formula)
+        whole = replace(whole, subject=Node("tuple", (self.objective or ZERO, *self.equations)))
+        whole, remarks = prepared(whole, "be solved", self.unknowns)
+        self.remarks += remarks
         objective, *self.equations = whole.subject.args
         self.objective, self.scope = self.objective and objective, whole.scope
         self.definitions, self.kinds = dict(self.scope.definitions), dict(self.scope.kinds)
@@ -70,6 +78,21 @@ class _Poser:
             variables = tuple(slope.args[1].value for slope in slopes)
             if set(self.unknowns) <= set(variables):
                 self.objective, self.equations, self.unknowns = functions.pop(), [], variables
+
+    def _worked_out(self, formula: Formula) -> Formula:
+        """An objective with an expectation, a divergence or an integral is evaluated first. Moments get names."""
+        parts = abstract_parts(self.objective or ZERO, formula.scope)
+        if not self.objective or all(part.op in ("density", "distribution") for part in parts):
+            return formula
+        self.lemmas.append(lemma := evaluate(replace(formula, subject=self.objective)))
+        answer = lemma.answer
+        taken = {name.value.stem for name in answer.subject.find("name")} | {name.stem for name in self.unknowns}
+        left = dict.fromkeys(abstract_parts(answer.subject, answer.scope))
+        fixed = [part for part in left if not any(name.value in self.unknowns for name in answer.scope.names(part))]
+        names = {part: symbol(unused_stem(taken, *"mab"), k) for k, part in enumerate(sorted(fixed, key=ink), 1)}
+        self.remarks += [Phrase("Write {} for {}.", name, part) for part, name in names.items()]
+        self.objective = answer.subject.replace(names)
+        return answer
 
     def posed(self) -> Posed:
         subject, multipliers, opening = None, list[Node](), list[Phrase]()
@@ -90,7 +113,15 @@ class _Poser:
         names = tuple((name.args[0] if name.args else name).value for name in multipliers)
         formula = self._formula(subject or list(self.definitions)[-1])
         return Posed(
-            formula, shown, self.unknowns, sides, bool(subject), self.question.sense, names, (*opening, *self.remarks)
+            formula,
+            shown,
+            self.unknowns,
+            sides,
+            bool(subject),
+            self.question.sense,
+            names,
+            (*opening, *self.remarks),
+            tuple(self.lemmas),
         )
 
     def _formula(self, subject: Node) -> Formula:
@@ -134,13 +165,15 @@ class _Poser:
                 self.kinds[part] = self.scope.kind(part).refined(Kind(None, (Structure.DEFINITE,)))
 
     def _multiplier(self, constraint: Node) -> Node:
-        """As it stands before its constraint: λ, or λᵀ before a vector."""
+        """As it stands before its constraint: λ, λᵀ before a vector, or λ_i if there is one for each i."""
         name = Name(self._stem("lambda", "nu", "eta", "alpha", "gamma", "kappa"))
         alone = self._formula(gap := _gap(constraint))
         if not has_tensors(alone, self.unknowns) or not (axes := indices_of(indexed(alone).subject)):
             return Node("name", value=name)
-        if len(axes) > 1 or free_indices(gap):
-            raise DeriveError("a constraint must be one equation between numbers or between vectors")
+        if len(axes) == len(free_indices(gap)):
+            return subscripted(Node("name", value=name), free_indices(gap))
+        if len(axes) > 1:
+            raise DeriveError("a constraint must be an equation between numbers or between vectors")
         return Node("name", value=replace(name, font="boldsymbol" if any(map(is_bold, self.names)) else "")).T
 
     def _sides(self, place: int, equation: Node) -> tuple[Node, Node]:
@@ -173,7 +206,11 @@ def _gap(equation: Node) -> Node:
 
 def _penalty(multiplier: Node, constraint: Node) -> Node:
     left, right = constraint.args
-    return -mul(multiplier, left) if _gap(constraint) == left else mul(multiplier, Node("add", (right, -left)))
+    is_zero = _gap(constraint) == left
+    term = mul(multiplier, left if is_zero else Node("add", (right, -left)))
+    for k in reversed(free_indices(multiplier)):
+        term = Node("sum", (term, k))
+    return -term if is_zero else term
 
 
 def _is_likelihood(objective: Node) -> bool:

@@ -97,6 +97,8 @@ class Signs:
         for side, node in (1, base), (-1, negated(base)):
             if self._is_proved(positive(node)) or (side > 0 and self._is_form(base, strictly=True)):
                 return side
+            if base.op == "add" and side < 0 and self.is_known(positive(base.map(negated))):
+                return side
             if self.is_known(nonzero(base)) and self._is_proved(positive(node, strictly=False)):
                 return side
         return 0
@@ -243,8 +245,9 @@ def domain_of(formula: Node, signs: Signs, is_open: bool) -> list[Node]:
 def _needs(part: Node, signs: Signs, is_open: bool) -> Iterator[Node]:
     if part.op == "inv":
         yield invertible(part.args[0])
-    if part.op in ("div", "pow"):
-        yield from (nonzero(base) for base, power in Product.of(part).powers.items() if power < 0)
+    if part.op == "div" or (part.op == "pow" and (rational(part.args[1]) or 0) < 0):
+        divisor = part.args[1] if part.op == "div" else part.args[0]
+        yield from (nonzero(base) for base, power in Product.of(divisor).powers.items() if power > 0)
     if not part.args or not signs.is_moving(argument := part.args[0]) or argument.op == "det":
         return
     if part.op == "tan":

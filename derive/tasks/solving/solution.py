@@ -17,6 +17,7 @@ class Solution(Derivation):
     """
 
     answers: tuple[Formula, ...] = ()
+    preface: tuple[Derivation, ...] = ()  # the working out of the objective
     checks: tuple[Derivation, ...] = ()
     conclusion: tuple[Phrase, ...] = ()
     optimum: str | None = None  # "global" or "local", where that was shown
@@ -51,8 +52,10 @@ class Solution(Derivation):
 
     def blocks(self) -> list[Block]:
         stated = [*self.formula.definitions(), *self.formula.assumptions()]
-        return [*self._paragraph(self.opening), *stated, *self.chains()]
+        preface = [block for lemma in self.preface for block in lemma.chains()]
+        return [*preface, *self._paragraph(self.opening), *stated, *self.chains()]
 
     def data(self) -> dict[str, Any]:
-        data = replace(self, lemmas=(*self.lemmas, *self.checks), notes=(*self.notes, *self.conclusion))._working()
+        lemmas = (*self.preface, *self.lemmas, *self.checks)
+        data = replace(self, lemmas=lemmas, notes=(*self.notes, *self.conclusion))._working()
         return {"formula": self.formula.data(), **data, "optimum": self.optimum, "complete": self.is_complete}

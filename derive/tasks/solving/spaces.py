@@ -203,13 +203,23 @@ class Arrays(Scalars):
     def gradient(self, x: Node) -> Derivation:
         gradients = self._gradients
         gradients.lemmas, gradients.notes = [], {}
-        found = gradients.by(x)
+        found = self._spelled_out(gradients.by(x))
         *steps, last = _without_rearranging(found).steps
         whole = add(*(self.algebra.shaped(term, self.shape(x)) for term in terms(last.node)))  # λ𝟏 rather than λ
         return replace(found, steps=(*steps, replace(last, node=whole)), lemmas=tuple(gradients.lemmas))
 
+    def _spelled_out(self, found: Derivation) -> Derivation:
+        """A name that the search for a short form gave to a softmax would hide the unknown."""
+        system = self._gradients.system
+
+        def opened(node: Node) -> Node:
+            is_named = is_symbol(node) and tensor_of(node) in system.abbreviations
+            return opened(system.body(node, self.problem.indices)) if is_named else node.map(opened)
+
+        return replace(found, steps=tuple(replace(step, node=opened(step.node)) for step in found.steps))
+
     def slope(self, line: Node, x: Node) -> Step:
-        return as_one(self._gradients.of(line, x).steps)
+        return as_one(self._spelled_out(self._gradients.of(line, x)).steps)
 
     def instances(self, line: Node, x: Node, value: Node) -> dict[Node, Node]:
         around = tuple(line.find("index"))

@@ -1,12 +1,15 @@
 """Solve a question: set the gradient to zero, eliminate the unknowns, and see what kind of point that is."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.calculus.relations import in_words
+from derive.calculus.solve import isolated
 from derive.core.effort import allowance
 from derive.core.errors import MAX_EFFORT, DeriveError
 from derive.core.functions import SWITCHES
-from derive.core.tree import IMPLIED, ZERO, Node, apply, both, conjuncts, derivative, is_symbol
+from derive.core.scope import Scope
+from derive.core.tree import IMPLIED, ZERO, Node, apply, both, conjuncts, derivative, is_symbol, rational
 from derive.read.equations import MAXIMUM, Question
 from derive.records import Derivation, Step
 from derive.tasks.solving import wording
@@ -20,7 +23,8 @@ from derive.tasks.solving.spaces import Arrays, Scalars, Space
 from derive.tensor.indexing import has_tensors
 from derive.vector.push import NoRule
 from derive.verify import sampling
-from derive.verify.prover import Verdict
+from derive.verify.prover import Prover, Verdict
+from derive.verify.relations import gap
 from derive.write.blocks import Phrase, listed
 from derive.write.terminal import text
 
@@ -65,31 +69,33 @@ class _Solver:
         self.assumed = [condition for condition in space.scope.conditions if Signs(space).is_moving(condition)]
         space.restrict([condition for condition in self.domain if condition.op != "!="])
         self.signs = Signs(space, self.domain)
+        self.poles: list[Node] = []  # conditions under which the gradients have values
         self.notes: list[Phrase] = []
 
     def solution(self) -> Solution:
         lemmas = self._gradients()
         gradients = {x: self.space.body(lemma.steps[-1].node) for x, lemma in zip(self.unknowns, lemmas)}
+        self.poles = [c for line in gradients.values() for c in domain_of(line, self.signs, False) if c.op == "!="]
         in_order = sorted(gradients, key=lambda x: self.space.shape(x).rank)  # an intercept before the weights
         pending = [self._stationary(x, gradients[x]) for x in in_order]
         reason = Phrase("the constraint" if self.task.has_objective else "as given")
         pending += [Pending(line, reason) for line in self.equations]
         elimination = Elimination(self.signs, self.multipliers)
-        found = list(elimination.points(pending))
+        found = elimination.points(pending)
         self.notes += [Phrase("{} has no solution.", line) for line in elimination.dead_ends]
-        points = [point for point in map(self._admitted, _distinct(found)) if point]
+        points = [point for point in map(self._admitted, _distinct(found, self.multipliers)) if point]
         if not points:
             raise self._refusal(wording.none_found(self.task.has_objective, elimination.is_complete))
         is_complete = elimination.is_complete and not any(map(self._is_open, points))
         findings = [Finding()] * len(points)
         if self.task.sense:
-            points, findings = self._best(points, gradients, is_complete and len(points) == 1)
+            points, findings = self._best(points, gradients, is_complete)
         return self._presented(lemmas, points, findings, is_complete)
 
     def _gradients(self) -> list[Derivation]:
         if not self.task.has_objective:
             return []
-        if kinks := [part for part in self.objective.find(*SWITCHES) if self.signs.is_moving(part)]:
+        if kinks := list(filter(self.signs.is_moving, _kinks(self.objective))):
             raise self._refusal(Phrase("{} has a kink, where an optimum may be with no zero of the slope", kinks[0]))
         return [self.space.gradient(x) for x in self.unknowns]
 
@@ -109,7 +115,8 @@ class _Solver:
         """None if it is outside the domain. What is not known to hold there becomes a proviso."""
         signs, provisos = Signs(self.space, [c for c in point.known if not self.signs.is_moving(c)], ()), []
         values = {x: value for x, value in point.values.items() if is_symbol(x)}
-        for whole in dict.fromkeys([*self.domain, *self.assumed, *point.provisos]):
+        implied = [c for c in point.known if c.op == ">=" and self.signs.is_moving(c)]  # what a root was taken of
+        for whole in dict.fromkeys([*self.domain, *self.poles, *self.assumed, *point.provisos, *implied]):
             for condition in conjuncts(whole):
                 if not self.signs.is_moving(condition) or self._is_open(point):
                     provisos += [condition] if whole in point.provisos else []
@@ -125,14 +132,14 @@ class _Solver:
         return replace(point, provisos=tuple(dict.fromkeys(provisos)), known=(*point.known, *provisos))
 
     def _best(
-        self, points: list[Point], gradients: dict[Node, Node], is_alone: bool
+        self, points: list[Point], gradients: dict[Node, Node], is_complete: bool
     ) -> tuple[list[Point], list[Finding]]:
         curvature = Curvature(self.signs, gradients, self.equations, self.task.sense)
         kept: list[tuple[Point, Finding]] = []
         for point in points:
             finding = Finding()
             with allowance(CURVATURE_EFFORT):
-                finding = curvature.at(point, is_alone)
+                finding = curvature.at(point, is_alone=is_complete and len(points) == 1)
             where = self._where(point)
             if finding.shown is Shown.WRONG:
                 self.notes.append(wording.wrong_kind(where, self.task.sense, finding.conditions))
@@ -141,7 +148,7 @@ class _Solver:
             else:
                 kept.append((point, finding))
         if not kept:
-            raise self._refusal(wording.no_optimum(self.task.sense))
+            raise self._refusal(wording.no_optimum(self.task.sense, is_complete))
         return [point for point, _ in kept], [finding for _, finding in kept]
 
     def _where(self, point: Point) -> Phrase:
@@ -158,8 +165,18 @@ class _Solver:
         if any(signs.holds(apply(better, other, value)) for other in others if other != value):
             return True
         scope = self.space.scope.assuming(*point.provisos, *finding.conditions)
-        found = not self.equations and sampling.compare(value, self.objective, scope, better + "=")
-        return isinstance(found, sampling.Counterexample)
+        found = (sampling.compare(value, self.objective, part, better + "=") for part in self._feasible(scope))
+        return any(isinstance(outcome, sampling.Counterexample) for outcome in found)
+
+    def _feasible(self, scope: Scope) -> Iterator[Scope]:
+        """Parts of the domain in which every point meets the constraint, since that defines an unknown."""
+        if not self.equations:
+            yield scope
+        for x in self.unknowns if len(self.equations) == 1 else ():
+            for root in isolated(gap(self.equations[0]), x) or ():
+                part = Scope({x: root}, scope.conditions)
+                if Prover(part).equal(gap(self.equations[0]), ZERO):
+                    yield part
 
     def _eigenvalue_problem(self, point: Point) -> tuple[Node, Node, Node] | None:
         """The u, S and λ of Su = λu, where uᵀSu is the objective and uᵀu = 1 the constraint."""
@@ -188,7 +205,9 @@ class _Solver:
         needs = Signs(space, [c for c in self.domain if not self.signs.is_moving(c)], ()).fewest(needs)
         said = [*self.notes]
         if is_open:
-            said.append(wording.no_closed_form(points[0], space.unknowns))
+            closed = [self._where(point) for point in points if not self._is_open(point)]
+            said += [Phrase("{} is a solution.", where) for where in closed]
+            said.append(wording.no_closed_form(next(filter(self._is_open, points)), space.unknowns))
         elif len(self.unknowns) > 1 or (len(points) > 1 and last.steps[-1].node.op != "or"):
             said.append(wording.so([self._where(point) for point in points]))
         if eigen := self._eigenvalue_problem(points[0]):
@@ -199,7 +218,7 @@ class _Solver:
             said.append(wording.others(is_complete, self.task.has_objective))
         if needs:
             said.append(Phrase("All of this holds if {}.", listed(list(map(in_words, _ranges(needs))))))
-        ranges = _ranges([c for c in self.domain if c.op != "!=" and self.task.has_objective])
+        ranges = _ranges([c for c in self.domain if c.op != "!=" and c not in self.assumed and self.task.has_objective])
         taken = [Phrase("We take {}.", listed(ranges)).map(space.written)] if ranges else []
         return Solution(
             space.shown,
@@ -208,6 +227,7 @@ class _Solver:
             tuple(earlier),
             opening=(*self.task.opening, *taken),
             answers=tuple(answers),
+            preface=self.task.lemmas,
             checks=tuple(map(space.presented, finding.lemmas)),
             conclusion=tuple(phrase.map(space.written) for phrase in said),
             optimum=None if finding.shown < Shown.LOCAL else "local" if finding.shown is Shown.LOCAL else "global",
@@ -226,8 +246,21 @@ def _narrowed(chain: Derivation, points: list[Point]) -> Derivation:
     return replace(chain, steps=(*chain.steps, step))
 
 
-def _distinct(points: list[Point]) -> list[Point]:
-    return list({(frozenset(point.values.items()), point.conditions): point for point in points}.values())
+def _kinks(node: Node) -> Iterator[Node]:
+    """The square of a norm has none, and nor has a norm that is divided by."""
+    if node.op in (*SWITCHES, "norm"):
+        yield node
+    for place, arg in enumerate(node.args):
+        is_squared = node.op == "pow" and (rational(node.args[1]) or 0) >= 2
+        is_smooth = arg.op == "norm" and (is_squared or (node.op == "div" and place == 1))
+        yield from _kinks(arg.args[0] if is_smooth else arg)
+
+
+def _distinct(points: list[Point], multipliers: list[Node]) -> list[Point]:
+    def key(point: Point) -> tuple[object, ...]:
+        return frozenset(item for item in point.values.items() if item[0] not in multipliers), point.conditions
+
+    return list({key(point): point for point in points}.values())
 
 
 def _tidied(condition: Node, space: Space) -> Node:

@@ -29,10 +29,9 @@ def undo(e: Equation) -> bool:
         return e.rewrite(equation(side, value), Phrase("swap the sides"))
     if side.op == "add":
         return set_apart(e)
-    base, *others = (base for base in term.powers if e.is_moving(base))
-    if others:
+    if len(moving := list(filter(e.is_moving, term.powers))) != 1:
         return False
-    power = term.powers.pop(base)
+    power = term.powers.pop(base := moving[0])
     if power < 0:
         return _denominator(e, term.node(), Product().times(base, -power).node(), value)
     if (factor := term.node()) != ONE:
@@ -120,7 +119,7 @@ def _power(e: Equation, base: Node, power: Node, value: Node) -> bool:
     if value == ZERO and count:
         return e.rewrite(equation(base, ZERO), Phrase("a power is 0 where its base is"))
     is_whole = count is not None and count.denominator == 1
-    if is_whole and count != 2 and e.signs.sign(base) != 1 and e.signs.sign(value) != 1:
+    if is_whole and count and count != 2 and e.signs.sign(base) != 1 and (count % 2 == 0 or e.signs.sign(value) < 0):
         return False
     root = _square_root(e, value) if count == 2 else e.neat(value ** tidy(1 / power))
     needs, known = _positive(e, value, strictly=count is None)

@@ -19,8 +19,9 @@ def none_found(has_objective: bool, is_complete: bool) -> Phrase:
     return Phrase("there is no solution" if is_complete else "no solution was found")
 
 
-def no_optimum(sense: int) -> Phrase:
-    return Phrase("no stationary point is the {}", _kind(sense))
+def no_optimum(sense: int, is_complete: bool) -> Phrase:
+    words = "no stationary point is the {}" if is_complete else "no stationary point that was found is the {}"
+    return Phrase(words, _kind(sense))
 
 
 def wrong_kind(where: Phrase, sense: int, conditions: Sequence[Node]) -> Phrase:
@@ -47,6 +48,9 @@ def no_closed_form(point: Point, unknowns: Sequence[Node]) -> Phrase:
         return Phrase("The equations hold for every {}.", listed(left))
     if not left:
         return Phrase("There is a solution only if the last equation holds.")
+    match point.conditions[-1].args[0]:
+        case Node("matmul", (Node("name") as matrix, x)) if [x] == left and not point.conditions[-1].args[1].has(x):
+            return Phrase("This fixes {} if {} is square and invertible; assume that to go on.", x, matrix)
     return Phrase("No closed form was found for {}, so the derivation ends in this condition.", listed(left))
 
 
