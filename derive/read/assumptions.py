@@ -19,7 +19,7 @@ from derive.read.vocabulary import as_condition
 
 _CONES = {"": Structure.SYMMETRIC, "+": Structure.SEMIDEFINITE, "++": Structure.DEFINITE}  # by the subscript of 𝕊
 _ORDERS = {"succ": Structure.DEFINITE, "succeq": Structure.SEMIDEFINITE}
-_GIVES_KINDS = re.compile(rf":|R\b|{WORD}|\\succ|\\mathbb|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
+_GIVES_KINDS = re.compile(rf":|R\b|{WORD}|\\succ|\\mathb[bf]|[≻⪰≽ᵀ⊤]|\\top|[.^{{]T\b")
 
 
 def gives_kinds(source: str) -> bool:
@@ -30,6 +30,7 @@ def gives_kinds(source: str) -> bool:
 def read_assumptions(source: str, context: Context) -> None:
     """They go into `context`. `a, b > 0` and `A, B symmetric` are said of both."""
     source = re.sub(r"(: *\w+?)x(\w+)\b", r"\1×\2", source)  # W: mxn
+    source = re.sub(r"(\\in\s*)\\mathbf(?=\s*\{?[RS]\b)", r"\1\\mathbb", source)  # as Boyd writes ℝ and 𝕊
     source = with_sims(source)
     parser = parser_for(source, with_random_words(source, with_predicates(source)), context, SIGNS)
     parser.equals_compares = True

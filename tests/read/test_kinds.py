@@ -25,6 +25,7 @@ def arrays(source, assume=None):
         ("S symmetric, S: n x n", "symmetric"),
         (r"S \in \mathbb{R}^{n \times n}, \text{ symmetric}", "symmetric"),
         ("S = S^T", "symmetric"),
+        (r"S \in \mathbf{S}^n, x \in \mathbf{R}^n", "symmetric"),
         (r"S^\top = S, c > 0", "symmetric"),
         (r"S \in \mathbb{S}^n", "symmetric"),
         ("S symmetric positive definite", "positive definite"),
