@@ -7,9 +7,11 @@ import pytest
 import derive
 from derive.calculus.relations import on_both_sides
 from derive.calculus.work import Work
-from derive.core.tree import IMPLIES, Node, symbol
+from derive.core.tree import IMPLIED, IMPLIES, Node, apply, symbol
 from derive.rules import equations as rules
-from derive.verify.relations import nonzero
+from derive.tensor.indexing import indexed
+from derive.vector.problem import ArrayChecker, Problem
+from derive.verify.relations import SIDE, RelationChecker, invertible, nonzero
 
 
 def relation(text):
@@ -69,6 +71,35 @@ def test_what_cannot_be_undone_is_only_an_implication():
     assert "⇒ x² = a²" in worked("x == a", rules.SQUARE, "1", "x^2 == a^2", relation=IMPLIES).text()
     assert worked("x < b", rules.REARRANGE, "1", "x <= b", relation=IMPLIES)
     assert not worked("x < a", rules.SQUARE, "1", "x^2 < a^2", relation=IMPLIES)
+
+
+def test_a_root_is_checked_by_putting_it_in():
+    assert worked("x^2 == 4", rules.REARRANGE, "1", "x == 2", relation=IMPLIED)
+    assert not worked("x^2 == 4", rules.REARRANGE, "1", "x == 2 or x == 3", relation=IMPLIED)
+
+
+def test_a_power_is_zero_where_its_base_is():
+    assert worked("(x - 1)^2 == 0", rules.REARRANGE, "1", "x == 1")
+    assert not worked("x^2 (x - 1) == 0", rules.REARRANGE, "1", "x == 1")
+
+
+def test_an_equation_that_is_given_is_put_in():
+    given = (relation("a == 2 b"),)
+    assert worked("x == a + b", rules.REARRANGE, "1", "x == 3 b", given=given)
+    assert not worked("x == a + b", rules.REARRANGE, "1", "x == 4 b", given=given)
+
+
+def test_a_matrix_is_undone_only_if_it_is_invertible_and_from_its_own_side():
+    checker = ArrayChecker(Problem(indexed(derive.parse("L = tr(A X + B)", "A, X, B: n x n"))))
+    A, X, B = map(symbol, "AXB")
+    before, inverse = apply("==", A @ X, B), apply("inv", A)
+
+    def check(value, *given):
+        return RelationChecker(checker, given).check(before, apply("==", X, value), operation=inverse @ SIDE)
+
+    assert check(inverse @ B, invertible(A)) == "proved"
+    assert not check(inverse @ B)
+    assert not check(B @ inverse, invertible(A))
 
 
 def test_each_format_shows_the_link_the_reason_and_the_condition():
