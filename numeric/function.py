@@ -240,9 +240,9 @@ def _tape(kernel: Kernel, dtype: np.dtype, fixed: Fixed) -> Tape:
 @lru_cache(maxsize=256)
 def _loop(kernel: Kernel, dtype: np.dtype, numbers: tuple[bool, ...], reach: float, every_step: bool) -> Any:
     try:
-        from numeric.native import Loop  # llvmlite is optional, and slow to import
+        from numeric.native import CompiledLoop  # llvmlite is optional, and slow to import
 
-        return Loop(kernel, dtype, numbers, reach, every_step)
+        return CompiledLoop(kernel, dtype, numbers, reach, every_step)
     except (ImportError, OSError, RuntimeError):  # NotImplementedError is one
         return None
 

@@ -39,7 +39,7 @@ _SELECTIONS: Rules = {
 }
 
 
-class Loop:
+class CompiledLoop:
     """`kernel` on blocks. The inputs that are `numbers` are the same in every element.
 
     An element is in doubt if a result is not finite, or an input is beyond `reach`. With `every_step` it is also in

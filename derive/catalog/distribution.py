@@ -22,7 +22,7 @@ ROUNDING = 1e-15  # per outcome, in the sum of Python floats
 
 
 @dataclass(frozen=True)
-class Distribution:
+class FiniteDistribution:
     labels: tuple[str, ...]
     values: tuple[Fraction, ...]
     written: tuple[Node, ...]
@@ -39,7 +39,7 @@ class Distribution:
         return replace(self, labels=tuple(labels), values=values, written=written)
 
 
-def distribution(given: Any, symbols: bool = False) -> Distribution:
+def distribution(given: Any, symbols: bool = False) -> FiniteDistribution:
     """From probabilities such as "1/4", "0.25", "25%" or 0.25: a sequence, a mapping, a pandas Series or a string.
 
     With `symbols`, they may be formulas such as p and 1 - p.
@@ -56,7 +56,7 @@ def distribution(given: Any, symbols: bool = False) -> Distribution:
     for label, value, (_, item) in zip(labels, values, items):
         if value < 0:
             raise DeriveError(f"the probability of outcome {label} is negative: {item}")
-    found = Distribution(labels, values, written, any(label is not None for label, _ in outcomes))
+    found = FiniteDistribution(labels, values, written, any(label is not None for label, _ in outcomes))
     if found.is_symbolic:
         if not Prover().equal(add(*written), ONE):
             raise DeriveError(f"the probabilities sum to {Speller()(tidy(add(*written)))}, not 1")
@@ -70,7 +70,7 @@ def distribution(given: Any, symbols: bool = False) -> Distribution:
     return found
 
 
-def aligned(first: Distribution, second: Distribution) -> tuple[Distribution, Distribution]:
+def aligned(first: FiniteDistribution, second: FiniteDistribution) -> tuple[FiniteDistribution, FiniteDistribution]:
     """Outcome by outcome: by label where both have labels, and otherwise by place."""
     if first.is_labelled and second.is_labelled:
         if strays := set(first.labels) ^ set(second.labels):
@@ -84,7 +84,7 @@ def aligned(first: Distribution, second: Distribution) -> tuple[Distribution, Di
     return _by_number(first), _by_number(second)
 
 
-def _by_number(given: Distribution) -> Distribution:
+def _by_number(given: FiniteDistribution) -> FiniteDistribution:
     """Numbered classes stand in a plain list in their order, however a count of them is sorted."""
     return given.in_order(sorted(given.labels, key=int)) if all(map(str.isdecimal, given.labels)) else given
 

@@ -10,7 +10,7 @@ from derive.calculus.cost import ink
 from derive.calculus.logarithms import as_conditions
 from derive.calculus.tidy import tidy
 from derive.calculus.work import Work
-from derive.catalog.distribution import Distribution, aligned, distribution
+from derive.catalog.distribution import FiniteDistribution, aligned, distribution
 from derive.catalog.measures import named_laws, of_laws
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
@@ -91,11 +91,11 @@ def kl_divergence(actual: Any, predicted: Any, unit: str = "bits") -> Derivation
     return _expected_log(DIVERGENCE, _pair(actual, predicted), p_i / q_i, Unit(unit))
 
 
-def _pair(actual: Any, predicted: Any) -> dict[Node, Distribution]:
+def _pair(actual: Any, predicted: Any) -> dict[Node, FiniteDistribution]:
     return dict(zip((p, q), aligned(distribution(actual, symbols=True), distribution(predicted, symbols=True))))
 
 
-def _expected_log(name: Node, given: dict[Node, Distribution], argument: Node, unit: Unit) -> Derivation:
+def _expected_log(name: Node, given: dict[Node, FiniteDistribution], argument: Node, unit: Unit) -> Derivation:
     """Σ p log(argument) if that is a quotient, and otherwise -Σ p log(argument)."""
     if any(each.is_symbolic for each in given.values()):
         return _in_symbols(name, given, argument, unit)
@@ -127,7 +127,7 @@ def _expected_log(name: Node, given: dict[Node, Distribution], argument: Node, u
     return work.finish(notes=(unit.amount(work),))
 
 
-def _in_symbols(name: Node, given: dict[Node, Distribution], argument: Node, unit: Unit) -> Derivation:
+def _in_symbols(name: Node, given: dict[Node, FiniteDistribution], argument: Node, unit: Unit) -> Derivation:
     """The same where the probabilities are formulas, which may use the letters p and q themselves."""
     pairs = [pair for pair in zip(given[p].written, given.get(q, given[p]).written) if pair[0] != ZERO]
     chances = dict.fromkeys(chance for pair in pairs for chance in pair if chance.find("name"))

@@ -28,7 +28,7 @@ class Strategy(Enum):
     SCALED = auto()  # every sum is divided by its largest term, and erfc by its exponential
 
 
-class Algebra(NormalForm):
+class GuidedForm(NormalForm):
     """A normal form in which the point `guide` decides each sign. Call it on a node, under `precision`."""
 
     def __init__(self, layout: Layout, guide: Point, strategy: Strategy) -> None:

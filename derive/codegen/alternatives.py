@@ -29,7 +29,7 @@ def bits(mask: np.ndarray) -> int:
 
 
 @dataclass(frozen=True)
-class Solution:
+class Scheme:
     code: Node
     regimes: Sequence[Regime]
     missed: int = 0  # points
@@ -87,23 +87,23 @@ class Alternatives:
         self._code = cache(self._code_of)
         self._cost = cache(lambda regimes: self.price(self._code(regimes)))
 
-    def best(self, guides: int) -> Solution:
+    def best(self, guides: int) -> Scheme:
         """Meet the strictest tolerance that can be met. Failing all, give up float32, then as few points as may be."""
         guides -= self._explore(self._unsolved(), guides, thoroughly=False)
         for level in range(len(TOLERANCES)):
             if level == 1 and not self.budget.has_effort():
                 continue
-            solution = self._regimes(level, self.points)
-            while solution.missed and self._explore(solution.missed, min(guides, 2), thoroughly=True):
-                solution, guides = self._regimes(level, self.points), guides - 2
-            if not solution.missed:
-                return solution
+            scheme = self._regimes(level, self.points)
+            while scheme.missed and self._explore(scheme.missed, min(guides, 2), thoroughly=True):
+                scheme, guides = self._regimes(level, self.points), guides - 2
+            if not scheme.missed:
+                return scheme
         singles = self.points & bits(self.check.sample.single)
-        if not solution.missed & ~singles or not self.budget.has_effort():
-            return solution
-        doubles = self._regimes(solution.level, self.points & ~singles)
-        better = doubles.missed.bit_count() < (solution.missed & ~singles).bit_count()
-        return replace(doubles, missed=doubles.missed | singles) if better else solution
+        if not scheme.missed & ~singles or not self.budget.has_effort():
+            return scheme
+        doubles = self._regimes(scheme.level, self.points & ~singles)
+        better = doubles.missed.bit_count() < (scheme.missed & ~singles).bit_count()
+        return replace(doubles, missed=doubles.missed | singles) if better else scheme
 
     def _failures_of(self, form: Form, tolerance: Tolerance) -> int:
         inaccurate = bits(self.check.failures(self.builder.lower(form.node), tolerance))
@@ -138,7 +138,7 @@ class Alternatives:
                     break
         return taken
 
-    def _regimes(self, level: int, points: int) -> Solution:
+    def _regimes(self, level: int, points: int) -> Scheme:
         # What no form can do thoroughly must not cost the other points their chance.
         waived = self._unsolved() if level == 0 else 0
         failures: dict[Form, int] = {}
@@ -148,7 +148,7 @@ class Alternatives:
             if sum(not failures[other] & ~bad for other in rivals) < 2:  # the second best may merge better
                 failures[form] = bad
         regimes, missed = infer_regimes(failures, cache(lambda: self._tests(failures)), points, self._cost)
-        return Solution(self._code(regimes), regimes, missed, level, waived)
+        return Scheme(self._code(regimes), regimes, missed, level, waived)
 
     def _tests(self, forms: Iterable[Form]) -> dict[Node, int]:
         """Single conditions, the cheapest first; then that several exponents of a form are negative."""

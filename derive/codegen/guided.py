@@ -10,7 +10,7 @@ from itertools import zip_longest
 from flint import arb
 
 from derive.calculus.tidy import negated
-from derive.codegen.algebra import MAX_SIZE, Algebra, Strategy
+from derive.codegen.algebra import MAX_SIZE, GuidedForm, Strategy
 from derive.codegen.forms import Form, bracketed_sum, expm1, log1p
 from derive.codegen.local import bounded, direct
 from derive.codegen.truth import Truth
@@ -34,7 +34,7 @@ def guided_forms(formula: Node, at: Mapping[Node, arb], strategy: Strategy, care
     with precision(GUIDE_BITS), suppress(Undecided, Undefined, RecursionError, ZeroDivisionError):
         while formula.size <= 2 * MAX_SIZE:
             with suppress(Restart):
-                algebra = Algebra(layout, guide, strategy)
+                algebra = GuidedForm(layout, guide, strategy)
                 ratio, writer = algebra(formula), _FormWriter(algebra, careful)
                 whole = writer.product(ratio)
                 if writer.has_finer_unit:
@@ -66,7 +66,7 @@ class _Factors:
 class _FormWriter:
     """A `careful` product goes one factor at a time between two halves of its exponential, so it stays in range."""
 
-    def __init__(self, algebra: Algebra, careful: bool) -> None:
+    def __init__(self, algebra: GuidedForm, careful: bool) -> None:
         self.algebra, self.careful = algebra, careful
         self.multiples: dict[str, Fraction] = {}  # the least of each exponent so far
         self.has_finer_unit = False  # whether e^(2u) was written before e^u was met

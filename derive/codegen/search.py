@@ -8,7 +8,7 @@ import numpy as np
 from derive.calculus.switches import resolved
 from derive.codegen.accuracy import AccuracyCheck, measure
 from derive.codegen.algebra import Strategy
-from derive.codegen.alternatives import Alternatives, Budget, Solution, bits
+from derive.codegen.alternatives import Alternatives, Budget, Scheme, bits
 from derive.codegen.forms import Form, substitute
 from derive.codegen.guided import guided_forms, truth_of
 from derive.codegen.local import direct, local_forms
@@ -38,14 +38,14 @@ class FormSearch:
     def price(self, code: Node) -> float:
         return self.builder.cost(code, free=self.shared)
 
-    def rank(self, solution: Solution) -> tuple[int, int, int, float]:
-        doubles = solution.missed & bits(~self.check.sample.single)
-        return doubles.bit_count(), bool(solution.missed), solution.level, self.price(solution.code)
+    def rank(self, scheme: Scheme) -> tuple[int, int, int, float]:
+        doubles = scheme.missed & bits(~self.check.sample.single)
+        return doubles.bit_count(), bool(scheme.missed), scheme.level, self.price(scheme.code)
 
-    def solve(self, formula: Node) -> Solution:
+    def solve(self, formula: Node) -> Scheme:
         return self._solve(formula, self.check.defined, {}, [])
 
-    def _solve(self, formula: Node, inside: np.ndarray, known: Signs, splits: list[Node]) -> Solution:
+    def _solve(self, formula: Node, inside: np.ndarray, known: Signs, splits: list[Node]) -> Scheme:
         """Code for the points `inside`. A label or a switch is split on unless one form does for both sides."""
         alternatives = self._alternatives(formula, inside)
         whole = alternatives.best(FEW_GUIDES)
@@ -61,13 +61,13 @@ class FormSearch:
         code = self.builder.lower(direct(test))
         holds = self.check.holds(code)
 
-        def solved(side: Node, points: np.ndarray) -> Solution:
+        def solved(side: Node, points: np.ndarray) -> Scheme:
             signs = _learning(side, known)
             return self._solve(self._assuming(formula, side, signs), inside & points, signs, splits)
 
         then, otherwise = solved(test, holds), solved(negation(test), ~holds)
         regimes = [(test if inner == TRUE else both(test, inner), form) for inner, form in then.regimes]
-        split = Solution(
+        split = Scheme(
             Merger(self.builder, code)(then.code, otherwise.code),
             [*regimes, *otherwise.regimes],
             then.missed | otherwise.missed,
@@ -103,10 +103,10 @@ class FormSearch:
         self.budget.left -= PART_FORMS
         space, sample = self.check.space, self.check.sample[inside]
         own = AccuracyCheck(space, measure(truth_of(part), space, sample.table, sample.single))
-        solution = replace(self, check=own).solve(part)
-        node = cases(*((form.node, test) for test, form in solution.regimes))
-        node = node if len(solution.regimes) > 1 else node.args[0]
-        self.builder.adopt(node, solution.code)
+        scheme = replace(self, check=own).solve(part)
+        node = cases(*((form.node, test) for test, form in scheme.regimes))
+        node = node if len(scheme.regimes) > 1 else node.args[0]
+        self.builder.adopt(node, scheme.code)
         return node
 
     def _split(self, formula: Node, known: Signs) -> Node | None:

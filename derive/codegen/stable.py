@@ -8,7 +8,7 @@ from itertools import filterfalse
 import numpy as np
 
 from derive.codegen.accuracy import TOLERANCES, AccuracyCheck, FlaggedCheck
-from derive.codegen.alternatives import Budget, Solution, bits
+from derive.codegen.alternatives import Budget, Scheme, bits
 from derive.codegen.domain import assumed, either, faults
 from derive.codegen.floats import Floats, has_code
 from derive.codegen.forms import Form
@@ -119,34 +119,34 @@ def _rounds(goal: Goal, space: Space, builder: Builder, earlier: Sequence[Stable
     shared_quickly = builder.needs(*(found.quick for found in earlier))
     search = FormSearch(builder, AccuracyCheck(space, sample), shared, budget)
     for seed in range(1, ROUNDS + 1):
-        solution = search.solve(goal.formula)
-        quick, unsolved = solution.code, solution.missed & bits(~sample.single)
+        scheme = search.solve(goal.formula)
+        quick, unsolved = scheme.code, scheme.missed & bits(~sample.single)
         if not unsolved and budget.effort.left > 0.7 * EFFORT:  # a hard formula needs the rest for accuracy
-            quick = _quickest(replace(search, shared=shared_quickly), goal.formula, solution)
-        sample += draw(goal.truth, space, list(dict.fromkeys([solution.code, quick])), seed)
+            quick = _quickest(replace(search, shared=shared_quickly), goal.formula, scheme)
+        sample += draw(goal.truth, space, list(dict.fromkeys([scheme.code, quick])), seed)
         check = search.check = AccuracyCheck(space, sample)
-        quick_is_sound = quick is solution.code or _is_sound(quick, solution, check)
-        yield _checked(goal, solution, quick if quick_is_sound else solution.code, check)
-        failures = check.failures(solution.code, TOLERANCES[max(1, solution.level)])
-        if unsolved or (quick_is_sound and not (failures & ~(sample.single & bool(solution.missed))).any()):
+        quick_is_sound = quick is scheme.code or _is_sound(quick, scheme, check)
+        yield _checked(goal, scheme, quick if quick_is_sound else scheme.code, check)
+        failures = check.failures(scheme.code, TOLERANCES[max(1, scheme.level)])
+        if unsolved or (quick_is_sound and not (failures & ~(sample.single & bool(scheme.missed))).any()):
             return
 
 
-def _checked(goal: Goal, solution: Solution, quick: Node, check: AccuracyCheck) -> Stable:
-    code, sample = solution.code, check.sample
+def _checked(goal: Goal, scheme: Scheme, quick: Node, check: AccuracyCheck) -> Stable:
+    code, sample = scheme.code, check.sample
     if (table := sample.table[:, check.misses(code, goal.truth) & ~sample.single]).size:
         missed = {name: (row.min(), row.max()) for name, row in zip(goal.names, table)}
         foreseen = not Floats(goal.names, table).sure(code).any()
-        return Stable(goal, code, code, solution.regimes, check, False, missed, foreseen)
-    single = not (solution.missed or (check.failures(code, TOLERANCES[-1]) & sample.single).any())
-    return Stable(goal, code, quick, solution.regimes, check, single)
+        return Stable(goal, code, code, scheme.regimes, check, False, missed, foreseen)
+    single = not (scheme.missed or (check.failures(code, TOLERANCES[-1]) & sample.single).any())
+    return Stable(goal, code, quick, scheme.regimes, check, single)
 
 
-def _flagged_check(check: AccuracyCheck, safe: Solution) -> FlaggedCheck:
+def _flagged_check(check: AccuracyCheck, safe: Scheme) -> FlaggedCheck:
     return FlaggedCheck(check.space, check.sample[~(check.sample.single & bool(safe.missed))])
 
 
-def _quickest(search: FormSearch, formula: Node, safe: Solution) -> Node:
+def _quickest(search: FormSearch, formula: Node, safe: Scheme) -> Node:
     """Among the forms at hand, cheaper code that fails only where it raises a flag."""
     flagged = replace(search, check=_flagged_check(search.check, safe), budget=replace(search.budget, left=0))
     code = flagged.solve(formula).code
@@ -154,7 +154,7 @@ def _quickest(search: FormSearch, formula: Node, safe: Solution) -> Node:
     return code if is_cheaper and _is_sound(code, safe, search.check) else safe.code
 
 
-def _is_sound(quick: Node, safe: Solution, check: AccuracyCheck) -> bool:
+def _is_sound(quick: Node, safe: Scheme, check: AccuracyCheck) -> bool:
     flagged = _flagged_check(check, safe)
     less_thorough = flagged.failures(quick, TOLERANCES[0]) & ~flagged.failures(safe.code, TOLERANCES[0])
     return not (less_thorough | flagged.failures(quick, TOLERANCES[max(1, safe.level)])).any()

@@ -20,8 +20,8 @@ class Index:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
-    """The places of an entry's indices among its superscripts and its subscripts. All layouts are equal."""
+class Placement:
+    """The places of an entry's indices among its superscripts and its subscripts. All placements are equal."""
 
     above: tuple[int, ...] = field(default=(), compare=False)
     below: tuple[int, ...] = field(default=(), compare=False)
@@ -62,10 +62,10 @@ def entry(tensor: Node, indices: Iterable[Node]) -> Node:
     """With `indices` as its last subscripts. `tensor` may have some already, as the row x_n has."""
     if not (indices := tuple(indices)):
         return tensor
-    layout, name = tensor.value if tensor.op == "entry" else Layout(), tensor_of(tensor)
-    start = len(name.value.below) + len(layout.below)
-    layout = replace(layout, below=(*layout.below, *range(start, start + len(indices))))
-    return Node("entry", (name, *indices_of(tensor), *indices), layout)
+    placement, name = tensor.value if tensor.op == "entry" else Placement(), tensor_of(tensor)
+    start = len(name.value.below) + len(placement.below)
+    placement = replace(placement, below=(*placement.below, *range(start, start + len(indices))))
+    return Node("entry", (name, *indices_of(tensor), *indices), placement)
 
 
 def with_indices(node: Node, indices: Iterable[Node]) -> Node:
@@ -104,7 +104,7 @@ def as_entry(name: Name) -> Node:
     labels_above = tuple(script for place, script in enumerate(name.above) if place not in above)
     labels_below = tuple(script for place, script in enumerate(name.below) if place not in below)
     tensor = Node("name", value=replace(name, above=labels_above, below=labels_below, spelling=""))
-    return Node("entry", (tensor, *above.values(), *below.values()), Layout(tuple(above), tuple(below)))
+    return Node("entry", (tensor, *above.values(), *below.values()), Placement(tuple(above), tuple(below)))
 
 
 def name_of(leaf: Node) -> Name:

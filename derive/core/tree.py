@@ -7,7 +7,7 @@ So every line of a derivation is a `Node`, which changes only when a rule change
     number                                                  an int or a Decimal, never negative
     name                                                    a Name
     index                                                   an Index
-    entry                     tensor, indices               a Layout
+    entry                     tensor, indices               a Placement
     computed                  2i + k - 1                    an Index with the size of its axis; see core.affine
     range                     first, last                   a size that does not count from 1
     quotient                  two sizes                     rounded down

@@ -16,7 +16,7 @@ from derive.notes.findings import Finding, LinkVerdict
 from derive.notes.learning import Learner
 from derive.notes.link import ChainLink
 from derive.notes.mends import GENTLE
-from derive.notes.search import Search
+from derive.notes.search import ReadingSearch
 from derive.notes.spans import Span
 from derive.notes.terms import Term
 from derive.notes.trial import Trial
@@ -150,7 +150,7 @@ class ChainCheck:
             self.blamed.add(k)
         return self._alarm(search, verdict, k, doubt_left=not bridged and first not in self.meant)
 
-    def _approval(self, search: Search, first: int, k: int) -> Finding:
+    def _approval(self, search: ReadingSearch, first: int, k: int) -> Finding:
         link, reading = search.link, search.passed[0].reading
         self.meant |= {first, k}
         if not reading.in_indices:
@@ -161,10 +161,10 @@ class ChainCheck:
             definition.confirm(link.span)
         return wording.approval(self.finding(k, "holds", "", link.left.side), search.passed, search.capitals)
 
-    def _search(self, left: Term, k: int) -> Search:
+    def _search(self, left: Term, k: int) -> ReadingSearch:
         relation = self.chain.relations[k - 1]
         ahead, trailing = partial(self.ahead, k), partial(self.trailing, k)
-        return Search(ChainLink(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
+        return ReadingSearch(ChainLink(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
 
     def _is_bridged(self, left: Term, k: int) -> bool:
         """Whether the sides before and after side `k` agree, so that it alone is out of line."""
@@ -175,7 +175,7 @@ class ChainCheck:
             return False
         return not self._search(self.terms[k], k + 1).passed
 
-    def _alarm(self, search: Search, trial: Trial, k: int, doubt_left: bool) -> Finding:
+    def _alarm(self, search: ReadingSearch, trial: Trial, k: int, doubt_left: bool) -> Finding:
         """The later side is blamed, unless the earlier is easier to mend and nothing has borne it out."""
         link = search.link
         mended = (

@@ -23,7 +23,7 @@ from derive.notes.environment import SIGMA, head_of, names_in, spell
 from derive.notes.grounding import TOO_LARGE
 from derive.notes.link import ChainLink
 from derive.notes.mends import ANY, GENTLE, shape
-from derive.notes.search import Search
+from derive.notes.search import ReadingSearch
 from derive.notes.spans import NEARBY
 from derive.notes.trial import EFFORT, Trial, is_borne_out
 
@@ -39,7 +39,7 @@ class Doubt(NamedTuple):
     unless: Collection[Change] = ()
 
 
-def diagnose(search: Search, is_bridged: bool, left_is_meant: bool) -> Trial | str:
+def diagnose(search: ReadingSearch, is_bridged: bool, left_is_meant: bool) -> Trial | str:
     """The trial that shows the link wrong, or why it is left undecided.
 
     It `is_bridged` if the sides before and after its right side agree, which shows that it was meant to hold.
@@ -96,7 +96,7 @@ def _ambiguities(link: ChainLink, failed: list[Trial]) -> Iterator[str]:
 class Failure:
     """A link that fails under one reading, and whether that shows a slip."""
 
-    search: Search
+    search: ReadingSearch
     link: ChainLink
     trial: Trial
     is_bridged: bool

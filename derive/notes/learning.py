@@ -31,7 +31,7 @@ from derive.notes.environment import (
     names_in,
     spell,
 )
-from derive.notes.search import Search
+from derive.notes.search import ReadingSearch
 from derive.notes.terms import Term
 
 
@@ -141,7 +141,7 @@ class Learner:
         words, stated = f"{self.chain.lead} {span.wording}", self.env.last_value == span.sentence
         return bool(cues.DEFINING.search(words) or (cues.CASE.search(words) and not stated))
 
-    def rename(self, search: Search) -> bool:
+    def rename(self, search: ReadingSearch) -> bool:
         """A later definition replaces an earlier one, which stays as a rival unless the note has plainly moved on."""
         head, body = head_of(search.link.left.node), search.link.right
         if not head or (head[1] and not body.node.find("name")) or head[0] in names_in(body.node):
@@ -157,7 +157,7 @@ class Learner:
         self._define(new)
         return True
 
-    def remember(self, search: Search) -> None:
+    def remember(self, search: ReadingSearch) -> None:
         """A link that could not be decided may still explain a later one."""
         left, right = search.link.left, search.link.right
         if search.link.relation != "=" or right.side.doubt or cues.DENYING.search(self.chain.span.context):

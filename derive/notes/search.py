@@ -18,7 +18,7 @@ from derive.notes.trial import EFFORT, Trial, trials
 MAX_FAILURES = 6  # in which a mend is sought
 
 
-class Search:
+class ReadingSearch:
     def __init__(self, link: ChainLink) -> None:
         self.link, self.mend = link, cache(self._mend)
         self._for_mends: float = EFFORT / 2

@@ -66,7 +66,7 @@ def _is_axis(args: list[Node]) -> bool:
 
 def read_function(function: FunctionType, context: Context) -> Node:
     """The subject. A parameter with a default is defined as that number; a variable assigned once keeps its name."""
-    reader = _Reader(function, context, depth=0)
+    reader = _FunctionReader(function, context, depth=0)
     context.is_code = True
     values: Values = {}
     for name in inspect.signature(function, follow_wrapped=False).parameters:
@@ -83,7 +83,7 @@ def read_function(function: FunctionType, context: Context) -> Node:
     return context.define(own, body, parameters)
 
 
-class _Reader:
+class _FunctionReader:
     def __init__(self, function: FunctionType, context: Context, depth: int) -> None:
         self.function, self.context, self.depth = function, context, depth
         self.tree, self.source = definition_of(function)
@@ -221,7 +221,7 @@ class _Reader:
             if name in BUILT_IN and name not in ("diff", "piecewise"):  # libraries differ on gelu and the like
                 return self.context.apply(BUILT_IN[name], name, args, named)
         elif isinstance(callee, FunctionType) and self.depth < MAX_DEPTH // 6:
-            helper = _Reader(callee, self.context, self.depth + 1)
+            helper = _FunctionReader(callee, self.context, self.depth + 1)
             try:
                 bound = inspect.signature(callee, follow_wrapped=False).bind(*args, **named)
             except TypeError as error:

@@ -47,7 +47,7 @@ def _evaluate(formula: Formula, whole: Node) -> Derivation:
     stand_in, means = _stand_in(formula, line, laws)
     problem = Problem(indexed(stand_in))
     start, moments = _in_algebra(problem, means, list(laws))
-    checker = _Checker(problem, moments, dict.fromkeys([formula.subject, defined], start))
+    checker = _MomentChecker(problem, moments, dict.fromkeys([formula.subject, defined], start))
     work = Work(checker.arrays.formula, formula.subject, prover=checker)
     if whole.find("variance", "covariance"):
         is_of_a_number = whole.find("variance") and not problem.shape(start).rank
@@ -172,7 +172,7 @@ def _with_structure(scope: Scope, problem: Problem) -> dict[Node, Kind]:
     return {**found, **scope.kinds}
 
 
-class _Checker(ArrayChecker):
+class _MomentChecker(ArrayChecker):
     """`given` are the lines in a book's notation, each with what it is by definition."""
 
     def __init__(self, problem: Problem, laws: dict[Node, Law], given: dict[Node, Node]) -> None:

@@ -45,7 +45,7 @@ def _of_any_function(formula: Formula, x: Node, order: int, point: Node) -> Deri
     values = {
         _at_point(Node("name", value=name), k, point): Node("call", (point,), (name, k)) for k in range(order + 1)
     }
-    work = Work(formula, formula.subject, prover=_Checker(formula, x, point, order, values))
+    work = Work(formula, formula.subject, prover=_RemainderChecker(formula, x, point, order, values))
     work.then(_general(list(values), _step(x, point)), Phrase("Taylor's theorem"), relation="~")
     return work.finish(notes=(remainder(_step(x, point), order, x, point),))
 
@@ -80,7 +80,7 @@ def _expand(formula: Formula, x: Node, order: int, point: Node) -> Derivation:
     lemmas = [values[0], *(lemma for pair in zip(slopes, values[1:]) for lemma in pair)]
 
     step, known = _step(x, point), {value.left: value.steps[-1].node for value in values}
-    work = Work(formula, function, prover=_Checker(formula, x, point, order, known))
+    work = Work(formula, function, prover=_RemainderChecker(formula, x, point, order, known))
     powers = [trim(step**k) for k in range(order + 1)]
     work.then(_general(list(known), step), Phrase("Taylor's theorem"), relation="~")
     work.then(_polynomial(list(known.values()), powers), Phrase("from above"))
@@ -166,7 +166,7 @@ def _value(formula: Formula, left: Node, form: Node, x: Node, point: Node) -> De
     return work.finish()
 
 
-class _Checker(ValueChecker):
+class _RemainderChecker(ValueChecker):
     """f ≈ p where (f - p)/(x - a)ⁿ tends to 0. That owes nothing to the derivatives that were shown."""
 
     def __init__(self, formula: Formula, x: Node, point: Node, order: int, values: dict[Node, Node]) -> None:

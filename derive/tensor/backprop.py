@@ -43,7 +43,7 @@ from derive.tensor.finish import Finisher
 from derive.tensor.folding import pattern
 from derive.tensor.indexing import has_matrices
 from derive.tensor.picking import EntryPusher, one_term
-from derive.tensor.presentation import Forms, Presenter, as_subject
+from derive.tensor.presentation import Forms, IndexPresenter, as_subject
 from derive.tensor.setting import Setting
 from derive.tensor.singular import Gradient
 from derive.tensor.system import DirectScope
@@ -86,7 +86,7 @@ class Backward:
         self.finish = Finisher(self.system, effort, self.setting.unnamed, names_shares=True)
         self.forms = forms or (Forms.NONE if not polished else Forms.ALL if has_matrices(formula) else Forms.NATURAL)
         self.local = replace(self.system.formula, scope=DirectScope(kinds=self.system.formula.scope.kinds))
-        self.present = Presenter(formula, self.setting, earlier)
+        self.present = IndexPresenter(formula, self.setting, earlier)
         self.gradients: dict[Node, Derivation] = {}
         self._unshown: list[Derivation] = []
         self._explained = set(earlier.abbreviations if earlier else ())

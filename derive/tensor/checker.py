@@ -32,7 +32,7 @@ from derive.tensor.lengths import drawn
 from derive.tensor.system import System
 from derive.verify.prover import Prover
 from derive.verify.ranges import RangeForm
-from derive.verify.tensors import Network, TensorForm, proves
+from derive.verify.tensors import Premises, TensorForm, proves
 
 # (sizes in turn, lowest and highest value): inputs in (0, 1), then of both signs, then beyond the usual breakpoints
 TRIALS = (((3, 2, 4, 5), 0.1, 0.9), ((2, 4, 3), -1.5, 1.5), ((4, 3, 2), -8, 8))
@@ -46,7 +46,7 @@ _SIGN_KEEPING = ("sum", "prod", "greatest", "least")
 class Checker(Prover):
     def __init__(self, system: System) -> None:
         super().__init__()
-        self.system, self.network = system, Network(system.formula.scope, system.subject, system.abbreviations)
+        self.system, self.premises = system, Premises(system.formula.scope, system.subject, system.abbreviations)
         self._effort: float = limits.PROOFS
         self._known: dict[Node, list[Node]] = {}
 
@@ -54,7 +54,7 @@ class Checker(Prover):
         if self._effort > 0:
             start, is_proved = min(self._effort, limits.PROOF), False
             with allowance(start) as allowed:
-                is_proved = proves(before, after, self.network, RangeForm if self.system.is_computed else TensorForm)
+                is_proved = proves(before, after, self.premises, RangeForm if self.system.is_computed else TensorForm)
             self._effort -= start - allowed.left
             if is_proved:
                 return True
@@ -88,7 +88,7 @@ class Checker(Prover):
         return compared > 0
 
     def kind(self, name: Node) -> Kind:
-        return self.network.scope.kind(name)
+        return self.premises.scope.kind(name)
 
     def positive(self, node: Node) -> bool:
         """Proved, since a rule that needs it would be wrong wherever no sample happened to fall."""

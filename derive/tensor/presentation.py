@@ -40,7 +40,7 @@ class Forms(Enum):
     ALL = auto()
 
 
-class Presenter:
+class IndexPresenter:
     """`source` is the formula as its author wrote it. If that is itself the result of a gradient, that is `earlier`."""
 
     def __init__(self, source: Formula, setting: Setting, earlier: Gradient | None) -> None:

@@ -192,7 +192,7 @@ class Shortener:
             return apply("==", whole, ONE)
         if array.op == "add" and self.checker.equal(whole, ZERO):  # as of deviations from their mean
             return apply("==", whole, ZERO)
-        value = self.checker.checker.network.totals.get((tensor_of(array), len(indices_of(array)) + shape.rank - 1))
+        value = self.checker.checker.premises.totals.get((tensor_of(array), len(indices_of(array)) + shape.rank - 1))
         return value and apply("==", whole, value)
 
 

@@ -36,7 +36,7 @@ from derive.verify.field import Layout, Restart
 from derive.verify.laws import MEASURES, Laws, givens_of, outcomes_of, slot
 from derive.verify.ratio import Ratio, Undecided, Undefined
 from derive.verify.region import Split
-from derive.verify.tensors import Network, TensorForm
+from derive.verify.tensors import Premises, TensorForm
 
 ANY = symbol("i")  # in a script, it stands for every index
 _TOTALS = ("sum", "prod", "integral")
@@ -169,7 +169,7 @@ class JointForm(TensorForm):
     """A "joint" has its values, the parameters of its law, and the variables by which it is differentiated."""
 
     def __init__(self, layout: Layout, scope: Scope, totals: list[Node]) -> None:
-        super().__init__(layout, Network(Scope({}, scope.conditions), symbol("#")), ())
+        super().__init__(layout, Premises(Scope({}, scope.conditions), symbol("#")), ())
         self.totals = totals
 
     def _compute(self, node: Node) -> Ratio:

@@ -35,8 +35,8 @@ class RangeForm(TensorForm):
     def _entry(self, name: Node) -> Ratio:
         if not name.find("computed"):
             return super()._entry(name)
-        if tensor_of(name) in self.network.abbreviations:
-            return self(body_of(name, self.network.abbreviations))
+        if tensor_of(name) in self.premises.abbreviations:
+            return self(body_of(name, self.premises.abbreviations))
         value, allowed = self.atom("symbol", name), self.scope.range(name)
         if self._is_inside(name):
             self.intervals[value.variables()[0]] = allowed.low, allowed.high
@@ -77,12 +77,12 @@ class RangeForm(TensorForm):
 
     @cached_property
     def _not_empty(self) -> list[Affine]:
-        return [last - first for first, last in map(ends_of, self.network.sizes)]
+        return [last - first for first, last in map(ends_of, self.premises.sizes)]
 
     @cached_property
     def _wholes(self) -> set[Node]:
         """The names that are known to be whole numbers, and not negative."""
-        parts = [part for _, body in self.network.definitions.values() for part in body.find("index", "computed")]
+        parts = [part for _, body in self.premises.definitions.values() for part in body.find("index", "computed")]
         return {name for part in parts for node in (part, size_of(part)) for name in node.find("name")}
 
     def _brackets(self, value: Ratio) -> dict[int, tuple[str, Affine]]:
@@ -156,7 +156,7 @@ class RangeForm(TensorForm):
     # Recurrences
 
     def _derivative(self, body: Node, variable: Node) -> Ratio:
-        loop = self.network.scope.loops.get(tensor_of(variable))
+        loop = self.premises.scope.loops.get(tensor_of(variable))
         return (
             self._direct(body, variable)
             if loop and loop.is_step(body, variable)
@@ -165,7 +165,7 @@ class RangeForm(TensorForm):
 
     def _gradient(self, subject: Node, variable: Node) -> Ratio:
         """That by a step of a recurrence stays closed, as the chain rule would go on without end."""
-        if tensor_of(variable) in self.network.scope.loops:
+        if tensor_of(variable) in self.premises.scope.loops:
             return self(apply("gradient", subject, variable))
         return super()._gradient(subject, variable)
 
@@ -178,14 +178,14 @@ class RangeForm(TensorForm):
     def _by_gradients(self, line: Node) -> dict[frozenset[Node], list[Node]]:
         found: dict[frozenset[Node], list[Node]] = {}
         for term in terms(line):
-            found.setdefault(frozenset(self.network.gradients(term)), []).append(term)
+            found.setdefault(frozenset(self.premises.gradients(term)), []).append(term)
         return found
 
     def _agree(self, before: Node, after: Node) -> bool:
         """Definitions are opened from the last backward, but those of a recurrence for one step only."""
-        is_gradient = before.op == "diff" and self.network.is_subject(before.args[0])
+        is_gradient = before.op == "diff" and self.premises.is_subject(before.args[0])
         gap = self.reduced((self.chain_rule(*before.args) if is_gradient else self(before)) - self(after))
-        definitions, steps = self.network.definitions, dict[int, int]()
+        definitions, steps = self.premises.definitions, dict[int, int]()
         while not self.vanishes(gap):
             line = self.node(Ratio.of(gap.top))
             named = {name: self._lateness(name) for name in outside_gradients(line) if tensor_of(name) in definitions}
@@ -199,8 +199,8 @@ class RangeForm(TensorForm):
 
     def _lateness(self, name: Node) -> tuple[int, ...]:
         """Greater for an entry that is worked out later: the place of its loop, its step, and its own place."""
-        order = list(self.network.definitions)
-        if not (loop := self.network.scope.loops.get(tensor_of(name))):
+        order = list(self.premises.definitions)
+        if not (loop := self.premises.scope.loops.get(tensor_of(name))):
             return order.index(tensor_of(name)), 0
         lag = Affine.of(loop.time(name)).terms.get((), 0)
         return order.index(next(iter(loop.axes))), -lag if loop.is_backward else lag, order.index(tensor_of(name))

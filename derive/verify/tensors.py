@@ -41,7 +41,7 @@ def body_of(element: Node, definitions: Definitions) -> Node:
 
 
 @dataclass(frozen=True)
-class Network:
+class Premises:
     """What a proof may assume. An entry of one of the `abbreviations` is always taken for its body."""
 
     scope: Scope
@@ -99,9 +99,9 @@ def _at(table: Node, row: Node, column: Node) -> Node:
 class TensorForm(SumForm):
     """The gradients by the tensors in `cited` are atoms. The others come from the chain rule."""
 
-    def __init__(self, layout: Layout, network: Network, cited: Collection[Node]) -> None:
-        super().__init__(layout, Scope({}, network.scope.conditions), frozenset(), {})
-        self.network, self.cited = network, cited
+    def __init__(self, layout: Layout, premises: Premises, cited: Collection[Node]) -> None:
+        super().__init__(layout, Scope({}, premises.scope.conditions), frozenset(), {})
+        self.premises, self.cited = premises, cited
 
     def _compute(self, node: Node) -> Ratio:
         match node.op, node.args:
@@ -130,18 +130,18 @@ class TensorForm(SumForm):
         return super()._compute(node)
 
     def _entry(self, name: Node) -> Ratio:
-        network, own = self.network, indices_of(name)
+        premises, own = self.premises, indices_of(name)
         if not all(is_index(k) or is_symbol(k) for k in own):
             raise Undecided
-        if tensor_of(name) in network.abbreviations:
-            return self(body_of(name, network.abbreviations))
-        if network.has(name, Structure.DIAGONAL) and own[-2] != own[-1]:
+        if tensor_of(name) in premises.abbreviations:
+            return self(body_of(name, premises.abbreviations))
+        if premises.has(name, Structure.DIAGONAL) and own[-2] != own[-1]:
             first = min(own[-2:], key=repr)
             return self.delta(*own[-2:]) * self(with_last(name, first, first))
-        if network.has(name, Structure.SYMMETRIC):
+        if premises.has(name, Structure.SYMMETRIC):
             name = with_last(name, *sorted(own[-2:], key=repr))
         value, allowed = self.atom("symbol", name), self.scope.range(name)
-        if name in network.sizes:
+        if name in premises.sizes:
             self.intervals[value.variables()[0]] = 0, allowed.high
         elif self._is_inside(name):
             self.intervals[value.variables()[0]] = allowed.low, allowed.high
@@ -154,7 +154,7 @@ class TensorForm(SumForm):
 
     def known_sum(self, factors: list[Node], k: Node) -> Ratio | None:
         if len(factors) == 1 and is_symbol(name := factors[0]) and indices_of(name).count(k) == 1:
-            total = self.network.totals.get((tensor_of(name), indices_of(name).index(k)))
+            total = self.premises.totals.get((tensor_of(name), indices_of(name).index(k)))
             return self(total) if total else None
         for first, second in permutations(factors) if len(factors) == 2 else ():
             for table, i, j in self._as_inverse(first):
@@ -182,7 +182,7 @@ class TensorForm(SumForm):
 
     def _inverse(self, table: Node, i: Node, j: Node) -> Ratio:
         turned = _at(table, j, i)
-        if is_symbol(turned) and self.network.has(turned, Structure.ORTHOGONAL):
+        if is_symbol(turned) and self.premises.has(turned, Structure.ORTHOGONAL):
             return self(turned)
         table, side = self._upright(table)
         at = (i, j)[::side] if side else sorted((i, j), key=repr)
@@ -192,7 +192,7 @@ class TensorForm(SumForm):
         """The matrix of whose inverse `factor` is an entry, with the row and the column."""
         if factor.op == "inverse":
             yield factor.args
-        elif is_symbol(factor) and self.network.has(factor, Structure.ORTHOGONAL):
+        elif is_symbol(factor) and self.premises.has(factor, Structure.ORTHOGONAL):
             yield self._table_of(factor), *indices_of(factor)[-2:][::-1]
 
     # Products and extremes
@@ -222,15 +222,15 @@ class TensorForm(SumForm):
     # Derivatives
 
     def _derivative(self, body: Node, variable: Node) -> Ratio:
-        network = self.network
-        if not is_symbol(body) or tensor_of(body) == tensor_of(variable) or tensor_of(body) in network.abbreviations:
+        premises = self.premises
+        if not is_symbol(body) or tensor_of(body) == tensor_of(variable) or tensor_of(body) in premises.abbreviations:
             return self.slope(self(body), variable)
-        if network.is_subject(body):
+        if premises.is_subject(body):
             return self._gradient(body, variable)
-        return self._direct(body, variable) if tensor_of(body) in network.definitions else self.zero
+        return self._direct(body, variable) if tensor_of(body) in premises.definitions else self.zero
 
     def _direct(self, element: Node, variable: Node) -> Ratio:
-        return self.slope(self(body_of(element, self.network.definitions)), variable)
+        return self.slope(self(body_of(element, self.premises.definitions)), variable)
 
     def _gradient(self, subject: Node, variable: Node) -> Ratio:
         if tensor_of(variable) in self.cited:
@@ -239,11 +239,11 @@ class TensorForm(SumForm):
 
     def chain_rule(self, subject: Node, variable: Node) -> Ratio:
         total = self.zero
-        for user in self.network.users.get(tensor_of(variable), ()):
+        for user in self.premises.users.get(tensor_of(variable), ()):
             if user == tensor_of(subject):
                 total += self._direct(subject, variable)
                 continue
-            name = self.network.definitions[user][0]
+            name = self.premises.definitions[user][0]
             through = fresh(map(size_of, indices_of(name)), indices_in(subject, variable))
             element = with_indices(name, through) if through else name
             link = self(derivative(subject, element)) * self._direct(element, variable)
@@ -293,7 +293,7 @@ class TensorForm(SumForm):
         if tensor_of(name) != tensor_of(variable):
             return self.zero
         ways = [variable]
-        if self.network.has(variable, Structure.SYMMETRIC):
+        if self.premises.has(variable, Structure.SYMMETRIC):
             ways.append(with_last(variable, *indices_of(variable)[-2:][::-1]))
         total = self.zero
         for way in ways:
@@ -311,17 +311,17 @@ class TensorForm(SumForm):
         while not self.vanishes(gap):
             line = self.node(Ratio.of(gap.top))
             spend(line.size / 4)
-            named = [name for name in outside_gradients(line) if tensor_of(name) in self.network.definitions]
+            named = [name for name in outside_gradients(line) if tensor_of(name) in self.premises.definitions]
             if not named:
                 return False
-            last = max(map(tensor_of, named), key=list(self.network.definitions).index)
-            gap = self(opened(line, {name for name in named if tensor_of(name) == last}, self.network.definitions))
+            last = max(map(tensor_of, named), key=list(self.premises.definitions).index)
+            gap = self(opened(line, {name for name in named if tensor_of(name) == last}, self.premises.definitions))
         return True
 
 
-def proves(before: Node, after: Node, network: Network, form: type[TensorForm] = TensorForm) -> bool:
+def proves(before: Node, after: Node, premises: Premises, form: type[TensorForm] = TensorForm) -> bool:
     pairs = dict.fromkeys([_where_they_differ(before, after), (before, after)])
-    return before == after or any(_proves(*pair, network, form) for pair in pairs)
+    return before == after or any(_proves(*pair, premises, form) for pair in pairs)
 
 
 def _where_they_differ(before: Node, after: Node) -> tuple[Node, Node]:
@@ -333,14 +333,14 @@ def _where_they_differ(before: Node, after: Node) -> tuple[Node, Node]:
     return before, after
 
 
-def _proves(before: Node, after: Node, network: Network, form: type[TensorForm]) -> bool:
+def _proves(before: Node, after: Node, premises: Premises, form: type[TensorForm]) -> bool:
     """The gradients that the lines cite are first left closed, then those of `after` alone, and then none."""
-    cited = network.gradients(after)
-    for closed in dict.fromkeys(map(frozenset, (cited | network.gradients(before), cited, ()))):
+    cited = premises.gradients(after)
+    for closed in dict.fromkeys(map(frozenset, (cited | premises.gradients(before), cited, ()))):
         layout = Layout()
         while True:
             try:
-                if form(layout, network, closed).agree(before, after):
+                if form(layout, premises, closed).agree(before, after):
                     return True
             except Restart:
                 continue

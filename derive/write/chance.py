@@ -8,7 +8,7 @@ from derive.core.tree import Name, Node
 Pieces = tuple[Node | str, ...]  # with separators between the nodes
 
 
-class Form(NamedTuple):
+class Application(NamedTuple):
     """A head with its subscript, and a bracket."""
 
     head: Name | str
@@ -17,31 +17,31 @@ class Form(NamedTuple):
     under: Pieces = ()
 
 
-def form(node: Node) -> Form | None:
+def form(node: Node) -> Application | None:
     match node.op, node.args:
         case "distribution", _:
-            return Form(record_of(node).spellings[0], _parameters(node))
+            return Application(record_of(node).spellings[0], _parameters(node))
         case "density", (law, outcome):
-            return Form(record_of(law).spellings[0], (outcome, "|", *_parameters(law)))
+            return Application(record_of(law).spellings[0], (outcome, "|", *_parameters(law)))
         case "probability", (outcomes, givens):
-            return Form(node.value, (*(_listed(outcomes.args) or ("·",) * bool(givens.args)), *_given(givens)))
+            return Application(node.value, (*(_listed(outcomes.args) or ("·",) * bool(givens.args)), *_given(givens)))
         case "expectation", _:
             return _expectation(node)
         case "expected", (body,):
-            return Form("𝔼", (body,), "[]")
+            return Application("𝔼", (body,), "[]")
         case "variance", (body,):
-            return Form("Var", (body,), "[]")
+            return Application("Var", (body,), "[]")
         case "covariance", pair:
-            return Form("Cov", _listed(pair), "[]")
+            return Application("Cov", _listed(pair), "[]")
         case "kl", (p, q):
-            return Form("KL", (p, "‖", q))
+            return Application("KL", (p, "‖", q))
         case "cross_entropy", pair:
-            return Form("H", _listed(pair))
+            return Application("H", _listed(pair))
         case "entropy", (variables, givens):
             is_law = variables.args[0].op in ("distribution", "probability")
-            return Form("H", (*_listed(variables.args), *_given(givens)), "[]" if is_law else "()")
+            return Application("H", (*_listed(variables.args), *_given(givens)), "[]" if is_law else "()")
         case "information", (first, second, givens):
-            return Form("I", (*_listed(first.args), ";", *_listed(second.args), *_given(givens)))
+            return Application("I", (*_listed(first.args), ";", *_listed(second.args), *_given(givens)))
     return None
 
 
@@ -58,14 +58,14 @@ def _given(givens: Node) -> Pieces:
     return ("|", *_listed(givens.args)) if givens.args else ()
 
 
-def _expectation(node: Node) -> Form:
+def _expectation(node: Node) -> Application:
     """One under p(x) of one under p(y | x) is written as one under p(x, y)."""
     body, variable, law = node.args
     if law.op == "distribution":
-        return Form("𝔼", (body,), "[]", (variable, "∼", law))
+        return Application("𝔼", (body,), "[]", (variable, "∼", law))
     outcomes, givens = law.args[0].args, law.args[1]
     while body.op == "expectation" and body.args[2].value == law.value:
         if body.args[2].args[1].args != (*outcomes, *givens.args):
             break
         body, outcomes = body.args[0], (*outcomes, body.args[1])
-    return Form("𝔼", (body,), "[]", (law.with_args([Node("tuple", outcomes), givens]),))
+    return Application("𝔼", (body,), "[]", (law.with_args([Node("tuple", outcomes), givens]),))

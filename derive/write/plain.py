@@ -184,7 +184,7 @@ class Speller:
         word = self.notation.log if node.op == "log" else function.written or function.name
         return word + self._arguments(node.args)
 
-    def _chance(self, form: chance.Form) -> str:
+    def _chance(self, form: chance.Application) -> str:
         def pieces(parts: chance.Pieces) -> str:
             return "".join(self(p) if isinstance(p, Node) else _SEPARATORS.get(p, f" {p} ") for p in parts)
 

@@ -265,7 +265,7 @@ class Typesetter:
                 return self._condition(node)
         return self._function(node)
 
-    def _chance(self, form: chance.Form) -> Box:
+    def _chance(self, form: chance.Application) -> Box:
         def pieces(parts: chance.Pieces, small: bool) -> Box:
             typeset = replace(self, small=small)
             return row(*(typeset(part) if isinstance(part, Node) else _SEPARATORS[part] for part in parts))

@@ -13,7 +13,7 @@ import numeric
 from numeric.function import COMPILED
 from numeric.tape import ufunc
 
-Loop = pytest.importorskip("numeric.native", exc_type=ImportError).Loop
+CompiledLoop = pytest.importorskip("numeric.native", exc_type=ImportError).CompiledLoop
 pytestmark = pytest.mark.filterwarnings("error")
 
 ULPS = {"exp": 1.5, "expm1": 2, "log": 1, "log1p": 1, "tanh": 3, "sinh": 2, "cosh": 2, "erf": 3, "erfc": 5, "erfcx": 4}
@@ -23,7 +23,7 @@ ORDINARY = np.linspace(-5, 5, COMPILED + 3)
 def compiled(operation, *inputs):
     """The first output carries the loop's doubts, so the second is as the arithmetic left it."""
     outputs = [np.empty_like(inputs[0]) for _ in range(2)]
-    Loop(lambda *xs: (xs[0], operation(*xs)), inputs[0].dtype, [False] * len(inputs), 0)(inputs, outputs)
+    CompiledLoop(lambda *xs: (xs[0], operation(*xs)), inputs[0].dtype, [False] * len(inputs), 0)(inputs, outputs)
     return outputs[1]
 
 
@@ -85,7 +85,7 @@ def test_edges_in_a_large_array_are_as_in_a_small_one(text, assume, real):
 
 def test_only_doubtful_elements_are_handed_back():
     x, out = ORDINARY.copy(), np.empty_like(ORDINARY)
-    loop = Loop(lambda x: np.exp(x), x.dtype, [False], 1e32)
+    loop = CompiledLoop(lambda x: np.exp(x), x.dtype, [False], 1e32)
     assert loop([x], [out]) is None
     x[[7, 9, -1]] = 800, 1e-40, nan
     assert_array_equal(loop([x], [out]), [7, 9, len(x) - 1])
@@ -97,14 +97,16 @@ def test_only_doubtful_elements_are_handed_back():
 def test_an_alert_loop_doubts_an_overflow_that_a_later_step_hides(hiding):
     x, out = ORDINARY.copy(), np.empty_like(ORDINARY)
     x[7] = 800
-    usual, alert = (Loop(lambda x: hiding(np.exp(x) + 1), x.dtype, [False], 0, alert) for alert in (False, True))
+    usual, alert = (
+        CompiledLoop(lambda x: hiding(np.exp(x) + 1), x.dtype, [False], 0, alert) for alert in (False, True)
+    )
     assert usual([x], [out]) is None and alert([x], [out]).tolist() == [7]
 
 
 @pytest.mark.parametrize("size", [0, 1, 31, 63, 64, 65, 200])
 def test_nothing_is_written_beyond_the_output(size):
     room = np.zeros(size + 200)
-    left = Loop(lambda x: x + 1, room.dtype, [False], 0)([np.zeros(size)], [room[100 : 100 + size]])
+    left = CompiledLoop(lambda x: x + 1, room.dtype, [False], 0)([np.zeros(size)], [room[100 : 100 + size]])
     assert room[100 : 100 + size].sum() == room.sum() == (size if left is None else 0)
 
 

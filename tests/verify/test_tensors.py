@@ -16,7 +16,7 @@ from derive.verify.tensors import proves
 def is_proved(left, right, assume=None):
     whole = indexed(derive.parse(f"u = {left}; v = {right}; w = u - v", assume))
     bodies = {str(name): body for name, body in whole.scope.definitions.items()}
-    return proves(bodies["u"], bodies["v"], Checker(System(whole)).network)
+    return proves(bodies["u"], bodies["v"], Checker(System(whole)).premises)
 
 
 SQUARES = "A: n x n, B: n x n, x: n, y: n"
@@ -86,10 +86,10 @@ def test_no_slip_in_a_derivation_is_proved(source, wrt, assume):
     assert {step.verdict for step in found.steps} == {"proved"}
     refused = 0
     for before, after in pairs:
-        assert checker._sampled(before, after, "==") or not proves(before, after, checker.network)
+        assert checker._sampled(before, after, "==") or not proves(before, after, checker.premises)
         for wrong in (slipped(after, rng) for _ in range(4)):
             is_true = checker._sampled(before, wrong, "==")
-            assert is_true or not proves(before, wrong, checker.network)
+            assert is_true or not proves(before, wrong, checker.premises)
             refused += not is_true
     assert refused > len(pairs)
 

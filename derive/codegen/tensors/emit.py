@@ -24,7 +24,7 @@ from derive.codegen.tensors.graph import (
     reduced,
     with_subscripts,
 )
-from derive.codegen.tensors.lengths import Lengths
+from derive.codegen.tensors.lengths import LengthCode
 from derive.codegen.tensors.loops import Scan
 from derive.codegen.tensors.prepare import WHOLE, Preparer, switched
 from derive.codegen.tensors.shifting import unshifted
@@ -56,7 +56,7 @@ _REDUCTIONS = {"peak": "max", "greatest": "max", "least": "min", "prod": "prod"}
 _X, _Y = symbol("x"), symbol("y")
 
 
-class Function(NamedTuple):
+class Subroutine(NamedTuple):
     """One that the graph calls: the term of a sum, or with a `scan` one step of a recurrence."""
 
     results: tuple[Node, ...]
@@ -88,12 +88,12 @@ class Emitter:
         tensors = list(dict.fromkeys([*arguments, *system.definitions, *system.sizes]))
         self.identifiers = dict(zip(tensors, identifiers(tensors)))
         self.tensors = {tensor: Node("input", value=self.identifiers[tensor]) for tensor in arguments}
-        self.length = Lengths(system.shapes, self.tensors)
+        self.length = LengthCode(system.shapes, self.tensors)
         floats = [tensor for tensor in arguments if tensor not in system.labels]
         self.like = self.tensors[next(filter(system.shapes.get, floats), (floats or arguments)[0])]
         self.names: dict[Node, str] = {}  # of the code for each defined tensor
         self.large: set[Node] = set()  # the code for each matrix
-        self.functions: dict[Function, str] = {}
+        self.functions: dict[Subroutine, str] = {}
         self._subjects, self._prefix = list(map(tensor_of, subjects)), prefix
         # A step of a recurrence uses the values that were stored, as backpropagation does.
         self._preparer = Preparer(system, [*arguments, *system.loops])
@@ -152,7 +152,7 @@ class Emitter:
     def _new(self, function: str, *args: Argument) -> Node:
         return operation(operations.new, self.like, function, *args)
 
-    def _function(self, function: Function) -> Node:
+    def _function(self, function: Subroutine) -> Node:
         return Node("input", value=self.functions.setdefault(function, f"{self._prefix}{len(self.functions)}"))
 
     def value(self, node: Node, wanted: Axes = ()) -> Array:
@@ -294,7 +294,7 @@ class Emitter:
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))
         own = {leaf: f"x{place}" for place, leaf in enumerate(inputs)}
         term = applied(plain, {leaf: Node("input", value=name) for leaf, name in own.items()})
-        direct = self._function(Function((term,), (*own.values(),))), *inputs.values()
+        direct = self._function(Subroutine((term,), (*own.values(),))), *inputs.values()
         if self.target is NUMPY and (forms := terms.multiplied_out(total)):
             quick, *sizes = (along(self.value(form, axes), axes, self.batched) for form in forms)
             return Array(call("_resummed", quick, tuple(sizes), *direct), axes)

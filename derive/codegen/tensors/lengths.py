@@ -14,7 +14,7 @@ from derive.tensor.axes import spelled
 Whole = Node | int
 
 
-class Lengths:
+class LengthCode:
     """`inputs` has the code for each argument."""
 
     def __init__(self, shapes: Mapping[Node, tuple[Node, ...]], inputs: Mapping[Node, Node]) -> None:

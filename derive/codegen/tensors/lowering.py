@@ -51,7 +51,7 @@ class Scatter:
 
 
 @dataclass(frozen=True)
-class Limits:
+class Band:
     """What brackets say of one computed value, which has no constant."""
 
     value: Affine
@@ -102,8 +102,8 @@ class Lowering:
         bound, term = self._flattened(total)
         if not any(base.find("computed") or is_bracket(base) for base in term.powers):
             return total.map(self._lowered)
-        for limits in list(_limits(term)):
-            bound, term = self._narrowed(limits, bound, term) or self._by_kernel(limits, bound, term) or (bound, term)
+        for band in list(_bands(term)):
+            bound, term = self._narrowed(band, bound, term) or self._by_kernel(band, bound, term) or (bound, term)
         deltas = _scattering(term, bound)
         for delta, (place, a) in deltas.items():
             term = _moved(term.times(delta, Fraction(-1)), {a: place})
@@ -131,23 +131,23 @@ class Lowering:
         outside.coefficient = term.coefficient
         return outside.times(summed(Product(powers=term.powers).node(), bound)).node()
 
-    def _narrowed(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
+    def _narrowed(self, band: Band, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
         """Σ_t [t > 1] is a sum from 2."""
-        if (k := limits.value.node()) not in bound or not _is_inside(limits, size_of(k)):
+        if (k := band.value.node()) not in bound or not _is_inside(band, size_of(k)):
             return None
-        own = self._index(span(0, limits.last - limits.first))
-        term = _moved(_without(term, limits.brackets), {k: placed(limits.first + own, size_of(k))})
+        own = self._index(span(0, band.last - band.first))
+        term = _moved(_without(term, band.brackets), {k: placed(band.first + own, size_of(k))})
         return [own if other == k else other for other in bound], term
 
-    def _by_kernel(self, limits: Limits, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
+    def _by_kernel(self, band: Band, bound: list[Node], term: Product) -> tuple[list[Node], Product] | None:
         """Σ_i g_i w_{a-i} has few terms that count for each a, and those are best found by the kernel's own index."""
-        count = (limits.last - limits.first + 1).node()
+        count = (band.last - band.first + 1).node()
         size = next((size for size in self.kernels if length(size) == count), None)
-        inner, free = ([k for k in limits.value.indices if (k in bound) == side] for side in (True, False))
+        inner, free = ([k for k in band.value.indices if (k in bound) == side] for side in (True, False))
         if not size or len(inner) != 1 or len(free) != 1 or {*map(size_of, inner + free)} & {*self.kernels}:
             return None
         (i,), (a,), k = inner, free, self._index(size)
-        gap, rest = limits.value - limits.first - k + ends_of(size)[0], _without(term, limits.brackets)
+        gap, rest = band.value - band.first - k + ends_of(size)[0], _without(term, band.brackets)
         # Windows would hold each channel that is summed over, of which there are usually more than of the others.
         has_channels = any(all(own not in place.walk() for place in term.node().find("computed")) for own in bound)
         if (value := gap.solved(i)) and not (has_channels and gap.solved(a)):
@@ -161,8 +161,8 @@ class Lowering:
 
     def _lifted(self, term: Product) -> Product:
         """Factors such as g_{a-k} f(z_{a-k}) are worked out once, along the range that their brackets give."""
-        found = {self._index(span(0, limits.last - limits.first)): limits for limits in _limits(term, unguarded=True)}
-        brackets = [bracket for limits in found.values() for bracket in limits.brackets]
+        found = {self._index(span(0, band.last - band.first)): band for band in _bands(term, unguarded=True)}
+        brackets = [bracket for band in found.values() for bracket in band.brackets]
         inside, rest = Product(), Product()
         for base, power in _without(term, brackets).powers.items():
             moved = _along(base, found)
@@ -220,7 +220,7 @@ def _without(term: Product, brackets: Sequence[Node]) -> Product:
     return Product(term.coefficient, {base: power for base, power in term.powers.items() if base not in brackets})
 
 
-def _limits(term: Product, unguarded: bool = False) -> Iterator[Limits]:
+def _bands(term: Product, unguarded: bool = False) -> Iterator[Band]:
     """For each value that brackets keep in a range. If `unguarded`, also for each window that goes into a function."""
     places = [Affine.of(place) for base in term.powers for place in base.find("computed")]
     places = [place for place in places if set(place.indices) <= {k for base in term.powers for k in axes_of(base)}]
@@ -241,23 +241,23 @@ def _limits(term: Product, unguarded: bool = False) -> Iterator[Limits]:
         ends = [[end for fact in facts if not (end := value + fact * side).indices] for side in (-1, 1)]
         first, last = (own[0] if own else extreme(value, side) for own, side in zip(ends, (-1, 1)))
         if first and last and max(map(len, ends)) <= 1:
-            yield Limits(value, first, last, tuple(brackets))
+            yield Band(value, first, last, tuple(brackets))
 
 
-def _is_inside(limits: Limits, size: Node) -> bool:
+def _is_inside(band: Band, size: Node) -> bool:
     first, last = ends_of(size)
-    return follows(limits.first - first) and follows(last - limits.last)
+    return follows(band.first - first) and follows(last - band.last)
 
 
-def _along(node: Node, found: dict[Node, Limits]) -> Node:
+def _along(node: Node, found: dict[Node, Band]) -> Node:
     """`node` with each of these indices for its value, counted from the first."""
-    for own, limits in found.items():
-        if is_index(k := limits.value.node()):
-            node = reindex(node, {k: placed(limits.first + own, size_of(k))})
+    for own, band in found.items():
+        if is_index(k := band.value.node()):
+            node = reindex(node, {k: placed(band.first + own, size_of(k))})
         else:
-            offsets = {place: Affine.of(place) - limits.value for place in node.find("computed")}
+            offsets = {place: Affine.of(place) - band.value for place in node.find("computed")}
             same = {place: offset for place, offset in offsets.items() if not offset.indices}
-            node = node.replace({p: placed(limits.first + offset + own, size_of(p)) for p, offset in same.items()})
+            node = node.replace({p: placed(band.first + offset + own, size_of(p)) for p, offset in same.items()})
     return node
 
 

@@ -37,7 +37,7 @@ from derive.tensor.system import System
 
 
 @dataclass(frozen=True)
-class Part:
+class CellInput:
     """An input of the step, and its value in the formula's own tensors."""
 
     name: Node
@@ -45,7 +45,7 @@ class Part:
     axes: Axes
 
 
-class Step:
+class Cell:
     """`system` is the formula of one step, in tensors that have no axis of time.
 
     It takes `carries`, one row of each of `sequences`, and `constants`. It makes `updates`, one for each carry.
@@ -53,9 +53,9 @@ class Step:
 
     def __init__(self, whole: System, loop: Loop, bodies: Mapping[Node, Node]) -> None:
         self.loop, self._count = loop, count()
-        self.carries: list[Part] = []  # with their values at the first step
-        self.sequences: list[Part] = []
-        self.constants: list[Part] = []
+        self.carries: list[CellInput] = []  # with their values at the first step
+        self.sequences: list[CellInput] = []
+        self.constants: list[CellInput] = []
         self.updates: list[Node] = []
         self._parts: dict[Node, Node] = {}
         self._later: dict[Node, Node] = {}
@@ -71,10 +71,10 @@ class Step:
         self.system = System(replace(whole.formula, subject=names[0], scope=scope))
 
     @property
-    def inputs(self) -> list[Part]:
+    def inputs(self) -> list[CellInput]:
         return [*self.carries, *self.sequences, *self.constants]
 
-    def row(self, part: Part) -> Axes:
+    def row(self, part: CellInput) -> Axes:
         return tuple(k for k in part.axes if k != self.time)
 
     def _timeless(self, element: Node) -> Node:
@@ -135,7 +135,7 @@ class Step:
             start = placed(ends_of(size_of(self.time))[self.loop.is_backward], size_of(self.time))
             first = reindex(reading, {self.time: start})
             self._parts[key] = self._name("carry")
-            self.carries.append(Part(self._parts[key], by_place(first) if first.op == "extended" else first, axes))
+            self.carries.append(CellInput(self._parts[key], by_place(first) if first.op == "extended" else first, axes))
             self.updates.append(entry(self._name("update"), axes))
             self._later[self.updates[-1]] = update
         return entry(self._parts[key], axes)
@@ -154,7 +154,7 @@ class Step:
         if (key := pattern(apply("tuple", *axes, node))) not in self._parts:
             is_new = is_symbol(node) and tensor_of(node) not in self._parts.values()
             self._parts[key] = tensor_of(node) if is_new else self._name("input")
-            (self.sequences if self.time in axes else self.constants).append(Part(self._parts[key], node, axes))
+            (self.sequences if self.time in axes else self.constants).append(CellInput(self._parts[key], node, axes))
         return entry(self._parts[key], (k for k in axes if k != self.time))
 
     def _name(self, stem: str) -> Node:

@@ -7,12 +7,12 @@ from derive.calculus.sums import without_constants
 from derive.codegen.targets import NUMPY
 from derive.codegen.tensors import operations, terms, windows
 from derive.codegen.tensors.elementwise import applied
-from derive.codegen.tensors.emit import Emitter, Function
+from derive.codegen.tensors.emit import Emitter, Subroutine
 from derive.codegen.tensors.graph import Array, Axes, along, call, contracted, operation, reduced
 from derive.codegen.tensors.loops import Scan
 from derive.codegen.tensors.lowering import Lowering, Scatter, is_test
 from derive.codegen.tensors.peaks import nest
-from derive.codegen.tensors.recurrence import Part, Step
+from derive.codegen.tensors.recurrence import Cell, CellInput
 from derive.codegen.tensors.terms import axes_of
 from derive.core.errors import DeriveError
 from derive.core.loops import Loop
@@ -87,7 +87,7 @@ class SequenceEmitter(Emitter):
         }
         used = {name for tensor, body in bodies.items() if tensor not in loop.axes for name in body.find("name")}
         stored = [tensor for tensor in loop.axes if tensor in (*used, *self._subjects)]
-        step = Step(system, loop, {tensor: bodies[tensor] for tensor in loop.axes})
+        step = Cell(system, loop, {tensor: bodies[tensor] for tensor in loop.axes})
         inner = SequenceEmitter(
             step.system, [part.name for part in step.inputs], (), self.target, self.batched, self._prefix
         )
@@ -95,7 +95,7 @@ class SequenceEmitter(Emitter):
         results = tuple(map(inner._tensor, (*map(tensor_of, step.updates), *stored)))
         own = tuple(inner.identifiers[part.name] for part in step.inputs)
         scan = Scan(len(step.carries), len(step.sequences), loop.is_backward, self.batched)
-        function = self._function(Function(results, own, tuple(inner.names.items()), scan))
+        function = self._function(Subroutine(results, own, tuple(inner.names.items()), scan))
         inputs = [self._input(part, is_carry=part in step.carries, time=step.time) for part in step.inputs]
         outputs = operation(operations.apply, function, self.length(size_of(step.time)), *inputs)
         self.large.update([outputs, *inputs])
@@ -105,7 +105,7 @@ class SequenceEmitter(Emitter):
             is_first = not (self.batched or loop.axes[tensor])
             self._keep(tensor, output if is_first else operation(operations.moveaxis, output, 0, axis))
 
-    def _input(self, part: Part, is_carry: bool, time: Node) -> Node:
+    def _input(self, part: CellInput, is_carry: bool, time: Node) -> Node:
         """A sequence has time as its first axis. A carry has the whole batch from the start."""
         code = self._whole(self._lowering(part.value), part.axes)
         if self.batched and time in part.axes:

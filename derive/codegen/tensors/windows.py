@@ -7,7 +7,7 @@ import sympy as sp
 
 from derive.codegen.tensors import operations
 from derive.codegen.tensors.graph import Argument, Array, Axes, call, operation
-from derive.codegen.tensors.lengths import Lengths, Whole
+from derive.codegen.tensors.lengths import LengthCode, Whole
 from derive.core.affine import Affine, ends_of, length, placed, span
 from derive.core.brackets import bounds_of, extreme
 from derive.core.tree import Node, indices_of, is_index, size_of
@@ -16,7 +16,7 @@ MOST_UNROLLED = 4
 _PAIRWISE = {"max": "maximum", "min": "minimum", "count": "add"}
 
 
-def _start(place: Node, lengths: Lengths) -> Whole:
+def _start(place: Node, lengths: LengthCode) -> Whole:
     """Where `place` is in the array when each of its indices has its first value."""
     value = Affine.of(place)
     for k in value.indices:
@@ -24,7 +24,7 @@ def _start(place: Node, lengths: Lengths) -> Whole:
     return lengths.whole(value - ends_of(size_of(place))[0])
 
 
-def _steps(place: Node, indices: Sequence[Node], lengths: Lengths) -> list[Argument]:
+def _steps(place: Node, indices: Sequence[Node], lengths: LengthCode) -> list[Argument]:
     """For each index, how many values it takes and how far each moves along the axis."""
     return [(lengths(size_of(k)), lengths.whole(Affine.of(place).coefficient(k))) for k in indices]
 
@@ -35,7 +35,7 @@ def _overhang(place: Node) -> int:
     return max(0, *(-((margin and margin.constant) or 0) for margin in least))
 
 
-def windows(code: Node, places: Sequence[Node], lengths: Lengths) -> Array:
+def windows(code: Node, places: Sequence[Node], lengths: LengthCode) -> Array:
     """The entries of an array at these places, with an axis for each index."""
     for axis, place in enumerate(places):
         if not place.find("index"):
@@ -59,7 +59,7 @@ def windows(code: Node, places: Sequence[Node], lengths: Lengths) -> Array:
     return Array(operation(operations.windows, code, *specs), axes)
 
 
-def correlated(code: Node, place: Node, kernel: Array, lengths: Lengths) -> Array | None:
+def correlated(code: Node, place: Node, kernel: Array, lengths: LengthCode) -> Array | None:
     """Σ_k w_k x_{i+k} or Σ_k w_k x_{i-k}, where x is the vector `code`. NumPy has a quick loop for that."""
     value, (k,) = Affine.of(place), kernel.axes
     others = [i for i in value.indices if i != k]
@@ -94,7 +94,7 @@ def scatter_axes(places: Sequence[Node], kernels: Sequence[Node]) -> tuple[Axes,
     return tuple(pair[0] for pair in pairs), tuple(k for pair in pairs for k in pair[1:])
 
 
-def scattered(terms: Node, places: Sequence[Node], moving: Axes, lengths: Lengths) -> Node:
+def scattered(terms: Node, places: Sequence[Node], moving: Axes, lengths: LengthCode) -> Node:
     """`terms` has the axes of `scatter_axes` last, those within a window first."""
     specs = []
     for place, i in zip(places, moving):

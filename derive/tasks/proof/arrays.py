@@ -21,7 +21,7 @@ from derive.tasks.proof.bridge import tidying
 from derive.tasks.proof.keys import Fingerprints
 from derive.tasks.proof.matrices import MatrixSteps
 from derive.tasks.proof.rewriting import by_rules
-from derive.tasks.proof.search import TURNED, Setting
+from derive.tasks.proof.search import TURNED, Theory
 from derive.tasks.proof.witness import values_said, where
 from derive.tensor.indexing import indexed
 from derive.vector.claims import ArrayClaimChecker
@@ -44,7 +44,7 @@ class _ArrayPrints(Fingerprints):
         return self.shape(node).rank > 0
 
 
-class Arrays(Setting):
+class ArrayTheory(Theory):
     """A derivative must be a whole side. It is worked out first, and its result then stands for it."""
 
     def __init__(self, claim: Claim) -> None:

@@ -15,8 +15,8 @@ from derive.core.tree import COMPARISONS, ZERO, Node, add, apply, scripts
 from derive.read.claim import Claim
 from derive.records import Derivation
 from derive.tasks.proof.keys import spelling
-from derive.tasks.proof.scalars import Scalars
-from derive.tasks.proof.search import TURNED, Search, Setting
+from derive.tasks.proof.scalars import ScalarTheory
+from derive.tasks.proof.search import TURNED, ProofSearch, Theory
 from derive.tasks.proof.worked import needs_working_out, worked_sides
 from derive.tensor.indexing import has_matrices
 from derive.verify.joint import is_lettered
@@ -39,28 +39,28 @@ def proof_of(claim: Claim) -> Derivation:
 
 
 def _chain(claim: Claim, may_turn: bool) -> Derivation:
-    setting = _setting(claim)
-    setting.may_turn = may_turn and setting.may_turn
-    links = list(zip(setting.sides, setting.relations, setting.sides[1:]))
+    theory = _theory(claim)
+    theory.may_turn = may_turn and theory.may_turn
+    links = list(zip(theory.sides, theory.relations, theory.sides[1:]))
     for link in links:
-        _refute(setting, *link)
-    first, *others = (_proof(setting, *link, is_alone=len(links) == 1) for link in links)
+        _refute(theory, *link)
+    first, *others = (_proof(theory, *link, is_alone=len(links) == 1) for link in links)
     first.steps += [step for work in others for step in work.steps]
-    proof, (left, relation, right) = setting.presented(first), links[0]
+    proof, (left, relation, right) = theory.presented(first), links[0]
     if first.left in (left, right):
         return proof
     if relation not in COMPARISONS:  # that the difference is semidefinite is what ⪰ means
         return proof
-    conclusion = Phrase("So {}.", apply(relation, setting.shown(left), setting.shown(right)))
+    conclusion = Phrase("So {}.", apply(relation, theory.shown(left), theory.shown(right)))
     return replace(proof, notes=(conclusion, *proof.notes))
 
 
-def _setting(claim: Claim) -> Setting:
+def _theory(claim: Claim) -> Theory:
     if _is_of_arrays(claim):
-        from derive.tasks.proof.arrays import Arrays  # it loads NumPy
+        from derive.tasks.proof.arrays import ArrayTheory  # it loads NumPy
 
-        return Arrays(claim)
-    return Scalars(replace(claim, relations=tuple(_SIGNS.get(sign, sign) for sign in claim.relations)))
+        return ArrayTheory(claim)
+    return ScalarTheory(replace(claim, relations=tuple(_SIGNS.get(sign, sign) for sign in claim.relations)))
 
 
 def _is_of_arrays(claim: Claim) -> bool:
@@ -76,48 +76,48 @@ def _is_of_arrays(claim: Claim) -> bool:
     return (has_matrices(formula) and not whole.find(*ABSTRACT)) or bool(whole.find(*MATRIX_OPS))
 
 
-def _searched(setting: Setting, left: Node, relation: str, right: Node, effort: float) -> Search:
-    search = Search(setting, left, relation, right)
+def _searched(theory: Theory, left: Node, relation: str, right: Node, effort: float) -> ProofSearch:
+    search = ProofSearch(theory, left, relation, right)
     with allowance(effort):
         search.run()
     return search
 
 
-def _proof(setting: Setting, left: Node, relation: str, right: Node, is_alone: bool) -> Work:
+def _proof(theory: Theory, left: Node, relation: str, right: Node, is_alone: bool) -> Work:
     """An inequality that leads nowhere as it stands may do so with all its terms on one side."""
     may_subtract = is_alone and relation != "==" and ZERO not in (left, right)
-    search = _searched(setting, left, relation, right, SEARCH_EFFORT / (1 + may_subtract))
+    search = _searched(theory, left, relation, right, SEARCH_EFFORT / (1 + may_subtract))
     if not search.best and may_subtract and not search.citation:
         larger, sign, smaller = (left, relation, right) if relation[0] in ">s" else (right, TURNED[relation], left)
-        search = _searched(setting, add(larger, negated(smaller)), sign, ZERO, SEARCH_EFFORT)
+        search = _searched(theory, add(larger, negated(smaller)), sign, ZERO, SEARCH_EFFORT)
     if search.best:
         return search.best
-    work = setting.work(left)
-    if work.attempt(setting.by_convexity(left, relation, right)):
+    work = theory.work(left)
+    if work.attempt(theory.by_convexity(left, relation, right)):
         return work
-    work = setting.work(search.sides[0].root)
+    work = theory.work(search.sides[0].root)
     if work.attempt(search.citation):
         return work
-    is_borne_out = setting.may_hold(left, relation, right)
+    is_borne_out = theory.may_hold(left, relation, right)
     evidence = "though it held at every point that was tried" if is_borne_out else "nor could it be tested"
     raise DeriveError(f"could not prove the claim: no chain of known steps joins its sides, {evidence}")
 
 
-def _refute(setting: Setting, left: Node, relation: str, right: Node) -> None:
-    if any(kind.is_whole for kind in setting.formula.scope.kinds.values()):
+def _refute(theory: Theory, left: Node, relation: str, right: Node) -> None:
+    if any(kind.is_whole for kind in theory.formula.scope.kinds.values()):
         return
-    if found := setting.counterexample(left, relation, right):
-        said = terminal.text(found, setting.formula.notation)
-        mend = _mend(setting, left, relation, right)
+    if found := theory.counterexample(left, relation, right):
+        said = terminal.text(found, theory.formula.notation)
+        mend = _mend(theory, left, relation, right)
         raise DeriveError(f"the claim is false: {said}" + (f". It may be meant as {mend}" if mend else ""))
 
 
-def _mend(setting: Setting, left: Node, relation: str, right: Node) -> str | None:
+def _mend(theory: Theory, left: Node, relation: str, right: Node) -> str | None:
     """The smallest change after which no counterexample is found."""
     with allowance(MEND_EFFORT):
         for before, sign, after in _variants(left, relation, right):
-            if setting.may_hold(before, sign, after) and spelling(setting.shown(before)) != spelling(after):
-                first, last = (setting.formula.spelled(setting.shown(side))["text"] for side in (before, after))
+            if theory.may_hold(before, sign, after) and spelling(theory.shown(before)) != spelling(after):
+                first, last = (theory.formula.spelled(theory.shown(side))["text"] for side in (before, after))
                 return f"{first} {RELATIONS[sign]} {last}"
     return None
 

@@ -28,7 +28,7 @@ from derive.tasks.proof.domain import with_domain
 from derive.tasks.proof.keys import Fingerprints, spelling
 from derive.tasks.proof.moments import Moments
 from derive.tasks.proof.rewriting import by_rules, changed, parts_of
-from derive.tasks.proof.search import Setting
+from derive.tasks.proof.search import Theory
 from derive.tasks.proof.totals import CONSTANT_OUT
 from derive.tasks.proof.witness import values_said
 from derive.verify.claims import ClaimChecker
@@ -42,7 +42,7 @@ _LOGARITHMS = frozenset(rule.phrase for rule in algebra.LOGARITHMS)
 _THEOREMS = (*identities.SYMMETRIES, probability.BAYES)
 
 
-class Scalars(Setting):
+class ScalarTheory(Theory):
     theorems = frozenset([*(rule.phrase for rule in _THEOREMS), *bounds.THEOREMS, *slopes.THEOREMS, *moments.THEOREMS])
     surcharged = frozenset([bounds.JENSEN])
     families = (_LOGARITHMS, frozenset([CONSTANT_OUT, *SPLIT.values()]))

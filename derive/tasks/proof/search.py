@@ -27,7 +27,7 @@ MOST_MERGED = 3
 TURNED = {"==": "==", ">=": "<=", "<=": ">=", ">": "<", "<": ">", "succeq": "preceq", "preceq": "succeq"}
 
 
-class Setting(ABC):
+class Theory(ABC):
     """The steps that a kind of claim allows. `theorems` are reasons that do not prove themselves."""
 
     formula: Formula
@@ -92,14 +92,14 @@ class _Side:
     waiting: list[tuple[float, int, _State]] = field(default_factory=list)
 
 
-class Search:
+class ProofSearch:
     """`best` is the cheapest proof so far, so the search may be cut short.
 
     A rule that states the claim itself is no proof of it. It is kept apart, as the `citation`.
     """
 
-    def __init__(self, setting: Setting, left: Node, relation: str, right: Node) -> None:
-        self.setting, self.relation = setting, relation
+    def __init__(self, theory: Theory, left: Node, relation: str, right: Node) -> None:
+        self.theory, self.relation = theory, relation
         self.sides = _Side(left, relation), _Side(right, TURNED[relation])
         self.best: Work | None = None
         self.citation: list[Move] = []
@@ -124,9 +124,9 @@ class Search:
 
     def _expand(self, side: _Side, state: _State) -> None:
         self._descend(side, state)
-        routes = [*self.setting.openings(state.line), *self.setting.routes(state.line)]
+        routes = [*self.theory.openings(state.line), *self.theory.routes(state.line)]
         if side.relation != "==":
-            routes += self.setting.bounds(state.line, side.relation, self._other(side).root)
+            routes += self.theory.bounds(state.line, side.relation, self._other(side).root)
         spend(100 + 15 * state.line.size)
         for route in routes:
             if route[-1].node != state.line and (child := self._after(side, state, route)):
@@ -143,15 +143,15 @@ class Search:
     def _opening(self, line: Node) -> Route | None:
         if line not in self._openings:
             spend(20 + 5 * line.size)
-            routes = (route for route in self.setting.openings(line) if spelling(route[-1].node) != spelling(line))
+            routes = (route for route in self.theory.openings(line) if spelling(route[-1].node) != spelling(line))
             self._openings[line] = next(routes, None)
         return self._openings[line]
 
     def _after(self, side: _Side, state: _State, route: Route) -> _State | None:
         line, whole = route[-1].node, (*state.route, *route)
         spend(10 + line.size)
-        goal, fingerprint = self._other(side).root, self.setting.fingerprint
-        if len(whole) == 1 and whole[0].reason in self.setting.theorems and fingerprint(line) == fingerprint(goal):
+        goal, fingerprint = self._other(side).root, self.theory.fingerprint
+        if len(whole) == 1 and whole[0].reason in self.theory.theorems and fingerprint(line) == fingerprint(goal):
             cited = [whole[0]._replace(node=goal)]
             self.citation = cited if side is self.sides[0] else backward(side.root, cited)
             return None
@@ -161,14 +161,14 @@ class Search:
 
     def _cost(self, route: Route) -> float:
         length = sum(1 + move.node.size / (2 * LINE_LENGTH) for move in self._merged(route))
-        return length + sum(move.reason in self.setting.surcharged for move in route)
+        return length + sum(move.reason in self.theory.surcharged for move in route)
 
     def _add(self, side: _Side, state: _State) -> None:
         key = spelling(state.line), any(move.relation != "==" for move in state.route)
         if side.seen.get(key, float("inf")) <= state.cost:
             return
         side.seen[key] = state.cost
-        other, fingerprint = self._other(side), self.setting.fingerprint
+        other, fingerprint = self._other(side), self.theory.fingerprint
         strange = fingerprint.atoms(state.line) - fingerprint.atoms(other.root)
         priority = state.cost / 2 + state.line.size / LINE_LENGTH + STRANGENESS * len(strange)
         heapq.heappush(side.waiting, (priority, next(self._order), state))
@@ -186,7 +186,7 @@ class Search:
             cost = self._cost(route) + sum(move.reason in CONTRIVED for move in route) / 2
             is_strict = any(move.relation in ("<", ">") for move in route)
             if cost < self._best_cost and (is_strict or self.relation not in ("<", ">")):
-                work = self.setting.work(start)
+                work = self.theory.work(start)
                 if work.attempt(route) or route[-1].node == work.left:
                     self.best, self._best_cost = work, cost
 
@@ -194,9 +194,9 @@ class Search:
         """From the left side, unless all the work is to take the right side apart."""
         start, end = (side.root for side in self.sides)
         is_backward = bool(theirs.route) and not ours.route and start.size < end.size
-        if is_backward and self.relation == "==" and self.setting.may_turn:
+        if is_backward and self.relation == "==" and self.theory.may_turn:
             start, end, ours, theirs = end, start, theirs, ours
-        between = bridge(ours.line, theirs.line, self.setting.clean)
+        between = bridge(ours.line, theirs.line, self.theory.clean)
         route = self._merged([*ours.route, *between, *backward(end, theirs.route)]) or [Move(end, Phrase("rearrange"))]
         return start, [*route[:-1], route[-1]._replace(node=end, minor=False)]
 
@@ -206,7 +206,7 @@ class Search:
         for move in route:
             more = list(dict.fromkeys([*reasons, move.reason]))
             is_alike = (
-                len(more) == 1 or _are_quoted(more) or any(set(more) <= family for family in self.setting.families)
+                len(more) == 1 or _are_quoted(more) or any(set(more) <= family for family in self.theory.families)
             )
             if reasons and is_alike and len(more) <= MOST_MERGED and move.relation == merged[-1].relation:
                 rules = tuple(dict.fromkeys((*merged[-1].rules, *move.rules)))
