@@ -57,6 +57,11 @@ class Formula(Document):
         has_e = any(symbol("e") in entries(part) for part in (self.subject, *self.scope.definitions.values()))
         return Notation(self.log, partial=is_partial, exp=has_e)
 
+    def substituted(self, changes: Mapping[Node, Node]) -> Self:
+        """With parts swapped, in the subject and in each definition."""
+        definitions = {name: body.replace(changes) for name, body in self.scope.definitions.items()}
+        return replace(self, subject=self.subject.replace(changes), scope=replace(self.scope, definitions=definitions))
+
     def sympy(self, node: Node) -> Any:
         from derive.core.symbolic import to_sympy  # SymPy is slow to import
 

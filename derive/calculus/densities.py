@@ -66,10 +66,8 @@ def _with_functions(formula: Formula) -> Formula:
     if not found or plain != found:
         return formula
     calls = {p: Node("call", p.args[0].args, (p.value, 0)) for p in plain}
-    definitions = {name: body.replace(calls) for name, body in scope.definitions.items()}
     kinds = {**scope.kinds, **{Node("name", value=p.value): FUNCTION for p in plain}}
-    scope = replace(scope, definitions=definitions, kinds=kinds)
-    return replace(formula, subject=formula.subject.replace(calls), scope=scope)
+    return replace(formula, scope=replace(scope, kinds=kinds)).substituted(calls)
 
 
 def prepared(formula: Formula, purpose: str, variables: Sequence[Name]) -> tuple[Formula, list[Phrase]]:

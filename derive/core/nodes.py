@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 COMPARISONS = {"<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1), "==": (0,), "!=": (-1, 1)}  # signs of left - right
+MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}  # with the sides swapped
 IFF, IMPLIES, IMPLIED = LINKS = "iff", "implies", "implied"  # ⇔, ⇒ and ⇐, from one equation or inequality to the next
 
 
@@ -212,6 +213,10 @@ def add(*terms: Node) -> Node:
 
 def mul(*factors: Node) -> Node:
     return _gather("mul", factors, ONE)
+
+
+def matmul(*factors: Node) -> Node:
+    return factors[0] if len(factors) == 1 else Node("matmul", factors)
 
 
 def hadamard(*factors: Node) -> Node:

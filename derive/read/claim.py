@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from derive.core.errors import DeriveError
@@ -124,7 +124,7 @@ def _with_laws(formula: Formula) -> Formula:
         for call in calls
         if call.value[0] in laws and not call.value[1]
     }
-    return _replaced(formula, changes)
+    return formula.substituted(changes)
 
 
 def _with_deltas(formula: Formula) -> Formula:
@@ -135,10 +135,4 @@ def _with_deltas(formula: Formula) -> Formula:
     ]
     if any(name.value.stem == "delta" for name in formula.scope.definitions):
         return formula
-    return _replaced(formula, {name: Node("delta", tuple(sorted(scripts(name), key=repr))) for name in deltas})
-
-
-def _replaced(formula: Formula, changes: dict[Node, Node]) -> Formula:
-    definitions = {name: body.replace(changes) for name, body in formula.scope.definitions.items()}
-    scope = replace(formula.scope, definitions=definitions)
-    return replace(formula, subject=formula.subject.replace(changes), scope=scope)
+    return formula.substituted({name: Node("delta", tuple(sorted(scripts(name), key=repr))) for name in deltas})

@@ -42,9 +42,7 @@ def features(formula: Formula, variables: Sequence[Name]) -> dict[Node, Node]:
 def with_features(formula: Formula, names: dict[Node, Node]) -> Formula:
     scope, functions = formula.scope, {call.value[0] for call in names}
     kinds = {name: k for name, k in scope.kinds.items() if k.sort is not Sort.FUNCTION or name.value not in functions}
-    definitions = {name: body.replace(names) for name, body in scope.definitions.items()}
-    scope = replace(scope, definitions=definitions, kinds=kinds)
-    return replace(formula, subject=formula.subject.replace(names), scope=scope, components=None)
+    return replace(formula, scope=replace(scope, kinds=kinds), components=None).substituted(names)
 
 
 def _of_vectors(body: Node) -> Iterator[Node]:

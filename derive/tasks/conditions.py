@@ -9,14 +9,13 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import tidy
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
-from derive.core.tree import COMPARISONS, ONE, ZERO, Node, apply, both, free_names, rational
+from derive.core.tree import COMPARISONS, MIRRORED, ONE, ZERO, Node, apply, both, free_names, rational
 from derive.records import Derivation, Formula
 from derive.verify import sampling
 from derive.verify.prover import Prover
 from derive.write.blocks import Phrase, listed
 
 MAX_CONDITIONS = 16
-MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 Answer = TypeVar("Answer", bound=Derivation)
 
 

@@ -19,7 +19,7 @@ of scalars hold for arrays as they are. Only these ops look at more than one ent
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from derive.core.tree import BINDERS, ONE, Node, indices_of, number, tensor_of
+from derive.core.tree import BINDERS, ONE, Node, indices_of, matmul, number, tensor_of
 
 SCALAR_VALUED = ("det", "trace", "total", "norm", "largest", "smallest", "logsumexp", "direction")
 COMPOSITE = ("paired", "stacked")  # sizes
@@ -46,10 +46,6 @@ class Shape(NamedTuple):
     @property
     def transposed(self) -> "Shape":
         return Shape(self.columns, self.rows)
-
-
-def matmul(*factors: Node) -> Node:
-    return factors[0] if len(factors) == 1 else Node("matmul", factors)
 
 
 def ones(size: Node | None) -> Node:

@@ -21,11 +21,12 @@ from derive.core.tree import (
     entry,
     is_index,
     is_symbol,
+    matmul,
     mul,
     name_of,
     size_of,
 )
-from derive.tensor.algebra import COMPOSITE, Shapes, matmul
+from derive.tensor.algebra import COMPOSITE, Shapes
 from derive.tensor.axes import Letters, Sizes
 from derive.tensor.elaborate import Elaborator
 

@@ -7,9 +7,9 @@ from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_FUNCTIONS, absolute
-from derive.core.tree import BINDERS, Node, apply, free_indices, indices_of, mul, name_of, rational
+from derive.core.tree import BINDERS, Node, apply, free_indices, indices_of, matmul, mul, name_of, rational
 from derive.read.conventions import is_capital
-from derive.tensor.algebra import COMPOSITE, Shape, Shapes, identity, matmul, ones
+from derive.tensor.algebra import COMPOSITE, Shape, Shapes, identity, ones
 from derive.tensor.axes import Sizes
 from derive.write.plain import Speller
 

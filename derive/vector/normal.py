@@ -12,8 +12,22 @@ from derive.core.affine import length
 from derive.core.effort import spend
 from derive.core.kinds import Structure
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, LEAVES, ONE, ZERO, Node, add, apply, chain_of, is_symbol, mul, tensor_of, terms
-from derive.tensor.algebra import ARRAY_OPS, Shape, Shapes, filled, identity, matmul
+from derive.core.tree import (
+    BINDERS,
+    LEAVES,
+    ONE,
+    ZERO,
+    Node,
+    add,
+    apply,
+    chain_of,
+    is_symbol,
+    matmul,
+    mul,
+    tensor_of,
+    terms,
+)
+from derive.tensor.algebra import ARRAY_OPS, Shape, Shapes, filled, identity
 
 
 def is_entrywise(node: Node) -> bool:

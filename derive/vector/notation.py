@@ -6,8 +6,8 @@ from fractions import Fraction
 from itertools import groupby
 
 from derive.calculus.product import Product
-from derive.core.tree import ONE, Name, Node, apply, entry, factors, hadamard, is_symbol, name_of, summed
-from derive.tensor.algebra import Shapes, matmul
+from derive.core.tree import ONE, Name, Node, apply, entry, factors, hadamard, is_symbol, matmul, name_of, summed
+from derive.tensor.algebra import Shapes
 from derive.tensor.axes import Letters
 from derive.vector.normal import is_entrywise
 from derive.write.blocks import Phrase

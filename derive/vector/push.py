@@ -25,6 +25,7 @@ from derive.core.tree import (
     entries,
     indices_of,
     is_symbol,
+    matmul,
     mul,
     reindex,
     size_of,
@@ -35,7 +36,7 @@ from derive.records import Formula
 from derive.rules import matrices
 from derive.rules.calculus import CONSTANT_FACTORS, SUM_RULE
 from derive.rules.rule import Rule
-from derive.tensor.algebra import identity, matmul
+from derive.tensor.algebra import identity
 from derive.tensor.folding import instance
 from derive.tensor.system import System
 from derive.vector.normal import Algebra, is_entrywise

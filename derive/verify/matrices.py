@@ -5,15 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from derive.core.kinds import Structure
-from derive.core.tree import Node, apply, mul, terms
+from derive.core.tree import Node, apply, matmul, mul, terms
 
 
 def _chain(node: Node) -> tuple[Node, ...]:
     return tuple(part for arg in node.args for part in _chain(arg)) if node.op == "matmul" else (node,)
-
-
-def _product(*factors: Node) -> Node:
-    return Node("matmul", factors) if factors[1:] else factors[0]
 
 
 def _is_same(these: tuple[Node, ...], those: tuple[Node, ...]) -> bool:
@@ -39,7 +35,7 @@ class Matrices:
                 return 1 / self.opened(apply("det", matrix))
             case "inv" | "det" as op, (Node("matmul", factors),) if all(map(self._is_square, factors)):
                 parts = [self.opened(apply(op, factor)) for factor in factors]
-                return mul(*parts) if op == "det" else _product(*reversed(parts))
+                return mul(*parts) if op == "det" else matmul(*reversed(parts))
             case "matmul", _:
                 return self._cancelled(_chain(node))
         return node
@@ -55,7 +51,7 @@ class Matrices:
                 if start >= 0 and _is_same(own, (*chain[start:k], *chain[k + 1 : end])):
                     rest = (*chain[:start], *chain[end:])
                     return self._cancelled(rest) if rest else Node("identity", value=self.shape(factor)[0])
-        return _product(*chain)
+        return matmul(*chain)
 
     def is_semidefinite(self, node: Node) -> bool:
         """Of a number, whether it is not negative."""

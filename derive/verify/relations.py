@@ -21,6 +21,7 @@ from derive.core.tree import (
     disjuncts,
     factors,
     is_symbol,
+    matmul,
     mul,
     rational,
     tensor_of,
@@ -68,7 +69,7 @@ def _cancelled(product: Node) -> Node:
         for start in (place, place - len(own)) if own else ():
             end = start + len(own) + 1
             if chain[start:end] in ([factor, *own], [*own, factor]) and (rest := chain[:start] + chain[end:]):
-                return Node("matmul", tuple(rest)) if rest[1:] else rest[0]
+                return matmul(*rest)
     return product
 
 

@@ -102,7 +102,7 @@ def tidying(line: Node) -> Move:
 
 def denominators(node: Node) -> set[Node]:
     parts = (Product.of(part) for part in arithmetic(node) if part.op in ("div", "pow"))
-    return {base for part in parts for base, power in part.powers.items() if power < 0}
+    return {base for part in parts for base in part.divisors()}
 
 
 def as_one_fraction(node: Node) -> Move | None:

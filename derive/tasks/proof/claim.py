@@ -117,7 +117,7 @@ def _mend(theory: Theory, left: Node, relation: str, right: Node) -> str | None:
     with allowance(MEND_EFFORT):
         for before, sign, after in _variants(left, relation, right):
             if theory.may_hold(before, sign, after) and spelling(theory.shown(before)) != spelling(after):
-                first, last = (theory.formula.spelled(theory.shown(side))["text"] for side in (before, after))
+                first, last = (theory.formula.text_of(theory.shown(side)) for side in (before, after))
                 return f"{first} {RELATIONS[sign]} {last}"
     return None
 

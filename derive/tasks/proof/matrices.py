@@ -7,7 +7,7 @@ from derive.calculus.algebra import MULTIPLY_OUT
 from derive.calculus.tidy import trim, unsigned
 from derive.calculus.work import Move, Route, substituted
 from derive.core.kinds import Structure
-from derive.core.tree import LEAVES, ONE, ZERO, Node, add, apply, mul, terms
+from derive.core.tree import LEAVES, ONE, ZERO, Node, add, apply, matmul, mul, terms
 from derive.rules import linear_algebra as rules
 from derive.rules.rule import Bindings, Rule
 from derive.tasks.parts import scaled
@@ -15,7 +15,7 @@ from derive.tasks.proof.bounds import SQUARE, because
 from derive.tasks.proof.bridge import distributed, tidied
 from derive.tasks.proof.keys import spelling
 from derive.tasks.proof.rewriting import by_rules, changed, each_and_all, parts_of
-from derive.tensor.algebra import identity, matmul
+from derive.tensor.algebra import identity
 from derive.vector.claims import ArrayClaimChecker
 from derive.vector.normal import chain_of
 from derive.vector.problem import Problem

@@ -14,7 +14,7 @@ from itertools import count
 from derive.calculus.tidy import trim
 from derive.calculus.work import Move, Route, Work
 from derive.core.effort import spend
-from derive.core.tree import Node
+from derive.core.tree import MIRRORED, Node
 from derive.records import Derivation, Formula
 from derive.tasks.proof.bridge import CONTRIVED, backward, bridge
 from derive.tasks.proof.keys import Fingerprints, spelling
@@ -24,7 +24,7 @@ MAX_LINES, MAX_GROWTH = 18, 60  # of one half of a proof; in symbols, beyond thr
 PATIENCE = 24  # lines that are still tried once there is a proof, for the sake of a shorter one
 LINE_LENGTH, STRANGENESS = 14, 0.8  # symbols that cost as much as a line; the cost of a part that the other side lacks
 MOST_MERGED = 3
-TURNED = {"==": "==", ">=": "<=", "<=": ">=", ">": "<", "<": ">", "succeq": "preceq", "preceq": "succeq"}
+TURNED = {**MIRRORED, "succeq": "preceq", "preceq": "succeq"}
 
 
 class Theory(ABC):

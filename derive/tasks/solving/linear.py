@@ -8,9 +8,9 @@ from derive.calculus.product import Product
 from derive.calculus.sums import with_body, without_constants
 from derive.calculus.tidy import negated, trim
 from derive.core.effort import spend
-from derive.core.tree import ONE, ZERO, Node, add, chain_of, free_indices, mul, rational, tensor_of, terms
+from derive.core.tree import ONE, ZERO, Node, add, chain_of, free_indices, matmul, mul, rational, tensor_of, terms
 from derive.tasks.solving.spaces import Space
-from derive.tensor.algebra import identity, matmul
+from derive.tensor.algebra import identity
 
 MAX_TERMS, MAX_POWER = 64, 4
 
