@@ -28,7 +28,7 @@ from derive.core.tree import (
     terms,
 )
 from derive.records import Derivation, Step
-from derive.tasks.solving.elimination import Point
+from derive.tasks.solving.elimination import Candidate
 from derive.tasks.solving.linear import Terms
 from derive.tasks.solving.signs import Conditions, Signs
 from derive.vector.push import NoRule, direction
@@ -48,15 +48,15 @@ class Shown(IntEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Optimality:
     shown: Shown = Shown.NOTHING
     conditions: tuple[Node, ...] = ()
     lemmas: tuple[Derivation, ...] = ()
     variable: Node | None = None  # what the function is convex or concave in, if not the unknown
 
-    def __and__(self, other: Finding) -> Finding:
+    def __and__(self, other: Optimality) -> Optimality:
         conditions = tuple(dict.fromkeys((*self.conditions, *other.conditions)))
-        return Finding(min(self.shown, other.shown), conditions, (*self.lemmas, *other.lemmas))
+        return Optimality(min(self.shown, other.shown), conditions, (*self.lemmas, *other.lemmas))
 
 
 class Curvature:
@@ -67,7 +67,7 @@ class Curvature:
         self.gradients, self.constraints = gradients, constraints
         self._slopes: dict[tuple[Node, Node], Step] = {}
 
-    def at(self, point: Point, is_alone: bool) -> Finding:
+    def at(self, point: Candidate, is_alone: bool) -> Optimality:
         """`is_alone` says that there is no other stationary point."""
         with suppress(NoRule, DeriveError):  # a second derivative that cannot be had shows nothing
             if len(self.gradients) == 1:
@@ -75,8 +75,8 @@ class Curvature:
             found = self._in_turn(point, is_alone)
             if found.shown in (Shown.NOTHING, Shown.LOCAL) and not any(map(self._has_entries, self.gradients)):
                 return self._by_hessian(point)
-            return found if found.shown is not Shown.LOCAL else Finding()
-        return Finding()
+            return found if found.shown is not Shown.LOCAL else Optimality()
+        return Optimality()
 
     def _has_entries(self, x: Node) -> bool:
         return bool(self.space.shape(x).rank or indices_of(x))
@@ -86,20 +86,20 @@ class Curvature:
             self._slopes[line, x] = self.space.slope(line, x)
         return self._slopes[line, x]
 
-    def _in_turn(self, point: Point, is_alone: bool) -> Finding:
+    def _in_turn(self, point: Candidate, is_alone: bool) -> Optimality:
         """Each unknown is the best for any values of the later ones, and is put in before the next is tried."""
         if self.constraints or set(point.raw) != set(self.gradients):
-            return Finding()
-        found, earlier = Finding(Shown.IN_TURN), dict[Node, Node]()
+            return Optimality()
+        found, earlier = Optimality(Shown.IN_TURN), dict[Node, Node]()
         for x, value in point.raw.items():
             found &= self._in_one(x, replace(point, values={x: value}), earlier, is_alone)
             earlier[x] = value
         return found
 
-    def _in_one(self, x: Node, point: Point, earlier: Mapping[Node, Node], is_alone: bool) -> Finding:
+    def _in_one(self, x: Node, point: Candidate, earlier: Mapping[Node, Node], is_alone: bool) -> Optimality:
         space, line = self.space, self.gradients[x]
         if any(tensor_of(name) == tensor_of(x) and name != x for name in entries(line)):
-            return Finding()  # its entries are coupled
+            return Optimality()  # its entries are coupled
         varying = {name: value for name, value in earlier.items() if self.signs.is_moving(value)}
         signs = Signs(space, point.known, [name for name in space.unknowns if name not in earlier or name in varying])
         by = direction(x) if space.shape(x).rank == 2 else x
@@ -111,37 +111,37 @@ class Curvature:
         if everywhere.shown is Shown.WRONG and not self.constraints:
             return everywhere
         if everywhere.shown is Shown.LOCAL and self._is_convex():
-            curved = Finding(Shown.CURVED, everywhere.conditions, (lemma,))
+            curved = Optimality(Shown.CURVED, everywhere.conditions, (lemma,))
             if not curved.conditions or by != x:
                 return curved
             there = self._at_the_point(x, point, lemma, signs, is_alone)
             return there if there.shown is Shown.ALONE and not there.conditions else curved
         if by != x:
-            return self._in_the_inverse(line, x, signs) if not varying else Finding()
+            return self._in_the_inverse(line, x, signs) if not varying else Optimality()
         there = self._at_the_point(x, point, lemma, signs, is_alone)
         is_off_the_constraint = self.constraints and there.shown is Shown.WRONG and everywhere.shown is not Shown.WRONG
-        return Finding() if is_off_the_constraint else there
+        return Optimality() if is_off_the_constraint else there
 
-    def _at_the_point(self, x: Node, point: Point, lemma: Derivation, signs: Signs, is_alone: bool) -> Finding:
+    def _at_the_point(self, x: Node, point: Candidate, lemma: Derivation, signs: Signs, is_alone: bool) -> Optimality:
         """The unknown leaves the sums of the second derivative before its value is put in."""
         space, step = self.space, lemma.steps[-1]
         if x not in point.values or point.conditions:
-            return Finding()
+            return Optimality()
         values = {**self._multipliers(point), x: point.values[x]}
         there = space.tidy(space.put(self._opened(step.node, (x,)), values))
         there = there if space.shape(there).rank else factored(there)
         found = self._judged(there, signs, strictly=True)
         if found.shown is Shown.NOTHING or not (verdict := space.prover().check(space.put(step.node, values), there)):
-            return Finding()
+            return Optimality()
         if found.shown is Shown.WRONG:
             return found
         if there != step.node:
             last = replace(step, node=there, reason=Phrase("at this {}", x), verdict=verdict, rules=())
             lemma = replace(lemma, steps=(step, last))
         is_alone &= not self.constraints and not space.shape(x).rank and self._is_convex()
-        return Finding(Shown.ALONE if is_alone else Shown.LOCAL, found.conditions, (lemma,))
+        return Optimality(Shown.ALONE if is_alone else Shown.LOCAL, found.conditions, (lemma,))
 
-    def _multipliers(self, point: Point) -> dict[Node, Node]:
+    def _multipliers(self, point: Candidate) -> dict[Node, Node]:
         return {name: value for name, value in point.values.items() if name not in self.gradients}
 
     def _second(self, line: Node, x: Node, by: Node, put_in: list[Node]) -> Derivation:
@@ -154,32 +154,34 @@ class Curvature:
         left = derivative(derivative(function, x), by)
         return Derivation(step.formula, left, (step,), lead_in=lead_in)
 
-    def _in_the_inverse(self, gradient: Node, x: Node, signs: Signs) -> Finding:
+    def _in_the_inverse(self, gradient: Node, x: Node, signs: Signs) -> Optimality:
         """The gradient by X⁻¹ is -X G X. If that is cX and a constant, its differential is -c X d(X⁻¹) X."""
         space, linear = self.space, Terms(self.space, (x,))
         if self.constraints or not space.algebra.has(x, Structure.DEFINITE) or not self._is_convex():
-            return Finding()
+            return Optimality()
         by_inverse = space.tidy(add(*(-space.algebra.product(x, term, x) for term in terms(gradient))))
         scale = linear.coefficient(list(filter(linear.is_moving, terms(by_inverse))), x)
         work = space.work(-Node("matmul", (x, derivative(space.subject, x), x)))
         if not scale or space.shape(scale).rank or not work.attempt([Move(by_inverse, Phrase("from above"))]):
-            return Finding()
+            return Optimality()
         found, inverse = self._judged(negated(scale), signs, strictly=False), apply("inv", x)
         if found.shown is not Shown.LOCAL:
             return found
         lemma = work.finish(lead_in=Phrase("The gradient by {} is linear in {}:", inverse, x))
-        return Finding(Shown.CURVED, found.conditions, (lemma,), inverse)
+        return Optimality(Shown.CURVED, found.conditions, (lemma,), inverse)
 
     def _opened(self, line: Node, unknowns: tuple[Node, ...]) -> Node:
         return self.space.tidy(add(*Terms(self.space, unknowns)(line)))
 
-    def _judged(self, second: Node, signs: Signs, strictly: bool) -> Finding:
+    def _judged(self, second: Node, signs: Signs, strictly: bool) -> Optimality:
         """LOCAL stands for the right sign. The wrong one counts if it needs no more than positive parameters."""
         right, wrong = (negated(second), second) if self.sense > 0 else (second, negated(second))
         if (needs := self._for_positive(right, signs, strictly)) is not None:
-            return Finding(Shown.LOCAL, tuple(needs))
+            return Optimality(Shown.LOCAL, tuple(needs))
         needs = self._for_positive(wrong, signs, strictly)
-        return Finding() if needs is None or any(c.op != ">" for c in needs) else Finding(Shown.WRONG, tuple(needs))
+        return (
+            Optimality() if needs is None or any(c.op != ">" for c in needs) else Optimality(Shown.WRONG, tuple(needs))
+        )
 
     def _for_positive(self, second: Node, signs: Signs, strictly: bool) -> Conditions:
         """The differential of a gradient is positive if it is a sum of terms A dW B with definite A and B."""
@@ -219,7 +221,7 @@ class Curvature:
 
     # Several numbers at once
 
-    def _by_hessian(self, point: Point) -> Finding:
+    def _by_hessian(self, point: Candidate) -> Optimality:
         """On the plane that the constraints leave, if it is not definite on the whole space."""
         space, unknowns = self.space, list(self.gradients)
         steps = [[self._slope(self.gradients[x], y) for y in unknowns] for x in unknowns]
@@ -234,22 +236,22 @@ class Curvature:
         for planes in ([], normals) if normals and are_flat else ([],):
             found = self._by_pivots(_restricted(hessian, planes, signs), signs, strictly=False)
             if found.shown is Shown.LOCAL and self._is_convex():
-                return Finding(Shown.CURVED, found.conditions, lemmas)
+                return Optimality(Shown.CURVED, found.conditions, lemmas)
         if point.conditions:
-            return Finding()
+            return Optimality()
         hessian, normals = ([[tidy(space.put(e, point.values)) for e in row] for row in m] for m in (hessian, normals))
         return replace(self._by_pivots(_restricted(hessian, normals, signs), signs, strictly=True), lemmas=lemmas)
 
-    def _by_pivots(self, matrix: Matrix | None, signs: Signs, strictly: bool) -> Finding:
+    def _by_pivots(self, matrix: Matrix | None, signs: Signs, strictly: bool) -> Optimality:
         """A symmetric matrix is definite if the pivots of Gaussian elimination have one sign."""
         if matrix is None:
-            return Finding()
+            return Optimality()
         if not matrix:
-            return Finding(Shown.LOCAL)
+            return Optimality(Shown.LOCAL)
         (pivot, *row), *rest = matrix
         is_apart = all(part == ZERO for part in row)
         if pivot == ZERO and not is_apart:
-            return Finding(Shown.WRONG if any(map(signs.is_nonzero, row)) else Shown.NOTHING)
+            return Optimality(Shown.WRONG if any(map(signs.is_nonzero, row)) else Shown.NOTHING)
         found = self._judged(pivot, signs, strictly or not is_apart)
         if found.shown is not Shown.LOCAL:
             return found

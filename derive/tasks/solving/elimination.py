@@ -37,7 +37,7 @@ class Pending(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Point:
+class Candidate:
     """A solution, as far as it has been found. `conditions` are the equations that have no closed form."""
 
     values: dict[Node, Node] = field(default_factory=dict)  # in the order that they were found
@@ -47,7 +47,7 @@ class Point:
     known: tuple[Node, ...] = ()
     conditions: tuple[Node, ...] = ()
 
-    def after(self, e: Equation) -> Point:
+    def after(self, e: Equation) -> Candidate:
         provisos = tuple(dict.fromkeys((*self.provisos, *e.provisos)))
         return replace(self, chains=(*self.chains, e.work.finish()), provisos=provisos, known=tuple(e.signs.known))
 
@@ -60,16 +60,16 @@ class Elimination:
         self.is_complete = True
         self.dead_ends: list[Node] = []
 
-    def points(self, pending: Sequence[Pending]) -> list[Point]:
+    def points(self, pending: Sequence[Pending]) -> list[Candidate]:
         """Where the search is too long, the equations stay as they are."""
-        start = Point(known=tuple(self.signs.known))
+        start = Candidate(known=tuple(self.signs.known))
         with allowance(EFFORT):
             return list(self._points(pending, start))
         self.is_complete, self.dead_ends = False, []
         chains = (_work(self.space, each.line, each.reason, start.known).finish() for each in pending)
         return [replace(start, chains=tuple(chains), conditions=tuple(each.line for each in pending))]
 
-    def _points(self, pending: Sequence[Pending], point: Point) -> Iterator[Point]:
+    def _points(self, pending: Sequence[Pending], point: Candidate) -> Iterator[Candidate]:
         try:
             if not (found := self._next(pending, point)):
                 yield self._finished(pending, point)
@@ -93,7 +93,7 @@ class Elimination:
             else:
                 yield from self._points([Pending(option, Phrase("one case"), solved.own), *others], point)
 
-    def _next(self, pending: Sequence[Pending], point: Point) -> tuple[Pending, Equation] | None:
+    def _next(self, pending: Sequence[Pending], point: Candidate) -> tuple[Pending, Equation] | None:
         """A step that assumes nothing of the other unknowns is preferred, and SymPy is asked last."""
         risky = None
         for solver in isolate, by_sympy:
@@ -108,7 +108,7 @@ class Elimination:
                 return risky
         return None
 
-    def _targets(self, pending: Pending, point: Point) -> list[Node]:
+    def _targets(self, pending: Pending, point: Candidate) -> list[Node]:
         """A multiplier that stands only in one exponential need not be found: that exponential is."""
         line, found = self._put_in(pending.line, point), []
         for x in sorted(self.space.unknowns, key=lambda x: x != pending.own):
@@ -121,14 +121,14 @@ class Elimination:
             found.append(around[0] if is_kernel else x)
         return found
 
-    def _to_put_in(self, point: Point) -> dict[Node, Node]:
+    def _to_put_in(self, point: Candidate) -> dict[Node, Node]:
         """A value with sums that holds no other unknown keeps its name, as the mean does in a variance."""
         return {x: v for x, v in point.values.items() if self.signs.is_moving(v) or not v.find("sum", "matmul")}
 
-    def _put_in(self, line: Node, point: Point) -> Node:
+    def _put_in(self, line: Node, point: Candidate) -> Node:
         return self.space.put(line, self._to_put_in(point))
 
-    def _begun(self, pending: Pending, x: Node, point: Point) -> Equation:
+    def _begun(self, pending: Pending, x: Node, point: Candidate) -> Equation:
         e = Equation(_work(self.space, pending.line, pending.reason, point.known), x, Signs(self.space, point.known))
         values = self._to_put_in(point)
         if any(
@@ -142,7 +142,7 @@ class Elimination:
             _substitute(e, group)
         return e
 
-    def _finished(self, pending: Sequence[Pending], point: Point) -> Point:
+    def _finished(self, pending: Sequence[Pending], point: Candidate) -> Candidate:
         """The equations that are left hold by themselves, or never, or are conditions."""
         last = self._put_back(point)
         for each in pending:
@@ -159,7 +159,7 @@ class Elimination:
                 last = replace(last if is_as_given else last.after(e), conditions=(*last.conditions, e.line))
         return last
 
-    def _put_back(self, point: Point) -> Point:
+    def _put_back(self, point: Candidate) -> Candidate:
         """From the last unknown to the first. A multiplier always gives way to its value."""
         values = dict(point.values)
         for x in reversed(list(values)):

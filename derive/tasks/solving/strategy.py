@@ -13,8 +13,8 @@ from derive.core.tree import IMPLIED, ZERO, Node, apply, both, conjuncts, deriva
 from derive.read.equations import MAXIMUM, Question
 from derive.records import Derivation, Step
 from derive.tasks.solving import wording
-from derive.tasks.solving.curvature import Curvature, Finding, Shown
-from derive.tasks.solving.elimination import Elimination, Pending, Point
+from derive.tasks.solving.curvature import Curvature, Optimality, Shown
+from derive.tasks.solving.elimination import Candidate, Elimination, Pending
 from derive.tasks.solving.moves import either, equation
 from derive.tasks.solving.posing import Posed, posed
 from derive.tasks.solving.signs import Signs, domain_of
@@ -87,7 +87,7 @@ class _Solver:
         if not points:
             raise self._refusal(wording.none_found(self.task.has_objective, elimination.is_complete))
         is_complete = elimination.is_complete and not any(map(self._is_open, points))
-        findings = [Finding()] * len(points)
+        findings = [Optimality()] * len(points)
         if self.task.sense:
             points, findings = self._best(points, gradients, is_complete)
         return self._presented(lemmas, points, findings, is_complete)
@@ -103,7 +103,7 @@ class _Solver:
         slope = derivative(self.space.subject, x)
         return Pending(equation(gradient, ZERO), Phrase("set {}", equation(slope, ZERO)), x)
 
-    def _is_open(self, point: Point) -> bool:
+    def _is_open(self, point: Candidate) -> bool:
         """Whether some unknown has no value."""
         return bool(point.conditions) or any(x not in point.values for x in self.unknowns)
 
@@ -111,7 +111,7 @@ class _Solver:
         said = [text(part.map(self.space.written), self.task.shown.notation) for part in (phrase, *self.notes)]
         return DeriveError(said[0] + (": " + " ".join(said[1:]).rstrip(".") if said[1:] else ""))
 
-    def _admitted(self, point: Point) -> Point | None:
+    def _admitted(self, point: Candidate) -> Candidate | None:
         """None if it is outside the domain. What is not known to hold there becomes a proviso."""
         signs, provisos = Signs(self.space, [c for c in point.known if not self.signs.is_moving(c)], ()), []
         values = {x: value for x, value in point.values.items() if is_symbol(x)}
@@ -132,12 +132,12 @@ class _Solver:
         return replace(point, provisos=tuple(dict.fromkeys(provisos)), known=(*point.known, *provisos))
 
     def _best(
-        self, points: list[Point], gradients: dict[Node, Node], is_complete: bool
-    ) -> tuple[list[Point], list[Finding]]:
+        self, points: list[Candidate], gradients: dict[Node, Node], is_complete: bool
+    ) -> tuple[list[Candidate], list[Optimality]]:
         curvature = Curvature(self.signs, gradients, self.equations, self.task.sense)
-        kept: list[tuple[Point, Finding]] = []
+        kept: list[tuple[Candidate, Optimality]] = []
         for point in points:
-            finding = Finding()
+            finding = Optimality()
             with allowance(CURVATURE_EFFORT):
                 finding = curvature.at(point, is_alone=is_complete and len(points) == 1)
             where = self._where(point)
@@ -151,10 +151,10 @@ class _Solver:
             raise self._refusal(wording.no_optimum(self.task.sense, is_complete))
         return [point for point, _ in kept], [finding for _, finding in kept]
 
-    def _where(self, point: Point) -> Phrase:
+    def _where(self, point: Candidate) -> Phrase:
         return listed([equation(x, point.values[x]) for x in self.unknowns if x in point.values] or point.conditions)
 
-    def _is_beaten(self, point: Point, finding: Finding, points: list[Point]) -> bool:
+    def _is_beaten(self, point: Candidate, finding: Optimality, points: list[Candidate]) -> bool:
         """Whether the objective is better at another stationary point, or at a sample."""
         if isinstance(self.space, Arrays) or self._is_open(point):
             return False
@@ -178,7 +178,7 @@ class _Solver:
                 if Prover(part).equal(gap(self.equations[0]), ZERO):
                     yield part
 
-    def _eigenvalue_problem(self, point: Point) -> tuple[Node, Node, Node] | None:
+    def _eigenvalue_problem(self, point: Candidate) -> tuple[Node, Node, Node] | None:
         """The u, S and λ of Su = λu, where uᵀSu is the objective and uᵀu = 1 the constraint."""
         if len(point.conditions) != 2 or len(self.space.unknowns) != 2 or not self.multipliers:
             return None
@@ -192,7 +192,7 @@ class _Solver:
         return (u, matrix, value) if is_fixed and prover.equal(self.objective, lagrangian) else None
 
     def _presented(
-        self, lemmas: list[Derivation], points: list[Point], findings: list[Finding], is_complete: bool
+        self, lemmas: list[Derivation], points: list[Candidate], findings: list[Optimality], is_complete: bool
     ) -> Solution:
         space = self.space
         chains = list({id(chain): chain for point in points for chain in point.chains}.values())
@@ -235,7 +235,7 @@ class _Solver:
         )
 
 
-def _narrowed(chain: Derivation, points: list[Point]) -> Derivation:
+def _narrowed(chain: Derivation, points: list[Candidate]) -> Derivation:
     """A last line that lists roots is followed by those of them that were kept."""
     last = chain.steps[-1]
     values = {equation(x, value) for point in points for x, value in point.values.items()}
@@ -256,8 +256,8 @@ def _kinks(node: Node) -> Iterator[Node]:
         yield from _kinks(arg.args[0] if is_smooth else arg)
 
 
-def _distinct(points: list[Point], multipliers: list[Node]) -> list[Point]:
-    def key(point: Point) -> tuple[object, ...]:
+def _distinct(points: list[Candidate], multipliers: list[Node]) -> list[Candidate]:
+    def key(point: Candidate) -> tuple[object, ...]:
         return frozenset(item for item in point.values.items() if item[0] not in multipliers), point.conditions
 
     return list({key(point): point for point in points}.values())

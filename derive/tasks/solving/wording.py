@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from derive.calculus.relations import in_words
 from derive.core.tree import Node
-from derive.tasks.solving.curvature import Finding, Shown
-from derive.tasks.solving.elimination import Point
+from derive.tasks.solving.curvature import Optimality, Shown
+from derive.tasks.solving.elimination import Candidate
 from derive.write.blocks import Phrase, listed
 
 
@@ -42,7 +42,7 @@ def so(points: Sequence[Phrase]) -> Phrase:
     return Phrase("So {}.", whole)
 
 
-def no_closed_form(point: Point, unknowns: Sequence[Node]) -> Phrase:
+def no_closed_form(point: Candidate, unknowns: Sequence[Node]) -> Phrase:
     left = [x for x in unknowns if not any(solved.has(x) for solved in point.values)]
     if not point.conditions:
         return Phrase("The equations hold for every {}.", listed(left))
@@ -62,7 +62,7 @@ def eigenvector(u: Node, matrix: Node, value: Node, sense: int) -> Phrase:
     return Phrase(words, u, matrix, value, _kind(sense), Phrase("largest" if sense > 0 else "smallest"))
 
 
-def optimum(finding: Finding, sense: int, subject: Node, is_open: bool, is_constrained: bool) -> Phrase:
+def optimum(finding: Optimality, sense: int, subject: Node, is_open: bool, is_constrained: bool) -> Phrase:
     point, shown = Phrase("any solution" if is_open else "this"), finding.shown
     if shown is Shown.CURVED:
         shape = Phrase("concave" if sense > 0 else "convex")
