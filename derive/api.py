@@ -159,7 +159,7 @@ def taylor(source: Any, wrt: Any = None, order: int = 2, *, around: Any = 0, ass
     point = read(around, None, (), VOCABULARY).subject
     with allowance(MAX_EFFORT):
         if has_tensors(formula, names := [variable_name(name) for name in wanted]):
-            from derive.tasks.quadratic import expand_in_vectors  # it loads NumPy
+            from derive.tasks.taylor_in_vectors import expand_in_vectors  # it loads NumPy
 
             return replace(
                 expand_in_vectors(parse(formula), next(iter(names), None), order, point), opening=tuple(opening)

@@ -41,7 +41,7 @@ def worked(derivation: Derivation, at: str) -> Derivation:
         if not (value := point(meaning)).is_finite() or meaning.find("call"):
             raise DeriveError(f"{spell(left)} has no value at {at}, or one too large to work out")
         plain = _exactly(meaning, exact)
-        last = Line(plain) if plain and rational(plain) is not None else Line(_rounded(value), "~")
+        last = Line(plain) if plain and rational(plain) is not None else Line(rounded(value), "~")
         filled = shown.replace(values)
         put_in = [Line(filled)] if filled not in (shown, last.node) and shown == meaning else []
         return Chain(left, (*put_in, last), formula.notation)
@@ -73,7 +73,7 @@ def _exactly(node: Node, known: dict[Node, Node]) -> Node | None:
     return tidy(Scope().inline(node).replace(known))
 
 
-def _rounded(value: arb) -> Node:
+def rounded(value: arb) -> Node:
     if value.contains(0) and value.rad() < 2.0**-1000:
         return ZERO
     if value.rel_accuracy_bits() < 4 * DIGITS:

@@ -12,7 +12,7 @@ from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import FUNCTION, Sort
 from derive.core.scope import Scope
-from derive.core.tree import Node
+from derive.core.tree import BINDERS, Name, Node
 from derive.read.assumptions import gives_kinds, read_assumptions
 from derive.read.context import Context
 from derive.read.listing import listing
@@ -42,7 +42,9 @@ def read(
     given = Context(functions, {*map(variable_name, variables), *values}, kinds=early.kinds, strict=strict)
     given.is_differentiated = is_differentiated
     given.matrices = any(kind.is_array for kind in early.kinds.values())
-    formula = with_variances(source, given.declared) if isinstance(source, Formula) else _either_way(source, given)
+    formula = (
+        with_variances(source, given.declared) if isinstance(source, Formula) else _with_bound_letters(source, given)
+    )
     if not assume:
         return formula
     parts = (formula.subject, *formula.scope.definitions.values())
@@ -54,6 +56,14 @@ def read(
     context.kinds = dict(formula.scope.kinds)
     read_assumptions(assume, context)
     return replace(formula, scope=replace(formula.scope.assuming(*context.conditions), kinds=context.kinds))
+
+
+def _with_bound_letters(source: Any, given: Context) -> Formula:
+    """The de that closes an integral makes a variable of the e before it, so such a source is read again."""
+    formula = _either_way(source, given)
+    binders = (part for body in (formula.subject, *formula.scope.definitions.values()) for part in body.find(*BINDERS))
+    letters = {binder.args[1].value for binder in binders} & {Name("e"), Name("pi")} - given.declared
+    return _either_way(source, replace(given, declared=given.declared | letters)) if letters else formula
 
 
 def _either_way(source: Any, given: Context) -> Formula:

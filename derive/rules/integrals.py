@@ -19,34 +19,32 @@ def _against_a_bell(function: Node) -> Node:
     return integral(function * exp(-(a * x**2)), -INFINITY, INFINITY)
 
 
-def _of(function: str, body: Node, antiderivative: Node) -> Rule:
-    return Rule("integral of {}", integral(body), antiderivative, terms=(Phrase("{}", function),))
+def _of(body: Node, antiderivative: Node) -> Rule:
+    return Rule("integral of {}", integral(body), antiderivative, terms=(Phrase("{}", body),))
 
 
 POWER_RULE = Rule("power rule", integral(x**c), x ** (c + 1) / (c + 1))
 RECIPROCAL = Rule("integral of a reciprocal", integral(1 / x), log(absolute(x)))
-ARCTANGENT = Rule(
-    "integral of {}", integral(1 / (c**2 + x**2)), apply("atan", x / c) / c, terms=(Phrase("{}", "1/(a² + x²)"),)
-)
+ARCTANGENT = _of(1 / (c**2 + x**2), apply("atan", x / c) / c)
 ERROR_FUNCTION = Rule("definition of erf", integral(exp(-(c**2 * x**2))), sqrt(PI) / (2 * c) * apply("erf", c * x))
 
 ANTIDERIVATIVES = (
     Rule("integral of an exponential", integral(exp(x)), exp(x)),
     Rule("integral of an exponential", integral(c**x), c**x / log(c)),
-    _of("sin", sin(x), -cos(x)),
-    _of("cos", cos(x), sin(x)),
-    _of("tan", tan(x), -log(absolute(cos(x)))),
-    _of("sec²", apply("sec", x) ** 2, tan(x)),
-    _of("sinh", sinh(x), cosh(x)),
-    _of("cosh", cosh(x), sinh(x)),
-    _of("tanh", tanh(x), log(cosh(x))),
-    _of("sech²", apply("sech", x) ** 2, tanh(x)),
-    _of("1/√(1 − x²)", 1 / sqrt(1 - x**2), apply("asin", x)),
-    _of("ReLU", apply("relu", x), apply("relu", x) ** 2 / 2),
-    _of("φ", _phi(x), _Phi(x)),
-    _of("xφ", x * _phi(x), -_phi(x)),
-    _of("x²φ", x**2 * _phi(x), _Phi(x) - x * _phi(x)),
-    _of("|x|", absolute(x), x * absolute(x) / 2),
+    _of(sin(x), -cos(x)),
+    _of(cos(x), sin(x)),
+    _of(tan(x), -log(absolute(cos(x)))),
+    _of(apply("sec", x) ** 2, tan(x)),
+    _of(sinh(x), cosh(x)),
+    _of(cosh(x), sinh(x)),
+    _of(tanh(x), log(cosh(x))),
+    _of(apply("sech", x) ** 2, tanh(x)),
+    _of(1 / sqrt(1 - x**2), apply("asin", x)),
+    _of(apply("relu", x), apply("relu", x) ** 2 / 2),
+    _of(_phi(x), _Phi(x)),
+    _of(x * _phi(x), -_phi(x)),
+    _of(x**2 * _phi(x), _Phi(x) - x * _phi(x)),
+    _of(absolute(x), x * absolute(x) / 2),
 )
 
 GAUSSIAN = Rule("the Gaussian integral", integral(exp(-(a * (x - b) ** 2)), -INFINITY, INFINITY), sqrt(PI / a), (a,))
@@ -68,7 +66,11 @@ SMOOTHED = (
         "the probit integral", _against_a_bell(_Phi(b * x + c)), sqrt(PI / a) * _Phi(c / sqrt(1 + b**2 / (2 * a))), (a,)
     ),
 )
-REFLECTION = Rule("symmetry of {}", _Phi(-u), 1 - _Phi(u), terms=(Phrase("Φ"),))
+REFLECTION = Rule(
+    "symmetry of the normal distribution",
+    _Phi(-u),
+    1 - _Phi(u),
+)
 
 # Tried on an integrand that no other rule fits
 REWRITINGS = (

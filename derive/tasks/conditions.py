@@ -13,6 +13,7 @@ from derive.core.tree import COMPARISONS, MIRRORED, ONE, ZERO, Node, apply, both
 from derive.records import Derivation, Formula
 from derive.verify import sampling
 from derive.verify.prover import Prover
+from derive.write import terminal
 from derive.write.blocks import Phrase, listed
 
 MAX_CONDITIONS = 16
@@ -24,6 +25,13 @@ class Needs(Exception):
 
     def __init__(self, condition: Node) -> None:
         self.condition = condition
+
+
+class NoValue(Exception):
+    """It is known to diverge, or to have no limit. The message has a {} for each of the nodes."""
+
+    def __init__(self, message: str, *nodes: Node) -> None:
+        self.message, self.nodes = message, nodes
 
 
 def require(condition: Node, scope: Scope) -> bool:
@@ -57,6 +65,10 @@ def with_conditions(formula: Formula, work_out: Callable[[Formula], Answer]) -> 
         except Needs as needs:
             added = _joined([*(c for c in added if not _implies(needs.condition, c)), needs.condition])
             continue
+        except NoValue as reason:
+            cause = Phrase(reason.message, *reason.nodes)
+            cause = Phrase("{}, for {}", cause, listed(added)) if added else cause
+            raise DeriveError(terminal.text(cause, formula.notation)) from None
         if not added:
             return answer
         note = Phrase("The steps need {}.", listed(added))

@@ -6,9 +6,10 @@ from derive.calculus.polynomial import factored
 from derive.calculus.product import Product
 from derive.calculus.solve import solutions
 from derive.calculus.tidy import tidy
-from derive.core.tree import Binder, Node, apply, free_names
-from derive.tasks.limits import Approach
-from derive.tasks.search import NoValue, Search
+from derive.core.tree import Binder, Node, apply, free_names, negation
+from derive.tasks.approach import Approach
+from derive.tasks.conditions import NoValue
+from derive.tasks.search import Search
 from derive.verify.certificates import holds_within, is_infinite, orientation
 from derive.verify.continuity import Unknown, requirements
 from derive.verify.sampling import breakpoints
@@ -40,41 +41,40 @@ def _requirements(body: Node, x: Node) -> list[Node]:
         return []
 
 
-def _is_inside(place: Node, binder: Binder, search: Search) -> bool:
+def _bounds(binder: Binder, search: Search) -> list[tuple[str, Node]]:
+    """What makes a place lie between the ends."""
     low, high = binder.domain
-    if orientation(low, high, search.scope) < 0:
-        low, high = high, low
-    tests = [(sign, end) for sign, end in ((">", low), ("<", high)) if not is_infinite(end)]
-    if any(search.holds("<=" if sign == ">" else ">=", place, end) for sign, end in tests):
+    ends = (high, low) if orientation(low, high, search.scope) < 0 else (low, high)
+    return [(sign, end) for sign, end in zip("><", ends) if not is_infinite(end)]
+
+
+def _is_inside(place: Node, binder: Binder, search: Search) -> bool:
+    bounds = _bounds(binder, search)
+    if any(search.prover.holds(negation(apply(sign, place, end))) for sign, end in bounds):
         return False
-    return all(search.require(sign, place, end) for sign, end in tests)
+    return all(search.require(sign, place, end) for sign, end in bounds)
 
 
 def _poles(test: Node, binder: Binder, search: Search) -> list[Node]:
+    """The places inside at which `test` surely fails. If there is none, it is asked to hold at both ends."""
     x, gap = binder.variable, tidy(test.args[0] - test.args[1])
     bases = [base for base in Product.of(factored(gap)).powers if x in free_names(base)]
-    roots = [root for base in bases for root in solutions(base, x, search.scope)]
-    inside = [root for root in roots if _is_surely_inside(root, binder, search)]
-    if test.op == "!=" and inside:
+    real = (root for base in bases for root in solutions(base, x, search.scope) if search.holds("==", root, root))
+    inside = [root for root in real if all(search.holds(sign, root, end) for sign, end in _bounds(binder, search))]
+    if test.op == "!=":
+        for base in () if inside else bases:
+            _keeps_its_sign(base, binder, search, may_be_negative=True)
         return inside
-    sides = bases if test.op == "!=" else [gap if test.op == ">" else -gap]
-    for side in sides:
-        ends = [Approach(x, end, "", search)(side) for end in binder.domain]
-        values = [end for end in ends if end and not is_infinite(end) and not search.holds(">=", end)]
-        is_negative = test.op == "!=" and any(search.holds("<", value) for value in values)
-        is_met = (
-            all(search.holds("<=", value) or search.require("<", value) for value in values)
-            if is_negative
-            else all(search.require(">", value) for value in values)
-        )
-        if test.op != "!=" and (inside or not is_met):
-            raise NoValue("the integrand is not real on the whole interval, since it needs {}", test)
-    return []
+    gap = gap if test.op == ">" else -gap
+    only_touches = inside and holds_within(apply(">=", gap, 0), binder, search.scope)
+    if not (only_touches or (not inside and _keeps_its_sign(gap, binder, search))):
+        raise NoValue("the integrand is not real on the whole interval, since it needs {}", test)
+    return inside
 
 
-def _is_surely_inside(place: Node, binder: Binder, search: Search) -> bool:
-    low, high = binder.domain
-    if orientation(low, high, search.scope) < 0:
-        low, high = high, low
-    is_real = search.holds("==", place, place)
-    return is_real and all(is_infinite(end) or search.holds(sign, place, end) for sign, end in zip("><", (low, high)))
+def _keeps_its_sign(node: Node, binder: Binder, search: Search, may_be_negative: bool = False) -> bool:
+    """Whether `node` can be made positive at each finite end where it is not 0, or else negative at each."""
+    ends = [Approach(binder.variable, end, "", search)(node) for end in binder.domain]
+    values = [value for value in ends if value and not is_infinite(value)]
+    side = -1 if may_be_negative and any(search.holds("<", value) for value in values) else 1
+    return all(search.holds(">=", side * value) or search.require(">", side * value) for value in values)

@@ -21,6 +21,7 @@ from derive.core.tree import (
     apply,
     both,
     cases,
+    factors,
     free_names,
     mul,
     rational,
@@ -29,9 +30,9 @@ from derive.core.tree import (
 )
 from derive.rules.integrals import BETA, GAMMA, GAUSSIAN, SMOOTHED, a, b
 from derive.rules.rule import Rule, c
-from derive.tasks.conditions import require
+from derive.tasks.conditions import NoValue, require
 from derive.tasks.parts import as_powers, coefficients, constant_and_rest, depends_on, quotient, scaled
-from derive.tasks.search import NoValue, Search
+from derive.tasks.search import Search
 from derive.verify.certificates import is_infinite
 from derive.write.blocks import Phrase
 
@@ -76,7 +77,13 @@ def with_density(node: Node, search: Search) -> Iterator[Move]:
                 yield Move(mean, BY_DEFINITION)
         elif law.value == "normal":
             yield from _under_a_normal(binder, law, rest, search)
-    yield Move(binder._replace(body=written(binder.body, binder, search)).node(), Phrase("write out the density"))
+    yield Move(written_out(binder, search), Phrase("write out the density"))
+
+
+def written_out(binder: Binder, search: Search) -> Node:
+    """With the formula of each density, and its constant in front."""
+    constant, rest = constant_and_rest(written(binder.body, binder, search), depends_on(binder.variable))
+    return scaled(constant, binder._replace(body=rest).node())
 
 
 def written(body: Node, binder: Binder, search: Search) -> Node:
@@ -209,7 +216,10 @@ def as_expectation(total: Node, search: Search) -> Iterator[Move]:
 
 def _kernel(body: Node, binder: Binder) -> tuple[Rule, tuple[Node, Node]] | None:
     """The parameters of x^(a - 1) e^(-bx) or x^(a - 1) (1 - x)^(b - 1), over their supports."""
-    x, powers = binder.variable, as_powers(body)
+    x, powers = binder.variable, dict[Node, Node]()
+    for base, power in as_powers(body).items():
+        for factor in factors(base):  # on these supports each is positive
+            powers[factor] = tidy(powers.get(factor, ZERO) + power)
     shape = tidy(powers.pop(x, ZERO) + 1)
     if x in free_names(shape):
         return None

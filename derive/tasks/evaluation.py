@@ -1,35 +1,36 @@
 """Working out the sums, integrals, limits and expectations in a formula, one checked line at a time."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from functools import cache
 
 from derive.calculus.work import Move, Work, substituted
+from derive.calculus.worked import rounded
 from derive.core.alphabet import unused_stem
 from derive.core.chance import ABSTRACT, are_independent
 from derive.core.distributions import record_of, written_density
-from derive.core.errors import DeriveError
+from derive.core.errors import MAX_SIZE, DeriveError
 from derive.core.functions import MATRIX_OPS
 from derive.core.kinds import Sort
 from derive.core.scope import Scope
-from derive.core.tree import Binder, Node, add, free_indices, free_names, symbol
+from derive.core.tree import Node, add, free_indices, free_names, rational, symbol
+from derive.core.values import Point, precision
 from derive.records import Derivation, Formula
 from derive.tasks import densities
-from derive.tasks.conditions import Needs, require, with_conditions
-from derive.tasks.cuts import cuts_of
+from derive.tasks.conditions import require, with_conditions
 from derive.tasks.expectations import DEFINITIONS, definition_moves, expectation_moves, law_of
 from derive.tasks.finish import finish
 from derive.tasks.integrals import integral_moves
 from derive.tasks.limits import end_values, limit_moves
 from derive.tasks.parts import constant_and_rest, depends_on
-from derive.tasks.search import NoValue, Search, Strategy
+from derive.tasks.search import Search, Strategy
 from derive.tasks.sums import sum_moves
 from derive.tasks.variances import covariance_moves, variance_moves
-from derive.verify.certificates import ValueChecker, is_indefinite
+from derive.tasks.witnesses import Witnesses
+from derive.verify.certificates import ValueChecker, is_indefinite, is_infinite, unshadowed
 from derive.verify.definitions import in_expectations, random_in
 from derive.write.blocks import Phrase, listed
 
-MAX_LINES = 40
+MAX_LINES, BITS = 40, 512
 _BEYOND = {
     "diff": "a derivative; use diff",
     "prod": "a product; take its logarithm, and write that as a sum",
@@ -55,10 +56,7 @@ def evaluate(formula: Formula) -> Derivation:
         from derive.tasks.random_vectors import evaluate_in_vectors  # it loads NumPy
 
         return evaluate_in_vectors(formula, whole)
-    try:
-        return with_conditions(_over_supports(formula), _evaluate)
-    except NoValue as reason:
-        raise DeriveError(reason.message.format(*(formula.text_of(node) for node in reason.nodes))) from None
+    return with_conditions(_over_supports(formula), _evaluate)
 
 
 def _evaluate(formula: Formula) -> Derivation:
@@ -68,7 +66,7 @@ def _evaluate(formula: Formula) -> Derivation:
     search = Search(STRATEGIES, scope, may_guess=True)
     if _is_bare_moment(whole, search) and (plain := replace(search, may_guess=False, from_scratch=True)).value(whole):
         search = plain
-    work = Work(formula, formula.subject, prover=ValueChecker(scope, _Witnesses(search), x))
+    work = Work(formula, formula.subject, prover=ValueChecker(scope, Witnesses(search), x))
     work.then(whole, Phrase("definition of {}", listed([name for name in scope.names(work.left) if scope.body(name)])))
     start = len(work.steps)
     while len(work.steps) < MAX_LINES and (move := _next(work.line, search, formula)):
@@ -97,21 +95,28 @@ def _next(line: Node, search: Search, formula: Formula) -> Move | None:
 
 def _written_out(node: Node, scope: Scope) -> Node:
     """With each defined name written out. A sum stays a sum."""
-    body = scope.body(node) if node.op == "name" else None
-    return _written_out(body, scope) if body else node.map(lambda arg: _written_out(arg, scope))
+
+    @cache
+    def written(part: Node) -> Node:
+        body = scope.body(part) if part.op == "name" else None
+        return written(body) if body else part.map(written)
+
+    if (whole := written(node)).size > MAX_SIZE:
+        raise DeriveError(f"with its names written out, the formula would have more than {MAX_SIZE:,} symbols")
+    return whole
 
 
 def _over_supports(formula: Formula) -> Formula:
     """An integral or a sum without ends runs over all the outcomes of a density in it."""
 
     def bounded(node: Node) -> Node:
-        node = node.map(bounded)
+        node = unshadowed(node.map(bounded))
         if node.op not in ("integral", "sum") or node.args[2:]:
             return node
         body, x = node.args
-        laws = [part.args[0] for part in _written_out(body, formula.scope).find("density") if part.has(x)]
-        own = [part.args[0] for part in _written_out(body, formula.scope).find("density") if part.args[1] == x]
-        if not laws or (node.op == "sum" and not own):
+        found = [part for part in _written_out(body, formula.scope).find("density") if part.has(x)]
+        own = [part.args[0] for part in found if part.args[1] == x]
+        if not found or (node.op == "sum" and not own):
             return node
         return Node(node.op, (body, x, *(densities.support_of(own[0]) if own else densities.LINE)))
 
@@ -166,56 +171,8 @@ def _is_bare_moment(whole: Node, search: Search) -> bool:
     return law is not None and law.value not in ("normal", "Student's t")
 
 
-class _Witnesses:
-    """For the checker, which trusts none of them."""
-
-    def __init__(self, search: Search) -> None:
-        self.search = replace(search, may_guess=False, from_scratch=False)
-
-    def __call__(self, node: Node, scope: Scope) -> Iterator[Node]:
-        try:
-            yield from self._witnesses(node, replace(self.search, scope=scope))
-        except (Needs, NoValue):
-            return
-
-    def _witnesses(self, node: Node, search: Search) -> Iterator[Node]:
-        if node.op == "cuts":
-            yield Node("tuple", tuple(cuts_of(node.args[0], search)))
-            return
-        binder = Binder.of(node)
-        if weight := densities.weight_of(binder.body, binder.variable):
-            yield weight.args[0]
-        if binder.domain and (law := densities.law_of(node, search)):
-            yield law
-        binder = binder._replace(body=densities.written(binder.body, binder, search))
-        for may_guess in False, True:
-            find = self._partial_sum if node.op == "sum" else self._antiderivatives
-            if (witness := find(binder, replace(search, may_guess=may_guess))) is not None:
-                yield witness
-
-    def _antiderivatives(self, integral: Binder, search: Search) -> Node | None:
-        if not integral.domain:
-            return search.value(integral.node())
-        low, high = integral.domain
-        brackets = []
-        for ends in pairwise([low, *cuts_of(integral.node(), search), high]):
-            inner = search.inside(integral._replace(domain=ends).node())
-            body = inner.value(integral.body)
-            if body is None or (found := inner.value(Node("integral", (body, integral.variable)))) is None:
-                return None
-            brackets.append(Node("between", (found, integral.variable, *ends)))
-        return add(*brackets)
-
-    def _partial_sum(self, total: Binder, search: Search) -> Node | None:
-        if not total.domain:
-            return None
-        upto = total._replace(domain=(total.domain[0], n := symbol("#n")))
-        found = search.value(upto.node())
-        return None if found is None or found.find("sum") else found.replace({n: total.variable})
-
-
 def _presented(work: Work, whole: Node, x: Node | None) -> Derivation:
-    """With the unit, the conventions and the constant of integration, and a last line that can become code."""
+    """With the unit and the constant of integration, and a last line that can become code."""
     found, scope = work.finish(), work.scope
     last = found.steps[-1]
     names = set(free_names(last.node))
@@ -228,4 +185,8 @@ def _presented(work: Work, whole: Node, x: Node | None) -> Derivation:
         constant = symbol(unused_stem({name.value.stem for name in whole.find("name")}, *"CKc"))
         last = replace(last, node=last.node + constant, meaning=last.node)
     notes = [Phrase("The unit is the nat.")] if whole.find("kl", "entropy", "cross_entropy") else []
+    if not (x or names or is_infinite(last.node)) and rational(last.node) is None:
+        with precision(BITS):
+            value = Point({})(last.node)
+            notes[:0] = [Phrase("That is about {}.", rounded(value))] if value.is_finite() else []
     return replace(found, steps=(*found.steps[:-1], last), notes=tuple(notes))

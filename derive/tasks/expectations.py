@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from derive.calculus.logarithms import taken_apart
 from derive.calculus.polynomial import expanded
 from derive.calculus.product import Product
 from derive.calculus.sums import with_one_index, without_constants
@@ -29,9 +28,9 @@ from derive.core.tree import (
     terms,
 )
 from derive.tasks import densities
-from derive.tasks.conditions import require
-from derive.tasks.parts import coefficients, depends_on, linear, multiplied_out
-from derive.tasks.search import NoValue, Search
+from derive.tasks.conditions import NoValue, require
+from derive.tasks.parts import coefficients, depends_on, linear, multiplied_out, with_logarithms_apart
+from derive.tasks.search import Search
 from derive.verify.definitions import (
     are_separate,
     by_definition,
@@ -42,7 +41,7 @@ from derive.verify.definitions import (
     random_in,
     with_its_law,
 )
-from derive.write.blocks import Phrase, listed
+from derive.write.blocks import Phrase
 
 X = symbol("X")
 DEFINITIONS = {
@@ -159,12 +158,8 @@ class _Mean:
                 self.of(tidy(substituted(self.body, changes))),
                 Phrase("the log of each density" if logs[1:] else "the log of the density"),
             )
-        apart, rules = taken_apart(self.body, self.varies, self._is_positive, self._is_positive)
-        if rules:
-            yield Move(self.of(apart), listed(list(dict.fromkeys(rule.phrase for rule in rules))))
-
-    def _is_positive(self, part: Node) -> bool:
-        return self.search.inside(self.node).prover.positive(part)
+        if apart := with_logarithms_apart(self.body, self.varies, self.search.inside(self.node).prover.positive):
+            yield Move(self.of(apart[0]), apart[1])
 
     def _known(self, x: Node, law: Node) -> Iterator[Move]:
         base, order = self.body.args if self.body.op == "pow" else (self.body, ONE)
@@ -215,7 +210,7 @@ class _Mean:
             outcomes = (1, 0) if law.value == "Bernoulli" else range(1, len(law.args[0].args) + 1)
             yield Move(add(*(self._term(binder, number(outcome)) for outcome in outcomes)), reason)
         else:
-            yield Move(binder._replace(body=densities.written(binder.body, binder, self.search)).node(), reason)
+            yield Move(densities.written_out(binder, self.search), reason)
 
     def _term(self, total: Binder, outcome: Node) -> Node:
         *values, weight = factors(total.at(outcome))

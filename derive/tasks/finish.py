@@ -44,7 +44,9 @@ def finish(work: Work, search: Search) -> None:
 def _shortest(line: Node, search: Search) -> Node:
     line = line.replace({total: _with_shortest_terms(total, search) for total in line.find("sum")})
     forms = (_in_order(_without_minus(search.simplified(form))) for form in _forms(search.simplified(line), search))
-    return min(forms, key=_length)
+    # Where the line has 1 - p, it is not to become p - 1.
+    turned = {add(*map(negated, reversed(part.args))) for part in line.find("add") if part.args[0] == ONE}
+    return min(forms, key=lambda form: _length(form) + 3 * sum(map(form.has, turned)))
 
 
 def _with_shortest_terms(total: Node, search: Search) -> Node:
@@ -104,9 +106,15 @@ def _without_minus(line: Node) -> Node:
 
 def _in_order(line: Node) -> Node:
     """A sum of several terms opens with one that is added, and a number that is taken away comes last."""
+    line = line.replace({call: call.map(_number_last) for call in line.find("gamma")})
     if len(terms(line)) < 3:
         return line
     return add(*sorted(line.args, key=lambda term: (term.op == "neg", term.op == "neg" and not term.find("name"))))
+
+
+def _number_last(node: Node) -> Node:
+    ordered = sorted(terms(node), key=lambda term: rational(term) is not None)
+    return node if ordered[0].op == "neg" else add(*ordered)
 
 
 def _inner_logarithms_joined(node: Node) -> Node:

@@ -17,8 +17,9 @@ from derive.core.tree import ONE, ZERO, Node, add, apply, free_names, mul, ratio
 from derive.rules import integrals as rules
 from derive.rules.rule import Rule, c, x
 from derive.tasks import densities
+from derive.tasks.approach import Approach
+from derive.tasks.conditions import NoValue
 from derive.tasks.cuts import cuts_of
-from derive.tasks.limits import Approach
 from derive.tasks.parts import (
     as_fraction,
     as_powers,
@@ -31,8 +32,9 @@ from derive.tasks.parts import (
     scaled,
     slope,
     slope_of_line,
+    with_logarithms_apart,
 )
-from derive.tasks.search import NoValue, Search
+from derive.tasks.search import Search
 from derive.verify.certificates import is_infinite, orientation
 from derive.write.blocks import Phrase, listed
 
@@ -246,11 +248,9 @@ class _Integral:
             if self.ends:
                 v = switches.resolved(v, switches.under(self.search.inside(self.node).scope))
             rest = self.with_constants_out(tidy(v * slope(u, self.x)))
-            reason = Phrase(
-                "by parts, with {} and {}",
-                apply("==", self._new_letter("uf"), u),
-                apply("==", self._new_letter("vg"), v),
-            )
+            letters = "uv" if all(self._new_letter(stem) == symbol(stem) for stem in "uv") else "fg"
+            equations = (apply("==", self._new_letter(stem), part) for stem, part in zip(letters, (u, v)))
+            reason = Phrase("by parts, with {} and {}", *equations)
             yield Move(trim(self.bracket(tidy(u * v)) - rest), reason)
 
     def _to_differentiate(self, body: Node) -> Iterator[Node]:
@@ -267,6 +267,8 @@ class _Integral:
                 yield u
 
     def _rewritten(self, constant: Node, body: Node) -> Iterator[Move]:
+        if apart := with_logarithms_apart(body, depends_on(self.x), self.search.inside(self.node).prover.positive):
+            yield Move(scaled(constant, self.of(apart[0])), apart[1])
         for rule in rules.REWRITINGS:
             if changes := {part: rule.result(found) for part in body.walk() for found in rule.matches(part)}:
                 yield move_by(rule, scaled(constant, self.of(substituted(body, changes))))
@@ -284,7 +286,7 @@ class _Integral:
             yield Move(self.bracket(found), Phrase("an antiderivative, as its derivative shows"))
         if self.ends and (found := cas.integral(self.body, self.x, *self.ends, scope=scope)) is not None:
             if is_infinite(found):
-                raise NoValue("the integral diverges")
+                raise NoValue("SymPy finds that the integral diverges")
             yield Move(found, Phrase("a standard integral"))
 
 

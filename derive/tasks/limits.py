@@ -1,19 +1,17 @@
 """Limits: by continuity, by the limits of the parts, by l'Hôpital's rule, and else by a series."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from derive.calculus import cas
 from derive.calculus.cost import cost
 from derive.calculus.polynomial import expanded, factored
 from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy
 from derive.calculus.work import Move
-from derive.core.functions import exp, log, op_of
+from derive.core.functions import exp, log
 from derive.core.tree import (
     INFINITY,
     ONE,
-    PI,
     TRUE,
     ZERO,
     Binder,
@@ -23,11 +21,10 @@ from derive.core.tree import (
     cases,
     free_names,
     mul,
-    number,
-    rational,
     terms,
 )
-from derive.tasks.conditions import Needs
+from derive.tasks.approach import Approach
+from derive.tasks.conditions import Needs, NoValue
 from derive.tasks.parts import (
     as_fraction,
     as_powers,
@@ -38,149 +35,16 @@ from derive.tasks.parts import (
     scaled,
     slope,
 )
-from derive.tasks.search import NoValue, Search
+from derive.tasks.search import Search
 from derive.verify.certificates import ValueChecker, is_infinite, orientation
-from derive.verify.continuity import Unknown, requirements
 from derive.write.blocks import Phrase, listed
 
-LONGEST_QUOTED, MOST_ROUNDS = 24, 4
-
-
-@dataclass(frozen=True)
-class Approach:
-    """x on its way to a point. Call it on a node for its limit, which is None where the form is indeterminate."""
-
-    x: Node
-    point: Node
-    side: str
-    search: Search
-
-    def __call__(self, node: Node, wanted: int = 1) -> Node | None:
-        """Where the assumptions leave the sign of an infinite limit open, they are made to give the `wanted` one."""
-        if self.x not in free_names(node):
-            return node
-        if node == self.x:
-            return self.point
-        if self.is_continuous(node):
-            return self.search.simplified(node.replace({self.x: self.point}))
-        match node.op, node.args:
-            case "add", _:
-                return self._sum(node, wanted)
-            case "mul" | "div" | "neg", _:
-                return self._product(node, wanted)
-            case "pow", (base, power) if self.x in free_names(power):
-                return self._exponential(base, power)
-            case "pow" | "sqrt", (base, *power):
-                return self._power(base, power[0] if power else ONE / 2)
-            case _, (u,) if op_of(node):
-                return self._function(node, u)
-        return None
-
-    def is_continuous(self, node: Node) -> bool:
-        try:
-            tests = [] if is_infinite(self.point) else [*requirements(node, self.x), apply("==", 0, 0)]
-        except Unknown:
-            return False
-        # Where a test is not settled, it is one of the formula's own: log(x + a) has a value.
-        return bool(tests) and not any(self._fails(test.replace({self.x: self.point})) for test in reversed(tests))
-
-    def _fails(self, test: Node) -> bool:
-        prover = self.search.prover
-        return not prover.holds(test) and (not free_names(test) or prover.equal(*test.args) or not _is_real(test, self))
-
-    def surely(self, node: Node) -> Node | None:
-        """The limit, found by any means."""
-        if (value := self(node)) is not None:
-            return value
-        if node.op == "add" and (value := self._added([self.surely(term) for term in node.args])):
-            return value
-        checker = ValueChecker(self.search.scope)
-        for guess in ZERO, INFINITY, -INFINITY:
-            if checker.equal(self.limit(node), guess):
-                return guess
-        return cas.limit(node, self.x, self.point, self.side or "+-", self.search.scope)
-
-    def limit(self, body: Node) -> Node:
-        return Node("limit", (body, self.x, self.point), self.side)
-
-    def _sum(self, node: Node, wanted: int) -> Node | None:
-        if is_infinite(self.point) and (polynomial := coefficients(node, self.x)):
-            return self._product(polynomial[-1] * self.x ** (len(polynomial) - 1), wanted)
-        return self._added([self(term, wanted) for term in node.args])
-
-    def _added(self, values: list[Node | None]) -> Node | None:
-        if None in values or len(infinite := {value for value in values if value and is_infinite(value)}) > 1:
-            return None
-        return infinite.pop() if infinite else self.search.simplified(add(*filter(None, values)))
-
-    def _product(self, node: Node, wanted: int) -> Node | None:
-        constant, rest = constant_and_rest(node, depends_on(self.x))
-        parts = Product.of(rest).powers.items()
-        values = [self(base) if power == 1 else self._power(base, number(power)) for base, power in parts]
-        infinite = [value for value in values if value and is_infinite(value)]
-        if None in values or (infinite and ZERO in values):
-            return None
-        finite = self.search.simplified(mul(constant, *(value for value in values if value and value not in infinite)))
-        if not infinite:
-            return finite
-        turns = (-1) ** infinite.count(-INFINITY)
-        return INFINITY if turns * self._sign(finite, wanted * turns) > 0 else -INFINITY
-
-    def _sign(self, constant: Node, wanted: int) -> int:
-        if self.search.holds("<", wanted * constant):
-            return -wanted
-        return wanted if self.search.require(">", wanted * constant) else -wanted
-
-    def _power(self, base: Node, power: Node) -> Node | None:
-        if (value := self(base)) is None:
-            return None
-        if value != ZERO and not is_infinite(value):
-            return self.search.simplified(value**power)
-        if self._sign(power, 1 if value == ZERO else -1) == (1 if value == ZERO else -1):
-            return ZERO
-        whole = rational(power)
-        if whole is None or whole % 2 != 1:
-            return INFINITY
-        return value if value != ZERO else self._pole(base)
-
-    def _pole(self, base: Node) -> Node | None:
-        """The limit of 1/base, where base tends to 0."""
-        checker = ValueChecker(self.search.scope)
-        return next((end for end in (INFINITY, -INFINITY) if checker.equal(self.limit(1 / base), end)), None)
-
-    def _exponential(self, base: Node, power: Node) -> Node | None:
-        if self.x in free_names(base):
-            return self(exp(power * log(base)))
-        if not (exponent := self(power)) or not is_infinite(exponent):
-            return exponent and self.search.simplified(base**exponent)
-        if self.search.holds(">", base, 1):
-            return INFINITY if exponent == INFINITY else ZERO
-        if exponent == INFINITY and self.search.require(">", base, -1) and self.search.require("<", base, 1):
-            return ZERO
-        return self(exp(power * log(base)))
-
-    def _function(self, node: Node, u: Node) -> Node | None:
-        op, value = op_of(node), self(u, -1 if node.op == "exp" else 1)
-        if op is None or value is None:
-            return None
-        if node.op == "log" and value == ZERO:
-            return -INFINITY
-        if not is_infinite(value):
-            return None if op.is_special or node.op == "sign" else self.search.simplified(op(value))
-        if node.op in ("atan", "abs"):
-            return INFINITY if node.op == "abs" else PI / 2 if value == INFINITY else -(PI / 2)
-        if op.rising:
-            end = op.bounds[value == INFINITY]
-            return value if abs(end) == float("inf") else number(int(end))
-        return self(op.definition(u)) if op.definition else None
-
-
-def _is_real(test: Node, approach: Approach) -> bool:
-    return approach.search.require(test.op, *test.args)
+LONGEST_QUOTED = 24
+DEEPEST_HOPITAL = 6  # the depth of the search at which the rule is given up
 
 
 def _tends(body: Node, value: Node) -> Phrase:
-    return Phrase("{} → {}", body, value)
+    return Phrase("{}", apply("tends", body, value))
 
 
 def limit_moves(limit: Node, search: Search) -> Iterator[Move]:
@@ -197,27 +61,23 @@ def _by_cases(limit: Node, condition: Node, search: Search) -> Node | None:
     if condition.op not in ("<", ">") or condition.args[0].op != "name" or search.depth > 1:
         return None
     (name, edge), rows = condition.args, list[tuple[Node, Node]]()
-    for test in (apply(sign, name, edge) for sign in (">", "<", "==")):
-        case = replace(search, scope=search.scope.assuming(test), may_guess=True)
-        there = limit.with_args([search.simplified(limit.args[0].replace({name: edge})), *limit.args[1:]])
-        try:
-            value = (
-                case.value(limit) if test.op != "==" else _at_the_edge(there, rows[0][0].replace({name: edge}), search)
-            )
-        except (Needs, NoValue):
-            return None
-        if value is None or value.find("infinity"):
-            return None
-        rows.append((value, test))
-    whole = cases(*rows[:-1], (rows[-1][0], TRUE))
+    try:
+        for test in apply(">", name, edge), apply("<", name, edge):
+            value = replace(search, scope=search.scope.assuming(test), may_guess=True).value(limit)
+            if value is None or value.find("infinity"):
+                return None
+            rows.append((value, test))
+        there, guess = limit.replace({name: edge}), rows[0][0].replace({name: edge})
+        at_the_edge = guess if search.prover.equal(there, guess) else search.value(there.map(search.simplified))
+    except (Needs, NoValue):
+        return None
+    if at_the_edge is None:
+        return None
+    whole = cases(*rows, (at_the_edge, TRUE))
     if not search.prover.equal(limit, whole):
         return None
     forms = rows[0][0], *(apply(op, rows[1][0], rows[0][0]) for op in ("max", "min"))
     return next((form for form in forms if search.prover.equal(whole, form)), whole)
-
-
-def _at_the_edge(limit: Node, guess: Node, search: Search) -> Node | None:
-    return guess if search.prover.equal(limit, guess) else replace(search, may_guess=True).value(limit)
 
 
 def _moves(limit: Node, search: Search) -> Iterator[Move]:
@@ -311,12 +171,12 @@ def _divided(node: Node, by: Node) -> Node:
 
 def _by_hopital(constant: Node, top: Node, bottom: Node, approach: Approach) -> Iterator[Move]:
     x, ends = approach.x, (approach.surely(top), approach.surely(bottom))
-    if approach.search.depth > MOST_ROUNDS + 2 or None in ends:
+    if approach.search.depth > DEEPEST_HOPITAL or None in ends:
         return
     if ends == (ZERO, ZERO) or all(end and is_infinite(end) for end in ends):
         ratio = quotient(constant * slope(top, x), slope(bottom, x))
         if cost(ratio) < 3 * cost(top / bottom) + 10:
-            form = "0/0" if ends[0] == ZERO else "∞/∞"
+            form = ZERO / ZERO if ends[0] == ZERO else INFINITY / INFINITY
             yield Move(approach.limit(ratio), Phrase("l'Hôpital's rule for {}", form))
 
 
@@ -338,7 +198,7 @@ def end_values(bracket: Node, search: Search) -> Iterator[Move]:
                 raise NoValue("the integral diverges as {} → {}", x, end)
             return
         if not approach.is_continuous(body):
-            reasons.append(Phrase("{} as {} → {}", _tends(body, value), x, end))
+            reasons.append(Phrase("{}, as {}", _tends(body, value), _tends(x, end)))
         values.append(value)
     is_short = reasons and len(reasons) * body.size <= LONGEST_QUOTED // 2
     reason = listed(reasons) if is_short else Phrase("the limit at each end" if reasons else "put in the ends")

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 
+from derive.calculus.logarithms import taken_apart
 from derive.calculus.polynomial import Polynomials, factored
 from derive.calculus.product import Product
 from derive.calculus.push import Pusher
 from derive.calculus.tidy import tidy
+from derive.calculus.work import substituted
 from derive.core.scope import Scope
 from derive.core.tree import ONE, ZERO, Node, add, derivative, free_indices, free_names, mul, terms
 from derive.verify.ratio import Ratio, Undecided, Undefined, monomials, variables_of
+from derive.write.blocks import Phrase, listed
 
 Test = Callable[[Node], bool]
 
@@ -92,6 +95,16 @@ def slope(node: Node, x: Node) -> Node:
     while move := pusher.next(line):
         line = move.node
     return tidy(line)
+
+
+def with_logarithms_apart(node: Node, varies: Test, is_positive: Test) -> tuple[Node, Phrase] | None:
+    """With the logarithm of each product and power opened, and the rules that did it."""
+    used: dict[Phrase, None] = {}
+    changes = {}
+    for logarithm in node.find("log", "logb"):
+        changes[logarithm], rules = taken_apart(logarithm, varies, is_positive, is_positive)
+        used |= dict.fromkeys(rule.phrase for rule in rules)
+    return (tidy(substituted(node, changes)), listed(list(used))) if used else None
 
 
 def as_fraction(node: Node) -> tuple[Node, Node]:

@@ -15,7 +15,7 @@ from derive.core.chance import distribution_of
 from derive.core.effort import spend
 from derive.core.scope import Scope
 from derive.core.tree import BINDERS, Binder, Node, add, apply, terms
-from derive.tasks.conditions import Needs, require
+from derive.tasks.conditions import Needs, NoValue, require
 from derive.tasks.constants import simplified
 from derive.verify.certificates import within
 from derive.verify.definitions import inside_support, random_in
@@ -26,13 +26,6 @@ MAX_DEPTH, MOST_REASONS = 24, 3
 
 Strategy = Callable[[Node, "Search"], Iterator[Move]]
 Found = tuple[Move | None, Node]  # the next step for an operator, if it needs one, and its value
-
-
-class NoValue(Exception):
-    """It is known to diverge, or to have no limit. The message has a {} for each of the nodes."""
-
-    def __init__(self, message: str, *nodes: Node) -> None:
-        self.message, self.nodes = message, nodes
 
 
 @dataclass(frozen=True)
@@ -134,9 +127,15 @@ class Search:
         changed = substituted(line, {part: move.node for part, move in moves.items() if move.reason in reasons})
         # Like terms are left for the next line, so that the reader sees where each came from.
         changed = self.simplified(changed) if early else trim(add(*map(self.simplified, terms(changed))))
-        return Move(
-            changed, listed(reasons) if reasons[1:] else reasons[0], minor=all(move.minor for move in moves.values())
-        )
+        reason = listed(reasons) if reasons[1:] else reasons[0]
+        return Move(self._without_deep_fractions(changed), reason, minor=all(move.minor for move in moves.values()))
+
+    def _without_deep_fractions(self, node: Node) -> Node:
+        """An integral or a sum does not stand above a fraction's line."""
+        if node.op in ("add", "neg"):
+            return node.map(self._without_deep_fractions)
+        is_deep = node.op == "div" and node.args[0].find(*BINDERS) and not self.pending(node.args[1])
+        return 1 / node.args[1] * node.args[0] if is_deep else node
 
     def _goes_on(self, node: Node) -> bool:
         return any(found and found[0] for found in map(self.find, self.pending(node)))

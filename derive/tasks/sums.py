@@ -26,7 +26,8 @@ from derive.core.tree import (
 from derive.rules import sums as rules
 from derive.rules.rule import Rule
 from derive.tasks import densities
-from derive.tasks.limits import Approach
+from derive.tasks.approach import Approach
+from derive.tasks.conditions import NoValue
 from derive.tasks.parts import (
     as_fraction,
     as_powers,
@@ -36,8 +37,9 @@ from derive.tasks.parts import (
     linear,
     multiplied_out,
     scaled,
+    with_logarithms_apart,
 )
-from derive.tasks.search import NoValue, Search
+from derive.tasks.search import Search
 from derive.verify.certificates import is_infinite
 from derive.write.blocks import Phrase
 
@@ -83,6 +85,8 @@ class _Sum:
         constant, rest = constant_and_rest(body, varies)
         if rest == ONE and not is_infinite(self.last):
             yield Move(tidy(self.count * constant), Phrase("{} equal terms", self.count))
+        if apart := with_logarithms_apart(body, varies, self.search.inside(self.binder.node()).prover.positive):
+            yield Move(self.of(apart[0]), apart[1])
         yield from self._telescoping(constant, rest)
         if rest.op == "add":
             yield Move(linear(body, varies, self.of), Phrase("linearity"))
@@ -104,7 +108,7 @@ class _Sum:
             yield from self._written_out()
         found = cas.total(self.binder.body, self.k, self.first, self.last, self.search.scope)
         if found is not None and is_infinite(found):
-            raise NoValue("the series diverges")
+            raise NoValue("SymPy finds that the series diverges")
         if found is not None and all(part.value < LARGEST for part in found.find("number")):
             yield Move(
                 factored(found), Phrase("a standard series") if is_infinite(self.last) else Phrase("by induction")
@@ -121,10 +125,6 @@ class _Sum:
     def _telescoping(self, constant: Node, rest: Node) -> Iterator[Move]:
         """Σ (g(k) - g(k + m)) keeps the first m terms of one, and the last m of the other."""
         k = self.k
-        if rest.op == "log" and (parts := as_fraction(factored(rest.args[0])))[1] != ONE:
-            yield Move(
-                scaled(constant, self.of(apply("log", parts[0]) - apply("log", parts[1]))), Phrase("log of a quotient")
-            )
         if len(terms(rest)) == 2:
             for early, late in (rest.args, rest.args[::-1]):
                 for lag in range(1, FARTHEST_START + 1):

@@ -35,7 +35,9 @@ def expand(formula: Formula, x: Node, order: int, point: Node) -> Derivation:
 
 def remainder(step: Node, order: int, x: Node, point: Node) -> Phrase:
     return Phrase(
-        "The remainder is {} as {} → {}.", Node("call", (trim(step ** (order + 1)),), (Name("O"), 0)), x, point
+        "The remainder is {} as {}.",
+        Node("call", (trim(step ** (order + 1)),), (Name("O"), 0)),
+        apply("tends", x, point),
     )
 
 

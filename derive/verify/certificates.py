@@ -9,6 +9,7 @@ The first two are written [F] from a to b. An integral may have a sum of them, w
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from derive.core.distributions import record_of, written_density
@@ -36,7 +37,6 @@ from derive.verify.definitions import by_definition, inside_support
 from derive.verify.expectation import MEANS
 from derive.verify.prover import Prover
 
-Finder = Callable[[Node, Scope], Iterable[Node]]  # witnesses for an integral or a sum
 _OF_A_VARIABLE = ("integral", "sum", "limit", "between")
 OPERATORS = (*_OF_A_VARIABLE, "expectation", *MEANS, "kl", "entropy", "cross_entropy", "probability")
 _ALONG = symbol("#s")
@@ -48,6 +48,16 @@ def is_infinite(end: Node) -> bool:
 
 def is_indefinite(node: Node) -> bool:
     return node.op == "integral" and not node.args[2:]
+
+
+def unshadowed(node: Node) -> Node:
+    """With a prime on the variable of an integral whose end has its name, as in ∫₀ˣ x dx."""
+    if node.op != "integral" or not any(end.has(node.args[1]) for end in node.args[2:]):
+        return node
+    name = node.args[1].value
+    while node.has(primed := Node("name", value=name)):
+        name = replace(name, stem=f"{name.stem}'", spelling="")
+    return Binder.of(node).renamed(primed).node()
 
 
 def within(binder: Binder, scope: Scope) -> Scope:
@@ -68,8 +78,7 @@ def within(binder: Binder, scope: Scope) -> Scope:
             apply("or", *(both(apply("<", a, x), apply("<", x, b)) for a, b in ((low, high), (high, low))))
         )
     low, high = (low, high)[::order]
-    facts = [apply(sign, x, end) for sign, end in zip("><", (low, high)) if not is_infinite(end)]
-    return outside.assuming(*facts)
+    return outside.assuming(*(apply(sign, x, end) for sign, end in zip("><", (low, high)) if not is_infinite(end)))
 
 
 def orientation(low: Node, high: Node, scope: Scope) -> int:
@@ -94,18 +103,30 @@ def holds_within(condition: Node, binder: Binder, scope: Scope) -> bool:
     return Prover(scope.assuming(apply(">", _ALONG, 0))).holds(condition.replace({binder.variable: place}))
 
 
+class Finder:
+    """Whoever hands the checker its witnesses. This one has none."""
+
+    def witnesses(self, node: Node, scope: Scope) -> Iterable[Node]:
+        """For an integral or a sum."""
+        return ()
+
+    def cuts(self, integral: Node) -> list[Node]:
+        """Its kinks, at which quadrature would be slow."""
+        return []
+
+
 class ValueChecker(Prover):
     """Lines that hold indefinite integrals in `variable` need agree only up to a constant."""
 
     def __init__(
         self,
         scope: Scope,
-        find: Finder = lambda node, scope: (),
+        finder: Finder | None = None,
         variable: Node | None = None,
         lemmas: Mapping[Node, Node] | None = None,
     ) -> None:
         super().__init__(scope, moving=(variable,) if variable else (), lemmas=lemmas)
-        self.find, self.variable = find, variable
+        self.finder, self.variable = finder or Finder(), variable
         self._closed: dict[tuple[Node, tuple[Node, ...]], Node] = {}
 
     def equal(self, before: Node, after: Node) -> bool:
@@ -140,14 +161,14 @@ class ValueChecker(Prover):
             if Prover(scope).is_closed(node) or (defined := by_definition(node, scope)) is None:
                 return node
             return self.closed(defined, scope)
-        binder = Binder.of(node)
+        binder = Binder.of(node := unshadowed(node))
         binder = binder._replace(domain=tuple(self.closed(end, scope) for end in binder.domain))
         binder = binder._replace(body=self.closed(binder.body, within(binder, scope)))
         if node.op == "between":
             return _difference(binder, scope)
         if node.op == "sum" and (value := _by_ratio(binder, scope)):
             return value
-        for witness in self.find(node, scope) if node.op != "limit" else ():
+        for witness in self.finder.witnesses(node, scope) if node.op != "limit" else ():
             if witness.op == "distribution":
                 value = _by_density(binder, witness, scope)
             elif node.op == "sum":
@@ -160,7 +181,7 @@ class ValueChecker(Prover):
 
     def _guessed(self, node: Node) -> Node:
         """With an antiderivative for each indefinite integral, if samples bear it out."""
-        for witness in self.find(node, self.scope) if is_indefinite(node) else ():
+        for witness in self.finder.witnesses(node, self.scope) if is_indefinite(node) else ():
             body, x = node.args
             if Prover(self.scope, moving=(x,)).check(body, derivative(witness, x)):
                 return witness
@@ -179,8 +200,8 @@ class ValueChecker(Prover):
         opened = node.map(self._in_numbers)
         if node.op == "between":
             return _difference(Binder.of(opened), self.scope)
-        for cuts in self.find(Node("cuts", (node,)), self.scope) if node.op == "integral" else ():
-            places = [opened.args[2], *cuts.args, opened.args[3]]
+        if node.op == "integral":
+            places = [opened.args[2], *self.finder.cuts(node), opened.args[3]]
             return add(*(opened.with_args([*opened.args[:2], *piece]) for piece in pairwise(places)))
         return opened
 
@@ -234,29 +255,29 @@ def _by_pieces(integral: Binder, witness: Node, scope: Scope) -> Node | None:
     for piece in pieces:
         part = integral._replace(domain=piece.domain)
         prover = Prover(within(part, scope), moving=(x,))
-        if not _is_continuous(piece.body, x, lambda test, part=part: holds_within(test, part, scope)):  # type: ignore[misc]
+        if not _is_continuous(piece.body, x, partial(holds_within, binder=part, scope=scope)):
             return None
         if not prover.equal(integral.body, derivative(piece.body, x)):
             return None
     return add(*(_difference(piece, scope) for piece in pieces))
 
 
-def _by_induction(total: Binder, partial: Node, scope: Scope) -> Node | None:
-    """`partial` is the sum as far as the index, or differs from that by a constant."""
+def _by_induction(total: Binder, so_far: Node, scope: Scope) -> Node | None:
+    """`so_far` is the sum as far as the index, or differs from that by a constant."""
     if not total.domain:
         return None
-    k, (first, last), upto = total.variable, total.domain, total._replace(body=partial)
-    prover = Prover(within(total, scope).assuming(apply(">=", k, first)))
+    k, (first, last), upto = total.variable, total.domain, total._replace(body=so_far)
+    step, inside = so_far - upto.at(k - 1), Prover(within(total, scope))
     try:
-        tests = requirements(total.body + partial + upto.at(k - 1), k)
+        poles = [test for test in requirements(total.body + step, k) if test.op == "!="]
     except Unknown:
-        tests = [apply("!=", part.args[1], 0) for part in (total.body + partial + upto.at(k - 1)).find("div")]
-    if not all(prover.holds(test) for test in tests if test.op == "!="):
+        poles = [apply("!=", part.args[1], 0) for part in (total.body + step).find("div")]
+    is_step = Prover(scope.assuming(apply(">", k, first))).equal(total.body, step)
+    if not (
+        is_step and Prover(scope).equal(total.at(first), step.replace({k: first})) and all(map(inside.holds, poles))
+    ):
         return None
-    step, later = partial - upto.at(k - 1), Prover(scope.assuming(apply(">", k, first)))
-    if not (later.equal(total.body, step) and Prover(scope).equal(total.at(first), step.replace({k: first}))):
-        return None
-    return (Node("limit", (partial, k, last)) if is_infinite(last) else upto.at(last)) - upto.at(first - 1)
+    return (Node("limit", (so_far, k, last)) if is_infinite(last) else upto.at(last)) - upto.at(first - 1)
 
 
 def _by_ratio(total: Binder, scope: Scope) -> Node | None:

@@ -164,6 +164,8 @@ class Speller:
                 return "𝟏" if op == "ones" else "I"
             case "shape", args:
                 return " × ".join(map(self, args))
+            case "tends", (u, goal):
+                return f"{self(u)} → {self(goal)}"
             case "drawn", (name, law):
                 return f"{self(name)} ∼ {self(law)}"
             case "in", (name, shape):

@@ -250,6 +250,8 @@ class Typesetter:
                 return Box(r"\mathbf{1}" if op == "ones" else "I", 5.8)
             case "shape", args:
                 return _script(Box(r"\mathbb{R}", 7.3), "^", _between(Box(r" \times ", 7.8), list(map(self, args))))
+            case "tends", args:
+                return _between(Box(r" \to ", 15.6), list(map(self, args)))
             case "drawn", args:
                 return _between(Box(r" \sim ", 13.4), list(map(self, args)))
             case "in", args:

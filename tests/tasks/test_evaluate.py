@@ -43,6 +43,8 @@ PROVED = {
     r"\int_{-\infty}^\infty \frac{1}{x^2 + x + 1} dx": integral(lambda x: 1 / (x**2 + x + 1)),
     r"\int_{-\infty}^\infty e^{-a x^2 + b x} dx": integral(lambda x: exp(-a * x**2 + b * x)),
     r"\int_{-\infty}^y \sigma(2t) dt": integral(lambda t: expit(2 * t), high=y),
+    r"\int_0^y e^2 de": integral(np.square, 0, y),
+    r"\sum_{k=1}^\infty 2^{-k} \log_2 2^k": sum(j / 2**j for j in range(99)),
     r"\int_2^{-1} |x| dx": integral(abs, 2, -1),
     r"\int_0^1 x^a (1-x)^b dx": integral(lambda x: x**a * (1 - x) ** b, 0, 1),
     r"\int_0^1 \int_0^u u v^2 dv du": dblquad(lambda v, u: u * v**2, 0, 1, 0, lambda u: u)[0],
@@ -110,6 +112,11 @@ def test_an_antiderivative_has_a_constant_and_its_code_has_none():
 )
 def test_what_the_output_says(source, assume, said):
     assert said in derive.evaluate(source, assume=assume).text()
+
+
+def test_every_reason_can_be_typeset():
+    sources = r"\lim_{x \to \infty} \log(x)/x", r"\mathbb{E}_{x \sim N(1, 2)}[\max(0, x)]", r"\int_0^\infty e^{-x} dx"
+    assert all(derive.evaluate(source).latex().replace("ô", "o").isascii() for source in sources)
 
 
 def test_a_condition_that_is_assumed_is_not_asked_for_again():

@@ -5,7 +5,7 @@ import pytest
 import derive
 from derive.core.distributions import DISTRIBUTIONS
 from derive.core.tree import Node
-from derive.verify.certificates import ValueChecker
+from derive.verify.certificates import Finder, ValueChecker
 from derive.verify.prover import Verdict
 
 PROVED, SAMPLED = Verdict.PROVED, Verdict.SAMPLED
@@ -18,14 +18,15 @@ def read(text):
 def verdict(left, right, witness=None, assume=None):
     """`witness` is an antiderivative, a partial sum or a distribution."""
 
-    def find(node, scope):
-        if isinstance(witness, Node) and node.op != "cuts":
-            yield witness
-        elif witness and node.op in ("integral", "sum"):
-            yield read(witness) if node.op == "sum" else Node("between", (read(witness), *node.args[1:]))
+    class Given(Finder):
+        def witnesses(self, node, scope):
+            if isinstance(witness, Node):
+                yield witness
+            elif witness:
+                yield read(witness) if node.op == "sum" else Node("between", (read(witness), *node.args[1:]))
 
     formula = derive.parse(left, assume)
-    return ValueChecker(formula.scope, find).check(formula.subject, read(right))
+    return ValueChecker(formula.scope, Given()).check(formula.subject, read(right))
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,7 @@ def verdict(left, right, witness=None, assume=None):
         (r"\int_1^2 1/x^2 dx", "1/2", "-2/x", None, SAMPLED),
         (r"\int_1^2 1/x^2 dx", "1", "-2/x", None, None),
         (r"\int_{-1}^1 1/x^2 dx", "-2", "-1/x", None, None),
+        (r"\int_0^x x dx", "x^3", "x^3", "x > 0", None),
         (r"\int_{-1}^1 1/x dx", "0", "log(|x|)", None, None),
         (r"\int_{-1}^1 1/(1 + x^2) dx", "-pi/2", "-arctan(1/x)", None, None),  # it jumps at 0
         (r"\int_{-1}^1 0 x dx", "2", "sign(x)", None, None),

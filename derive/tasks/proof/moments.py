@@ -8,11 +8,11 @@ from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, substituted
 from derive.core.scope import Scope
 from derive.core.tree import ZERO, Node, apply, symbol
-from derive.tasks.conditions import Needs
+from derive.tasks.conditions import Needs, NoValue
 from derive.tasks.evaluation import STRATEGIES
 from derive.tasks.proof.bridge import tidied
 from derive.tasks.proof.rewriting import changed, parts_of
-from derive.tasks.search import NoValue, Search
+from derive.tasks.search import Search
 from derive.verify.definitions import expected
 from derive.write.blocks import Phrase, listed
 

@@ -25,16 +25,20 @@ def expand_in_vectors(formula: Formula, wrt: Name | None, order: int, point: Nod
     if order > 2:
         raise DeriveError("in a vector, the order is at most 2; a third derivative has no form in matrices")
     try:
-        return _expand(_named(formula), wrt, order, point)
+        found = _expand(_named(formula), wrt, order, point)
     except NoRule:
         raise DeriveError("taylor needs a formula in numbers, or a number in terms of a whole vector") from None
+    if formula.subject.op != "functional" or formula.subject.args[0].op != "name":
+        return found
+    theorem = replace(found.steps[-1], relation="~", reason=found.steps[0].reason)
+    return Derivation(replace(formula, restatement=()), formula.subject, (theorem,), notes=found.notes)
 
 
 def _named(formula: Formula) -> Formula:
     scope = formula.scope
     if formula.subject in scope.definitions:
         return formula
-    name = symbol(unused_stem({name.value.stem for name in scope.names(formula.subject)}, *"fLJF"))
+    name = symbol(unused_stem({name.value.stem for name in (*scope.names(formula.subject), *scope.kinds)}, *"fLJF"))
     named = replace(scope, definitions={**scope.definitions, name: formula.subject})
     return replace(formula, subject=name, scope=named, components=None)
 
