@@ -13,6 +13,7 @@ from derive.core.functions import absolute, sign, sqrt
 from derive.core.tree import LEAVES, ONE, PI, ZERO, Node, mul, number, rational
 
 HALF = Fraction(1, 2)
+HIGHEST_POWER = 100_000  # of a number. The reader allows none as high, but a substitution can make one.
 _WRITTEN_LAST = "diff cases sum prod integral between limit expectation expected variance covariance".split()
 
 
@@ -34,6 +35,8 @@ class Product:
         whole = power.denominator == 1
         match node:
             case Node("number") if whole and (node.value or power > 0):
+                if node.value not in (0, 1) and abs(power) > HIGHEST_POWER:
+                    raise OverflowError
                 self.coefficient *= Fraction(node.value) ** power.numerator
                 self.decimal |= isinstance(node.value, Decimal)
             case Node("neg", (inner,)) if whole:

@@ -285,6 +285,10 @@ def to_sympy(node: Node, scope: Scope | None = None, symbols: Mapping[Node, sp.E
             case "integral", (body, x, *bounds):
                 ends = map(convert, bounds or (-INFINITY, INFINITY))
                 return sp.Integral(convert(body), (convert(x), *ends))
+            case "between", (body, x, place):
+                return convert(body).subs(convert(x), convert(place))
+            case "between", (body, x, low, high):
+                return convert(Node("limit", (body, x, high), "-") - Node("limit", (body, x, low), "+"))
             case "limit", (body, x, point):
                 return sp.Limit(convert(body), convert(x), convert(point), part.value or "+-")
             case op, _ if op in ABSTRACT and op not in OPERATIONS:

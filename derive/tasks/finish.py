@@ -56,9 +56,13 @@ def _with_shortest_terms(total: Node, search: Search) -> Node:
 
 
 def _length(node: Node) -> int:
-    """A fraction takes room, and so does a minus sign before a bracket."""
+    """A fraction takes room, and so does a minus sign before a bracket. (a + b - c)/2 is neater than its length."""
     fractions = sum(term.op == "div" or bool(term.args and term.args[0].op == "div") for term in terms(node))
-    return cost(node) + ink(node) + fractions + (node.op == "neg" and node.args[0].op == "add")
+    plain = cost(node) + ink(node) + fractions + (node.op == "neg" and node.args[0].op == "add")
+    match list(Product.of(node).powers.items()):
+        case [(Node("add") as bracket, 1)] if node.op == "mul" and not bracket.find("div", "mul"):
+            return plain - 2
+    return plain
 
 
 def _forms(line: Node, search: Search) -> Iterator[Node]:

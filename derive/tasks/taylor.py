@@ -85,6 +85,7 @@ def _expand(formula: Formula, x: Node, order: int, point: Node) -> Derivation:
     work = Work(formula, function, prover=_RemainderChecker(formula, x, point, order, known))
     powers = [trim(step**k) for k in range(order + 1)]
     work.then(_general(list(known), step), Phrase("Taylor's theorem"), relation="~")
+    work.steps[0] = replace(work.steps[0], meaning=work.line.replace(known))
     work.then(_polynomial(list(known.values()), powers), Phrase("from above"))
     return work.finish(lemmas=tuple(lemmas), notes=(remainder(step, order, x, point),))
 

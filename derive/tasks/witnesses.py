@@ -32,9 +32,8 @@ class Witnesses(Finder):
             if binder.domain and (law := densities.law_of(node, search)):
                 yield law
             binder = binder._replace(body=densities.written(binder.body, binder, search))
-            if (witness := find(binder, search)) or (
-                not search.find(node) and (witness := find(binder, replace(search, may_guess=True)))
-            ):
+            # An integral that our rules know without an antiderivative has none that SymPy could find.
+            if witness := find(binder, replace(search, may_guess=not search.find(node))):
                 yield witness
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sympy as sp
 from numpy import exp, inf, log
 from scipy import stats
 from scipy.integrate import dblquad, quad
@@ -114,6 +115,10 @@ def test_what_the_output_says(source, assume, said):
     assert said in derive.evaluate(source, assume=assume).text()
 
 
+def test_every_line_is_a_sympy_expression_of_the_same_value():
+    assert {step.expr.doit() for step in derive.evaluate(r"\int_0^\infty x e^{-2x} dx").steps} == {sp.Rational(1, 4)}
+
+
 def test_every_reason_can_be_typeset():
     sources = r"\lim_{x \to \infty} \log(x)/x", r"\mathbb{E}_{x \sim N(1, 2)}[\max(0, x)]", r"\int_0^\infty e^{-x} dx"
     assert all(derive.evaluate(source).latex().replace("ô", "o").isascii() for source in sources)
@@ -141,6 +146,7 @@ def test_a_condition_that_is_assumed_is_not_asked_for_again():
         (r"x \int x dx", None, "up to a constant"),
         (r"\int_0^1 f(x) dx", None, "no closed form"),
         (r"\mathbb{E}[\exp(\mathbf{a}^T \mathbf{x})]", r"\mathbf{x} \sim N(\mathbf{0}, \mathbf{I})", "degree 2"),
+        (r"\int_0^1 10^{10^8 x} dx", None, "too large"),
         ("x + 1", None, "has no sum"),
     ],
 )
