@@ -47,6 +47,9 @@ p(x,y|z) = p(x|y,z)p(y|z)
 I(X;Y) = H(X) - H(X|Y)
 I(X;Y) = H(X) + H(Y) - H(X,Y)
 H(X|Y) \leq H(X)
+\log(1+e^x) > x
+\frac{e^a}{e^a+e^b} = \sigma(a-b)
+\mathbf{A}^T\mathbf{A} + 2\mathbf{I} \succ 0
 I(X;Y) \geq 0
 D_{KL}(p\|q) \geq 0
 H(p,q) = H(p) + D_{KL}(p\|q)
@@ -163,13 +166,13 @@ def judged(claim, scope, trials=40):
 def _holds(left, relation, right):
     if np.ndim(left) and np.ndim(right) and np.shape(left) != np.shape(right):
         return False
-    gap = np.asarray(left - right) * (-1 if relation in ("<", "<=", "preceq") else 1)
+    gap = np.asarray(left - right) * (-1 if relation in ("<", "<=", "prec", "preceq") else 1)
     if not np.isfinite(gap).all():
         return None
     margin = 1e-4 * (1e-2 + np.abs(left).max() + np.abs(right).max())
-    if relation in ("succeq", "preceq") and gap.ndim:
+    if relation.startswith(("succ", "prec")) and gap.ndim:
         gap = np.linalg.eigvalsh(gap + gap.T)
-    if relation in ("<", ">"):
+    if relation in ("<", ">", "succ", "prec"):
         return bool((gap > 0).all())
     return bool((abs(gap) <= margin).all() if relation == "==" else (gap >= -margin).all())
 
@@ -181,6 +184,7 @@ _FUNCTIONS |= {
     "neg": np.negative,
     "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
 }
+_FUNCTIONS["softmax"] = lambda u: np.exp(u) / np.exp(u).sum()
 _VARIABLES = "xyz"
 
 

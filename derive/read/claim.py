@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from derive.core.errors import DeriveError
-from derive.core.tree import Node, apply, is_letter, scripts
+from derive.core.kinds import FUNCTION
+from derive.core.tree import Name, Node, apply, is_letter, scripts
 from derive.read import conventions
 from derive.read.source import read
 from derive.read.tokens import CLOSERS, OPENERS, Token, tokenize
 from derive.read.vocabulary import BUILT_IN, KEYWORDS, Word
 from derive.records import Formula
 
-_RELATIONS = {"=": "==", "succeq": "succeq", "preceq": "preceq"} | {sign: sign for sign in ("==", "<", "<=", ">", ">=")}
+_RELATIONS = {"=": "=="} | {sign: sign for sign in "== < <= > >= succ succeq prec preceq".split()}
 _SENTENCE_ENDS = (";", "\n", "\\\\")
 _IN_A_BOUND = (*_RELATIONS, "number", "word", "name", "accent", "_", "{", "}", "-")
 
@@ -44,7 +45,7 @@ def read_claim(source: str, assume: str | None = None, functions: Mapping[str, W
         if not source[first:last].strip(" &$\n"):
             raise DeriveError("a side of this claim is missing", source, first)
     try:
-        formula = _with_deltas(_with_laws(read(text, assume, (), functions)))
+        formula = _without_lost_functions(_with_deltas(_with_entropies(_with_laws(read(text, assume, (), functions)))))
     except DeriveError as error:
         if error.source != text:
             raise
@@ -64,7 +65,7 @@ def _claim_in(source: str, tokens: list[Token]) -> tuple[int, list[Token], int]:
     while len(statements) > 1 and _is_condition(statements[-1][1], statements[-2][1]):
         statements.pop()
     start, part, end = statements[-1]
-    return start, _signs(part), end
+    return start, _signs(part), len(re.sub(r"(\\text\w*\{\s*)?$", "", source[:end]))
 
 
 def _statements(tokens: list[Token]) -> Iterator[tuple[int, list[Token], int]]:
@@ -127,6 +128,15 @@ def _with_laws(formula: Formula) -> Formula:
     return formula.substituted(changes)
 
 
+def _with_entropies(formula: Formula) -> Formula:
+    """Likewise the H of H(X) is the entropy."""
+    calls = [call for call in formula.subject.find("call") if call.value == (Name("H"), 0)]
+    of_capitals = [call for call in calls if all(conventions.is_capital(arg) for arg in call.args)]
+    return formula.substituted(
+        {call: apply("entropy", apply("tuple", *call.args), Node("tuple")) for call in of_capitals}
+    )
+
+
 def _with_deltas(formula: Formula) -> Formula:
     """δ_ij is Kronecker's, unless the claim defines it."""
     names = [name for node in (formula.subject, *formula.scope.definitions.values()) for name in node.find("name")]
@@ -136,3 +146,11 @@ def _with_deltas(formula: Formula) -> Formula:
     if any(name.value.stem == "delta" for name in formula.scope.definitions):
         return formula
     return formula.substituted({name: Node("delta", tuple(sorted(scripts(name), key=repr))) for name in deltas})
+
+
+def _without_lost_functions(formula: Formula) -> Formula:
+    """A p or an H that is no longer called is not said to be a function."""
+    scope = formula.scope
+    called = {call.value[0] for node in (formula.subject, *scope.definitions.values()) for call in node.find("call")}
+    kinds = {name: kind for name, kind in scope.kinds.items() if kind != FUNCTION or name.value in called}
+    return replace(formula, scope=replace(scope, kinds=kinds))

@@ -25,7 +25,7 @@ from derive.core.tree import (
 )
 from derive.read.calls import FunctionParser
 from derive.read.conventions import CLASSES, ROWS
-from derive.read.names import read_name, with_scripts
+from derive.read.names import read_base, read_name, with_scripts
 from derive.read.tokens import Token
 from derive.read.vocabulary import Misuse, as_value
 
@@ -65,7 +65,7 @@ class ConstructParser(FunctionParser):
         lowest = self.number() if opener and self.at("number", "<=") else None  # 1 ≤ i ≤ n, or 0 ≤ k < K
         if lowest:
             self.next()
-        index = self.context.node(Name(self.expect("name").text))
+        index = self.context.node(read_base(self) if self.at("accent") else Name(self.expect("name").text))
         if lowest:
             is_strict = (self.take("<") or self.expect("<=")).kind == "<"
             last = as_value(self.sum()) - 1 if is_strict else as_value(self.sum())

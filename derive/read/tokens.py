@@ -75,6 +75,7 @@ _SIGNS = {
     "in": r"\in ∈",
     "succ": r"\succ ≻",
     "succeq": r"\succeq ⪰ ≽",
+    "prec": r"\prec ≺",
     "preceq": r"\preceq ⪯ ≼",
     "and": r"\land \wedge && ∧",
     "or": r"\lor \vee ∨",

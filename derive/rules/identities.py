@@ -12,6 +12,8 @@ EXPONENTIALS = (
     Rule("exp undoes log", exp(-log(u)), 1 / u, positive=(u,)),
     Rule("exp undoes log", exp(v * log(u)), u**v, positive=(u,)),
     Rule("exponential of a sum", exp(u + v), exp(u) * exp(v)),
+    Rule("exponential of a sum", exp(-(u + v)), exp(-u) * exp(-v)),
+    Rule("exponential of a sum", exp(b * (u + v)), exp(b * u) * exp(b * v)),
     Rule("power of an exponential", exp(u) ** v, exp(v * u)),
 )
 
@@ -19,6 +21,8 @@ POWERS = (
     Rule("exponents add", b ** (u + v), b**u * b**v, positive=(b,)),
     Rule("power of a power", (b**u) ** v, b ** (u * v), positive=(b,)),
     Rule("power of a product", (u * v) ** b, u**b * v**b, positive=(u, v)),
+    Rule("power of a quotient", (u / v) ** b, u**b / v**b, positive=(u, v)),
+    Rule("a negative exponent", b**-u, 1 / b**u, positive=(b,)),
     Rule("root of a product", sqrt(u * v), sqrt(u) * sqrt(v), positive=(u, v)),
     Rule("root of a square", sqrt(u**2), u, positive=(u,)),
     Rule("root of a square", sqrt(u**2), absolute(u)),

@@ -1,14 +1,14 @@
 """Identities of matrices, in the algebra of `tensor.algebra`.
 
-U and V stand for any arrays, u for a vector, M for a matrix, and P and Q for square ones.
+U and V stand for any arrays, s for a number, u for a vector, M for a matrix, and P and Q for square ones.
 """
 
 from derive.core.tree import symbol
-from derive.rules.matrices import U, V, det, inv, norm, trace
+from derive.rules.matrices import U, V, det, inv, norm, softmax, trace
 from derive.rules.rule import Rule, u
 
-P, Q, M = map(symbol, "PQM")
-SQUARE, VECTORS, MATRICES = (P, Q), (u,), (M,)
+P, Q, M, s = map(symbol, "PQMs")
+SQUARE, RANKS = (P, Q), {s: 0, u: 1, M: 2}
 
 TRANSPOSES = (
     Rule("transpose of a product", (U @ V).T, V.T @ U.T),
@@ -28,4 +28,5 @@ IDENTITIES = (
     Rule("definition of the norm", norm(M) ** 2, trace(M.T @ M)),
 )
 
+SHIFT = Rule("the softmax ignores a shift", softmax(u + s), softmax(u))
 CYCLIC = Rule("the trace is cyclic", trace(U @ V), trace(V @ U))

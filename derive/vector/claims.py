@@ -11,7 +11,7 @@ from derive.core.tree import COMPARISONS, ZERO, Node, add, is_symbol, terms
 from derive.tensor.arrays import Evaluation, combined
 from derive.vector.problem import ArrayChecker
 from derive.vector.push import NoRule
-from derive.verify.matrices import Matrices
+from derive.verify.matrices import ORDERS, Matrices
 from derive.verify.prover import Prover, Verdict
 
 TOLERANCE = 1e-6
@@ -31,7 +31,9 @@ class ArrayClaimChecker(Prover):
     def __init__(self, arrays: ArrayChecker) -> None:
         super().__init__()
         self.arrays, self.shape, self._equal = arrays, arrays.problem.shape, dict[tuple[Node, Node], bool]()
-        self.matrices = Matrices(self.shape, arrays.problem.algebra.has, self.equal, arrays.is_nonnegative)
+        self.matrices = Matrices(
+            self.shape, arrays.problem.algebra.has, self.equal, arrays.is_nonnegative, self.positive
+        )
         self._names: dict[Node, Node] = {}
         rng = np.random.default_rng(0)
         self.samples = [arrays.checker.draw(rng, *draw) for draw in DRAWS]
@@ -42,13 +44,15 @@ class ArrayClaimChecker(Prover):
     def check(self, before: Node, after: Node, relation: str = "==") -> Verdict | None:
         if relation == "==":
             return Verdict.PROVED if self.equal(before, after) else None
-        larger, smaller = (before, after) if relation in (">=", "succeq") else (after, before)
-        if relation in ("<", ">") or (relation in COMPARISONS and self.shape(before - after).rank):
+        larger, smaller = (before, after) if ORDERS.get(relation, relation)[0] == ">" else (after, before)
+        if relation in COMPARISONS and self.shape(before - after).rank:
             return None
         gap = list(terms(larger)) if larger != ZERO else []
         for term in terms(smaller) if smaller != ZERO else ():
             gap.remove(term) if term in gap else gap.append(term.args[0] if term.op == "neg" else -term)
         is_whole = all(self.shape(term) == self.shape(before - after) for term in gap)
+        if ORDERS.get(relation, relation) in ("<", ">"):
+            return Verdict.PROVED if is_whole and gap and self.matrices.is_definite(add(*gap)) else None
         return Verdict.PROVED if is_whole and (not gap or self.matrices.is_semidefinite(add(*gap))) else None
 
     def equal(self, before: Node, after: Node) -> bool:
@@ -90,12 +94,12 @@ class ArrayClaimChecker(Prover):
         for sample, a, b in self._values(left, right):
             inputs = {name: value.real.tolist() for name, value in sample.tensors.items() if self._is_input(name)}
             margin = TOLERANCE * (1 + abs(a).max() + abs(b).max())
-            if relation in ("succeq", "preceq") and self.shape(left - right).rank == 2:
-                gap = (a - b) * (1 if relation == "succeq" else -1)
+            if relation in ORDERS and self.shape(left - right).rank == 2:
+                gap = (a - b) * (1 if ORDERS[relation][0] == ">" else -1)
                 if gap.shape[-1] == gap.shape[-2] and (least := np.linalg.eigvalsh(gap + gap.mT).min() / 2) < -margin:
-                    return Miss(inputs, least if relation == "succeq" else -least)
+                    return Miss(inputs, least if ORDERS[relation][0] == ">" else -least)
                 continue
-            allowed = COMPARISONS[{"succeq": ">=", "preceq": "<="}.get(relation, relation)]
+            allowed = COMPARISONS[ORDERS.get(relation, relation)]
             for place in map(tuple, np.argwhere((abs(a - b) > margin) & ~np.isin(np.sign(a - b), allowed))):
                 return Miss(inputs, a[place], b[place], place)
         return None

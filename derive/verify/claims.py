@@ -78,7 +78,7 @@ class ClaimChecker(Prover):
         if relation == "==":
             is_proved = self.equal(before, after)
         elif relation in ("<", ">"):
-            is_proved = self.positive(larger - smaller)
+            is_proved = self._exceeds(larger, smaller)
         else:
             is_proved = self.bounds(larger, smaller)
         return Verdict.PROVED if is_proved else None
@@ -163,10 +163,16 @@ class ClaimChecker(Prover):
 
     # Inequalities
 
+    def _exceeds(self, larger: Node, smaller: Node) -> bool:
+        if larger.op == smaller.op == "log" and self.positive(smaller.args[0]):
+            return self._exceeds(larger.args[0], smaller.args[0])
+        return self.positive(larger - smaller)
+
     def bounds(self, larger: Node, smaller: Node) -> bool:
         """Whether it is proved that larger ≥ smaller."""
         return (
-            any(checker.bounds(a, b) for checker, a, b in self._inner_pairs(larger, smaller))
+            larger == smaller
+            or any(checker.bounds(a, b) for checker, a, b in self._inner_pairs(larger, smaller))
             or self._by_tangent(larger - smaller)
             or self._by_jensen(larger, smaller, 1)
             or self._by_jensen(smaller, larger, -1)

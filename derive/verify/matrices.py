@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from derive.core.kinds import Structure
 from derive.core.tree import Node, apply, matmul, mul, terms
 
+ORDERS = {"succeq": ">=", "preceq": "<=", "succ": ">", "prec": "<"}  # of matrices, with what each is among numbers
+
 
 def _chain(node: Node) -> tuple[Node, ...]:
     return tuple(part for arg in node.args for part in _chain(arg)) if node.op == "matmul" else (node,)
@@ -18,12 +20,13 @@ def _is_same(these: tuple[Node, ...], those: tuple[Node, ...]) -> bool:
 
 @dataclass(frozen=True)
 class Matrices:
-    """`shape` gives the rows and the columns, and `equal` and `is_nonnegative` are proofs by entries."""
+    """`shape` gives the rows and the columns, and the last three are proofs by entries."""
 
     shape: Callable[[Node], tuple[Node | None, Node | None]]
     has: Callable[[Node, Structure], bool]
     equal: Callable[[Node, Node], bool]
     is_nonnegative: Callable[[Node], bool]
+    is_positive: Callable[[Node], bool]
 
     def opened(self, node: Node) -> Node:
         """With inverses and determinants of products taken apart, and each inverse cancelled against its matrix."""
@@ -73,6 +76,18 @@ class Matrices:
         if not any(self.shape(node)):
             return self.is_nonnegative(node)
         return self.has(node, Structure.SEMIDEFINITE) or self._is_covariance(node)
+
+    def is_definite(self, node: Node) -> bool:
+        match node.op, node.args:
+            case "identity", _:
+                return True
+            case "add", args:
+                return self.is_semidefinite(node) and any(map(self.is_definite, args))
+            case "inv", (matrix,):
+                return self.is_definite(matrix)
+            case "mul", (*scales, last) if not any(size for scale in scales for size in self.shape(scale)):
+                return self.is_positive(mul(*scales)) and self.is_definite(last)
+        return self.has(node, Structure.DEFINITE) if any(self.shape(node)) else self.is_positive(node)
 
     def _is_congruent(self, chain: tuple[Node, ...]) -> bool:
         """Bᵀ S B is semidefinite if S is."""

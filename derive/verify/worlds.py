@@ -17,6 +17,7 @@ from itertools import product
 from flint import arb, ctx
 
 from derive.core.chance import distribution_of, kind_of, random_names
+from derive.core.effort import spend
 from derive.core.scope import Scope
 from derive.core.tree import (
     COMPARISONS,
@@ -223,6 +224,7 @@ class Values(Point):
         places = {self._resolved(x): self._whole(value) for x, value in slots.items() if x not in moving}
         if not all(1 <= place <= world.size for place in places.values()):
             raise Undecided
+        spend(12 * len(places) * world.size)
         total = arb(0)
         for group in range(CLASSES):
             share = arb(1) / CLASSES

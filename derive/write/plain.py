@@ -27,7 +27,7 @@ from derive.write.blocks import PLAIN, Notation
 from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": "≤", ">=": "≥", "!=": "≠", "~": "≈", "iff": "⇔", "implies": "⇒"}
-RELATIONS |= {"implied": "⇐", "succeq": "⪰", "preceq": "⪯"}
+RELATIONS |= {"implied": "⇐", "succeq": "⪰", "preceq": "⪯", "succ": "≻", "prec": "≺"}
 _SEPARATORS = {",": ", ", ";": "; ", "·": "·"}
 _ABOVE = dict(zip("0123456789−+()ilkmnt", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾ⁱˡᵏᵐⁿᵗ"))
 _BELOW = dict(zip("0123456789ijklmnpst", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘₙₚₛₜ"))

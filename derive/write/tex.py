@@ -30,6 +30,7 @@ from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SER
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
 RELATIONS |= {"iff": r"\Leftrightarrow", "implies": r"\Rightarrow", "implied": r"\Leftarrow"}
 RELATIONS |= {"succeq": r"\succeq", "preceq": r"\preceq"}
+RELATIONS |= {"succ": r"\succ", "prec": r"\prec"}
 _UNBRACKETED = (*LEAVES, *"number abs bars probability density gamma beta normcdf".split())  # as in log Γ(x)
 LONGEST_EXPONENT = 30  # nodes
 _ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {

@@ -109,6 +109,8 @@ VARIABLES = dict(zip((probability.X, probability.Y, probability.Z), map(symbol, 
 
 
 def in_matrices(node):
+    if node == linear_algebra.s:
+        return node
     if node.op == "name":
         return Node("name", value=Name(node.value.stem, font="mathbf"))
     args = list(map(in_matrices, node.args))

@@ -9,7 +9,7 @@ from itertools import chain
 from derive.calculus.work import Move, Route, Work, substituted
 from derive.core.errors import DeriveError
 from derive.core.scope import Scope
-from derive.core.tree import ZERO, Node, add, entries, free_indices, symbol, tensor_of
+from derive.core.tree import ZERO, Node, add, entries, family, free_indices, reindex, scripts, symbol, tensor_of
 from derive.read.claim import Claim
 from derive.read.conventions import is_bold
 from derive.read.question import question_in
@@ -28,6 +28,7 @@ from derive.vector.claims import ArrayClaimChecker
 from derive.vector.gradient import Gradients
 from derive.vector.present import Presenter, variable_in
 from derive.vector.problem import Problem
+from derive.verify.matrices import ORDERS
 from derive.verify.prover import Verdict
 from derive.write.blocks import Phrase
 
@@ -49,6 +50,7 @@ class ArrayTheory(Theory):
 
     def __init__(self, claim: Claim) -> None:
         self.formula, self.relations = replace(claim.formula, restatement=()), claim.relations
+        self.formula = _with_scalars(self.formula)
         self._features = _features(claim)
         sides = [side.replace(self._features) for side in claim.sides]
         slopes = [side for side in sides if side.find("diff")]
@@ -77,7 +79,8 @@ class ArrayTheory(Theory):
 
     def _plain(self, sides: list[Node]) -> tuple[Node, ...]:
         self._pose(Node("add", tuple(-side for side in sides)), {})
-        self.problem.written = {}
+        spelled = self.problem.written.items()  # as ‖A‖_F and |A|; a longer part may stand for another than it is
+        self.problem.written = {part: book for part, book in spelled if part.op in ("norm", "det") and part.size == 2}
         return tuple(_zero_or(side.args[0]) for side in self.problem.bodies[self.problem.subject].args)
 
     def _with_derivative(self, sides: list[Node], slope: Node) -> tuple[Node, ...]:
@@ -116,7 +119,9 @@ class ArrayTheory(Theory):
         return self._with_features(self.presenter.shown(self.worked.left if self.worked and is_result else line))
 
     def _with_features(self, node: Node) -> Node:
-        return node.replace({name: call for call, name in self._features.items()})
+        calls = {family(name): (call, scripts(name)) for call, name in self._features.items()}
+        found = {name: calls[family(name)] for name in entries(node) if family(name) in calls}
+        return node.replace({name: reindex(call, dict(zip(own, scripts(name)))) for name, (call, own) in found.items()})
 
     def openings(self, line: Node) -> Iterator[Route]:
         return map(self._cleaned, self._openings(line))
@@ -150,7 +155,7 @@ class ArrayTheory(Theory):
         if not (miss := self.checker.counterexample(left, relation, right)):
             return None
         inputs = {self._with_features(name): value for name, value in miss.inputs.items()}
-        if relation in ("succeq", "preceq"):
+        if relation in ORDERS and self.problem.shape(left - right).rank == 2:
             return where(inputs, Phrase("the difference of the sides has the eigenvalue {}", f"{miss.left:.4g}"))
         found = values_said(inputs, *(miss.left, miss.right)[:: -1 if self._is_turned else 1])
         return Phrase("{}, in entry {}", found, ", ".join(str(k + 1) for k in miss.place)) if miss.place else found
@@ -190,6 +195,16 @@ class ArrayTheory(Theory):
             components=self.problem.components,
         )
         return replace(proof, formula=formula, left=self._with_features(proof.left), steps=steps, lemmas=lemmas)
+
+
+def _with_scalars(formula: Formula) -> Formula:
+    """An author who sets vectors in bold means a number by a small letter that is not."""
+    scope = formula.scope
+    small = [name for name in scope.inputs(formula.subject) if name.op == "name" and name.value.stem[0].islower()]
+    if not any(map(is_bold, small)):
+        return formula
+    plain = [name for name in small if not is_bold(name) and not scripts(name) and name not in scope.kinds]
+    return replace(formula, scope=scope.with_shapes(dict.fromkeys(plain, ())))
 
 
 def _zero_or(side: Node) -> Node:

@@ -29,6 +29,10 @@ LONGEST_FACT = 8
 
 def bounding_moves(line: Node, checker: ClaimChecker) -> Iterator[Move]:
     yield from _without_terms(line, checker)
+    for total in (part.args[0] for part in parts_of(line, "log") if part.args[0].op == "add"):
+        for move in _without_terms(total, checker):
+            if move.node != ZERO:
+                yield move._replace(node=line.replace({total: move.node}))
     for rule in TANGENTS:
         for part in parts_of(line, rule.left.op):
             tangent = rule.result({u: part.args[0]})
@@ -41,7 +45,8 @@ def _without_terms(line: Node, checker: ClaimChecker) -> Iterator[Move]:
     signed = {term: why for term in terms(line) if (why := _why_signed(unsigned(term), checker)) is not None}
     groups = [[term for term in signed if (term.op == "neg") == side] for side in (False, True)]
     for dropped in dict.fromkeys([*map(tuple, filter(None, groups)), *((term,) for term in signed)]):
-        reason = because([why for term in dropped for why in signed[term]] or [apply(">", unsigned(dropped[0]), 0)])
+        plain = apply(">", unsigned(dropped[0]), 0) if dropped[0].size <= 3 else Phrase("each factor is positive")
+        reason = because([why for term in dropped for why in signed[term]] or [plain])
         yield Move(add(*(term for term in terms(line) if term not in dropped)), reason)
 
 

@@ -1,16 +1,19 @@
 """Steps by the rules of probability, for distributions that are not specified."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from derive.calculus.cost import ink
 from derive.calculus.product import Product
+from derive.calculus.tidy import trim, unsigned
 from derive.calculus.work import Move, Route, move_by, substituted
-from derive.core.tree import ONE, Node, mul
+from derive.core.tree import ONE, Node, add, factors, mul
 from derive.rules.probability import BAYES, CONDITIONAL, MARGINAL, NORMALISATION, PRODUCT
 from derive.rules.rule import Rule
-from derive.tasks.proof.bridge import tidied
+from derive.tasks.proof import logarithms
+from derive.tasks.proof.bridge import JOINED, tidied
 from derive.tasks.proof.keys import spelling
 from derive.tasks.proof.rewriting import changed, each_and_all, parts_of
 from derive.tasks.proof.totals import over, varies
@@ -35,7 +38,9 @@ class LawSteps:
     def __init__(self, checker: ClaimChecker, whole: Node) -> None:
         self.checker, self.scope = checker, checker.scope
         spelled = changed(whole, self._defined, *_DEFINITIONS)
-        self.known = {spelling(law) for law in spelled.find("probability")}
+        laws = spelled.find("probability")
+        self.known = set(map(spelling, laws))
+        self.forms = Counter(law.value for law in laws if outcomes_of(law))  # of each distribution
 
     def _defined(self, part: Node) -> Node | None:
         with suppress(Undecided):
@@ -51,15 +56,20 @@ class LawSteps:
         """Down to sums of joint probabilities."""
         apart = {law: [new] for law in _values(line) if (new := _independent(law, self.checker))}
         yield from ([move] for move in islice(_in_values(line, apart, Phrase("independence")), 1))
-        joint = {
-            law: [CONDITIONAL.result(found) for found in islice(CONDITIONAL.matches(law), 1)] for law in _values(line)
-        }
-        yield from ([_cancelled(move)] for move in islice(_in_values(line, joint, CONDITIONAL), 1))
+        yield from self._as_joints(line)
         yield [Move(changed(line, self._defined, "expectation"), Phrase("definition of the expectation"))]
+
+    def _as_joints(self, line: Node) -> Iterator[Route]:
+        related = [law for law in _values(line) if self.forms[law.value] > 1]
+        joint = {law: list(map(CONDITIONAL.result, islice(CONDITIONAL.matches(law), 1))) for law in related}
+        yield from ([_cancelled(move)] for move in islice(_in_values(line, joint, CONDITIONAL), 1))
 
     def routes(self, line: Node) -> Iterator[Route]:
         for rule in CONDITIONAL, PRODUCT, BAYES:
             yield from ([_cancelled(move)] for move in _in_values(line, self._options(line, rule), rule))
+        for route in map(logarithms.then_joined, _under_one_law(line)):
+            yield route
+            yield from ([*route, *more] for more in self._as_joints(route[-1].node))
         for logarithm in parts_of(line, "log"):  # the p(x, y) that weighs it stays whole
             for move in _in_values(logarithm, self._options(logarithm, PRODUCT), PRODUCT):
                 yield [move._replace(node=substituted(line, {logarithm: tidied(move.node)}))]
@@ -70,6 +80,7 @@ class LawSteps:
             return len(strange) <= (rule is CONDITIONAL)
 
         laws = [law for law in _values(line) if len(outcomes_of(law) + givens_of(law)) <= MOST_VARIABLES]
+        laws = [law for law in laws if self.forms[law.value] > 1]
         return {law: list(filter(is_known, map(rule.result, rule.matches(law)))) for law in laws}
 
     def summed_out(self, line: Node) -> Iterator[Route]:
@@ -93,6 +104,38 @@ class LawSteps:
         if used:
             reason = Phrase("marginalise over {}", listed(sorted(used, key=repr)))
             yield [move_by(NORMALISATION, shorter) if all(used.values()) else Move(shorter, reason, rules=(MARGINAL,))]
+
+
+def _under_one_law(line: Node) -> Iterator[Route]:
+    """Σ p(x) f + Σ Σ p(x, y) g as Σ Σ p(x, y)(f + g)"""
+    if line.op != "add" or None in (found := [_as_mean(term) for term in line.args]):
+        return
+    means = list(filter(None, found))
+    widest, law, _ = max(means, key=lambda mean: len(outcomes_of(mean[1])))
+    fewer = [own for _, own, _ in means if own != law]
+    if not fewer or not all(own.value == law.value and {*outcomes_of(own)} <= {*outcomes_of(law)} for own in fewer):
+        return
+
+    def mean_of(body: Node) -> Node:
+        return trim(widest.replace({_innermost(widest): law * body}))
+
+    added = [x for x in outcomes_of(law) if any(x not in outcomes_of(own) for own in fewer)]
+    lifted = Move(add(*(mean_of(body) for *_, body in means)), Phrase("marginalise over {}", listed(added)))
+    yield [lifted, Move(mean_of(add(*(body for *_, body in means))), JOINED[widest.op])]
+
+
+def _innermost(total: Node) -> Node:
+    return _innermost(total.args[0]) if total.op in ("sum", "integral") else total
+
+
+def _as_mean(term: Node) -> tuple[Node, Node, Node] | None:
+    """Of ± Σ p f, where the sums are over the outcomes of p: those sums, p, and ±f."""
+    total = unsigned(term)
+    law, *others = factors(_innermost(total))
+    variables = {part.args[1] for part in total.find("sum", "integral")}
+    if law.op != "probability" or givens_of(law) or not variables or variables != {*outcomes_of(law)}:
+        return None
+    return total, law, -mul(*others) if term.op == "neg" else mul(*others)
 
 
 def _marginal(law: Node, x: Node) -> Node | None:

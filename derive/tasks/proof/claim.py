@@ -7,19 +7,21 @@ from itertools import chain
 from derive.calculus.slips import MAX_NAMES, Change, Mend, cross_terms, gentle_changes, other_changes
 from derive.calculus.tidy import negated, trim
 from derive.calculus.work import Work
-from derive.core.chance import ABSTRACT
+from derive.core.chance import ABSTRACT, abstract_parts
 from derive.core.effort import allowance, spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.tree import COMPARISONS, ZERO, Node, add, apply, scripts
+from derive.core.tree import ZERO, Node, add, apply, scripts
 from derive.read.claim import Claim
 from derive.records import Derivation
+from derive.tasks.proof.bridge import tidied
 from derive.tasks.proof.keys import spelling
 from derive.tasks.proof.scalars import ScalarTheory
 from derive.tasks.proof.search import TURNED, ProofSearch, Theory
 from derive.tasks.proof.worked import needs_working_out, worked_sides
 from derive.tensor.indexing import has_matrices
 from derive.verify.joint import is_lettered
+from derive.verify.matrices import ORDERS
 from derive.write import terminal
 from derive.write.blocks import Phrase
 from derive.write.plain import RELATIONS
@@ -29,38 +31,48 @@ LONGEST_MENDED = 80
 _LIKELIEST = {
     change: k for k, change in enumerate([Change.SIGN, Change.NUMBER, Change.EXTRA, Change.POWER, Change.FACTOR])
 }
-_SIGNS = {"succeq": ">=", "preceq": "<="}  # among numbers
 
 
 def proof_of(claim: Claim) -> Derivation:
     if any(map(needs_working_out, claim.sides)) and len(claim.sides) == 2 and (worked := worked_sides(claim)):
-        return worked.joined(_chain(worked.claim, may_turn=False))
-    return _chain(claim, may_turn=len(claim.sides) == 2)
+        theory = _theory(worked.claim)
+        theory.may_turn, theory.originals = False, worked.originals()
+        return worked.joined(_chain(theory))
+    return _chain(_theory(claim))
 
 
-def _chain(claim: Claim, may_turn: bool) -> Derivation:
-    theory = _theory(claim)
-    theory.may_turn = may_turn and theory.may_turn
+def _chain(theory: Theory) -> Derivation:
     links = list(zip(theory.sides, theory.relations, theory.sides[1:]))
+    theory.may_turn &= len(links) == 1
     for link in links:
         _refute(theory, *link)
     first, *others = (_proof(theory, *link, is_alone=len(links) == 1) for link in links)
     first.steps += [step for work in others for step in work.steps]
     proof, (left, relation, right) = theory.presented(first), links[0]
-    if first.left in (left, right):
+    if first.left in (left, right) or relation in ORDERS:  # ⪰ says no more than that the difference is semidefinite
         return proof
-    if relation not in COMPARISONS:  # that the difference is semidefinite is what ⪰ means
-        return proof
-    conclusion = Phrase("So {}.", apply(relation, theory.shown(left), theory.shown(right)))
+    conclusion = Phrase("So {}.", apply(relation, *(_as_typed(theory, side) for side in (left, right))))
     return replace(proof, notes=(conclusion, *proof.notes))
+
+
+def _as_typed(theory: Theory, side: Node) -> Node:
+    return theory.originals.get(side) or theory.shown(side)
 
 
 def _theory(claim: Claim) -> Theory:
     if _is_of_arrays(claim):
         from derive.tasks.proof.arrays import ArrayTheory  # it loads NumPy
+        from derive.vector.push import NoRule
 
-        return ArrayTheory(claim)
-    return ScalarTheory(replace(claim, relations=tuple(_SIGNS.get(sign, sign) for sign in claim.relations)))
+        if parts := abstract_parts(claim.formula.subject, claim.formula.scope):
+            raise DeriveError(
+                f"could not prove the claim: among matrices, no rule is known for {ABSTRACT[parts[0].op]}"
+            )
+        try:
+            return ArrayTheory(claim)
+        except NoRule:
+            raise DeriveError("could not prove the claim in vectors and matrices; try it for one entry") from None
+    return ScalarTheory(replace(claim, relations=tuple(ORDERS.get(sign, sign) for sign in claim.relations)))
 
 
 def _is_of_arrays(claim: Claim) -> bool:
@@ -86,10 +98,11 @@ def _searched(theory: Theory, left: Node, relation: str, right: Node, effort: fl
 def _proof(theory: Theory, left: Node, relation: str, right: Node, is_alone: bool) -> Work:
     """An inequality that leads nowhere as it stands may do so with all its terms on one side."""
     may_subtract = is_alone and relation != "==" and ZERO not in (left, right)
-    search = _searched(theory, left, relation, right, SEARCH_EFFORT / (1 + may_subtract))
+    search = _searched(theory, left, relation, right, SEARCH_EFFORT)
     if not search.best and may_subtract and not search.citation:
-        larger, sign, smaller = (left, relation, right) if relation[0] in ">s" else (right, TURNED[relation], left)
-        search = _searched(theory, add(larger, negated(smaller)), sign, ZERO, SEARCH_EFFORT)
+        is_falling = ORDERS.get(relation, relation)[0] == ">"
+        larger, sign, smaller = (left, relation, right) if is_falling else (right, TURNED[relation], left)
+        search = _searched(theory, add(larger, negated(smaller)), sign, ZERO, SEARCH_EFFORT * 2 / 3)
     if search.best:
         return search.best
     work = theory.work(left)
@@ -113,12 +126,15 @@ def _refute(theory: Theory, left: Node, relation: str, right: Node) -> None:
 
 
 def _mend(theory: Theory, left: Node, relation: str, right: Node) -> str | None:
-    """The smallest change after which no counterexample is found."""
+    """The smallest change after which no counterexample is found. A side that was worked out stays as it is."""
     with allowance(MEND_EFFORT):
         for before, sign, after in _variants(left, relation, right):
-            if theory.may_hold(before, sign, after) and spelling(theory.shown(before)) != spelling(after):
-                first, last = (theory.formula.text_of(theory.shown(side)) for side in (before, after))
-                return f"{first} {RELATIONS[sign]} {last}"
+            pairs = (left, before), (right, after)
+            is_allowed = all(new is old or old not in theory.originals for old, new in pairs)
+            if is_allowed and theory.may_hold(before, sign, after):
+                sides = [_as_typed(theory, old) if new is old else theory.shown(tidied(new)) for old, new in pairs]
+                if spelling(sides[0]) != spelling(sides[1]):
+                    return f" {RELATIONS[sign]} ".join(theory.formula.text_of(side) for side in sides)
     return None
 
 

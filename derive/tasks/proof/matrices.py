@@ -58,7 +58,10 @@ class MatrixSteps:
     def openings(self, line: Node) -> Iterator[Route]:
         yield [Move(changed(line, self._cancelled, "matmul"), CANCELS)]
         yield from ([move] for move in self._by_structure(line))
-        yield from ([move] for move in by_rules(line, (*rules.TRANSPOSES, *rules.IDENTITIES), self._fits))
+        yield from ([move] for move in by_rules(line, (*rules.TRANSPOSES, *rules.IDENTITIES, rules.SHIFT), self._fits))
+        for total in parts_of(line, "add"):
+            for grouped in filter(None, (self._grouped(total, inverse) for inverse in self.inverses)):
+                yield [Move(substituted(line, {total: grouped}), Phrase("factor"))]
         opened = changed(line, lambda part: distributed(part, self.clean), "matmul", "mul", "neg")
         yield [Move(opened, MULTIPLY_OUT)]
         yield [Move(changed(line, self._trace_of_identity, "trace"), Phrase("trace of the identity"))]
@@ -88,8 +91,7 @@ class MatrixSteps:
         is_square = all(
             shape.rank == 2 and shape.rows == shape.columns for k, shape in shapes.items() if k in rules.SQUARE
         )
-        ranks = dict.fromkeys(rules.VECTORS, 1) | dict.fromkeys(rules.MATRICES, 2)
-        return is_square and all(shape.rank == ranks.get(k, shape.rank) for k, shape in shapes.items())
+        return is_square and all(shape.rank == rules.RANKS.get(k, shape.rank) for k, shape in shapes.items())
 
     def _trace_of_identity(self, trace: Node) -> Node | None:
         return self.algebra(trace) if trace.args[0].op == "identity" else None
@@ -129,10 +131,6 @@ class MatrixSteps:
                     )
                     yield [inserted]
                     yield [inserted, *self._inside(longer, side)]
-        for total in parts_of(line, "add"):
-            for inverse in self.inverses:
-                if grouped := self._grouped(total, inverse):
-                    yield [Move(substituted(line, {total: grouped}), Phrase("factor"))]
 
     def _inside(self, line: Node, side: int) -> list[Move]:
         """All but the new inverse multiplied out."""
@@ -194,7 +192,7 @@ class MatrixSteps:
         """Why it is semidefinite."""
         scale, array = self.algebra.split(term) if self.shape(term).rank else (ONE, term)
         if scale.find(*LEAVES):
-            yield apply(">=", scale, 0)
+            yield apply(">" if self.checker.positive(scale) else ">=", scale, 0)
         if array.op in ("sum", "trace"):
             yield from self._why(array.args[0])
         elif array.op in ("mul", "div"):
@@ -208,4 +206,5 @@ class MatrixSteps:
         elif array.op == "matmul":
             yield Phrase("{} is a Gram matrix", array)
         else:
-            yield Phrase("{} is {}", array, Phrase("positive semidefinite"))
+            is_definite = self.checker.matrices.is_definite(array)
+            yield Phrase("{} is {}", array, Phrase("positive definite" if is_definite else "positive semidefinite"))

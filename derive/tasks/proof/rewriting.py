@@ -19,8 +19,9 @@ def parts_of(line: Node, *ops: str) -> list[Node]:
 
 def changed(line: Node, change: Callable[[Node], Node | None], *ops: str) -> Node:
     """`line` with `change` made to every part that has one of the `ops`, innermost first."""
-    if line.op in LEAVES:
+    if line.op in LEAVES or not line.find(*ops):
         return line
+    spend(line.size / 3)
     inner = substituted(line, {arg: new for arg in line.args if (new := changed(arg, change, *ops)) != arg})
     return (inner.op in ops and change(inner)) or inner
 

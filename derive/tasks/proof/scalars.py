@@ -8,34 +8,32 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from derive.calculus.algebra import joined_logarithms
-from derive.calculus.cost import ink
-from derive.calculus.polynomial import factored
-from derive.calculus.tidy import tidy
 from derive.calculus.work import Move, Route, Work, substituted
 from derive.core.distributions import written_density
+from derive.core.effort import allowance
 from derive.core.errors import DeriveError
-from derive.core.functions import log, op_of
-from derive.core.tree import COMPARISONS, Node, add, apply, mul, written_out
+from derive.core.functions import op_of
+from derive.core.tree import COMPARISONS, Node, add, apply, written_out
 from derive.read.claim import Claim
 from derive.records import Derivation
 from derive.rules import algebra, identities, probability
 from derive.rules.rule import Bindings, Rule
-from derive.tasks.proof import bounds, moments, slopes, totals
-from derive.tasks.proof.bridge import FRACTION, SPLIT, as_one_fraction, tidied, tidying
+from derive.tasks.proof import bounds, logarithms, moments, slopes, totals
+from derive.tasks.proof.bridge import JOINED, SPLIT, tidied, tidying
 from derive.tasks.proof.chance import LawSteps
 from derive.tasks.proof.domain import with_domain
 from derive.tasks.proof.keys import Fingerprints, spelling
 from derive.tasks.proof.moments import Moments
-from derive.tasks.proof.rewriting import by_rules, changed, parts_of
+from derive.tasks.proof.rewriting import by_rules, changed
 from derive.tasks.proof.search import Theory
 from derive.tasks.proof.totals import CONSTANT_OUT
 from derive.tasks.proof.witness import values_said
-from derive.verify.claims import ClaimChecker
+from derive.verify import sampling
+from derive.verify.claims import CLOSED, ClaimChecker
 from derive.verify.worlds import World, compared
 from derive.write.blocks import Phrase, listed
 
-LONGEST_CONVEX = 40
+LONGEST_CONVEX, SAMPLING_EFFORT = 40, 50_000
 WORLDS, TRIES = 12, 36  # that meet the assumptions; that are drawn
 RULES = (*identities.SYMMETRIES, *algebra.DEFINITIONS, *identities.EXPONENTIALS, *identities.POWERS, *identities.CIRCLE)
 _LOGARITHMS = frozenset(rule.phrase for rule in algebra.LOGARITHMS)
@@ -44,6 +42,7 @@ _THEOREMS = (*identities.SYMMETRIES, probability.BAYES)
 
 class ScalarTheory(Theory):
     theorems = frozenset([*(rule.phrase for rule in _THEOREMS), *bounds.THEOREMS, *slopes.THEOREMS, *moments.THEOREMS])
+    unmerged = frozenset([probability.PRODUCT.phrase])
     surcharged = frozenset([bounds.JENSEN])
     families = (_LOGARITHMS, frozenset([CONSTANT_OUT, *SPLIT.values()]))
 
@@ -73,13 +72,11 @@ class ScalarTheory(Theory):
         yield [Move(changed(line, written_out, "sum"), Phrase("write out the sum"))]
         yield from ([move] for move in by_rules(line, algebra.LOGARITHMS, self._fits))
         yield from totals.with_products(line, scope)
+        yield from slopes.outward(line)
         yield from slopes.worked_out(line, self.formula)
         yield from ([move] for move in by_rules(line, RULES, self._fits))
         yield from ([move] for move in self._by_records(line))
-        arguments = [part.args[0] for part in parts_of(line, "log", "sqrt")]
-        if fractions := {part: move for part in arguments if (move := _cancelled(part) or as_one_fraction(part))}:
-            changes = {part: move.node for part, move in fractions.items()}
-            yield [Move(line.replace(changes), next(iter(fractions.values())).reason)]
+        yield from logarithms.with_one_fraction(line)
         yield from self.moments.openings(line)
         yield from totals.openings(line, scope) if is_tidy else ()
         yield from ([move] for move in self._by_names(line))
@@ -89,10 +86,11 @@ class ScalarTheory(Theory):
         yield from slopes.of_probabilities(line, probability.DERIVATIVE_OF_LOG)
 
     def routes(self, line: Node) -> Iterator[Route]:
-        yield [Move(changed(line, _log_of_quotient, "add"), Phrase("log of a quotient"))]
-        yield [Move(changed(line, _log_of_product, "add"), Phrase("log of a product"))]
-        yield from totals.routes(line, self.scope) if tidied(line) == line else ()
-        yield from slopes.outward(line)
+        yield from logarithms.joinings(line)
+        for route in totals.routes(line, self.scope) if tidied(line) == line else ():
+            yield route
+            if route[-1].reason in JOINED.values() and route[-1].node != line:
+                yield logarithms.then_joined(route)
         yield from slopes.of_probabilities(line, probability.LOG_DERIVATIVE)
         yield from self.laws.routes(line)
         yield from self.moments.routes(line)
@@ -152,21 +150,32 @@ class ScalarTheory(Theory):
     def _fails(self, left: Node, relation: str, right: Node, count: int = WORLDS) -> World | None:
         """A tie refutes a strict inequality only if it is proved."""
         left, right = self.scope.inline(left), self.scope.inline(right)
-        for world in self.worlds[:count]:
-            side = compared(world(left), world(right))
-            if side is not None and side not in COMPARISONS[relation] and (side or self.checker.equal(left, right)):
-                return world
+        with allowance(SAMPLING_EFFORT):
+            for world in self.worlds[:count]:
+                side = compared(world(left), world(right))
+                if side is not None and side not in COMPARISONS[relation] and (side or self.checker.equal(left, right)):
+                    return world
         return None
 
     def counterexample(self, left: Node, relation: str, right: Node) -> Phrase | None:
-        if not (world := self._fails(left, relation, right)):
+        if world := self._fails(left, relation, right):
+            return values_said(world.told(), *(world(self.scope.inline(side)) for side in (left, right)))
+        if add(self.whole, *self.scope.conditions).find(*CLOSED, "call"):
             return None
-        return values_said(world.told(), *(world(self.scope.inline(side)) for side in (left, right)))
+        miss = sampling.compare(left, right, self.scope, relation, right)  # it looks at kinks, and at small differences
+        if isinstance(miss, bool) or float(miss.left) == float(miss.right) or not math.isfinite(miss.right):
+            return None
+        return values_said(miss.inputs, miss.left, miss.right)
 
     def may_hold(self, left: Node, relation: str, right: Node) -> bool:
-        if self._fails(left, relation, right):
-            return False
-        return sum(math.isfinite(world(self.scope.inline(left - right))) for world in self.worlds) >= WORLDS // 3
+        """It must have a value wherever the claim has."""
+        with allowance(SAMPLING_EFFORT):
+            if self.counterexample(left, relation, right):
+                return False
+            tested = [world for world in self.worlds if math.isfinite(world(self.whole))]
+            gap = self.scope.inline(left - right)
+            return len(tested) >= WORLDS // 3 and all(math.isfinite(world(gap)) for world in tested)
+        return False
 
     def presented(self, work: Work) -> Derivation:
         reasons = {step.reason for step in work.steps}
@@ -182,19 +191,3 @@ class ScalarTheory(Theory):
     def shown(self, line: Node) -> Node:
         """With ∇, if the author has it."""
         return changed(line, lambda slope: Node("nabla", slope.args, 1), "diff") if self.formula.nabla else line
-
-
-def _cancelled(fraction: Node) -> Move | None:
-    shorter = factored(fraction) if fraction.op == "div" and fraction.find("add") else fraction
-    return Move(shorter, FRACTION) if ink(shorter) < ink(fraction) else None
-
-
-def _log_of_quotient(total: Node) -> Node | None:
-    return joined_logarithms(total) if len(total.find("log")) > 1 else None
-
-
-def _log_of_product(total: Node) -> Node | None:
-    if len(logs := [term for term in total.args if term.op == "log"]) < 2:
-        return None
-    joined = log(tidy(mul(*(term.args[0] for term in logs))))
-    return add(*(term for term in total.args if term not in logs), joined)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import heapq
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -20,11 +20,12 @@ from derive.tasks.proof.bridge import CONTRIVED, backward, bridge
 from derive.tasks.proof.keys import Fingerprints, spelling
 from derive.write.blocks import Phrase, listed
 
-MAX_LINES, MAX_GROWTH = 18, 60  # of one half of a proof; in symbols, beyond three times the claim
+MAX_LINES, MAX_GROWTH = 18, 240  # of one half of a proof; in symbols, beyond three times the claim
 PATIENCE = 24  # lines that are still tried once there is a proof, for the sake of a shorter one
 LINE_LENGTH, STRANGENESS = 14, 0.8  # symbols that cost as much as a line; the cost of a part that the other side lacks
 MOST_MERGED = 3
-TURNED = {**MIRRORED, "succeq": "preceq", "preceq": "succeq"}
+TURNED = {**MIRRORED, "succeq": "preceq", "preceq": "succeq", "succ": "prec", "prec": "succ"}
+STRICT = ("<", ">", "succ", "prec")
 
 
 class Theory(ABC):
@@ -34,9 +35,11 @@ class Theory(ABC):
     sides: tuple[Node, ...]
     relations: tuple[str, ...]
     fingerprint: Fingerprints
+    originals: Mapping[Node, Node] = {}  # for a side that has been worked out, the side as it was typed
     may_turn: bool = True  # whether an equation may be proved from right to left
     theorems: frozenset[Phrase] = frozenset()
     surcharged: frozenset[Phrase] = frozenset()  # reasons that ask as much of a reader as two lines
+    unmerged: frozenset[Phrase] = frozenset()  # reasons whose every use gets a line
     families: tuple[frozenset[Phrase], ...] = ()  # reasons whose lines, where they follow one another, are one
 
     @abstractmethod
@@ -123,16 +126,20 @@ class ProofSearch:
         return self.sides[side is self.sides[0]]
 
     def _expand(self, side: _Side, state: _State) -> None:
-        self._descend(side, state)
         routes = [*self.theory.openings(state.line), *self.theory.routes(state.line)]
         if side.relation != "==":
             routes += self.theory.bounds(state.line, side.relation, self._other(side).root)
-        spend(100 + 15 * state.line.size)
-        for route in routes:
-            if route[-1].node != state.line and (child := self._after(side, state, route)):
-                self._add(side, child)
-                if len(state.route) < 2 or any(move.relation != "==" for move in route):
-                    self._descend(side, child)
+        spend(100 + 5 * state.line.size)
+        children = [
+            child for route in routes if route[-1].node != state.line and (child := self._after(side, state, route))
+        ]
+        for child in children:
+            self._add(side, child)
+        self._try_meetings()
+        self._descend(side, state)
+        for child in children:
+            if len(state.route) < 2 or child.route[-1].relation != "==":
+                self._descend(side, child)
 
     def _descend(self, side: _Side, state: _State) -> None:
         while state.cost < self._best_cost and (route := self._opening(state.line)):
@@ -184,8 +191,8 @@ class ProofSearch:
             spend(200)
             start, route = self._whole(ours, theirs)
             cost = self._cost(route) + sum(move.reason in CONTRIVED for move in route) / 2
-            is_strict = any(move.relation in ("<", ">") for move in route)
-            if cost < self._best_cost and (is_strict or self.relation not in ("<", ">")):
+            is_strict = any(move.relation in STRICT for move in route)
+            if cost < self._best_cost and (is_strict or self.relation not in STRICT):
                 work = self.theory.work(start)
                 if work.attempt(route) or route[-1].node == work.left:
                     self.best, self._best_cost = work, cost
@@ -197,7 +204,8 @@ class ProofSearch:
         if is_backward and self.relation == "==" and self.theory.may_turn:
             start, end, ours, theirs = end, start, theirs, ours
         between = bridge(ours.line, theirs.line, self.theory.clean)
-        route = self._merged([*ours.route, *between, *backward(end, theirs.route)]) or [Move(end, Phrase("rearrange"))]
+        whole = [*ours.route, *between, *backward(end, theirs.route)]
+        route = self._merged(_without_detours(start, whole)) or [Move(end, Phrase("rearrange"))]
         return start, [*route[:-1], route[-1]._replace(node=end, minor=False)]
 
     def _merged(self, route: Route) -> list[Move]:
@@ -208,6 +216,7 @@ class ProofSearch:
             is_alike = (
                 len(more) == 1 or _are_quoted(more) or any(set(more) <= family for family in self.theory.families)
             )
+            is_alike &= move.reason not in self.theory.unmerged
             if reasons and is_alike and len(more) <= MOST_MERGED and move.relation == merged[-1].relation:
                 rules = tuple(dict.fromkeys((*merged[-1].rules, *move.rules)))
                 merged[-1], reasons = move._replace(reason=listed(more) if more[1:] else more[0], rules=rules), more
@@ -215,6 +224,15 @@ class ProofSearch:
                 merged.append(move)
                 reasons = [move.reason]
         return merged
+
+
+def _without_detours(start: Node, route: Route) -> list[Move]:
+    """Lines that lead back to an earlier one are left out, unless they are all that there is."""
+    kept: list[Move] = []
+    for move in route:
+        earlier = [spelling(line) for line in (start, *(each.node for each in kept))]
+        kept = kept[: earlier.index(spelling(move.node))] if spelling(move.node) in earlier else [*kept, move]
+    return kept or list(route)
 
 
 def _are_quoted(reasons: list[Phrase]) -> bool:

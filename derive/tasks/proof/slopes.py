@@ -22,6 +22,7 @@ from derive.tasks.proof.bridge import tidied
 from derive.tasks.proof.rewriting import by_rules, changed, parts_of
 from derive.tasks.proof.totals import TOTALS, spare_index
 from derive.verify.joint import delta, is_lettered
+from derive.verify.laws import outcomes_of
 from derive.write.blocks import Phrase
 
 UNDER_INTEGRAL = Phrase("differentiate under the integral")
@@ -48,8 +49,14 @@ class _Pusher(Pusher):
     """The derivatives of a probability, of its logarithm and of a sum are left for steps of their own."""
 
     def _is_quoted(self, body: Node, x: Node) -> bool:
-        inner = body.args[0] if body.op == "log" and body.args[0].op == "probability" else body
+        inner = _under_slopes(body)
+        inner = inner.args[0] if inner.op == "log" and inner.args[0].op == "probability" else inner
         return (inner.op in _KEPT and self.scope.depends(inner, x)) or super()._is_quoted(body, x)
+
+    def _pending(self, node: Node) -> Iterator[Node]:
+        """A derivative that is left as it is holds up none around it."""
+        waiting = [part for part in node.find("diff") if not self._is_quoted(*part.args)]
+        return (part for part in waiting if not any(part.args[0].has(other) for other in waiting))
 
     def _spread(self, body: Node, x: Node) -> Node:
         if body.op == "name" and is_lettered(x) and family(body) == family(x):
@@ -105,16 +112,20 @@ def _under(slope: Node, op: str, scope: Scope) -> Node | None:
 
 
 def outward(line: Node) -> Iterator[Route]:
-    """∫ ∇u as ∇ ∫ u"""
+    """∫ ∇p(x) dx as ∇ ∫ p(x) dx, where the probability can then be summed out."""
 
     def turned(total: Node) -> Node | None:
-        slope = total.args[0]
-        return (
-            derivative(total.with_args([slope.args[0], *total.args[1:]]), slope.args[1]) if slope.op == "diff" else None
-        )
+        slope, law = total.args[0], _under_slopes(total.args[0])
+        if slope.op != "diff" or law.op != "probability" or total.args[1] not in outcomes_of(law):
+            return None
+        return slope.replace({law: total.with_args([law, *total.args[1:]])})
 
-    yield [Move(changed(line, turned, "integral"), UNDER_INTEGRAL)]
-    yield [Move(changed(line, turned, "sum"), _UNDER["sum"])]
+    for op in ("integral", "sum") if line.find("diff") else ():
+        yield [Move(changed(line, turned, op), _UNDER[op])]
+
+
+def _under_slopes(node: Node) -> Node:
+    return _under_slopes(node.args[0]) if node.op == "diff" else node
 
 
 def of_probabilities(line: Node, rule: Rule) -> Iterator[Route]:

@@ -7,6 +7,7 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import tidy, trim
 from derive.calculus.work import Move, Route
 from derive.core.alphabet import unused_stem
+from derive.core.effort import spend
 from derive.core.functions import exp, log
 from derive.core.scope import Scope
 from derive.core.tree import ONE, Binder, Node, add, free_indices, is_index, parameters_of, symbol
@@ -23,6 +24,7 @@ CONSTANT_OUT, SWAP = Phrase("take out what is constant"), Phrase("swap the order
 
 def varies(node: Node, x: Node, scope: Scope) -> bool:
     whole = scope.inline(node)
+    spend(2 + whole.size)
     scripts = (k for law in whole.find("probability") for k in parameters_of(law))
     return x in free_indices(whole) or scope.depends(whole, x) or any(x in free_indices(k) for k in scripts)
 

@@ -13,11 +13,11 @@ def rounded(value: Any, digits: int = 4) -> str:
     """A number, or lists of numbers."""
     if isinstance(value, list):
         return f"[{', '.join(rounded(entry, digits) for entry in value)}]"
-    return value if isinstance(value, str) else f"{value + 0.0:.{digits}g}"
+    return value if isinstance(value, str) else f"{float(value) + 0.0:.{digits}g}"
 
 
 def values_said(inputs: Mapping[Node, Any], left: Any, right: Any) -> Phrase:
-    digits = next((digits for digits in (4, 8) if rounded(left, digits) != rounded(right, digits)), 4)
+    digits = next((digits for digits in (4, 8, 16) if rounded(left, digits) != rounded(right, digits)), 4)
     sides = Phrase("the left side is {} and the right side is {}", rounded(left, digits), rounded(right, digits))
     return where(inputs, sides)
 

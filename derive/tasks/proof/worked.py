@@ -31,6 +31,9 @@ class Worked:
     left: Derivation | None
     right: Derivation | None
 
+    def originals(self) -> dict[Node, Node]:
+        return {own.steps[-1].node: own.left for own in (self.left, self.right) if own}
+
     def joined(self, proof: Derivation) -> Derivation:
         """The left side's steps open the chain, and those of the right side are a lemma."""
         steps, start = list(proof.steps), proof.left
@@ -61,6 +64,8 @@ def worked_sides(claim: Claim) -> Worked | None:
             raise DeriveError(
                 "could not prove the claim: a step in working out a side could only be checked at samples"
             )
+        if own and side.find("integral") and not {*scope.inputs(own.steps[-1].node)} <= {*scope.inputs(side)}:
+            raise DeriveError("an indefinite integral has no one value; give its bounds, or state it as a derivative")
         scope = own.steps[-1].formula.scope if own else scope
         found.append(own and replace(own, notes=()))
     sides = tuple(own.steps[-1].node if own else side for own, side in zip(found, claim.sides))
