@@ -229,7 +229,7 @@ def _statement(parser: Parser, start: Token, head: Head | None) -> Node:
         return node
     for other, parameters in others:
         is_used = sum(use.name == other for use in parser.usage.uses.values()) > 1
-        if not parameters and (is_used or not node.find("name")):
+        if parser.context.strict and other != head[0] and not parameters and (is_used or not node.find("name")):
             _define(parser, start, (other, ()), node)
     return _define(parser, start, head, node)
 
