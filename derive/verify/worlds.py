@@ -16,7 +16,7 @@ from itertools import product
 
 from flint import arb, ctx
 
-from derive.core.chance import distribution_of, kind_of, random_names
+from derive.core.chance import ABSTRACT, distribution_of, kind_of, random_names
 from derive.core.effort import spend
 from derive.core.scope import Scope
 from derive.core.tree import (
@@ -114,15 +114,13 @@ class World:
     def meets_assumptions(self) -> bool:
         """An equation, such as Σ p = 1, is first imposed by scaling its left side."""
         instances = [each for condition in self.scope.conditions for each in self._instances(condition)]
-        for left, right in (c.args for c in instances if c.op == "==" and not c.find("probability", "expected")):
+        for left, right in (c.args for c in instances if c.op == "==" and not c.find(*ABSTRACT)):
             with precision(BITS):
                 values = Values(self, {})
                 scale = values(right) / values(left)
-                stems = {name.value.stem for name in left.find("name")} - {
-                    name.value.stem for name in right.find("name")
-                }
+                own, others = ({name.value.stem for name in side.find("name")} for side in (left, right))
                 for name in values.used - self.counts - self.places:
-                    self.inputs[name] *= scale if name.value.stem in stems else 1
+                    self.inputs[name] *= scale if name.value.stem in own - others else 1
         return all(map(self._holds, instances))
 
     def _instances(self, condition: Node) -> Iterator[Node]:

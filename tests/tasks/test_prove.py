@@ -44,6 +44,16 @@ def test_a_wrong_rule_proves_nothing(monkeypatch):
     assert outcome(r"\tanh x = 2\frac{e^x - e^{-x}}{e^x + e^{-x}}", None, is_blind=True) == "not proved"
 
 
+@pytest.mark.parametrize("claim", [r"\mathrm{Var}[aX] > a^2\mathrm{Var}[X]", r"D_{KL}(p\|q) > 0", "x < x"])
+def test_a_strict_inequality_needs_a_strict_step(claim):
+    assert outcome(claim, None, is_blind=True) == "not proved"
+
+
+def test_moments_may_be_assumed():
+    claim = r"\mathbb{E}[\frac{1}{n}\sum_{i=1}^n X_i] = \mu"
+    assert "since 𝔼[Xᵢ] = μ" in reasons(claim, r"X_i random, \mathbb{E}[X_i] = \mu")
+
+
 def test_a_theorem_is_not_proved_by_citing_it():
     assert reasons("sigmoid(-x) = 1 - sigmoid(x)")[0] == "definition of the sigmoid"
     assert "since log(u) ≤ u − 1" in reasons(r"D_{KL}(p\|q) \ge 0")

@@ -11,7 +11,7 @@ from derive.calculus.product import Product
 from derive.calculus.tidy import negated, tidy, trim
 from derive.calculus.work import Move, Route, substituted
 from derive.core.effort import spend
-from derive.core.tree import LEAVES, ONE, Node, add, mul, rational, terms
+from derive.core.tree import LEAVES, ONE, ZERO, Node, add, mul, rational, terms
 from derive.rules.probability import DERIVATIVE_OF_LOG, LOG_DERIVATIVE
 from derive.tasks.proof.keys import spelling
 from derive.write.blocks import Phrase
@@ -95,7 +95,7 @@ def tidied(line: Node) -> Node:
 def tidying(line: Node) -> Move:
     shorter = tidied(line)
     counts = [sum(len(total.args) - 1 for total in each.find("add")) for each in (line, shorter)]
-    if any(not part.find(*LEAVES) for part in line.find("exp", "log") if not shorter.has(part)):
+    if shorter != ZERO and any(not part.find(*LEAVES) for part in line.find("exp", "log") if not shorter.has(part)):
         return Move(shorter, Phrase("work out the constant"))
     return Move(shorter, COLLECT if counts[1] < counts[0] else CANCEL)
 

@@ -7,7 +7,7 @@ from derive.calculus.algebra import MULTIPLY_OUT
 from derive.calculus.tidy import trim, unsigned
 from derive.calculus.work import Move, Route, substituted
 from derive.core.kinds import Structure
-from derive.core.tree import LEAVES, ONE, ZERO, Node, add, apply, matmul, mul, terms
+from derive.core.tree import LEAVES, ONE, ZERO, Node, add, apply, free_indices, matmul, mul, terms
 from derive.rules import linear_algebra as rules
 from derive.rules.rule import Bindings, Rule
 from derive.tasks.parts import scaled
@@ -64,6 +64,7 @@ class MatrixSteps:
                 yield [Move(substituted(line, {total: grouped}), Phrase("factor"))]
         opened = changed(line, lambda part: distributed(part, self.clean), "matmul", "mul", "neg")
         yield [Move(opened, MULTIPLY_OUT)]
+        yield [Move(changed(line, _sum_outermost, "matmul", "trace", "transpose"), Phrase("linearity"))]
         yield [Move(changed(line, self._trace_of_identity, "trace"), Phrase("trace of the identity"))]
         yield [Move(changed(line, self._in_one_spelling, "matmul"), OWN_TRANSPOSE)]
 
@@ -208,3 +209,12 @@ class MatrixSteps:
         else:
             is_definite = self.checker.matrices.is_definite(array)
             yield Phrase("{} is {}", array, Phrase("positive definite" if is_definite else "positive semidefinite"))
+
+
+def _sum_outermost(node: Node) -> Node | None:
+    """A Σ X_n as Σ A X_n"""
+    for k, total in enumerate(node.args):
+        before, after = node.args[:k], node.args[k + 1 :]
+        if total.op == "sum" and total.args[1] not in free_indices(add(*before, *after)):
+            return total.with_args([node.with_args([*before, total.args[0], *after]), *total.args[1:]])
+    return None

@@ -13,6 +13,7 @@ from derive.core.distributions import written_density
 from derive.core.effort import allowance
 from derive.core.errors import DeriveError
 from derive.core.functions import op_of
+from derive.core.scope import Scope
 from derive.core.tree import COMPARISONS, Node, add, apply, written_out
 from derive.read.claim import Claim
 from derive.records import Derivation
@@ -23,7 +24,7 @@ from derive.tasks.proof.bridge import JOINED, SPLIT, tidied, tidying
 from derive.tasks.proof.chance import LawSteps
 from derive.tasks.proof.domain import with_domain
 from derive.tasks.proof.keys import Fingerprints, spelling
-from derive.tasks.proof.moments import Moments
+from derive.tasks.proof.moments import MOMENTS, Moments
 from derive.tasks.proof.rewriting import by_rules, changed
 from derive.tasks.proof.search import Theory
 from derive.tasks.proof.totals import CONSTANT_OUT
@@ -53,7 +54,8 @@ class ScalarTheory(Theory):
         self.scope, self.whole = self.formula.scope, scope.inline(whole)
         self.checker, self.fingerprint = ClaimChecker(self.scope, whole), Fingerprints()
         self.moments, self.laws = Moments(self.scope), LawSteps(self.checker, self.whole)
-        if not self.worlds:
+        plain = tuple(condition for condition in self.checker.scope.conditions if not condition.find(*MOMENTS))
+        if not (self.worlds or self._worlds_in(replace(self.checker.scope, conditions=plain))):
             raise DeriveError("no values were found that meet the assumptions and give both sides a value")
 
     def work(self, left: Node) -> Work:
@@ -144,7 +146,11 @@ class ScalarTheory(Theory):
 
     @cached_property
     def worlds(self) -> list[World]:
-        drawn = (World(self.checker.scope, self.whole, seed) for seed in range(TRIES))
+        """There may be none that has the moments that are assumed."""
+        return self._worlds_in(self.checker.scope)
+
+    def _worlds_in(self, scope: Scope) -> list[World]:
+        drawn = (World(scope, self.whole, seed) for seed in range(TRIES))
         return list(islice((world for world in drawn if world.meets_assumptions()), WORLDS))
 
     def _fails(self, left: Node, relation: str, right: Node, count: int = WORLDS) -> World | None:

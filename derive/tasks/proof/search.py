@@ -159,7 +159,7 @@ class ProofSearch:
         spend(10 + line.size)
         goal, fingerprint = self._other(side).root, self.theory.fingerprint
         if len(whole) == 1 and whole[0].reason in self.theory.theorems and fingerprint(line) == fingerprint(goal):
-            cited = [whole[0]._replace(node=goal)]
+            cited = [whole[0]._replace(node=goal)] if self._is_strong_enough(whole) else []
             self.citation = cited if side is self.sides[0] else backward(side.root, cited)
             return None
         if line.size > self._longest or len(whole) > MAX_LINES:
@@ -191,11 +191,13 @@ class ProofSearch:
             spend(200)
             start, route = self._whole(ours, theirs)
             cost = self._cost(route) + sum(move.reason in CONTRIVED for move in route) / 2
-            is_strict = any(move.relation in STRICT for move in route)
-            if cost < self._best_cost and (is_strict or self.relation not in STRICT):
+            if cost < self._best_cost and self._is_strong_enough(route):
                 work = self.theory.work(start)
-                if work.attempt(route) or route[-1].node == work.left:
+                if work.attempt(route) or (start == route[-1].node and self.relation not in STRICT):
                     self.best, self._best_cost = work, cost
+
+    def _is_strong_enough(self, route: Route) -> bool:
+        return self.relation not in STRICT or any(move.relation in STRICT for move in route)
 
     def _whole(self, ours: _State, theirs: _State) -> tuple[Node, list[Move]]:
         """From the left side, unless all the work is to take the right side apart."""
