@@ -114,7 +114,8 @@ class _Reader:
         sides = [side for equation in self.equations for side in self._sides(equation)]
         formula, nodes = self._read([*([self.goal.objective] if self.goal else []), *sides], functions)
         objective = nodes.pop(0) if self.goal else None
-        equations = tuple(apply("==", *pair) for pair in zip(nodes[::2], nodes[1::2]))
+        pairs = (pair[::-1] if pair[0] == ZERO else pair for pair in zip(nodes[::2], nodes[1::2]))
+        equations = tuple(apply("==", *pair) for pair in pairs)
         return Question(formula, tuple(self.unknowns), equations, objective, self.goal.sense if self.goal else 0)
 
     def _sort(self, statements: list[tuple[str, _Span]], functions: Mapping[str, Word]) -> None:

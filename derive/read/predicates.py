@@ -47,7 +47,7 @@ _UNUSED = re.compile(r"(?<!-)\b(not|negative|skew|anti|block|triangular)\b")
 # σ is read so anyway, and an inverse that is written is taken to exist.
 _AS_READ = re.compile(
     r"(\\sigma|σ|sigma)\s+(is\s+)?(the\s+)?(logistic\s+)?(sigmoid|logistic)(\s+function)?\b"
-    r"|[^\s,;:]*(\^\{?(T|\\top|\\mathrm\{T\})\}?\s*[\w\\]|\s*\+)[^,;:]*?\s(is\s+)?(invertible|non-?singular)\b"
+    r"|(?<![^,;])(?=[^,;:]*(\^\{?T|\\top|\{T\}|\+|\s-\s))[^,;:]*?\s(is\s+)?(invertible|non-?singular)\b"
 )
 
 

@@ -65,7 +65,7 @@ def _groupings(pattern: Node, node: Node, varies: Varies) -> Iterator[tuple[Node
         for cuts in combinations(range(1, len(node.args)), len(pattern.args) - 1):
             yield tuple(reduce(matmul, node.args[start:end]) for start, end in pairwise([0, *cuts, len(node.args)]))
         return
-    if node.op not in ("add", "mul"):
+    if node.op not in ("add", "mul") or len(pattern.args) > 2:
         if len(node.args) == len(pattern.args):
             yield node.args
         return

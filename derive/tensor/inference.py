@@ -30,6 +30,7 @@ from derive.core.tree import (
     subscripted,
     symbol,
     tensor_of,
+    terms,
 )
 from derive.read.conventions import ACTIVATIONS, is_bold
 from derive.records import Formula
@@ -142,9 +143,14 @@ class ShapeInference:
         return in_order(dict(pairs))
 
     def _with_determinants(self, body: Node) -> Node:
-        """Nobody states that A is invertible to take the size of each entry."""
-        kind = self.source.scope.kind
-        bars = (part for part in body.find("bars") if kind(part.args[0]).has(Structure.INVERTIBLE))
+        """Nobody takes the size of each entry of I + AB, of WᵀSW, or of an A that is stated to be invertible."""
+
+        def is_determinant(matrix: Node) -> bool:
+            is_stated = self.source.scope.kind(matrix).has(Structure.INVERTIBLE)
+            is_congruence = matrix.op == "mul" and matrix.args[0].T == matrix.args[-1]
+            return is_stated or is_congruence or any(term.op == "identity" for term in terms(matrix))
+
+        bars = (part for part in body.find("bars") if is_determinant(part.args[0]))
         return body.replace({part: Node("bars", part.args, part.value or "det") for part in bars})
 
     def _fresh(self, stem: str) -> Node:

@@ -130,6 +130,8 @@ class ValueChecker(Prover):
         self._closed: dict[tuple[Node, tuple[Node, ...]], Node] = {}
 
     def equal(self, before: Node, after: Node) -> bool:
+        if self.scope.definitions.get(before) == after:
+            return True
         before, after = _finite(before.replace(self.lemmas), after.replace(self.lemmas))
         if not self.variable and not (before - after).find("integral", "between") and super().equal(before, after):
             return True

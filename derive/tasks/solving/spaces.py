@@ -160,6 +160,9 @@ class Arrays(Scalars):
             problem.definitions = {defined: body.replace(totals) for defined, body in problem.definitions.items()}
         if len(counts()) != 1 or tensor in self._system.definitions:
             raise NoRule
+        own = {use for body in problem.definitions.values() for use in entries(body) if tensor_of(use) == tensor}
+        if len(own) == 1 and indices_of(row := own.pop()) and indices_of(row) == indices_of(self.subject):
+            return row  # there is one equation for each
         return Node("entry", element.args[: 1 + count], element.value) if (count := counts().pop()) else tensor
 
     @cached_property
