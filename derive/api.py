@@ -22,7 +22,7 @@ from derive.read.question import question_in
 from derive.read.source import read
 from derive.read.variables import variable_name
 from derive.records import Derivation, Formula
-from derive.tensor.indexing import has_tensors, indexed, is_restated
+from derive.tensor.indexing import has_tensors, indexed, is_restated, with_labels
 from derive.tensor.restatement import restatement
 
 Arguments = ParamSpec("Arguments")
@@ -101,7 +101,7 @@ def diff(
     if opening:
         plain = diff(formula, wanted, order, at=at, upstream=upstream, components=components)
         return replace(plain, opening=(*opening, *plain.opening))
-    formula = parse(formula)
+    formula = parse(with_labels(formula, names))
     check_dependence(formula, names)
     if has_tensors(formula, names) or upstream:
         from derive.tensor.worked import worked as worked_arrays  # they load NumPy

@@ -46,6 +46,7 @@ class Kind:
     is_identical: bool = False  # those of its groups have one distribution, which need not be known
     takes: Node | None = None  # of a function from vectors to numbers: their size
     is_entrywise: bool = False  # of a function that is stated to take one number at a time
+    is_label: bool = False  # of a letter in scripts, which is then no index
     is_whole: bool = False  # no step uses it, but a value that is not whole is no counterexample
 
     @property
@@ -66,6 +67,7 @@ class Kind:
             self.is_identical or more.is_identical,
             more.takes or self.takes,
             more.is_entrywise or self.is_entrywise,
+            more.is_label or self.is_label,
             more.is_whole or self.is_whole,
         )
 

@@ -43,6 +43,7 @@ class Counting:
         self.names = [*self.defined, *(part for part in self.parts if part.op == "name")]
         self.binders = [Binder.of(part) for part in self.parts if part.op in ("sum", *OPERATORS[:3])]
         self.summed = {binder.variable for binder in self.binders}
+        self.labels = {letter for letter, kind in formula.scope.kinds.items() if kind.is_label}
 
     @cached_property
     def initial(self) -> dict[Node, tuple[Node, int]]:
@@ -101,6 +102,7 @@ class Counting:
         """The scripts that are worked out from indices."""
         usual = {k for name in self.defined for k in name.value.below if str(k) in INDEX_LETTERS}
         usual = usual if self.defined else set(map(symbol, INDEX_LETTERS))
+        usual -= self.labels
         found = [(script, name) for name in self.names for script in scripts(name) if script.args]
         return [
             script

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
+from derive.core.kinds import Kind
 from derive.core.scope import INDEX_LETTERS
-from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, written_out
+from derive.core.tree import BINDERS, OPERATORS, Name, Node, family, free_indices, is_letter, scripts, written_out
 from derive.read.conventions import is_bold
 from derive.records import Formula
 from derive.tensor import limits
@@ -98,3 +99,18 @@ def indexed(formula: Formula) -> Formula:
     plain = spelled_out(Counting(formula).normalised())
     with limits.restating():
         return ShapeInference(plain, has_matrices(plain)).formula()
+
+
+def with_labels(formula: Formula, variables: Sequence[Name]) -> Formula:
+    """Among matrices, the gradient of δ_k by μ_k is of one k, unless the formula counts with that letter."""
+    if formula.subject.op != "name" or not formula.subject.value.below:
+        return formula
+    counting, scope = Counting(formula), formula.scope
+    own = {k for name in variables if Node("name", value=name) in counting.names for k in name.below}
+    letters = {k for k in own & set(scripts(formula.subject)) if is_letter(k)} - counting.letters
+    stems = {name.stem for name in variables}
+    is_alone = all(name.value in variables for name in counting.names if name.value.stem in stems)
+    if not (letters and is_alone and has_matrices(formula)):
+        return formula
+    kinds = {**scope.kinds, **dict.fromkeys(letters, Kind(None, is_label=True))}
+    return replace(formula, scope=replace(scope, kinds=kinds), components=None)

@@ -64,6 +64,7 @@ class Scripts:
         # So it is if a definition has it on the left alone, or else μ_B would be a new input where B is an index.
         idle = (k for name in used & set(self.given) for k in name.value.below if not _mentions(self.given[name], k))
         self.labels |= {k for k in idle if is_letter(k) and k not in self.summed}
+        self.labels |= self.counting.labels
         initial = {name: self.given[name] for name in self.counting.initial if name in self.given}
         self.constants = {name: ZERO if body.op == "zeros" else body for name, body in initial.items()}
         self.constants = {name: body for name, body in self.constants.items() if rational(body) is not None}
@@ -75,6 +76,8 @@ class Scripts:
         """An index, not a label such as the q of W_q or the l of W^(l)."""
         if letter in self.summed:
             return any(letter in letters_in(name) for name in body.find("name"))
+        if letter in self.counting.labels:
+            return False
         if any(letter in name.value.below and not _mentions(self.given[name], letter) for name in self._defined(body)):
             return False
         held = (script for name in body.find("name") for script in scripts(name) if script in self.counting.computed)

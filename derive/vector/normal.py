@@ -113,7 +113,8 @@ class Algebra:
 
     def _operand(self, node: Node) -> tuple[Node, Node]:
         """Like terms are collected in it, since no tidying of the whole line reaches here."""
-        return self.split(self.shaped(if_shorter(node), self.shape(node)))
+        is_multiple = node.op == "add" and len(set(node.args)) == 1
+        return self.split(self.shaped(tidy(node) if is_multiple else if_shorter(node), self.shape(node)))
 
     # Transposes and inverses
 

@@ -159,7 +159,7 @@ class TensorForm(SumForm):
         for first, second in permutations(factors) if len(factors) == 2 else ():
             for table, i, j in self._as_inverse(first):
                 for other in indices_in(second):
-                    if other == k or i == j or k in indices_in(table):
+                    if other == k or size_of(other) != size_of(k) or i == j or k in indices_in(table):
                         continue
                     if j == k and self(_at(table, k, other)) == self(second):
                         return self.delta(i, other)

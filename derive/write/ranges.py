@@ -3,7 +3,7 @@
 from derive.core.affine import Affine, ends_of
 from derive.core.brackets import between
 from derive.core.scope import Scope
-from derive.core.tree import BINDERS, Node, tensor_of
+from derive.core.tree import BINDERS, Node, scripts, tensor_of
 from derive.write.blocks import Phrase, listed
 
 
@@ -19,5 +19,9 @@ def ranges(scope: Scope, components: Scope | None) -> Phrase | None:
     facts = [between(Affine.of(k), *ends_of(k.value.size)) for k in indices]
     told = {*scope.shapes, *map(tensor_of, components.definitions)}
     sliding = (tensor_of(element) for element in read if any(place.find("index") for place in element.find("computed")))
-    facts += [Node("in", (name, Node("shape", components.shapes[name]))) for name in sliding if name not in told]
+    counts = {tensor_of(element): len(element.args) - 1 for element in read}
+    typed = {(name.value.stem, len(scripts(name))) for body in scope.definitions.values() for name in body.find("name")}
+    for name in (name for name in sliding if name not in told):
+        if (name.value.stem, counts[name] - 1) not in typed:  # the length of a vector z_t has no name
+            facts.append(Node("in", (name, Node("shape", components.shapes[name]))))
     return Phrase("Here {}.", listed(list(dict.fromkeys(facts)))) if facts else None

@@ -240,3 +240,17 @@ def test_a_label_on_both_sides_does_not_cut_a_definition_off():
     np.testing.assert_allclose(numeric.lambdify("x", derive.diff(source, "x"))(x), want, rtol=1e-6)
     with pytest.raises(derive.DeriveError, match="picks one entry"):
         derive.diff(r"\mu_k = \sum_i x_i; v_j = (x_j - \mu_j)^3", "x")
+
+
+@pytest.mark.parametrize(
+    ("source", "wrt", "assume", "result"),
+    [
+        (r"d_k = x^T S \mu_k + \log \pi_k", r"\mu_k", "S symmetric", "S·x"),
+        (r"A = I + t X^T X; \ln |A|", "t", "X: m x n, t > 0", "tr(A⁻¹·XᵀX)"),
+        (r"G = F F^T; E = \|G - A\|_F^2", "F", "F: m x n, A symmetric", "4(G − A)·F"),
+    ],
+)
+def test_a_result_is_proved_and_left_as_a_book_leaves_it(source, wrt, assume, result):
+    found = derive.diff(source, wrt, assume=assume)
+    assert found.data()["result"]["text"] == result
+    assert {step.verdict for step in every_step(found)} == {"proved"}
