@@ -67,8 +67,9 @@ class Elaborator:
                 return self._chain(node, list(map(self, args)))
             case "dot", (u, v):
                 a, b = self(u), self(v)
-                are_columns = all(self.shape(side).rows and not self.shape(side).columns for side in (a, b))
-                return self._product([a.T if are_columns else a, b], node)
+                return self._product([a.T if self._are_columns(a, b) else a, b], node)
+            case "inner", (u, v) if self._are_columns(self(u), self(v)):
+                return self._product([self(u).T, self(v)], node)
             case "inner", args:
                 return self._function(apply("total", node), self._entrywise(Node("hadamard", args), *map(self, args)))
             case "pow", (u, power):
@@ -84,7 +85,7 @@ class Elaborator:
             case op, (u,) if op in (*MATRIX_FUNCTIONS, "max", "min", "vec"):
                 return self._function(node, self(u))
             case "functional", (u,):
-                if not self.shape(vector := self(u)).rows or self.shape(vector).columns:
+                if not self._are_columns(vector := self(u)):
                     raise DeriveError(f"{spelled(node)} needs a column, not {self._said(vector)}")
                 return node.with_args([vector])
             case "kron", args:
@@ -96,6 +97,9 @@ class Elaborator:
         return self._entrywise(node, *map(self, node.args))
 
     # Sizes
+
+    def _are_columns(self, *parts: Node) -> bool:
+        return all(self.shape(part).rows and not self.shape(part).columns for part in parts)
 
     def is_square(self, shape: Shape) -> bool:
         return shape.rank == 2 and self.sizes(shape.sizes[0]) == self.sizes(shape.sizes[1])

@@ -197,6 +197,10 @@ class Ranks:
             is_vector = self._is_likely(right, conventions.VECTORS) and (_is_greek(right) or not self.has_bold)
             if self._rank(left) == 2 and (is_vector or self._is_likely(right, conventions.LIKELY_MATRICES)):
                 self._name(right)
+        *_, before, last = parts
+        is_solved = before.op == "pow" and rational(before.args[1]) == -1 and self._rank(before) == 2
+        if is_solved and is_letter(last) and self._is_open(last) and not (self.has_bold or last in self.counts):
+            self._name(last)  # a number would stand before the inverse
         if parts[-1].op == "transpose":  # the x of x yᵀ, or the Q of Q Kᵀ
             stems = conventions.ROLES if self._rank(parts[-1]) == 2 or self.has_bold else conventions.VECTORS
             if self._is_likely(parts[-2], stems):

@@ -67,10 +67,10 @@ class Gradients:
         return self._backward(x, longest=LONGEST)
 
     def _is_forward(self, x: Node, carriers: list[Node]) -> bool:
-        """Whether the gradients by the names between would be more than they save: of matrices, or of no name."""
+        """Whether the gradients by the names between would be more than they save: arrays, or of no name."""
         ranks = {self.shape(self.system.written[tensor]).rank for tensor in carriers}
         is_unnamed = tensor_of(self.subject) in self.problem.unnamed
-        return not carriers or (2 in ranks and not self.shape(x).rank) or (is_unnamed and ranks == {0})
+        return not carriers or (any(ranks) and not self.shape(x).rank) or (is_unnamed and ranks == {0})
 
     def given(self, output: Node, upstream: Node) -> None:
         """Take the gradient by this tensor as known."""

@@ -39,15 +39,49 @@ def derivations():
         expr = sp.sympify(text, {name: sp.Symbol(name, real=True) for name in "xaz"})
         peer = least(lambda expr=expr: (clear_cache(), sp.latex(sp.simplify(sp.diff(expr, x)))))
         times.append((least(lambda text=text: derive.diff(text, "x").latex()), peer))
+    return compared(f"Steps, proofs and LaTeX, on {len(FORMULAS)} formulas", times, "`latex(simplify(diff(f)))`")
+
+
+def questions():
+    """Each with the same question to SymPy, which gives the answer alone."""
+    x, t, k = sp.symbols("x t k", real=True)
+    a, b, n = sp.symbols("a b n", positive=True)
+    pairs = [
+        (r"\int_0^\infty x e^{-a x} dx", lambda: sp.integrate(x * sp.exp(-a * x), (x, 0, sp.oo))),
+        (
+            r"\int_{-\infty}^\infty x^2 e^{-a x^2} dx",
+            lambda: sp.integrate(x**2 * sp.exp(-a * x**2), (x, -sp.oo, sp.oo)),
+        ),
+        (r"\int x \log x dx", lambda: sp.integrate(x * sp.log(x), x)),
+        (r"\int_0^1 x^a (1 - x)^b dx", lambda: sp.integrate(x**a * (1 - x) ** b, (x, 0, 1))),
+        (r"\sum_{k=1}^n k^2", lambda: sp.summation(k**2, (k, 1, n))),
+        (
+            r"\sum_{k=0}^\infty k a^k e^{-a}/k!",
+            lambda: sp.summation(k * a**k * sp.exp(-a) / sp.factorial(k), (k, 0, sp.oo)),
+        ),
+        (r"\lim_{t \to 0} (a^t - 1)/t", lambda: sp.limit((a**t - 1) / t, t, 0)),
+        (r"\lim_{t \to \infty} (1 + a/t)^t", lambda: sp.limit((1 + a / t) ** t, t, sp.oo)),
+        (r"\arg\max_x a \log x + b \log(1 - x)", lambda: sp.solve(sp.diff(a * sp.log(x) + b * sp.log(1 - x), x), x)[0]),
+        (r"\arg\min_x a e^{-x} + b e^x", lambda: sp.solve(sp.diff(a * sp.exp(-x) + b * sp.exp(x), x), x)[0]),
+        (r"\tanh(x) = 2/(1 + e^{-2x}) - 1", lambda: (sp.tanh(x) - 2 / (1 + sp.exp(-2 * x)) + 1).rewrite(sp.exp)),
+        (r"\log(1 + e^x) - \log(1 + e^{-x}) = x", lambda: sp.log(1 + sp.exp(x)) - sp.log(1 + sp.exp(-x)) - x),
+    ]
+    times = [
+        (
+            least(lambda text=text: (clear_cache(), derive.ask(text, assume="a, b > 0").latex())),
+            least(lambda answer=answer: (clear_cache(), sp.latex(sp.simplify(answer())))),
+        )
+        for text, answer in pairs
+    ]
+    return compared(
+        f"The same, on {len(pairs)} integrals, sums, limits, optima and claims", times, "`simplify` of its answer"
+    )
+
+
+def compared(job, times, rival):
     ours, peer = (statistics.geometric_mean(column) for column in zip(*times))
     worst = min(theirs / mine for mine, theirs in times)
-    job = f"Steps, proofs and LaTeX, on {len(FORMULAS)} formulas"
-    return [
-        job,
-        f"{ours * 1e3:.1f} ms",
-        f"{peer * 1e3:.0f} ms, `latex(simplify(diff(f)))`",
-        f"{peer / ours:.1f}× (least {worst:.1f}×)",
-    ]
+    return [job, f"{ours * 1e3:.1f} ms", f"{peer * 1e3:.0f} ms, {rival}", f"{peer / ours:.1f}× (least {worst:.1f}×)"]
 
 
 def start_up():
@@ -162,6 +196,6 @@ def growth():
 
 
 if __name__ == "__main__":
-    table(["Job", "derive", "Peer", "Speed-up"], [derivations(), *start_up()])
+    table(["Job", "derive", "Peer", "Speed-up"], [derivations(), questions(), *start_up()])
     table(["Gradient", "Derived and checked in", "ms, against hand-written", "MB, against hand-written"], gradients())
     table(["What grows", "Usual", "Ten times that"], growth())

@@ -247,6 +247,8 @@ def test_a_label_on_both_sides_does_not_cut_a_definition_off():
     [
         (r"d_k = x^T S \mu_k + \log \pi_k", r"\mu_k", "S symmetric", "S·x"),
         (r"A = I + t X^T X; \ln |A|", "t", "X: m x n, t > 0", "tr(A⁻¹·XᵀX)"),
+        (r"\mu^T (I - t P)^{-1} r", "t", "P: n x n", "μᵀ(I − t·P)⁻¹·P(I − t·P)⁻¹·r"),
+        (r"\langle H h, h \rangle", "h", "H symmetric, h: n", "2H·h"),
         (r"G = F F^T; E = \|G - A\|_F^2", "F", "F: m x n, A symmetric", "4(G − A)·F"),
     ],
 )
