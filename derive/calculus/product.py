@@ -34,6 +34,8 @@ class Product:
         """Multiply in place. (ab)^p and (a^q)^p are opened only for whole p, since a and b may be negative."""
         whole = power.denominator == 1
         match node:
+            case Node("name" | "entry"):
+                self._raise(node, power)
             case Node("number") if whole and (node.value or power > 0):
                 if node.value not in (0, 1) and abs(power) > HIGHEST_POWER:
                     raise OverflowError
@@ -201,6 +203,8 @@ def _in_order(parts: list[Node]) -> list[Node]:
 
     An exponential comes last.
     """
+    if len(parts) < 2:
+        return parts
     constants = [part for part in parts if part.op in ("pi", "sqrt") and not part.find("name")]
     if any(part.find("entry") for part in parts):
         constants += [part for part in parts if part.op == "name"]

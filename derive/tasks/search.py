@@ -50,7 +50,13 @@ class Search:
         return require(apply(sign, left, right), self.scope)
 
     def simplified(self, node: Node) -> Node:
-        return simplified(node, self.prover)
+        if node not in self._simplified:
+            self._simplified[node] = simplified(node, self.prover)
+        return self._simplified[node]
+
+    @cached_property
+    def _simplified(self) -> dict[Node, Node]:
+        return {}
 
     def inside(self, node: Node) -> Search:
         if node.op not in BINDERS:

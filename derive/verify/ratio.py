@@ -48,7 +48,8 @@ def irreducibles(poly: Poly) -> tuple[Fraction, list[tuple[Poly, int]]]:
     """(content, factors with their powers)"""
     if len(poly) == 1:  # FLINT is slow to see this
         spend(1 + poly.context().nvars() / 50)
-        powers = [(poly.context().gen(index), int(power)) for index, power in enumerate(poly.degrees()) if power > 0]
+        degrees = () if poly.is_constant() else poly.degrees()
+        powers = [(poly.context().gen(index), int(power)) for index, power in enumerate(degrees) if power > 0]
         return fraction(poly.leading_coefficient()), powers
     if len(poly) > 2_000 or poly.total_degree() > 300:
         raise Undecided
