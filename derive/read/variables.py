@@ -30,6 +30,9 @@ def variable_name(variable: Any) -> Name:
 
 def spelled_name(text: str) -> Name:
     """One that follows no convention is kept as plain text."""
+    if shifted := re.fullmatch(r"(\w+?)(__?)([A-Za-z][+-][0-9]+)", text):  # as h_{t-1} is named in SymPy
+        stem, mark, script = shifted.groups()
+        return replace(spelled_name(f"{stem}_{{{script}}}" if mark == "_" else f"{stem}^{{({script})}}"), spelling="")
     try:
         cursor = Cursor(text, _as_head(text))
         name = read_whole_name(cursor)

@@ -18,6 +18,7 @@ from derive.core.tree import (
     name_of,
     rational,
     tensor_of,
+    terms,
     unsigned,
 )
 from derive.read import conventions
@@ -175,6 +176,10 @@ class Ranks:
             self._in_a_product(node.args)
         elif node.op == "add" and not self.has_bold:
             self._in_a_sum(node.args)
+        elif node.op == "norm" and self._rank(node.args[0]) == 1 and not self.has_bold:
+            for term in map(unsigned, terms(node.args[0])):  # the c of ‖x - c‖ is a point
+                if is_letter(term) and self._is_open(term) and not is_capital(term):
+                    self._name(term)
 
     def _beside_a_vector(self, left: Node, right: Node) -> None:
         """w · x_i and w · x, where w is a vector."""

@@ -249,6 +249,7 @@ def test_a_label_on_both_sides_does_not_cut_a_definition_off():
         (r"A = I + t X^T X; \ln |A|", "t", "X: m x n, t > 0", "tr(A⁻¹·XᵀX)"),
         (r"\mu^T (I - t P)^{-1} r", "t", "P: n x n", "μᵀ(I − t·P)⁻¹·P(I − t·P)⁻¹·r"),
         (r"\langle H h, h \rangle", "h", "H symmetric, h: n", "2H·h"),
+        (r"\|x - c\|^2", "c", "x: n", "2(c − x)"),
         (r"G = F F^T; E = \|G - A\|_F^2", "F", "F: m x n, A symmetric", "4(G − A)·F"),
     ],
 )
@@ -256,3 +257,9 @@ def test_a_result_is_proved_and_left_as_a_book_leaves_it(source, wrt, assume, re
     found = derive.diff(source, wrt, assume=assume)
     assert found.data()["result"]["text"] == result
     assert {step.verdict for step in every_step(found)} == {"proved"}
+
+
+@pytest.mark.parametrize("earlier", ["h_{t-1}", "h_t-1"])
+def test_an_earlier_step_is_an_argument_in_either_spelling(earlier):
+    found = derive.diff(r"\mathbf{h}_t = \mathbf{W} \mathbf{h}_{t-1}", earlier)
+    np.testing.assert_allclose(numeric.lambdify(["W", earlier], found)([[1, 2], [3, 4]], [5, 6]), [[1, 2], [3, 4]])
