@@ -122,6 +122,8 @@ def _parser() -> argparse.ArgumentParser:
     check = command("check", _check, "find the wrong lines in the maths of your notes")
     check.add_argument("paths", nargs="+", metavar="PATH", help="Markdown, LaTeX, reST, notebooks, text, or folders")
     check.add_argument("--all", action="store_true", help="list every link, not only the wrong ones")
+    check.add_argument("--strict", action="store_true", help="take every link for a claim, and fail unless all hold")
+    check.add_argument("--assume", action="append", metavar="TEXT", help='such as "0 < p < 1" or "W: m x n"')
     check.add_argument("--format", choices=("text", "json"), default="text")
     return parser
 
@@ -241,7 +243,7 @@ def _code(args: Arguments) -> None:
 def _check(args: Arguments) -> int:
     from derive.notes.files import run as check
 
-    return check(args.paths, as_json=args.format == "json", everything=args.all)
+    return check(args.paths, args.format == "json", args.all, args.strict, ", ".join(args.assume or ()) or None)
 
 
 def _emit(document: Document, args: Arguments) -> None:

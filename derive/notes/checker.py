@@ -28,7 +28,9 @@ _SIGNS = {"positive": ">", "negative": "<"}
 _RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
 
 
-def check_spans(spans: list[Span], advance: Callable[[], object]) -> Iterator[Finding]:
+def check_spans(
+    spans: list[Span], advance: Callable[[], object], strict: bool = False, assume: str | None = None
+) -> Iterator[Finding]:
     text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
     env, declarations = Environment(text), list(find_declarations(spans))
     signs = [_in_symbols(said) for said in declarations if said.kind in _SIGNS]

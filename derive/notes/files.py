@@ -16,7 +16,13 @@ PATIENCE = 1  # seconds before a progress bar appears
 _NOT_NOTES = ("node_modules", "site-packages", "_build")
 
 
-def check(*paths: str | os.PathLike[str], text: str | None = None, format: str = "md") -> Report:
+def check(
+    *paths: str | os.PathLike[str],
+    text: str | None = None,
+    format: str = "md",
+    strict: bool = False,
+    assume: str | None = None,
+) -> Report:
     r"""Check the maths in files and folders, or in a `text` whose `format` is md, tex, rst, ipynb or txt.
 
     >>> check(text=r"$(a + b)^2 = a^2 + ab + b^2$").wrong[0].suggestion
@@ -28,10 +34,10 @@ def check(*paths: str | os.PathLike[str], text: str | None = None, format: str =
         raise DeriveError("there is nothing to check; give a file, a folder or text=")
     given = [] if text is None else [Note(Path("text" + suffix), text)]
     notes = [*given, *_outermost([Note(path) for path in notes_in(paths)])]
-    return Report(finding for note in notes for finding in _findings(note))
+    return Report(finding for note in notes for finding in _findings(note, strict, assume))
 
 
-def run(paths: list[str], as_json: bool, everything: bool) -> int:
+def run(paths: list[str], as_json: bool, everything: bool, strict: bool, assume: str | None) -> int:
     """The command. A file that cannot be read does not stop the others."""
     notes, unreadable = [], False
     for path in notes_in(paths):
@@ -40,9 +46,9 @@ def run(paths: list[str], as_json: bool, everything: bool) -> int:
         except DeriveError as error:
             print(f"derive: {error}", file=sys.stderr)
             unreadable = True
-    report = Report(_with_progress(_outermost(notes)))
-    print(report.json() if as_json else report.text(everything))
-    return 2 if unreadable or report.gaps else 1 if report.wrong else 0
+    report = Report(_with_progress(_outermost(notes), strict, assume))
+    print(report.json() if as_json else report.text(everything, strict))
+    return 2 if unreadable or report.gaps else 1 if report.failures(strict) else 0
 
 
 def notes_in(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
@@ -66,18 +72,20 @@ def _outermost(notes: list[Note]) -> list[Note]:
     return [note for note in notes if note in kept]
 
 
-def _findings(note: Note, advance: Callable[[], object] = lambda: None) -> list[Finding]:
+def _findings(
+    note: Note, strict: bool, assume: str | None, advance: Callable[[], object] = lambda: None
+) -> list[Finding]:
     """`advance` is called twice for each formula: when it is found, and when it has been checked."""
-    return [*check_spans(find_spans(note.fragments, advance), advance), *note.gaps]
+    return [*check_spans(find_spans(note.fragments, advance), advance, strict=strict, assume=assume), *note.gaps]
 
 
-def _with_progress(notes: list[Note]) -> list[Finding]:
+def _with_progress(notes: list[Note], strict: bool, assume: str | None) -> list[Finding]:
     if not sys.stderr.isatty():
-        return [finding for note in notes for finding in _findings(note)]
+        return [finding for note in notes for finding in _findings(note, strict, assume)]
     from tqdm import tqdm  # slow to import
 
     total = sum(fragment.kind == "maths" for note in notes for fragment in note.fragments)
     with tqdm(
         total=2 * total, bar_format="checking {percentage:3.0f}%|{bar}| {remaining} left", delay=PATIENCE, leave=False
     ) as bar:
-        return [finding for note in notes for finding in _findings(note, bar.update)]
+        return [finding for note in notes for finding in _findings(note, strict, assume, bar.update)]

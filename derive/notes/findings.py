@@ -39,13 +39,18 @@ class Report(tuple[Finding, ...]):
         """The included files that could not be read."""
         return [finding for finding in self if finding.verdict == "unread" and finding.reason.startswith(UNREADABLE)]
 
+    def failures(self, strict: bool = False) -> list[Finding]:
+        """The wrong links or, if `strict`, all that neither hold nor define."""
+        return [finding for finding in self if finding.verdict not in ("holds", "definition")] if strict else self.wrong
+
     def summary(self) -> str:
         counts = Counter(finding.verdict for finding in self)
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(LinkVerdict))
         return f"{len(self)} link{'s' * (len(self) != 1)}: {tally}"
 
-    def text(self, everything: bool = False) -> str:
-        return "\n".join([*map(str, self if everything else [*self.wrong, *self.gaps]), self.summary()])
+    def text(self, everything: bool = False, strict: bool = False) -> str:
+        listed = self if everything else self.failures(strict) if strict else [*self.wrong, *self.gaps]
+        return "\n".join([*map(str, listed), self.summary()])
 
     def json(self) -> str:
         return json.dumps([asdict(finding) for finding in self], ensure_ascii=False, indent=2)
