@@ -1,10 +1,9 @@
 """A document as HTML. The maths is MathML, which browsers draw by themselves, so nothing is loaded."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from html import escape
-
-from math_core import LatexToMathML
 
 from derive.write import latex
 from derive.write.blocks import (
@@ -54,12 +53,18 @@ body {{ font: 1.05em/1.5 system-ui, sans-serif; max-width: 54em; margin: 2em aut
 </style>
 {body}
 </html>"""
-_convert = LatexToMathML().convert_with_local_state
+
+
+@cache
+def _converter() -> Callable[..., str]:
+    from math_core import LatexToMathML  # it has no build for WebAssembly, where the rest of derive runs
+
+    return LatexToMathML().convert_with_local_state
 
 
 def mathml(tex: str, display: bool = False) -> str:
     tex = re.sub(r"\\big[lr](?![a-z])", "", tex)  # browsers set these slightly larger brackets with wide margins
-    return _convert(rf"\displaystyle {tex}" if display else tex, displaystyle=False)
+    return _converter()(rf"\displaystyle {tex}" if display else tex, displaystyle=False)
 
 
 def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
