@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from derive.core.errors import DeriveError
@@ -10,10 +10,10 @@ from derive.notes.checker import check_spans
 from derive.notes.findings import Finding, Report
 from derive.notes.formats import FORMATS
 from derive.notes.includes import Note
+from derive.notes.project import notes_in
 from derive.notes.spans import find_spans
 
 PATIENCE = 1  # seconds before a progress bar appears
-_NOT_NOTES = ("node_modules", "site-packages", "_build")
 
 
 def check(
@@ -33,43 +33,23 @@ def check(
     if not paths and text is None:
         raise DeriveError("there is nothing to check; give a file, a folder or text=")
     given = [] if text is None else [Note(Path("text" + suffix), text)]
-    notes = [*given, *_outermost([Note(path) for path in notes_in(paths)])]
+    notes = [*given, *notes_in(paths, _refuse)]
     return Report(finding for note in notes for finding in _findings(note, strict, assume))
 
 
 def run(paths: list[str], as_json: bool, everything: bool, strict: bool, assume: str | None) -> int:
     """The command. A file that cannot be read does not stop the others."""
-    notes, unreadable = [], False
-    for path in notes_in(paths):
-        try:
-            notes.append(Note(path))
-        except DeriveError as error:
-            print(f"derive: {error}", file=sys.stderr)
-            unreadable = True
-    report = Report(_with_progress(_outermost(notes), strict, assume))
+    unreadable: list[DeriveError] = []
+    notes = notes_in(paths, unreadable.append)
+    for error in unreadable:
+        print(f"derive: {error}", file=sys.stderr)
+    report = Report(_with_progress(notes, strict, assume))
     print(report.json() if as_json else report.text(everything, strict))
     return 2 if unreadable or report.gaps else 1 if report.failures(strict) else 0
 
 
-def notes_in(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
-    """A folder stands for the notes in it, at any depth, apart from hidden and generated ones."""
-    for path in paths:
-        if not os.path.isdir(path):
-            yield Path(path)
-        for folder, folders, files in os.walk(path):
-            folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_NOTES)
-            yield from (Path(folder, name) for name in sorted(files) if Path(name).suffix.lower() in FORMATS)
-
-
-def _outermost(notes: list[Note]) -> list[Note]:
-    """Without those that another includes, since they are checked there, with its macros and definitions."""
-    kept: set[Note] = set()
-    covered: set[str] = set()
-    for note in sorted(notes, key=lambda note: len(note.files), reverse=True):
-        if not note.files <= covered:
-            kept.add(note)
-            covered |= note.files
-    return [note for note in notes if note in kept]
+def _refuse(error: DeriveError) -> None:
+    raise error
 
 
 def _findings(

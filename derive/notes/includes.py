@@ -7,74 +7,82 @@ from pathlib import Path
 
 from derive.core.errors import DeriveError
 from derive.notes.findings import UNREADABLE, Finding
-from derive.notes.formats import FORMATS, Fragment, plain
+from derive.notes.formats import FORMATS
+from derive.notes.fragments import Fragment
+from derive.notes.macros import Macros
 
+PACKAGES = (".sty", ".cls")
 _PART_OF_TEX = ("glyphtounicode", "xy", "xypic", "epsf", "amssym", "amssym.def")
 
 
 class Note:
-    """`gaps` are the included files that could not be read. A `text` has no folder, so it can include none."""
+    """`gaps` are the included files that could not be read. A `text` has no folder, so it can include none.
 
-    def __init__(self, path: Path, text: str | None = None) -> None:
-        self.folder = path.parent if text is None else None
-        self.files: set[str] = set()  # each is read once
+    A part of a larger work is given the `preamble` that comes before it, and the `folder` of the main file.
+    """
+
+    def __init__(self, path: Path, text: str | None = None, preamble: str = "", folder: Path | None = None) -> None:
+        self.path, self.folder = path, folder or path.parent if text is None else None
+        self.name = shown(path) if self.folder else "<text>"
+        self.files: dict[str, int] = {}  # each is read once, and after this many fragments
         self.gaps: list[Finding] = []
+        self.fragments = [Fragment("macros", preamble, [1])]
+        self._macros = Macros()
+        self._macros.learn(preamble)
         try:
-            self.fragments = list(
-                self._of_file(path, ()) if text is None else self._of_text(text, path, path.suffix, ())
-            )
+            for fragment in self._of_file(path, ()) if text is None else self._of_text(text, path, path.suffix, ()):
+                self.fragments.append(fragment)
         except RecursionError:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: its blocks are nested too deeply") from None
+
+    def declarations(self, before: int | None = None) -> str:
+        return "\n".join(fragment.text for fragment in self.fragments[:before] if fragment.kind == "macros")
 
     def _of_file(self, path: Path, within: tuple[str, ...], suffix: str = "") -> Iterator[Fragment]:
         if (real := os.path.realpath(path)) in within:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: it includes itself")
         if real in self.files:
             return
-        self.files.add(real)
-        text = _read(path)
-        if suffix == ".sty":
-            yield from self._of_package(text, path, (*within, real))
-            return
+        self.files[real] = len(self.fragments)
+        text = read(path)
         try:
             yield from self._of_text(text, path, suffix or path.suffix.lower(), (*within, real))
         except DeriveError as error:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: {error}") from None
 
     def _of_text(self, text: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Fragment]:
-        """A file with an unknown suffix is plain text."""
-        file = shown(path) if self.folder else "<text>"
-        for fragment in FORMATS.get(suffix, FORMATS[".txt"])(text.removeprefix("\ufeff")):
+        """A file with an unknown suffix is plain text. Of a package, only the declarations count."""
+        file = shown(path) if self.folder else self.name
+        is_package = suffix in PACKAGES
+        for fragment in FORMATS.get(".tex" if is_package else suffix, FORMATS[".txt"])(text, self._macros):
             try:
                 if fragment.kind == "include":
                     yield from self._included(fragment.text, path, suffix, within)
                 elif fragment.kind == "package":
                     yield from self._packages(fragment.text, path, within)
-                else:
+                elif fragment.kind == "macros" or not is_package:
                     yield fragment._replace(file=file)
             except DeriveError as error:
-                self.gaps.append(Finding(file, fragment.lines[0], "unread", fragment.text.strip(), error.message))
+                if not is_package:  # which includes installed files too
+                    self.gaps.append(Finding(file, fragment.lines[0], "unread", fragment.text.strip(), error.message))
 
     def _included(self, name: str, path: Path, suffix: str, within: tuple[str, ...]) -> Iterator[Fragment]:
         name = re.sub(r"/?\}\s*\{", "/", name).strip(' \n"')  # \import{folder}{file}
-        if found := self._find(path, *([name + ".tex", name] if suffix == ".tex" else [name.lstrip("/")])):
+        is_tex = suffix in (".tex", *PACKAGES)
+        if found := self._find(path, *([name + ".tex", name] if is_tex else [name.lstrip("/")])):
             own = found.suffix.lower()
-            yield from self._of_file(found, within, own if own in (*FORMATS, ".sty") and own != ".txt" else suffix)
+            has_format = own in (*FORMATS, *PACKAGES) and own != ".txt" and suffix not in PACKAGES
+            yield from self._of_file(found, within, own if has_format else suffix)
         elif name not in _PART_OF_TEX:
             cause = "there is no such file" if self.folder else "a text has no folder to find it in"
             raise DeriveError(f"{UNREADABLE} {name}: {cause}")
 
-    def _packages(self, names: str, path: Path, within: tuple[str, ...]) -> Iterator[Fragment]:
+    def _packages(self, command: str, path: Path, within: tuple[str, ...]) -> Iterator[Fragment]:
         """Those that lie beside the note. The others are installed ones."""
-        for name in names.split(","):
-            if (found := self._find(path, name.strip() + ".sty")) and os.path.realpath(found) not in within:
-                yield from self._of_file(found, within, ".sty")
-
-    def _of_package(self, text: str, path: Path, within: tuple[str, ...]) -> Iterator[Fragment]:
-        for fragment in FORMATS[".tex"](text):
-            if fragment.kind == "package":
-                yield from self._packages(fragment.text, path, within)
-        yield Fragment("macros", re.sub(r"(?<!\\)%.*", "", plain(text)), [1])
+        suffix = ".cls" if command.startswith((r"\documentclass", r"\LoadClass")) else ".sty"
+        for name in re.findall(r"[^\s,%}]+", command.rpartition("{")[2]):
+            if (found := self._find(path, name + suffix)) and os.path.realpath(found) not in within:
+                yield from self._of_file(found, within, suffix)
 
     def _find(self, source: Path, *names: str) -> Path | None:
         """TeX looks beside the main file, and the other formats beside the one that names it."""
@@ -90,7 +98,7 @@ def shown(path: Path) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:

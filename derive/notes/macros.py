@@ -1,128 +1,185 @@
-r"""A span's LaTeX without the author's macros and without decoration. Every line stays on its line."""
+r"""The author's macros: how they are declared, and what they stand for. Every line stays on its line."""
 
-import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from typing import NamedTuple
 
-from derive.core.errors import MAX_LENGTH, DeriveError
+from derive.core.errors import MAX_DEPTH, MAX_LENGTH, DeriveError
 
 MAX_EXPANSIONS = 2_000
 _TOO_LONG = f"the span is longer than {MAX_LENGTH:,} characters, or its macros do not end"
+_ABSENT = "-NoValue-"  # an optional argument that is left out and has no default
 
-_DECLARATION = re.compile(
-    r"""\\(?:(?:re)?new|provide)command\*?\s*\{?\s*(?P<command>\\[a-zA-Z]+)\s*\}?\s*(?:\[(?P<count>\d)\])?(?:\[(?P<default>[^][]*)\])?
-    | \\def\s*(?P<plain>\\[a-zA-Z]+)(?P<marks>(?:\#\d)*)
-    | \\DeclareMathOperator\*?\s*\{?(?P<operator>\\[a-zA-Z]+)\}?""",
-    re.X,
+_GAP = r"(?:\s|%.*)*+"
+_NAME = r"\\(?:[a-zA-Z@]++|.)"
+_GROUP = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
+DECLARES = r"""\\(?:(?:(?:re)?new|provide)command|(?:re)?newenvironment|NewEnviron|[gex]?def|let
+    | Declare(?:MathOperator|RobustCommand|PairedDelimiterX?)
+    | (?:New|Renew|Provide|Declare)(?:DocumentCommand|DocumentEnvironment|CommandCopy))(?![a-zA-Z@])"""
+COMMAND = re.compile(rf"(?P<declares>{DECLARES}) | \\(?:begin|end)\{{[\w*]++\}} | \\[a-zA-Z]++ | \\.", re.X)
+_DECLARED = re.compile(rf"\*?{_GAP}(?:\{{\s*+({_NAME}|[\w*@]++)\s*+\}}|({_NAME}))")
+_COUNTED = re.compile(rf"(?:{_GAP}\[ *(\d) *\](?:{_GAP}\[((?:[^][{{}}]|{_GROUP})*+)\])?)?")
+_DELIMITED = re.compile(r"[^{}\n]{0,80}+\s*(?=\{)")
+_SPECIFIED = re.compile(rf"([mso])|O({_GROUP})|t(.)|[dr](.)(.)|[DR](.)(.)({_GROUP})|([^\s+!])")
+_TOKEN = re.compile(rf"{_GAP}(\\[a-zA-Z@]+|\\.|.)", re.S)
+_BRACE = re.compile(r"\\.|[{}]", re.S)
+_TEST = re.compile(r"\\If(Boolean|Value|NoValue)(TF|T|F)")
+# What a macro does with these is typesetting that we cannot follow.
+_INTERNAL = re.compile(
+    r"\\(?:[a-zA-Z]*@|if(?!f\b)[a-zA-Z]+|(?:mathchoice|mathpalette|expandafter|csname|[be]group|setbox|ooalign)\b)"
 )
-_TOKEN = re.compile(r"\s*(\\[a-zA-Z]+|\\.|.)", re.S)
-_COMMAND = re.compile(r"\\[a-zA-Z]+|\\.")
 
-# command: (arguments, meaning)
-_STANDARD = {
-    **dict.fromkeys([r"\color", r"\label", r"\tag", r"\phantom", r"\hphantom", r"\vphantom", r"\require"], (1, "")),
-    r"\textcolor": (2, "#2"),
-    **dict.fromkeys([r"\boxed", r"\cancel", r"\bcancel", r"\underline", r"\mathop", r"\ensuremath"], (1, "#1")),
-    **dict.fromkeys([r"\underbrace", r"\overbrace"], (1, "{#1}")),
-    **dict.fromkeys([r"\newline", r"\cr"], (0, r"\\")),
-    **dict.fromkeys([r"\nonumber", r"\notag", r"\displaystyle", r"\textstyle", r"\limits", r"\nolimits"], (0, "")),
-    **dict.fromkeys([r"\tiny", r"\small", r"\footnotesize", r"\large", r"\Large", r"\LARGE", r"\huge"], (0, "")),
-    **dict.fromkeys([r"\pmb", r"\bold"], (0, r"\boldsymbol")),
-    **dict.fromkeys([r"\thinspace", r"\space", r"\enspace"], (0, r"\,")),
-    **dict.fromkeys([r"\intertext", r"\shortintertext"], (1, r"\\ \text{ #1 } \\")),
-    r"\hspace": (1, r"\quad"),
-    r"\pdv": (2, r"\frac{\partial #1}{\partial #2}"),
-    r"\dv": (2, r"\frac{d #1}{d #2}"),
-    r"\nicefrac": (2, r"\frac{#1}{#2}"),
-    r"\abs": (1, r"\left|#1\right|"),
-    r"\part": (0, r"\partial"),
-    r"\dd": (0, "d"),
-    **dict.fromkeys([r"\rm", r"\bf", r"\it", r"\Huge"], (0, "")),
-}
-_SPELLINGS = [
-    (r"(?<![\\0-9])%.*", ""),
-    (r"\{ *\\bf +([a-zA-Z]|\\[a-zA-Z]+) *\}", r"\\mathbf{\1}"),
-    (r"\\mathrel *\{ *([-+*/]) *\} *=", r"\1="),
-    (r"\\tag\*", r"\\tag"),
-    (r"\\(?:mathbf|textbf|boldsymbol|bm) *\{ *(?!1 *\})(-?\d(?:[\d.]|\{,\})*) *\}", r"\1"),
-    (r"\\underset\{([^{}]*)\}\{\\overset\{([^{}]*)\}\{(\\sum|\\prod)\}\}", r"\3_{\1}^{\2}"),
-    (r"\\(?:overset|stackrel) *\{ *[?!] *\} *\{? *= *(?:(?<=\{=)\})?", r"\\sim "),  # asked or demanded, not claimed
-    (r"\\(?:overset|stackrel|underset) *\{(?:[^{}\n]|\{[^{}\n]*\})*\} *(?:\{ *(=|\\approx) *\}|(=))", r"\1\2 "),
-    (r"\\{3,}(?=\s|$)", r"\\\\"),  # doubled to get past Markdown
-    (r"(\\(?:left|right|[bB]igg?[lr]?))\\(?=\\[{}])", r"\1"),
-    (r"_\{ *([a-zA-Z]) *_ *(\d) *\}", r"_{\1\2}"),  # o_1 as a label
-    (r"(?<![)\]e])\^(?:\+|\{ *\+ *\})", "_{new}"),
-    (r"\^\{\(?(?:\\(?:text|mathrm)\{(new|old)\}|(new|old))\)?\}", r"_{\1\2}"),
-    (r"(\\(?:text|mathrm) *\{\w+)(\(\w\))\}", r"\1}\2"),
-    (r"(?<!\\)\\_(?=[{\\]|\w\b)|(?<=\\sum)\\_", "_"),
-    (r"(?<=\d)\\%", r" \\cdot \\frac{1}{100}"),
-    (r"(?<![\d.,])([1-9]\d{0,2})((?:(?:\{,\}|\\,)\d{3})+)(?!\d)", lambda m: m[1] + re.sub(r"\D", "", m[2])),
-    (r"(?<=\d)\{,\}(?=\d)", "."),
-    (r"(?<=\.\d)(\d*)\s*(?:\\l?dots|\\cdots|\.\.\.|…)", r"\1"),
-    (r"(?<!\be)\^(?:(l|L|\\ell\b)|\{\s*((?:l|L|\\ell)\s*(?:[-+]\s*\d)?)\s*\})", lambda m: f"^{{({m[1] or m[2]})}}"),
-    (r"\\(?:mathrm|text|operatorname)\s*\{\s*([de])\s*\}", r" \1"),
-    (r"[_^]\{ *\}", ""),
-    (r"\\mathbb *\{? *([EP])\b(?:\})?|\\Pr\b", lambda m: m[1] or "P"),
-    (r"\\nabla *_ *(\\[a-zA-Z]+(?![a-zA-Z{])|\w|\{(?:[^{}]|\{[^{}]*\})*\})", r"\\frac{\\partial}{\\partial \1}"),
-    (
-        r"(?s)\\left\s*\\(?:\{|lbrace)(\s*)\\begin\{(array|matrix|aligned)\}(?:\{[lcr]+\})?(.*?)\\end\{\2\}(\s*)\\right\s*\.",
-        r"\1\\begin{cases}\3\\end{cases}\4",
-    ),
-]
-_COMPILED = [(re.compile(pattern), meaning) for pattern, meaning in _SPELLINGS]
+
+class Parameter(NamedTuple):
+    """A group or a token, unless it has a `closing`. It is optional if it has a `default`."""
+
+    opening: str = ""
+    closing: str = ""
+    default: str | None = None
+    is_flag: bool = False  # the opening is all of it, as a star is
+
+    def take(self, text: str, start: int) -> tuple[str, int]:
+        """The argument at `start`, and its end."""
+        if not (opened := re.compile(rf"\s*{re.escape(self.opening)}").match(text, start)):
+            return self.default or "", start
+        if self.is_flag:
+            return self.opening, opened.end()
+        if not self.closing:
+            return argument(text, opened.end())
+        inside = re.compile(rf"((?:[^{{}}]|{_GROUP}){{0,500}}?){re.escape(self.closing)}").match(text, opened.end())
+        return (inside[1], inside.end()) if inside else (self.default or "", start)
+
+
+_STAR, _OPTION = Parameter("*", default=_ABSENT, is_flag=True), Parameter("[", "]", _ABSENT)
+
+
+class Macro(NamedTuple):
+    body: str
+    parameters: tuple[Parameter, ...] = ()
+    is_alias: bool = False  # of one of LaTeX's own commands, which may have been redefined since
+
+    def apply(self, text: str, call: re.Match[str]) -> tuple[str, int]:
+        """What a call stands for, on as many lines as the call, and where it ends."""
+        arguments, end = {}, call.end()
+        for k, parameter in enumerate(self.parameters, 1):
+            arguments[f"#{k}"], end = parameter.take(text, end)
+        meaning = _decided(re.sub(r"##|#\d", lambda mark: _apart(arguments.get(mark[0], "#")), self.body))
+        lines = text.count("\n", call.start(), end)
+        if meaning.count("\n") > lines:  # an argument is used twice
+            meaning = meaning.replace("\n", " ")
+        if text.endswith(("^", "_"), 0, call.start()) and not self.parameters and not self.is_alias:
+            meaning = f"{{{meaning}}}"
+        return _apart(meaning) + "\n" * (lines - meaning.count("\n")), end
 
 
 @dataclass
 class Macros:
-    known: dict[str, tuple[int, str]] = field(default_factory=_STANDARD.copy)
-    defaults: dict[str, str | None] = field(default_factory=dict)  # of a first argument that is optional
+    known: dict[str, Macro] = field(default_factory=dict)
 
-    def learn(self, text: str) -> str:
-        """Take in the declarations in `text`, and give what is left of it."""
-        kept, done = [], 0
-        while found := _DECLARATION.search(text, done):
-            body, end = _argument(text, found.end())
-            if end == found.end():  # never closed
-                break
-            command, body = found["command"] or found["plain"] or found["operator"], " ".join(body.split())
-            self.defaults[command] = found["default"]
-            if found["operator"]:
-                self.known[command] = 0, rf"\operatorname{{{body}}}"
-            else:
-                self.known[command] = int(found["count"] or len(found["marks"] or "") // 2), body
-            kept += [text[done : found.start()], "\n" * text.count("\n", found.start(), end)]
-            done = end
-        return "".join([*kept, text[done:]])
+    def learn(self, text: str) -> None:
+        done = 0
+        while found := COMMAND.search(text, done):
+            done = self.declare(text, found) if found["declares"] else found.end()
+
+    def declare(self, text: str, keyword: re.Match[str]) -> int:
+        """Take in the declaration that `keyword` opens, and give its end."""
+        if not (named := _DECLARED.match(text, keyword.end())):
+            return keyword.end()
+        name, kind = named[1] or named[2], keyword[0].lower()
+        if kind.endswith(("let", "copy")):
+            old, end = argument(text, re.compile(r" *=?").match(text, named.end()).end())  # type: ignore[union-attr]
+            self._define(name, None if old == r"\relax" else self.known.get(old, Macro(old, is_alias=True)))
+            return end
+        parameters, end = _parameters(kind, text, named.end())
+        parts = []
+        for _ in range(3 if kind.endswith("delimiterx") else 2 if kind.endswith(("delimiter", "environment")) else 1):
+            part, end = argument(text, end)
+            parts.append(" ".join(re.sub(r"(?<!\\)%.*", "", part).split()))
+        if parameters is None:
+            self._define(name, None)
+        elif not (kind.startswith(r"\provide") and name in self.known):
+            for command, macro in _meanings(kind, name, parameters, parts):
+                self._define(command, macro)
+        return end
+
+    def _define(self, name: str, macro: Macro | None) -> None:
+        """A command that we cannot follow is left to the reader, which knows its usual meaning or refuses it."""
+        if macro and not _INTERNAL.search(macro.body) and re.fullmatch(r"\\(?:\d|[a-zA-Z].*)", name):
+            self.known[name] = macro
+        else:
+            self.known.pop(name, None)
 
     def expand(self, text: str) -> str:
-        if len(text) > 2 * MAX_LENGTH:
-            raise DeriveError(_TOO_LONG)
-        text = self.learn(re.sub(r"&(?:amp|lt|gt|nbsp);", lambda found: html.unescape(found[0]), text))
-        text, done, count = _respelled(text), 0, 0
-        while found := _COMMAND.search(text, done):
-            done = found.end()
-            if found[0] in self.known:
-                text, done, count = self._replaced(text, found), found.start(), count + 1
-            if count > MAX_EXPANSIONS or len(text) > MAX_LENGTH:
-                raise DeriveError(_TOO_LONG)
-        return _respelled(text)
+        done = count = 0
+        while len(text) <= MAX_LENGTH and count <= MAX_EXPANSIONS:
+            if not (found := COMMAND.search(text, done)):
+                return text
+            before, done = _apart(text[: found.start()]), found.end()
+            if found["declares"]:
+                end = self.declare(text, found)
+                text, done = before + "\n" * text.count("\n", found.start(), end) + text[end:], len(before)
+            elif macro := self.known.get(found[0]):
+                meaning, end = macro.apply(text, found)
+                text, done = before + meaning + text[end:], len(before) + macro.is_alias * len(meaning)
+                count += 1
+        raise DeriveError(_TOO_LONG)
 
-    def _replaced(self, text: str, found: re.Match[str]) -> str:
-        (count, body), arguments, end = self.known[found[0]], {}, found.end()
-        if (default := self.defaults.get(found[0])) is not None:
-            given = re.compile(r"\s*\[(.*?)\]").match(text, end)
-            arguments["#1"], end = (given[1], given.end()) if given else (default, end)
-        for k in range(len(arguments), count):
-            arguments[f"#{k + 1}"], end = _argument(text, end)
-        if found[0].endswith("brace") and (caption := re.compile(r"\s*[_^]").match(text, end)):
-            end = _argument(text, caption.end())[1]
-        meaning = re.sub(r"#\d", lambda mark: _apart(arguments.get(mark[0], "")), body)
-        lost = text.count("\n", found.start(), end) - meaning.count("\n")
-        before = text[: found.start()]
-        if before.endswith(("^", "_")) and count == 0:
-            meaning = f"{{{meaning}}}"
-        return _apart(before) + _apart(meaning) + "\n" * lost + text[end:]
+
+def _parameters(kind: str, text: str, start: int) -> tuple[tuple[Parameter, ...] | None, int]:
+    """Those that a declaration lists at `start`, or None if we cannot take one of them, and the list's end."""
+    if kind.endswith("def"):
+        if not (listed := _DELIMITED.match(text, start)):
+            return None, start
+        first, *closings = (part.strip() for part in re.split(r"#\d", listed[0]))
+        found = [Parameter("" if k else first, closing) for k, closing in enumerate(closings)]
+        return None if first and not found else tuple(found), listed.end()
+    if "document" in kind:
+        letters, end = argument(text, start)
+        specified = list(_SPECIFIED.finditer(letters))
+        return None if any(one[9] for one in specified) else tuple(map(_specified, specified)), end
+    counted = _COUNTED.match(text, start)
+    assert counted
+    optional = () if counted[2] is None else (Parameter("[", "]", counted[2]),)
+    return optional + (Parameter(),) * (int(counted[1] or 0) - len(optional)), counted.end()
+
+
+def _specified(letter: re.Match[str]) -> Parameter:
+    r"""One parameter of \NewDocumentCommand."""
+    if letter[1]:
+        return {"m": Parameter(), "s": _STAR, "o": _OPTION}[letter[1]]
+    if letter[3]:
+        return _STAR._replace(opening=letter[3])
+    default = letter[2] or letter[8]
+    return Parameter(
+        letter[4] or letter[6] or "[", letter[5] or letter[7] or "]", default[1:-1] if default else _ABSENT
+    )
+
+
+def _meanings(kind: str, name: str, parameters: tuple[Parameter, ...], parts: list[str]) -> Iterator[tuple[str, Macro]]:
+    if "environ" in kind:
+        opening, closing = parts if len(parts) == 2 else parts[0].partition(r"\BODY")[::2]
+        yield rf"\begin{{{name}}}", Macro(opening, parameters)
+        yield rf"\end{{{name}}}", Macro(closing)
+    elif "delimiter" in kind:  # a star and a size come before the arguments
+        left, right, inside = *parts[:2], parts[2].replace(r"\delimsize", " ") if parts[2:] else "#1"
+        inside = re.sub(r"#(\d)", lambda mark: f"#{int(mark[1]) + 2}", inside)
+        yield name, Macro(rf"\left{left} {inside} \right{right}", (_STAR, _OPTION, *(parameters or [Parameter()])))
+    else:
+        body = rf"\operatorname{{{parts[0]}}}" if "operator" in kind else parts[0]
+        yield "\\" + name.removeprefix("\\"), Macro(body, parameters)
+
+
+def _decided(text: str) -> str:
+    r"""With each test such as \IfValueTF replaced by its outcome."""
+    while test := _TEST.search(text):
+        subject, end = argument(text, test.end())
+        branches = {}
+        for outcome in test[2]:
+            branches[outcome], end = argument(text, end)
+        is_true = (subject == _ABSENT) == (test[1] == "NoValue")
+        text = _apart(text[: test.start()]) + _apart(branches.get("T" if is_true else "F", "")) + text[end:]
+    return text.replace(_ABSENT, "")
 
 
 def _apart(text: str) -> str:
@@ -130,20 +187,17 @@ def _apart(text: str) -> str:
     return text + " " if re.search(r"\\[a-zA-Z]+$", text[-30:]) else text
 
 
-@lru_cache(maxsize=256)  # most spans are short, and come again
-def _respelled(text: str) -> str:
-    for pattern, meaning in _COMPILED:
-        text = pattern.sub(meaning, text)  # type: ignore[call-overload]
-    return text
-
-
-def _argument(text: str, start: int) -> tuple[str, int]:
-    """The group or the token at `start`, and its end."""
-    depth, opening = 0, start
-    for token in _TOKEN.finditer(text, start):
-        depth += (token[1] == "{") - (token[1] == "}")
-        if token.start() == start:
-            opening = token.end()
-        if depth <= 0:
-            return token[1] if token.start() == start else text[opening : token.end() - 1], token.end()
+def argument(text: str, start: int) -> tuple[str, int]:
+    """The group or the token at `start`, and its end. A group that is never closed is nothing."""
+    if not (token := _TOKEN.match(text, start)) or token[1] == "}":
+        return "", start
+    if token[1] != "{":
+        return token[1], token.end()
+    depth = 1
+    for brace in _BRACE.finditer(text, token.end()):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            return text[token.end() : brace.start()], brace.end()
+        if depth > MAX_DEPTH:
+            break
     return "", start

@@ -1,24 +1,32 @@
 """reStructuredText to its fragments. Docutils finds the blocks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from docutils import core, nodes
 from docutils.parsers.rst import Parser, states
 
+from derive.notes.fragments import Fragment
+
 _INCLUDE = "derive-include "  # opens a comment that stands for the directive
 _INLINE = re.compile(
-    r"``(?P<literal>(?:[^`]|`(?!`))++)``|:math:`(?P<math>[^`]++)`|`(?P<math_first>[^`]++)`:math:|`[^`]++`"
+    r"``(?P<literal>(?:[^`]|`(?!`))++)``|(?::(?P<role>[\w:-]{1,40}):)?`(?P<text>[^`]++)`(?::(?P<role_after>[\w-]++):|(?P<link>_))?"
 )
 
 
-def _parse_inline(text: str, *_: Any) -> tuple[list[nodes.Node], list[nodes.Node]]:
+def _parse_inline(
+    roles: dict[str, list[int]], text: str, line: int, *_: Any
+) -> tuple[list[nodes.Node], list[nodes.Node]]:
     """Only maths and literal text. Docutils' own inline parser takes quadratic time over unclosed markup."""
     found: list[nodes.Node] = []
     done = 0
     for match in _INLINE.finditer(text):
-        formula = match["math"] or match["math_first"]
+        role = match["role"] or match["role_after"] or match["link"] or ""
+        is_maths = bisect(roles.get(role, ()), line) % 2
+        formula = is_maths and match["text"]
         if formula or match["literal"]:
             node = nodes.math("", formula) if formula else nodes.literal("", match["literal"])
             found += [nodes.Text(text[done : match.start()]), node]
@@ -26,8 +34,20 @@ def _parse_inline(text: str, *_: Any) -> tuple[list[nodes.Node], list[nodes.Node
     return [*found, nodes.Text(text[done:])], []
 
 
-def fragments(text: str) -> Iterator[tuple[Any, str, Sequence[int]]]:
-    """The kind, the text and the lines of each."""
+def _roles(text: str) -> dict[str, list[int]]:
+    """For each role, the lines at which it begins and ceases to be maths. The default role has no name."""
+    roles: dict[str, list[int]] = {"math": [0], "": []}
+    for line, row in enumerate(text.split("\n"), 1):
+        if derived := re.fullmatch(r" *\.\. role:: *([\w-]+) *\(math\) *", row):
+            roles[derived[1]] = [0]
+        elif (default := re.match(r" *\.\. default-role:: *(\S*)", row)) and (
+            default[1] in roles and bool(default[1])
+        ) != len(roles[""]) % 2:
+            roles[""].append(line)
+    return roles
+
+
+def fragments(text: str) -> Iterator[Fragment]:
     # Docutils drops what it does not know: Sphinx's own directives, and its options for maths.
     source = re.sub(r"(?m)^( *):(?:label|nowrap|no-wrap):(.*)", r"\1:class: option", text)
     source = re.sub(r"(?m)^( *)\.\. include:: *(?=[^<\s])(?!.*\n +:(?:literal|code):)", rf"\1.. {_INCLUDE}", source)
@@ -39,12 +59,12 @@ def fragments(text: str) -> Iterator[tuple[Any, str, Sequence[int]]]:
     settings = {"report_level": 5, "halt_level": 5, "file_insertion_enabled": False, "raw_enabled": False}
     settings |= {"line_length_limit": len(source), "_disable_config": True}
     inliner: Any = states.Inliner()
-    inliner.parse = _parse_inline
+    inliner.parse = partial(_parse_inline, _roles(text))
     tree = core.publish_doctree(source, parser=Parser(inliner=inliner), settings_overrides=settings)
     done, line = 0, 1
     for node in tree.findall(lambda node: isinstance(node, nodes.Text | nodes.paragraph | nodes.title)):
         if not isinstance(node, nodes.Text):
-            yield "heading" if isinstance(node, nodes.title) else "prose", "\n\n", [line] * 3
+            yield Fragment("heading" if isinstance(node, nodes.title) else "prose", "\n\n", [line] * 3)
             continue
         if isinstance(node.parent.parent, nodes.system_message):
             continue
@@ -57,8 +77,8 @@ def fragments(text: str) -> Iterator[tuple[Any, str, Sequence[int]]]:
             done, line = start + len(opening), line + text.count("\n", done, start)
         lines = range(line, line + words.count("\n") + 1)
         if is_include:
-            yield "include", words, lines
+            yield Fragment("include", words, lines)
         elif isinstance(node.parent, nodes.math | nodes.math_block):
-            yield "maths", words, lines
+            yield Fragment("maths", words, lines)
         elif not isinstance(node.parent, nodes.literal | nodes.literal_block | nodes.doctest_block):
-            yield "comment" if isinstance(node.parent, nodes.comment) else "prose", words, lines
+            yield Fragment("comment" if isinstance(node.parent, nodes.comment) else "prose", words, lines)

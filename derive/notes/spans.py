@@ -1,5 +1,6 @@
 """The maths spans of a document, each with its place among the sentences and sections."""
 
+import html
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from typing import Self
 
 from derive.core.errors import DeriveError
 from derive.notes import cues
-from derive.notes.formats import Fragment
+from derive.notes.fragments import Fragment
 from derive.notes.macros import Macros
+from derive.notes.spellings import respelled
 
 MAX_NEIGHBOURS = 8  # spans of one sentence whose words count for all the others
 NEARBY = 160  # characters of prose
@@ -36,6 +38,7 @@ class Span:
     context: str = ""  # the words of its whole sentence
     problem: str = ""  # why it cannot be read
     skipped: bool = False
+    written: str = ""  # as the author would see it: macros expanded, but not respelled
 
     @cached_property
     def lead(self) -> str:
@@ -73,7 +76,6 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
         if kind == "prose":
             prose += text
         elif kind == "macros":
-            prose = macros.learn(prose)
             macros.learn(text)
         elif kind == "heading":
             section, prose = section + 1, prose + ". "
@@ -83,7 +85,6 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
             else:
                 skip = True
         elif kind == "maths":
-            prose = macros.learn(prose)
             if spans:
                 spans[-1].after = prose
                 sentence += _closes(spans[-1].text) or bool(_SENTENCE_END.search(prose))
@@ -91,7 +92,8 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
             span = Span(text, file, lines, len(spans), sentence, section, words, prose)
             span.skipped = skip or bool(_SKIP.search(text))
             try:
-                span.text = macros.expand(text)
+                span.written = macros.expand(_typeset(text))
+                span.text = respelled(span.written)
             except DeriveError as error:
                 span.problem = error.message
             spans.append(span)
@@ -103,6 +105,12 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
         for span in members:
             span.context = f"{opening} {span.wording}"
     return spans[:-1]
+
+
+def _typeset(maths: str) -> str:
+    """Without comments, and without what HTML around it has left."""
+    maths = re.sub(r"&(?:amp|lt|gt|nbsp);", lambda found: html.unescape(found[0]), maths)
+    return re.sub(r"(?<![\\0-9])%.*|<br ?/?>|</?(?:p|center)>", "", maths)
 
 
 def _closes(maths: str) -> bool:

@@ -77,8 +77,8 @@ def test_definitions_that_double_at_every_step():
     ("format", "opener"),
     [
         *product(["md", "tex"], [r"\( a ", r"\\[ a ", r"\begin{equation} "]),
-        *product(["md"], ["<!-- ", "<pre> ", "$1 and "]),
-        *product(["tex"], [r"\iffalse ", r"\url{", r"\input{", r"\newcommand\a[", r"\usepackage["]),
+        *product(["md"], ["<!-- ", "<pre> ", "$1 and ", "%% a\n\n", "{% comment %}", "{/* ", r"\def\a{"]),
+        *product(["tex"], [r"\iffalse ", r"\url{", r"\input{", r"\newcommand\a[", r"\usepackage[", r"\newcommand\a{"]),
         *product(["rst"], ["*a\n", "**a "]),
     ],
 )

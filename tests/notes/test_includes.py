@@ -72,6 +72,35 @@ def test_macros_and_definitions_are_carried_across_files(write):
         assert [finding.verdict for finding in derive.check(path)] == ["definition", "holds", "wrong"]
 
 
+PLUS, USE = r"\newcommand{\plus}[2]{#1 + #2}", r"$\plus{2}{3} = 6$"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"ch/one.tex": USE, "main.tex": r"\documentclass{own} \input{ch/one} \def\plus{}", "own.cls": PLUS + SLIP},
+        {
+            "ch/one.tex": USE,
+            "a.tex": r"\documentclass{book}" + PLUS + r"\def\dir{ch} \def\load#1{\input{\dir/#1}} \load{one}",
+        },
+        {"ch/one.tex": "% !TEX root = ../top/a.tex\n" + USE, "top/a.tex": PLUS + r"\input{../ch/one}"},
+        {"ch/one.tex": r"\documentclass[../a]{subfiles}" + USE, "a.tex": PLUS + r"\subfile{ch/one}"},
+        {"one.tex": USE, "macros.tex": PLUS},
+        {"ch/one.md": USE, "myst.yml": r"project: {math: {'\plus': '#1 + #2'}}"},
+        {"ch/one.md": USE, "preamble.sty": PLUS},
+    ],
+)
+def test_a_part_has_the_macros_of_the_whole(write, tmp_path, texts):
+    part = write(texts)
+    for path in part, tmp_path:
+        assert [(Path(finding.file).name, finding.verdict) for finding in derive.check(path)] == [(part.name, "wrong")]
+
+
+def test_a_document_takes_no_macros_from_another(write):
+    note = write({"one.tex": USE, "other.tex": r"\documentclass{book}" + PLUS, "third.tex": PLUS + SLIP})
+    assert [finding.verdict for finding in derive.check(note)] == ["unread"]
+
+
 @pytest.mark.parametrize(
     ("texts", "place", "cause"),
     [
