@@ -146,6 +146,12 @@ def _output_options(parser: argparse.ArgumentParser, *levels: str) -> None:
     )
     parser.add_argument("--lang", choices=("en", "ko"), default="en", help="the language of the words")
     parser.add_argument("--level", choices=("full", "brief", *levels), default="full", help="how many lines to show")
+    _paper_options(parser)
+
+
+def _paper_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--width", metavar="LENGTH", help="of the text in LaTeX or a PDF: column, or such as 8.5cm")
+    parser.add_argument("--slides", action="store_true", help="in LaTeX or a PDF, frames for beamer")
 
 
 def _source(args: Arguments) -> tuple[object, str | None]:
@@ -249,7 +255,11 @@ def _check(args: Arguments) -> int:
 def _emit(document: Document, args: Arguments) -> None:
     document = document.brief() if args.level == "brief" else document
     if args.output:
-        document.save(args.output, args.lang)
+        document.save(args.output, args.lang, width=args.width, slides=args.slides)
+    elif args.format == "latex":
+        print(document.latex(args.lang, width=args.width, slides=args.slides))
+    elif args.width or args.slides:
+        raise DeriveError("--width and --slides are for LaTeX and PDF; add --format latex, or -o with such a file")
     elif args.format == "text":
         print(document.text(shutil.get_terminal_size((120, 24)).columns, args.lang))
     else:

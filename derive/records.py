@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from derive.write import terminal
 from derive.write.assumptions import assumed, inferred
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Listing, Notation, Phrase, Prose, Table, listed
 from derive.write.document import Document
+from derive.write.layout import Width
 from derive.write.plain import RELATIONS, Speller
 from derive.write.ranges import ranges
 from derive.write.tex import Typesetter
@@ -67,9 +67,11 @@ class Formula(Document):
 
         return to_sympy(node, self.scope, self.symbols)
 
-    def latex(self, lang: str = "en") -> str:
-        """The formula alone, to go inside maths delimiters."""
-        typeset = Typesetter(self.notation, math.inf)
+    def latex(self, lang: str = "en", *, width: Width = None, slides: bool = False) -> str:
+        """The formula alone, to go inside maths delimiters. With a width or for slides, it is a display."""
+        if width is not None or slides:
+            return super().latex(lang, width=width, slides=slides)
+        typeset = Typesetter(self.notation)
         parts = [f"{typeset(name).tex} = {typeset(body).tex}" for name, body in self.scope.definitions.items()]
         if self.subject not in self.scope.definitions:
             parts.append(typeset(self.subject).tex)
@@ -98,7 +100,7 @@ class Formula(Document):
         return Speller(self.notation)(node)
 
     def spelled(self, node: Node) -> dict[str, str]:
-        return {"text": self.text_of(node), "latex": Typesetter(self.notation, math.inf)(node).tex}
+        return {"text": self.text_of(node), "latex": Typesetter(self.notation)(node).tex}
 
     def data(self) -> dict[str, Any]:
         return {

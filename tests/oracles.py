@@ -75,9 +75,10 @@ def random_formula(rng, depth=3):
     return pattern.format(first, second), lambda x, a: join(f(x, a), g(x, a)) if join else (f if x > 0.5 else g)(x, a)
 
 
-def typeset(body, folder):
+def typeset(body, folder, options=""):
     """Compile `body` in an article, and give TeX's complaints."""
-    page = r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}" + f"\n{body}\n" + r"\end{document}"
+    page = rf"\documentclass[{options}]{{article}}\usepackage{{amsmath,amssymb}}\begin{{document}}"
+    page += f"\n{body}\n" + r"\end{document}"
     (folder / "page.tex").write_text(page, "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "page.tex"]
     log = subprocess.run(command, cwd=folder, capture_output=True, errors="replace").stdout

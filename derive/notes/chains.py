@@ -39,7 +39,7 @@ _LEXEME = re.compile(
     rf"""(?P<space>\s+ | \\[,!] | \{{\}} | \\(?:begin|end)\s*\{{(?:{DISPLAYS}|alignedat)\*?\}}(?:\{{\d\}}|\[[tbc]\])?)
     | (?P<array>\\begin\{{array\}}\{{[rlc]+\}}(?=[^=]*=) | \\end\{{array\}})
     | (?P<begin>\\begin\s*\{{.*?\}} | \{{) | (?P<end>\\end\s*\{{.*?\}} | \}})
-    | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?) | (?P<column>&)
+    | (?P<row>\\\\\*?(?:\[[-0-9.]+[a-z]{{2}}\])?) | (?P<column>&)
     | (?P<gap>\\q?quad(?![a-zA-Z]) | (?:(?:\\[;:\ ]|~)\s*){{2,}}) | (?P<space_>\\[;:\ ] | ~)
     | (?P<words>\\(?:text(?:rm|it|bf|normal)?|mbox)\s*\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}
         | \b(?:{_CONNECTIVES})\b | [\u3040-\ud7ff]+ | \\(?:forall|because)\b)

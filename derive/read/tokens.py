@@ -123,7 +123,7 @@ _PATTERN = re.compile(
     | (?P<upright>\{{\s*\\(?:rm|sf)\s+(?P<word_inside>\w+)\s*\}} | \\math(?:rm|sf)\s+(?P<letter>[a-zA-Z]))
     | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det|vec)\}})
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
-    | (?P<row>\\\\(?:\[[-0-9.]+[a-z]{{2}}\])?)
+    | (?P<row>\\\\\*?(?:\[[-0-9.]+[a-z]{{2}}\])?)
     | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<reserved>lambda_(?![\w{{\\]))
     | (?P<word>[^\W\d_α-ωΑ-Ωℓˆ𝔼](?:[^\W_α-ωΑ-Ωℓˆ𝔼])*)

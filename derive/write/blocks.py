@@ -22,6 +22,7 @@ class Notation:
 
 
 PLAIN = Notation()
+BLANK = Node("blank")  # for a student to fill in
 
 
 @dataclass(frozen=True, init=False)
@@ -80,6 +81,7 @@ class Chain:
     left: Node
     lines: tuple[Line, ...] = ()
     notation: Notation = field(default=PLAIN, compare=False)
+    number: str = ""  # of its last line, as an equation that prose can cite
 
     @property
     def is_linked(self) -> bool:

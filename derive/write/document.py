@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from derive.core.errors import DeriveError
-from derive.write import html, latex, markdown, pdf, terminal
+from derive.write import html, latex, layout, markdown, paper, pdf, terminal
 from derive.write.blocks import Block
+from derive.write.layout import Width
 from derive.write.wording import language
 
 
@@ -26,10 +27,13 @@ class Document(ABC):
     def brief(self) -> Self:
         return self
 
-    def latex(self, lang: str = "en") -> str:
-        """LaTeX for a document's body. It needs amsmath and amssymb."""
+    def latex(self, lang: str = "en", *, width: Width = None, slides: bool = False) -> str:
+        """LaTeX for a document's body, or frames for beamer. It needs amsmath and amssymb.
+
+        `width` is that of the text: "column", a length such as "8.5cm", or a number of points.
+        """
         with language(lang):
-            return latex.document(self.blocks())
+            return (paper.frames if slides else latex.document)(self.blocks(), layout.points(width, slides))
 
     def markdown(self, lang: str = "en") -> str:
         with language(lang):
@@ -48,14 +52,17 @@ class Document(ABC):
         with language(lang):
             return json.dumps(self.data(), ensure_ascii=False, indent=2)
 
-    def save(self, path: str | os.PathLike[str], lang: str = "en") -> None:
+    def save(
+        self, path: str | os.PathLike[str], lang: str = "en", *, width: Width = None, slides: bool = False
+    ) -> None:
         """Write a complete file, in the format that its ending names: .tex, .pdf, .md, .html, .json or .txt."""
         formats = {".md": self.markdown, ".html": self.html, ".json": self.json, ".txt": self.text}
         if (ending := Path(path).suffix.lower()) in formats:
+            layout.refuse_off_paper(width, slides)
             replace_file(path, (formats[ending](lang=lang) + "\n").encode())  # type: ignore[operator]
         elif ending in (".tex", ".pdf"):
             with language(lang):
-                source = latex.article(self.blocks())
+                source = paper.whole(self.blocks(), layout.points(width, slides), slides)
             replace_file(path, source.encode() if ending == ".tex" else pdf.typeset(source))
         else:
             raise DeriveError(f"{path} must end in .tex, .pdf, {', '.join(formats)}")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from html import escape
+from html import escape, unescape
 
-from derive.write import latex
+from derive.write import latex, layout
 from derive.write.blocks import (
     PLAIN,
     Block,
@@ -32,13 +32,14 @@ STYLE = """\
 .derive .line { grid-column: 2 }
 .derive .apart { grid-column: 1 / -1; height: .4em }
 .derive .steps > .why { grid-column: 3; padding-left: 1.5em; font-size: .8em; opacity: .7; white-space: normal }
+.derive .number { float: right; padding-left: 1em; font-size: 1.25em; line-height: 1.2 }
 .derive table { border-collapse: collapse; margin: 1em 0 }
 .derive th, .derive td { text-align: left; padding: .2em 1.5em .2em 0 }
 .derive th { border-bottom: 1px solid }
 .derive .assurance { font-size: .8em; opacity: .7 }
 @media (max-width: 46em) {
   .derive .steps { grid-template-columns: max-content minmax(0, 1fr); font-size: .85em }
-  .derive .steps > .why { grid-column: 2 }
+  .derive .steps > .why { grid-column: 2; margin: -.4em 0 .6em }
 }"""
 _PAGE = """\
 <!doctype html>
@@ -59,12 +60,13 @@ body {{ font: 1.05em/1.5 system-ui, sans-serif; max-width: 54em; margin: 2em aut
 def _converter() -> Callable[..., str]:
     from math_core import LatexToMathML  # it has no build for WebAssembly, where the rest of derive runs
 
-    return LatexToMathML().convert_with_local_state
+    return LatexToMathML(xml_namespace=True, fancy_error=False).convert_with_local_state
 
 
 def mathml(tex: str, display: bool = False) -> str:
     tex = re.sub(r"\\big[lr](?![a-z])", "", tex)  # browsers set these slightly larger brackets with wide margins
-    return _converter()(rf"\displaystyle {tex}" if display else tex, displaystyle=False)
+    markup = _converter()(rf"\displaystyle {tex}" if display else tex, displaystyle=False)
+    return re.sub(r"&[a-zA-Z]+;", lambda named: escape(unescape(named[0])), markup)  # XML, and so EPUB, knows few names
 
 
 def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
@@ -91,23 +93,32 @@ def fragment(blocks: Sequence[Block]) -> str:
             case Listing(tex):
                 parts.append(f'<div class="steps"><div class="line">{mathml(tex, True)}</div></div>')
             case Table(rows):
-                cells = ("".join(f"<t{'d' if k else 'h'}>{text(cell)}" for cell in row) for k, row in enumerate(rows))
-                parts.append("<table>\n" + "\n".join(f"<tr>{row}" for row in cells) + "\n</table>")
+                tags = ["th", *["td"] * len(rows)]
+                cells = ("".join(f"<{tag}>{text(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows))
+                parts.append("<table>\n" + "\n".join(f"<tr>{row}</tr>" for row in cells) + "\n</table>")
     parts += [f'<p class="assurance">{text(note.phrase)}</p>' for note in assurance(blocks)]
     return '<div class="derive">\n' + "\n".join(parts) + "\n</div>"
 
 
 def _steps(chains: list[Chain]) -> str:
     cells, previous = [], chains[0]
-    for left, right, line, chain, link in latex.aligned(chains):
-        if chain is not previous and latex.are_apart(previous, chain):
+    for row in layout.aligned(chains):
+        if layout.are_apart(previous, row.chain):
             cells.append('<div class="apart"></div>')
-        if link:
-            cells.append(f'<div class="left linked">{mathml(link, True)}{mathml(left or "{}", True)}</div>')
-        elif left:
-            cells.append(f'<div class="left">{mathml(left, True)}</div>')
-        cells.append(f'<div class="line">{mathml("{}" + right, True)}</div>')
-        if line and (why := latex.reason(line, chain)):
-            cells.append(f'<div class="why" title="{line.verdict}">{text(why, chain.notation)}</div>')
-        previous = chain
+        if row.link:
+            cells.append(f'<div class="left linked">{mathml(row.link, True)}{mathml(row.left.tex or "{}", True)}</div>')
+        elif row.left.tex:
+            cells.append(f'<div class="left">{mathml(row.left.tex, True)}</div>')
+        cells.append(f'<div class="line">{mathml("{}" + row.right.tex, True)}</div>')
+        notes = [number(row.number)] if row.number else []
+        if row.line and row.reason:
+            notes.append(text(row.reason, row.chain.notation))
+        if notes:
+            cells.append(f'<div class="why" title="{row.line.verdict if row.line else ""}">{"".join(notes)}</div>')
+        previous = row.chain
     return "\n".join(cells)
+
+
+def number(label: str) -> str:
+    """That of an equation, as the target of a link."""
+    return f'<span class="number" id="equation-{escape(label)}">({escape(label)})</span>'

@@ -10,7 +10,6 @@ from derive.write.blocks import (
     Block,
     Chain,
     Heading,
-    Line,
     Listing,
     Notation,
     Phrase,
@@ -19,32 +18,35 @@ from derive.write.blocks import (
     assurance,
     displays,
 )
-from derive.write.tex import escape
+from derive.write.layout import Row, aligned
+from derive.write.letters import in_maths
 from derive.write.wording import translated
 
 # GitHub applies Markdown's backslash escapes inside maths, so these are spelled with letters.
 _WITHOUT_PUNCTUATION = {r"\,": r"\thinspace ", r"\{": r"\lbrace ", r"\}": r"\rbrace "}
+_WITHOUT_PUNCTUATION[r"\_"] = r"\underline{\enspace}"
 
 
 def maths(tex: str) -> str:
     tex = re.sub(r"\\operatorname\{(\w+)\}", r"\\mathop{\\mathrm{\1}}", tex)
-    spans = re.split(r"(\\text\{(?:\\.|\{\}|[^{}\\])*\})", tex)
-    spans[::2] = [
-        re.sub(r"\\.", lambda found: _WITHOUT_PUNCTUATION.get(found[0], found[0]), span) for span in spans[::2]
-    ]
-    return "".join(spans)
+    return re.sub(r"\\.", lambda found: _WITHOUT_PUNCTUATION.get(found[0], found[0]), tex)
+
+
+def escape(words: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&#~])", r"\\\1", " ".join(words.splitlines()))
 
 
 def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
-    return phrase.render(
-        lambda words: re.sub(r"([\\`*_\[\]<>|$&#~])", r"\\\1", " ".join(words.splitlines())),
-        lambda node: f"${maths(latex.inline(node, notation))}$",
-    )
+    return phrase.render(escape, lambda node: f"${maths(latex.inline(node, notation))}$")
 
 
 def document(blocks: Sequence[Block]) -> str:
+    return fragment([*blocks, *assurance(blocks)])
+
+
+def fragment(blocks: Sequence[Block]) -> str:
     parts = []
-    for block in displays([*blocks, *assurance(blocks)]):
+    for block in displays(blocks):
         match block:
             case list():
                 parts.append(f"$$\n{maths(_display(block))}\n$$")
@@ -65,14 +67,11 @@ def document(blocks: Sequence[Block]) -> str:
 
 
 def _display(chains: list[Chain]) -> str:
-    lines = [row.tex + (_reason(row.line, row.chain) if row.line else "") for row in latex.aligned(chains)]
-    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+    return "\\begin{aligned}\n" + " \\\\\n".join(row.tex + _notes(row) for row in aligned(chains)) + "\n\\end{aligned}"
 
 
-def _reason(line: Line, chain: Chain) -> str:
-    if not (why := latex.reason(line, chain)):
-        return ""
-    words = why.render(
-        lambda run: rf"\text{{{escape(run)}}}" if run else "", partial(latex.inline, notation=chain.notation)
-    )
-    return rf" && \small {words}"
+def _notes(row: Row) -> str:
+    """Its reason and its number."""
+    words = row.reason.render(in_maths, partial(latex.inline, notation=row.chain.notation)) if row.reason else ""
+    number = rf" \qquad \text{{({row.number})}}" if row.number else ""
+    return rf" && \small {words}{number}" if words else f" &&{number}" if number else ""

@@ -88,6 +88,6 @@ def _rows(lines: Iterable[tuple[str, str, Line]], notation: Notation, width: int
     for (*before, last), why in rows:
         yield from before
         if why and max(len(last) + 3, column) + len(why) > width:
-            yield from (last, " " * max(min(column, width - len(why)), 8) + why)
+            yield from (last, " " * max(min(column, width - len(why) - 2), 8) + f"↑ {why}")
         else:
             yield (_padded(last, column - 3) + "   " + why).rstrip()

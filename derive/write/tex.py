@@ -1,5 +1,6 @@
 """One formula as LaTeX, in its author's order and names."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -24,7 +25,8 @@ from derive.core.tree import (
 )
 from derive.write import chance, shapes
 from derive.write.blocks import PLAIN, Notation
-from derive.write.boxes import PAGE, SCRIPT, Box, row, rows, width_of
+from derive.write.boxes import FLAT, NESTED, SCRIPT, TALL, TALLER, Box, row, rows, width_of
+from derive.write.letters import in_maths
 from derive.write.shapes import ATOM, ENTRYWISE, OPEN_ENDED, POWER, PRODUCT, SERIES, SUM, binding
 
 RELATIONS = {"==": "=", "<": "<", ">": ">", "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
@@ -33,34 +35,29 @@ RELATIONS |= {"succeq": r"\succeq", "preceq": r"\preceq"}
 RELATIONS |= {"succ": r"\succ", "prec": r"\prec"}
 _UNBRACKETED = (*LEAVES, *"number abs bars probability density gamma beta normcdf".split())  # as in log Γ(x)
 LONGEST_EXPONENT = 30  # nodes
-_ESCAPES = {c: "\\" + c for c in "_%&#${}"} | {
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": "'"},
-}
 _NO_INK = re.compile(r"\\(?:operatorname|left|right|middle)|[{}_^ ]")
+_BRACKET_WIDTHS = 4.0, 4.8, 8.6, 9.2  # by the height of what they hold
 _THIN, _DOT, _COMMA = Box(r"\,", 1.7), Box(r" \cdot ", 7.3), Box(", ", 4.5)
 _SEPARATORS = {",": _COMMA, ";": Box("; ", 4.5), "|": Box(r" \mid ", 8.3), "‖": Box(r" \,\|\, ", 8.3)}
 _SEPARATORS |= {"∼": Box(r" \sim ", 7.8), "·": Box(r"\cdot", 2.8)}
 _HEADS = {"𝔼": r"\mathbb{E}", "KL": r"D_{\mathrm{KL}}", "H": "H", "I": "I"}
 
 
-def escape(text: str) -> str:
-    return "".join(_ESCAPES.get(c, c) if c.isprintable() else " " for c in text)
-
-
 def words(text: str) -> Box:
-    return Box(rf"\text{{{escape(text)}}}", width_of(text))
+    return Box(in_maths(text), width_of(text))
 
 
 def _between(joint: Box, boxes: list[Box]) -> Box:
-    return row(boxes[0], *(row(joint, box, lead="") for box in boxes[1:]))
+    """A row may start with an operator, and end with a comma."""
+    if joint.tex[:1] in (",", ";"):
+        return row(boxes[0], *(row(joint, row(box, lead="")) for box in boxes[1:]))
+    return row(boxes[0], *(row(joint, box, lead="{}") for box in boxes[1:]))
 
 
 def _script(base: Box, mark: str, script: Box) -> Box:
-    raised = Box(
-        f"{mark}{script.tex}" if len(script.tex) == 1 else f"{mark}{{{script.tex}}}", SCRIPT * script.width + 0.5
-    )
-    return row(base, raised)
+    tex = re.sub(r"\\big[lr](?![a-z])", "", script.tex)  # these do not shrink in a script
+    height = TALLER if base.height >= TALL else FLAT
+    return row(base, Box(f"{mark}{tex}" if len(tex) == 1 else f"{mark}{{{tex}}}", SCRIPT * script.width + 0.5, height))
 
 
 def _repeated(box: Box, order: int) -> Box:
@@ -68,24 +65,29 @@ def _repeated(box: Box, order: int) -> Box:
 
 
 def _fenced(box: Box, opener: str = "(", closer: str = ")") -> Box:
-    left, right = [("", ""), (r"\bigl", r"\bigr"), (r"\left", r"\right")][box.height]
-    whole = row(Box(left + opener, 4 + 2.4 * box.height), box, Box(right + closer, 4 + 2.4 * box.height))
-    # \left and \right cannot be on different rows
-    size = r"\bigg" if box.height == 2 else r"\Big"
-    return Box(
-        whole.tex, whole.width, max(box.height, 1), (Box(f"{size}l{opener}", 7.5), box, Box(f"{size}r{closer}", 7.5))
-    )
+    left, right = [("", ""), (r"\bigl", r"\bigr"), (r"\left", r"\right")][min(box.height, TALL)]
+    width = _BRACKET_WIDTHS[box.height] + (-1 if opener == "[" else 1 if opener == r"\lVert" else 0)
+    whole = row(Box(left + opener, width), box, Box(right + closer, width))
+    # \left and \right cannot be on different rows. These are no smaller than any brackets inside them.
+    size, width = (r"\big", r"\Big", r"\bigg", r"\Bigg")[box.height], max(width, 6.1)
+    before, after = Box(f"{size}l{opener}", width, opens=1), Box(f"{size}r{closer}", width, opens=-1)
+    return Box(whole.tex, whole.width, max(box.height, NESTED), (before, box, after))
+
+
+def _stacked(above: Box, below: Box) -> Box:
+    height = TALLER if max(above.height, below.height) >= TALL else TALL
+    return Box(rf"\frac{{{above.tex}}}{{{below.tex}}}", max(above.width, below.width) + 2.5, height)
 
 
 def _fixed(tex: str) -> Box:
     """A piece of a function's template."""
     ink = re.sub(r"\\([a-zA-Z]+)", lambda command: LETTERS.get(command[1], command[1]), _NO_INK.sub("", tex))
-    return Box(tex, width_of(ink) + (1.7 if len(ink) > 1 else 0.5))
+    return Box(tex, width_of(ink) + (1.7 if len(ink) > 1 else 0.5), TALL if r"\binom" in tex else FLAT)
 
 
 def _head(word: str) -> Box:
     font = "mathcal" if len(word) == 1 else "mathrm"
-    return Box(_HEADS.get(word, rf"\{font}{{{word}}}"), width_of(word) + 4)
+    return Box(_HEADS.get(word, rf"\{font}{{{word}}}"), width_of(word) + 4 * (word == "KL"))
 
 
 def _number(node: Node) -> Box:
@@ -110,14 +112,17 @@ def _stem(name: Name) -> Box:
         return Box(rf"\mathrm{{{stem}}}", width_of(stem))
     if re.fullmatch(r"Δ\w+", stem):
         return row(Box(r"\Delta ", 8), _stem(Name(word_for(stem[1:]))))
+    if re.fullmatch(r"\w+", stem, re.ASCII):
+        return Box(r"\mathrm{" + stem.replace("_", r"\_") + "}", width_of(stem))
     return words(stem)
 
 
 @dataclass(frozen=True)
 class Typesetter:
     notation: Notation = PLAIN
-    limit: float = PAGE
+    limit: float = math.inf
     small: bool = False  # in a script or in running text, where fractions take a slash
+    stacked: bool = False  # in a fraction or in cases, where a sum has its limits at the side
 
     def __call__(self, node: Node, within: int = 0) -> Box:
         """`node`, in brackets if it binds more loosely than `within`."""
@@ -141,6 +146,8 @@ class Typesetter:
                 return Box(r"\infty", 10)
             case "pi", _:
                 return Box(r"\pi", 6.1)
+            case "blank", _:
+                return Box(r"\underline{\qquad\qquad\qquad}", 60)
             case "true", _:
                 return words("true")
             case "add", (first, *others):
@@ -158,7 +165,8 @@ class Typesetter:
             case "sqrt", (u,):
                 inner = self(u)
                 apart = _script(_fenced(inner), "^", Box("1/2", 15))
-                return Box(rf"\sqrt{{{inner.tex}}}", inner.width + 10, inner.height, (apart,))
+                height = TALLER if inner.height >= TALL else inner.height
+                return Box(rf"\sqrt{{{inner.tex}}}", inner.width + 10, height, (apart,), is_whole=True)
             case "abs", (u,):
                 return _fenced(self(u), r"\lvert", r"\rvert")
             case "cases", _:
@@ -176,22 +184,26 @@ class Typesetter:
                 start = row(start, Box(",", 3), self(under)) if bounds and under != index else start
                 sign = _script(Box((r"\sum", r"\prod", r"\max", r"\min")[SERIES.index(op)], 18), "_", start)
                 sign = _script(sign, "^", self._small(bounds[1])) if bounds else sign
-                return row(Box(sign.tex + " ", sign.width if self.small else 24, 2), self(body, PRODUCT))
+                limits = max(SCRIPT * start.width, SCRIPT * self._small(bounds[1]).width if bounds else 0)
+                own = 14.5 if op in SERIES[:2] else 19
+                width = own + limits + 1 if self.small or self.stacked else max(own, limits) + 3.4
+                return row(Box(sign.tex + " ", width, TALLER), self(body, PRODUCT))
             case "integral", (body, x, *ends):
                 sign = Box(r"\int", 10)
                 for place, end in zip("_^", ends):
                     sign = _script(sign, place, self._small(end))
-                return row(
-                    Box(sign.tex + " ", sign.width + 2, 2), self(body, PRODUCT), row(_THIN, Box("d", 5.3), self(x))
-                )
+                sign = Box(sign.tex + " ", sign.width + 2, TALLER if ends else TALL)
+                return row(sign, self(body, PRODUCT), row(_THIN, Box("d", 5.3), self(x)))
             case "between", (body, x, first, *last):
                 start = self._small(first) if last and free_names(body) == [x] else self._small(Node("==", (x, first)))
-                bracket = _script(_fenced(replace(self(body), height=max(self(body).height, 1)), "[", "]"), "_", start)
+                inner = self(body)
+                bracket = _script(_fenced(replace(inner, height=max(inner.height, NESTED)), "[", "]"), "_", start)
                 return _script(bracket, "^", self._small(last[0])) if last else bracket
             case "limit", (body, x, point):
                 goal = _script(self(point, ATOM), "^", Box(node.value, 7.8)) if node.value else self._small(point)
                 sign = _script(Box(r"\lim", 14), "_", row(self(x), Box(r" \to ", 10), goal))
-                return row(Box(sign.tex + " ", sign.width if self.small else 26, 2), self(body, PRODUCT))
+                width = sign.width if self.small or self.stacked else max(sign.width - 14, 14) + 3.4
+                return row(Box(sign.tex + " ", width, TALL), self(body, PRODUCT))
             case _ if form := chance.form(node):
                 return self._chance(form)
             case "call", _ if is_partial(node):
@@ -258,10 +270,11 @@ class Typesetter:
             case "in", args:
                 return _between(Box(r" \in ", 12.3), list(map(self, args)))
             case "matrix", lines:
-                cells = [[self(cell) for cell in line.args] for line in lines]
+                cells = [list(map(replace(self, stacked=True), line.args)) for line in lines]
                 entries = r" \\ ".join(" & ".join(cell.tex for cell in line) for line in cells)
                 width = sum(max(cell.width for cell in column) + 10 for column in zip(*cells)) + 8
-                return Box(rf"\begin{{pmatrix}} {entries} \end{{pmatrix}}", width, 2)
+                apart = _fenced(_between(_SEPARATORS[";"], [_between(_COMMA, line) for line in cells]), "[", "]")
+                return Box(rf"\begin{{pmatrix}} {entries} \end{{pmatrix}}", width, TALLER, (apart,), is_whole=True)
             case "tuple", args:
                 return self._arguments(args)
             case op, _ if op in (*COMPARISONS, "and", "or"):
@@ -352,10 +365,10 @@ class Typesetter:
     def _fraction(self, top: Node, bottom: Node) -> Box:
         if self.small:
             return row(self(top, SUM if top.op == "neg" else PRODUCT), Box("/", 5), self(bottom, POWER))
-        above, below = self(top), self(bottom)
+        above, below = map(replace(self, stacked=True), (top, bottom))
         over = row(Box(r"\Big/", 8.2), _fenced(below) if binding(bottom) < POWER else below, lead="")
         apart = (_fenced(above) if binding(top) < PRODUCT else above, over)
-        return Box(rf"\frac{{{above.tex}}}{{{below.tex}}}", max(above.width, below.width) + 2.5, 2, apart)
+        return replace(_stacked(above, below), parts=apart, is_whole=True)
 
     def _power(self, base: Node, power: Node, bare: bool = True) -> Box:
         exponent = self._small(power)
@@ -373,7 +386,7 @@ class Typesetter:
         if exponent.width < self.limit / 2:
             return raised
         apart = row(self(base, ATOM), Box(r"\wedge", 11), _fenced(self(power)))
-        return Box(raised.tex, raised.width, raised.height, (apart,))
+        return Box(raised.tex, raised.width, raised.height, (apart,), is_whole=True)
 
     def _exponential(self, u: Node) -> Box:
         if rational(u) == 1 and not self.notation.exp:
@@ -382,13 +395,13 @@ class Typesetter:
         # Setting a long exponent only to find it too wide would double the work at each level.
         if not (self.notation.exp or has_long_quotient or u.size > LONGEST_EXPONENT):
             exponent = self._small(u)
-            if exponent.width <= 75 and exponent.height < 2:
+            if exponent.width <= 75 and exponent.height < TALL:
                 return _script(Box("e", 4.7), "^", exponent)
         return row(_fixed(r"\exp"), _fenced(self(u)))
 
     def _arguments(self, args: tuple[Node, ...], separators: str = "") -> Box:
         others = zip(separators.ljust(len(args), ","), args[1:])
-        return _fenced(row(self(args[0]), *(row(_SEPARATORS[sign], self(arg), lead="") for sign, arg in others)))
+        return _fenced(row(self(args[0]), *(row(_SEPARATORS[sign], row(self(arg), lead="")) for sign, arg in others)))
 
     def _function(self, node: Node, bare: bool = True, power: Box | None = None) -> Box:
         from derive.write.templates import SLOT, template  # SymPy is slow to import
@@ -429,7 +442,7 @@ class Typesetter:
         top = _repeated(d, sum(order for _, order in variables))
         top = row(top, self._name(name_of(body))) if is_symbol(body) else top
         bottom = _between(_THIN, [row(d, self(shapes.repeated(variable, order))) for variable, order in variables])
-        head = Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
+        head = _stacked(top, bottom)
         if is_symbol(body):
             return head
         enclosed = bare and binding(body) >= POWER
@@ -442,10 +455,10 @@ class Typesetter:
             return row(*(_repeated(_script(d, "_", self(place)), order) for place, order in by), self(call))
         top = row(_repeated(d, sum(order for _, order in by)), self(call))
         bottom = _between(_THIN, [row(d, self(shapes.repeated(arg, order))) for arg, order in by])
-        return Box(rf"\frac{{{top.tex}}}{{{bottom.tex}}}", max(top.width, bottom.width) + 2.5, 2)
+        return _stacked(top, bottom)
 
     def _cases(self, node: Node) -> Box:
-        inner = replace(self, limit=max(self.limit - 70, 90))
+        inner = replace(self, limit=max(self.limit - 50, 70), stacked=True)
         values = [inner(value) for value, _ in branches(node)]
         conditions = [
             words("otherwise") if c == TRUE else row(words("if "), replace(inner, small=False)(c))
@@ -457,10 +470,10 @@ class Typesetter:
         else:
             width, lines = self.limit - 30, []
             for value, condition in zip(values, conditions):
-                broken = rows(row(value, row(Box(r"\quad", 10), condition, lead="")), inner.limit)
-                lines += [broken[0], *(rf"\qquad {rest}" for rest in broken[1:])]
+                case = row(value, row(Box(r"\quad", 10), condition, lead=""))
+                lines += [broken.tex for broken in rows(case, inner.limit)]
         body = r" \\ ".join(lines).replace(r"\frac", r"\dfrac")
-        return Box(rf"\begin{{cases}} {body} \end{{cases}}", width, 2)
+        return Box(rf"\begin{{cases}} {body} \end{{cases}}", width, TALLER)
 
     def _condition(self, node: Node) -> Box:
         def sign(op: str) -> Box:

@@ -17,7 +17,7 @@ AS_WRITTEN = {
     "(y_hat - p)^2": r"(\hat{y} - p)^2",
     r"w^{(l)}_{j,i} a^{[l-1]}_{ij}": r"w^{(l)}_{j,i}a^{[l-1]}_{ij}",
     r"-p \log_2 p": r"-p\log_2 p",
-    r"\mathbf{w} + learning_rate": r"\mathbf{w} + \text{learning\_rate}",
+    r"\mathbf{w} + learning_rate": r"\mathbf{w} + \mathrm{learning\_rate}",
     "2(x + t) - (a - b)": "2(x + t) - (a - b)",
     "ln(x) + 0.50 rate*t": r"\ln x + 0.5 \cdot \mathrm{rate} \cdot t",
     r"\varepsilon \tanh(x)^2": r"\varepsilon\tanh^2 x",
@@ -88,8 +88,9 @@ def test_a_name_stays_text_in_latex(tmp_path):
 
 
 @needs_tex
-def test_the_whole_catalog_is_a_pdf_with_no_line_off_the_page(tmp_path):
+def test_the_whole_catalog_fits_a_page_and_a_column(tmp_path):
     book = handout()
+    assert typeset(book.latex(width="column"), tmp_path, "twocolumn") == []
     for name in "book.tex", "book.pdf":
         book.save(tmp_path / name)
     log = subprocess.run(

@@ -26,7 +26,7 @@ def test_text_html_and_markdown_hold_any_label():
     assert list(page.codes) == labels
     for shown in map(BLANK.get, labels, labels):
         assert f"\n{shown} " in page.text()
-        assert f"<td>{shown}<td>" in html.unescape(page.html())
+        assert f"<td>{shown}</td>" in html.unescape(page.html())
         assert f"<td>{shown}</td>" in rendered
 
 
