@@ -124,7 +124,8 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--all", action="store_true", help="list every link, not only the wrong ones")
     check.add_argument("--strict", action="store_true", help="take every link for a claim, and fail unless all hold")
     check.add_argument("--assume", action="append", metavar="TEXT", help='such as "0 < p < 1" or "W: m x n"')
-    check.add_argument("--format", choices=("text", "json"), default="text")
+    check.add_argument("--format", choices=("text", "json", "html"), default="text")
+    check.add_argument("-o", "--output", metavar="FILE", help="also write the report to an .html or .json file")
     return parser
 
 
@@ -249,7 +250,7 @@ def _code(args: Arguments) -> None:
 def _check(args: Arguments) -> int:
     from derive.notes.files import run as check
 
-    return check(args.paths, args.format == "json", args.all, args.strict, ", ".join(args.assume or ()) or None)
+    return check(args.paths, args.format, args.output, args.all, args.strict, ", ".join(args.assume or ()) or None)
 
 
 def _emit(document: Document, args: Arguments) -> None:

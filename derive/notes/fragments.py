@@ -72,6 +72,6 @@ def plain(text: str) -> str:
     def ordinary(found: re.Match[str]) -> str:
         category = unicodedata.category(found[0])
         wide = category == "Zs" or unicodedata.east_asian_width(found[0]) == "F"
-        return "" if category == "Cf" else unicodedata.normalize("NFKC", found[0]) if wide else found[0]
+        return "" if category in ("Cf", "Cs") else unicodedata.normalize("NFKC", found[0]) if wide else found[0]
 
     return re.sub(r"[^\0-~]", ordinary, re.sub(r"\r\n?", "\n", text))

@@ -5,12 +5,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import chardet
+
 from derive.core.errors import DeriveError
 from derive.notes.findings import UNREADABLE, Finding
 from derive.notes.formats import FORMATS
 from derive.notes.fragments import Fragment
 from derive.notes.macros import Macros
 
+# Among more, a short note is misread: the × of Latin-1 is a letter in the Cyrillic encodings.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252")
 PACKAGES = (".sty", ".cls")
 _PART_OF_TEX = ("glyphtounicode", "xy", "xypic", "epsf", "amssym", "amssym.def")
 
@@ -35,6 +39,10 @@ class Note:
         except RecursionError:
             raise DeriveError(f"{UNREADABLE} {shown(path)}: its blocks are nested too deeply") from None
 
+    @property
+    def formulas(self) -> list[str]:
+        return [fragment.text for fragment in self.fragments if fragment.kind == "maths"]
+
     def declarations(self, before: int | None = None) -> str:
         return "\n".join(fragment.text for fragment in self.fragments[:before] if fragment.kind == "macros")
 
@@ -54,7 +62,9 @@ class Note:
         """A file with an unknown suffix is plain text. Of a package, only the declarations count."""
         file = shown(path) if self.folder else self.name
         is_package = suffix in PACKAGES
-        for fragment in FORMATS.get(".tex" if is_package else suffix, FORMATS[".txt"])(text, self._macros):
+        for fragment in FORMATS.get(".tex" if is_package else suffix, FORMATS[".txt"])(
+            text.removeprefix("\ufeff"), self._macros
+        ):
             try:
                 if fragment.kind == "include":
                     yield from self._included(fragment.text, path, suffix, within)
@@ -100,8 +110,9 @@ def shown(path: Path) -> str:
 
 def read(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise DeriveError(f"{UNREADABLE} {shown(path)}: it is not UTF-8 text") from None
+        content = path.read_bytes()
     except OSError as error:
         raise DeriveError(f"{UNREADABLE} {shown(path)}: {error.strerror}") from None
+    if not (encoding := chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]):
+        raise DeriveError(f"{UNREADABLE} {shown(path)}: it is not text")
+    return content.decode(encoding, "replace")

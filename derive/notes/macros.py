@@ -21,7 +21,7 @@ COMMAND = re.compile(rf"(?P<declares>{DECLARES}) | \\(?:begin|end)\{{[\w*]++\}} 
 _DECLARED = re.compile(rf"\*?{_GAP}(?:\{{\s*+({_NAME}|[\w*@]++)\s*+\}}|({_NAME}))")
 _COUNTED = re.compile(rf"(?:{_GAP}\[ *(\d) *\](?:{_GAP}\[((?:[^][{{}}]|{_GROUP})*+)\])?)?")
 _DELIMITED = re.compile(r"[^{}\n]{0,80}+\s*(?=\{)")
-_SPECIFIED = re.compile(rf"([mso])|O({_GROUP})|t(.)|[dr](.)(.)|[DR](.)(.)({_GROUP})|([^\s+!])")
+_SPECIFIED = re.compile(rf"([msog])|O({_GROUP})|t(.)|[dr](.)(.)|[DR](.)(.)({_GROUP})|e\{{(.)\}}|([^\s+!])")
 _TOKEN = re.compile(rf"{_GAP}(\\[a-zA-Z@]+|\\.|.)", re.S)
 _BRACE = re.compile(r"\\.|[{}]", re.S)
 _TEST = re.compile(r"\\If(Boolean|Value|NoValue)(TF|T|F)")
@@ -45,6 +45,8 @@ class Parameter(NamedTuple):
             return self.default or "", start
         if self.is_flag:
             return self.opening, opened.end()
+        if self.opening == "{":
+            return argument(text, start)
         if not self.closing:
             return argument(text, opened.end())
         inside = re.compile(rf"((?:[^{{}}]|{_GROUP}){{0,500}}?){re.escape(self.closing)}").match(text, opened.end())
@@ -137,7 +139,7 @@ def _parameters(kind: str, text: str, start: int) -> tuple[tuple[Parameter, ...]
     if "document" in kind:
         letters, end = argument(text, start)
         specified = list(_SPECIFIED.finditer(letters))
-        return None if any(one[9] for one in specified) else tuple(map(_specified, specified)), end
+        return None if any(one[10] for one in specified) else tuple(map(_specified, specified)), end
     counted = _COUNTED.match(text, start)
     assert counted
     optional = () if counted[2] is None else (Parameter("[", "]", counted[2]),)
@@ -147,9 +149,11 @@ def _parameters(kind: str, text: str, start: int) -> tuple[tuple[Parameter, ...]
 def _specified(letter: re.Match[str]) -> Parameter:
     r"""One parameter of \NewDocumentCommand."""
     if letter[1]:
-        return {"m": Parameter(), "s": _STAR, "o": _OPTION}[letter[1]]
+        return {"m": Parameter(), "s": _STAR, "o": _OPTION, "g": Parameter("{", default=_ABSENT)}[letter[1]]
     if letter[3]:
         return _STAR._replace(opening=letter[3])
+    if letter[9]:
+        return Parameter(letter[9], default=_ABSENT)
     default = letter[2] or letter[8]
     return Parameter(
         letter[4] or letter[6] or "[", letter[5] or letter[7] or "]", default[1:-1] if default else _ABSENT

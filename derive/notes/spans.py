@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -38,6 +38,7 @@ class Span:
     context: str = ""  # the words of its whole sentence
     problem: str = ""  # why it cannot be read
     skipped: bool = False
+    title: str = ""  # of its section
     written: str = ""  # as the author would see it: macros expanded, but not respelled
 
     @cached_property
@@ -68,17 +69,19 @@ class Span:
         return self.words - earlier.words + len(_WORD.findall(self.tail))
 
 
-def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> list[Span]:
+def find_spans(fragments: Iterable[Fragment]) -> list[Span]:
     spans: list[Span] = []
     macros, prose, skip = Macros(), "", False
+    title: str | None = ""  # None between a heading and its words
     sentence = section = words = 0
     for kind, text, lines, file in [*fragments, Fragment("maths", "", [0])]:
         if kind == "prose":
             prose += text
+            title = text.strip().partition("\n")[0].partition("}")[0] or None if title is None else title
         elif kind == "macros":
             macros.learn(text)
         elif kind == "heading":
-            section, prose = section + 1, prose + ". "
+            section, prose, title = section + 1, prose + ". ", None
         elif kind == "comment" and _SKIP.search(text):
             if spans and spans[-1].lines[-1] == lines[0] and not prose.strip(" .,"):
                 spans[-1].skipped = True
@@ -89,7 +92,7 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
                 spans[-1].after = prose
                 sentence += _closes(spans[-1].text) or bool(_SENTENCE_END.search(prose))
             words += len(_WORD.findall(prose))
-            span = Span(text, file, lines, len(spans), sentence, section, words, prose)
+            span = Span(text, file, lines, len(spans), sentence, section, words, prose, title=title or "")
             span.skipped = skip or bool(_SKIP.search(text))
             try:
                 span.written = macros.expand(_typeset(text))
@@ -98,7 +101,6 @@ def find_spans(fragments: Iterable[Fragment], advance: Callable[[], object]) -> 
                 span.problem = error.message
             spans.append(span)
             prose, skip = "", False
-            advance()
     for _, group in groupby(spans, lambda span: span.sentence):
         members = list(group)
         opening = " ".join(span.wording for span in members[:MAX_NEIGHBOURS])

@@ -20,17 +20,16 @@ _STANDARD = {
     **dict.fromkeys([r"\MoveEqLeft", r"\displaybreak", r"\allowbreak", r"\protect", r"\relax", r"\mathstrut"], (0, "")),
     **dict.fromkeys([r"\lefteqn", r"\shoveleft", r"\shoveright", r"\smash", r"\mathclap", r"\hiderel"], (1, "#1")),
     **dict.fromkeys([r"\vspace", r"\index", r"\noalign"], (1, "")),
+    **dict.fromkeys([r"\mathsmaller", r"\mathlarger"], (1, "{#1}")),
+    **dict.fromkeys([r"\tr", r"\Tr"], (0, r"\operatorname{tr}")),
+    r"\cancelto": (2, "#2"),
     r"\IEEEeqnarraymulticol": (3, "#3"),
     r"\condition": (1, r"\quad\text{#1}"),
     r"\begin{numcases}": (1, r"#1 \begin{cases}"),
     r"\end{numcases}": (0, r"\end{cases}"),
     r"\hspace": (1, r"\quad"),
-    r"\pdv": (2, r"\frac{\partial #1}{\partial #2}"),
-    r"\dv": (2, r"\frac{d #1}{d #2}"),
     r"\nicefrac": (2, r"\frac{#1}{#2}"),
-    r"\abs": (1, r"\left|#1\right|"),
     r"\part": (0, r"\partial"),
-    r"\dd": (0, "d"),
     **dict.fromkeys([r"\rm", r"\bf", r"\it", r"\Huge"], (0, "")),
 }
 _SPELLINGS = [
@@ -38,7 +37,7 @@ _SPELLINGS = [
     (r"\\end\{(?:IEEEeqnarray(?:box)?|empheq|xx?alignat)\*?\}", ""),
     (r"(\\begin\{(?:dmath|multlined)\*?\})(?:\[(?:[tbc]|\w+=[^][\n]*)\])+", r"\1"),
     (r"\\(?:begin|end)\{subequations\}", ""),
-    (r"(?<=\\hspace)\*|(?<=\\abs)\*|(?<=\\IEEEyesnumber)\*|(?<=\\IEEEyessubnumber)\*", ""),
+    (r"(?<=\\hspace)\*|(?<=\\IEEEyesnumber)\*|(?<=\\IEEEyessubnumber)\*", ""),
     (r"(\\MoveEqLeft|\\displaybreak|\\smash)\[[\w.]+\]", r"\1"),
     (r"\{ *\\bf +([a-zA-Z]|\\[a-zA-Z]+) *\}", r"\\mathbf{\1}"),
     (r"\\mathrel *\{ *([-+*/]) *\} *=", r"\1="),
@@ -70,9 +69,19 @@ _SPELLINGS = [
 ]
 _COMPILED = [(re.compile(pattern), meaning) for pattern, meaning in _SPELLINGS]
 _MACROS = Macros({name: Macro(body, (Parameter(),) * count) for name, (count, body) in _STANDARD.items()})
-_MACROS.known |= dict.fromkeys(
-    [r"\underbrace", r"\overbrace"],
-    Macro("{#1}", (Parameter(), Parameter("_", default=""), Parameter("^", default=""))),
+_MACROS.learn(  # those with optional arguments, most of them from the physics package
+    r"""
+    \NewDocumentCommand{\underbrace}{m e{_} e{^}}{{#1}}
+    \NewDocumentCommand{\overbrace}{m e{_} e{^}}{{#1}}
+    \NewDocumentCommand{\dv}{s o m g}{\frac{d\IfValueT{#2}{^{#2}} \IfValueT{#4}{#3}}
+        {d \IfValueTF{#4}{#4}{#3}\IfValueT{#2}{^{#2}}}}
+    \NewDocumentCommand{\pdv}{s o m g g}{\frac{\partial\IfValueTF{#5}{^2}{\IfValueT{#2}{^{#2}}} \IfValueT{#4}{#3}}
+        {\partial \IfValueTF{#4}{#4}{#3}\IfValueT{#2}{^{#2}}\IfValueT{#5}{ \partial #5}}}
+    \NewDocumentCommand{\dd}{o g}{d\IfValueT{#1}{^{#1}}\IfValueT{#2}{ #2}}
+    \NewDocumentCommand{\vb}{s m}{\mathbf{#2}}
+    \DeclarePairedDelimiter{\abs}{|}{|}
+    \DeclarePairedDelimiter{\norm}{\|}{\|}
+    """
 )
 
 

@@ -41,7 +41,7 @@ STYLE = """\
   .derive .steps { grid-template-columns: max-content minmax(0, 1fr); font-size: .85em }
   .derive .steps > .why { grid-column: 2; margin: -.4em 0 .6em }
 }"""
-_PAGE = """\
+PAGE = """\
 <!doctype html>
 <html lang="{lang}">
 <meta charset="utf-8">
@@ -76,7 +76,7 @@ def text(phrase: Phrase, notation: Notation = PLAIN) -> str:
 def page(blocks: Sequence[Block], lang: str) -> str:
     titles = [translated(block.text) for block in blocks if isinstance(block, Heading)]
     title = titles[0] if len(titles) == 1 else "derive"
-    return _PAGE.format(lang=lang, title=escape(title), style=STYLE, body=fragment(blocks))
+    return PAGE.format(lang=lang, title=escape(title), style=STYLE, body=fragment(blocks))
 
 
 def fragment(blocks: Sequence[Block]) -> str:

@@ -170,6 +170,14 @@ def test_macros_as_documents_declare_them(declaration, use):
 
 
 @pytest.mark.parametrize(
+    "span", [r"\dv{f}{x} = 3x^2y", r"\dv{x} x^3 = 3x^2", r"\pdv[2]{f}{x} = 6xy", r"\pdv{f}{x}{y} = 3x^2"]
+)
+def test_derivatives_of_the_physics_package(span):
+    for claim, verdict in (span, "holds"), (span.replace("= ", "= -"), "wrong"):
+        assert derive.check(text=f"$f = x^3 y$. Then ${claim}$.", format="tex")[-1].verdict == verdict
+
+
+@pytest.mark.parametrize(
     "settings",
     [
         r"""math: {'\plus': '#1 + #2'}""",
@@ -206,3 +214,22 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert derive.check(path) == plain
     assert [finding.verdict for finding in plain] == ["wrong", "holds"]
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize(
+    ("text", "own"),
+    [
+        ("$2 × 3 = 7$", "latin-1"),
+        ("Größer: $2·3² = 7$", "latin-1"),
+        ("café $6 ÷ 2 = 7$", "latin-1"),
+        ("It’s $2 × 3 = 7$ – yes", "cp1252"),
+        ("$2 × 3 = 7$", "cp949"),
+        ("즉 $6 ÷ 2 × 1 = 7$이다.", "cp949"),
+    ],
+)
+def test_a_short_note_in_each_encoding(tmp_path, text, own, encoding):
+    (path := tmp_path / "note.md").write_bytes(text.encode(encoding or own))
+    report = derive.check(path)
+    assert [(finding.verdict, finding.link) for finding in report] == [("wrong", text.split("$")[1])]
+    assert report.notes[0].spans[0][0].before == text.split("$")[0]

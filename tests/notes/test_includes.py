@@ -96,6 +96,11 @@ def test_a_part_has_the_macros_of_the_whole(write, tmp_path, texts):
         assert [(Path(finding.file).name, finding.verdict) for finding in derive.check(path)] == [(part.name, "wrong")]
 
 
+def test_a_part_of_two_documents_is_reported_once(write):
+    note = write({"a.tex": r"\input{part}" + SLIP, "b.tex": r"\input{part}" + SLIP, "part.tex": SLIP})
+    assert places(derive.check(note.parent)) == [("part.tex", 1), ("a.tex", 1), ("b.tex", 1)]
+
+
 def test_a_document_takes_no_macros_from_another(write):
     note = write({"one.tex": USE, "other.tex": r"\documentclass{book}" + PLUS, "third.tex": PLUS + SLIP})
     assert [finding.verdict for finding in derive.check(note)] == ["unread"]
