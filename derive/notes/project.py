@@ -68,7 +68,7 @@ class _Project:
             with suppress(DeriveError):
                 if (place := self.whole(main).files.get(os.path.realpath(path))) is not None:
                     return Note(path, preamble=self.whole(main).declarations(place), folder=main.parent)
-        return Note(path, preamble=self.shared(path.parent))
+        return Note(path, preamble="\n".join(map(self.shared, _folders_around(path)[1::-1])))
 
 
 def _folders_around(path: Path) -> list[Path]:
@@ -95,7 +95,7 @@ def _mains(folder: Path) -> list[Path]:
 
 
 def _shared(folder: Path) -> str:
-    """For a chapter that no main file includes: the files beside it that declare macros and have no maths."""
+    """For a chapter that no main file includes: the files that declare macros and have no maths."""
     found = []
     for path, text in _texts([*folder.glob("*.tex"), *folder.glob("*.sty")]):
         with suppress(DeriveError):

@@ -103,7 +103,7 @@ def test_the_page_puts_each_verdict_under_its_formula(tmp_path):
     html = page.read_text("utf-8")
     first, second, last, _ = (re.findall("<b>(.*?)</b>", part) for part in html.split("<section>")[1:])
     assert (first, second[0], len(second), last) == (["✓ holds"], "✗ wrong", 2, ["– unread"])
-    assert "<math>" in html and "Sums &lt;&amp;&gt;" in html and "a&amp;b.md" in html
+    assert "</math>" in html and "Sums &lt;&amp;&gt;" in html and "a&amp;b.md" in html
     assert not re.search("<script|<img|<link|url\\(", html)
 
 

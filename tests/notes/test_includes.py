@@ -86,6 +86,7 @@ PLUS, USE = r"\newcommand{\plus}[2]{#1 + #2}", r"$\plus{2}{3} = 6$"
         {"ch/one.tex": "% !TEX root = ../top/a.tex\n" + USE, "top/a.tex": PLUS + r"\input{../ch/one}"},
         {"ch/one.tex": r"\documentclass[../a]{subfiles}" + USE, "a.tex": PLUS + r"\subfile{ch/one}"},
         {"one.tex": USE, "macros.tex": PLUS},
+        {"ch/one.tex": USE, "macros.sty": PLUS},
         {"ch/one.md": USE, "myst.yml": r"project: {math: {'\plus': '#1 + #2'}}"},
         {"ch/one.md": USE, "preamble.sty": PLUS},
     ],
