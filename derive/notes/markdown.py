@@ -16,7 +16,7 @@ MAX_NESTING = 8  # fences
 
 _PARSER = MarkdownIt().use(colon_fence_plugin).use(deflist_plugin).use(footnote_plugin, move_to_end=False)
 _PARSER.disable("inline")
-_FRONT_MATTER = re.compile(r"---[ ]*\n(?=[\w#-]+[: ])((?:.*\n)*?)(?:---|\.\.\.)[ ]*$", re.M)
+_FRONT_MATTER = re.compile(r"---[ ]*\n(?=[\w-]+:|#)((?:.*\n)*?)(?:---|\.\.\.)[ ]*$", re.M)
 _QUOTED = r"[ \t]*+(?:(?:[-*+]|\d++\.)[ ]++)?>(?!=)"
 _MATHS = re.compile(r"(?:math|katex|\{math\})(?!\w)")
 _PROSE = re.compile(  # a directive, unless it is code; a block of bookdown or Obsidian; raw LaTeX
@@ -31,7 +31,7 @@ _PROSE = re.compile(  # a directive, unless it is code; a block of bookdown or O
 _MARKDOWN = re.compile(
     rf"""(?:\$|\{{math\}}|:math:)`(?P<maths_role>[^`]++)`\$? | ^(?P<heading>(?=\#{{1,6}}[ ]|\w.*\n(?:===+|---+)[ ]*$))
     | %%(?P<comment_in_paragraph>(?:(?!%%|\n\n|\n%)[\s\S])++)%% | %%(?P<comment_obsidian>(?:(?!%%)[\s\S])++)%%[ ]*$
-    | ^[ ]*+%(?P<comment_myst>.*) | ^\[(?://|comment)\]:(?P<comment_link>.*)
+    | ^[ >]*+%(?P<comment_myst>.*) | ^\[(?://|comment)\]:(?P<comment_link>.*)
     | \{{/\*(?P<comment_mdx>(?:(?!/\*)[\s\S])*?)\*/\}}
     | \{{::comment\}}(?P<comment_kramdown>(?:(?!\{{:)[\s\S])*+)\{{:/\w*\}}
     | \{{%-?[ ]*(?:math|m|katex)\b[\w ]*-?%\}}(?P<maths_liquid>(?:(?!\{{%)[\s\S])*+)\{{%[-\w ]++%\}}
@@ -71,8 +71,10 @@ def _without_code(text: str, depth: int = 0) -> list[str]:
 def _block(token: Token, rows: list[str], depth: int) -> list[str]:
     info = token.info.strip()
     if token.type == "code_block":
-        is_display = re.match(rf"\s*(?:\$\$|\\begin\{{(?:{DISPLAYS})\*?\}})", token.content)
-        return rows if is_display else [INDENTED + row for row in rows]
+        is_markup = re.match(
+            rf"\s*(?:\$\$|<(?:p|div|span|li|t[rdh]|center)\b|\\begin\{{(?:{DISPLAYS})\*?\}})", token.content
+        )
+        return rows if is_markup else [INDENTED + row for row in rows]
     content = re.sub(
         r"\A(?:[ ]*:[\w-]+:.*\n)+|\A---\n(?:.*\n)*?---\n", lambda options: "\n" * options[0].count("\n"), token.content
     )

@@ -52,8 +52,8 @@ def fragments(text: str) -> Iterator[Fragment]:
     source = re.sub(r"(?m)^( *):(?:label|nowrap|no-wrap):(.*)", r"\1:class: option", text)
     source = re.sub(r"(?m)^( *)\.\. include:: *(?=[^<\s])(?!.*\n +:(?:literal|code):)", rf"\1.. {_INCLUDE}", source)
     source = re.sub(
-        r"(?m)^( *)\.\. (?!math::|[\w-]*(?:code|literal|raw|plot|ipython|doctest|test|jupyter))[\w:-]+::.*(\n\1 +:.*)*",
-        lambda found: f"{found[1]}.. compound::" + "\n" * found[0].count("\n"),
+        r"(?m)^( *)\.\. (?!math::|[\w-]*(?:code|literal|raw|plot|ipython|doctest|test|jupyter))[\w:-]+::(.*)(\n\1 +:[\w-]+:(?!`).*)*",
+        lambda found: f"{found[1]}.. compound::{found[2]}" + "\n" * found[0].count("\n"),
         source,
     )
     settings = {"report_level": 5, "halt_level": 5, "file_insertion_enabled": False, "raw_enabled": False}
