@@ -18,6 +18,7 @@ _PARSER = MarkdownIt().use(colon_fence_plugin).use(deflist_plugin).use(footnote_
 _PARSER.disable("inline")
 _FRONT_MATTER = re.compile(r"---[ ]*\n(?=[\w-]+:|#)((?:.*\n)*?)(?:---|\.\.\.)[ ]*$", re.M)
 _QUOTED = r"[ \t]*+(?:(?:[-*+]|\d++\.)[ ]++)?>(?!=)"
+_ONLY_INDENTED = re.compile(rf"\s*(?:\$\$|<(?:p|div|span|li|t[rdh]|center)\b|\\begin\{{(?:{DISPLAYS})\*?\}})")
 _MATHS = re.compile(r"(?:math|katex|\{math\})(?!\w)")
 _PROSE = re.compile(  # a directive, unless it is code; a block of bookdown or Obsidian; raw LaTeX
     r"""\{(?!.*(?:code|literal|raw|test|ipython|jupyter|plot|graph|mermaid|tikz).*?\}
@@ -71,10 +72,7 @@ def _without_code(text: str, depth: int = 0) -> list[str]:
 def _block(token: Token, rows: list[str], depth: int) -> list[str]:
     info = token.info.strip()
     if token.type == "code_block":
-        is_markup = re.match(
-            rf"\s*(?:\$\$|<(?:p|div|span|li|t[rdh]|center)\b|\\begin\{{(?:{DISPLAYS})\*?\}})", token.content
-        )
-        return rows if is_markup else [INDENTED + row for row in rows]
+        return rows if _ONLY_INDENTED.match(token.content) else [INDENTED + row for row in rows]
     content = re.sub(
         r"\A(?:[ ]*:[\w-]+:.*\n)+|\A---\n(?:.*\n)*?---\n", lambda options: "\n" * options[0].count("\n"), token.content
     )

@@ -52,7 +52,8 @@ def fragments(text: str) -> Iterator[Fragment]:
     source = re.sub(r"(?m)^( *):(?:label|nowrap|no-wrap):(.*)", r"\1:class: option", text)
     source = re.sub(r"(?m)^( *)\.\. include:: *(?=[^<\s])(?!.*\n +:(?:literal|code):)", rf"\1.. {_INCLUDE}", source)
     source = re.sub(
-        r"(?m)^( *)\.\. (?!math::|[\w-]*(?:code|literal|raw|plot|ipython|doctest|test|jupyter))[\w:-]+::(.*)(\n\1 +:[\w-]+:(?!`).*)*",
+        r"(?m)^( *)\.\. (?!math::|[\w-]*(?:code|literal|raw|plot|ipython|doctest|test|jupyter))[\w:-]+::(.*)"
+        r"(\n\1 +:[\w-]+:(?!`).*)*",
         lambda found: f"{found[1]}.. compound::{found[2]}" + "\n" * found[0].count("\n"),
         source,
     )
