@@ -227,23 +227,19 @@ def _backprop(args: Arguments) -> None:
 
 def _code(args: Arguments) -> None:
     from derive.api import for_code
-    from derive.codegen import explain, export
-    from derive.codegen.tensors import export as tensor_export
+    from derive.codegen.explain import explain
+    from derive.codegen.modules import module
     from derive.read.variables import variable_name
     from derive.tensor.indexing import has_tensors
     from derive.write.document import replace_file
 
-    wrt = [variable_name(name) for name in args.wrt or ()]
-    formula = derive.parse(*_source(args), variables=tuple(args.wrt or ()))
-    formula = for_code(formula)
-    if has_tensors(formula, wrt) and (args.explain or args.order or args.inexact):
-        raise DeriveError("--explain, --order and --inexact are for formulas in scalars")
+    wrt = tuple(args.wrt or ())
+    formula = derive.parse(*_source(args), variables=wrt)
     if args.explain:
-        return _emit(explain.explain(formula), args)
-    if has_tensors(formula, wrt):
-        source = tensor_export.module(formula, args.target, wrt[-1] if wrt else None)
-    else:
-        source = export.module(formula, args.target, args.wrt[-1] if wrt else None, args.order, args.inexact)
+        if has_tensors(formula := for_code(formula), list(map(variable_name, wrt))):
+            raise DeriveError("--explain is for formulas in scalars")
+        return _emit(explain(formula), args)
+    source = module(formula, args.target, wrt, args.order, args.inexact)
     return replace_file(args.output, source.encode()) if args.output else print(source, end="")
 
 
