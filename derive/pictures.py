@@ -11,8 +11,9 @@ from derive.api import diff, parse
 from derive.catalog.distribution import distribution, visible
 from derive.catalog.functions import FUNCTIONS, catalog_name
 from derive.catalog.huffman import huffman
+from derive.core.curves import curve
 from derive.core.errors import DeriveError
-from derive.core.values import Point, ball, precision
+from derive.core.tree import Node
 from derive.read.variables import variable_name
 from derive.records import Formula
 
@@ -39,16 +40,11 @@ def _drawing(height: float = 2.6, panels: int = 1) -> Iterator[tuple[Figure, lis
         yield figure, list(figure.subplots(1, panels, squeeze=False)[0])
 
 
-def _curve(formula: Formula, values: Mapping[str, Any]) -> np.ndarray:
-    """True values, with a gap where there is none."""
-    columns = {variable_name(name): column for name, column in zip(values, np.broadcast_arrays(*values.values()))}
-    inputs = formula.scope.inputs(formula.subject)
-    if missing := [str(name.value) for name in inputs if name.value not in columns]:
+def _curve(formula: Formula, x: str, places: Any, others: Mapping[str, float]) -> np.ndarray:
+    along, *names = (Node("name", value=variable_name(name)) for name in (x, *others))
+    if missing := [str(name.value) for name in formula.scope.inputs(formula.subject) if name not in (along, *names)]:
         raise DeriveError(f"a picture needs a value for {', '.join(missing)}, as in {missing[0]}=1")
-    with precision(192):
-        rows = range(len(next(iter(columns.values()))))
-        points = (Point({name: ball(float(columns[name.value][k])) for name in inputs}, formula.scope) for k in rows)
-        return np.array([float(point(formula.subject)) for point in points])
+    return np.array(curve(formula.subject, formula.scope, along, places, dict(zip(names, others.values()))))
 
 
 def function(source: Any, wrt: str | None = None, span: tuple[float, float] = (-5, 5), **values: float) -> Figure:
@@ -65,11 +61,8 @@ def function(source: Any, wrt: str | None = None, span: tuple[float, float] = (-
     curves = (formula, BLUE, title + given), (derivation.answer, ORANGE, "derivative")
     with _drawing(panels=2) as (figure, panels):
         for axes, (shown, color, label) in zip(panels, curves):
-            y = _curve(shown, {**values, name: x})
-            steps = np.abs(np.diff(y, prepend=y[0], append=y[-1]))
-            y[1:-1][steps[1:-2] > 20 * (steps[:-3] + steps[2:-1]) + 1e-3] = np.nan  # a jump is not joined up
             axes.axhline(0, color=INK, linewidth=0.5)
-            axes.plot(x, y, color=color, linewidth=2)
+            axes.plot(x, _curve(shown, name, x, values), color=color, linewidth=2)
             axes.set(title=label, xlabel=name)
     return figure
 
@@ -77,7 +70,7 @@ def function(source: Any, wrt: str | None = None, span: tuple[float, float] = (-
 def cross_entropy(p: float = 0.7) -> Figure:
     """The cross entropy of (p, 1 - p) against each prediction q, above the entropy that it touches at q = p."""
     formula, q = parse(r"-p \log_2 q - (1 - p) \log_2(1 - q)"), np.linspace(0.02, 0.98, 301)
-    (entropy,), cross = _curve(formula, {"p": [p], "q": [p]}), _curve(formula, {"p": p, "q": q})
+    (entropy,), cross = _curve(formula, "q", [p], {"p": p}), _curve(formula, "q", q, {"p": p})
     with _drawing(3) as (figure, (axes,)):
         axes.plot(q, cross, color=BLUE, linewidth=2, label="cross entropy H(p, q)")
         axes.axhline(entropy, color=ORANGE, linewidth=2, label="entropy H(p)")
@@ -135,9 +128,9 @@ def network(sizes: Sequence[int] = (4, 4, 3, 3)) -> Figure:
 def training(loss: Sequence[float], validation: Sequence[float] | None = None) -> Figure:
     """The loss after each epoch, as a fitted network or estimator records it."""
     with _drawing(3) as (figure, (axes,)):
-        for curve, color, label in (loss, BLUE, "training"), (validation, ORANGE, "validation"):
-            if curve is not None and len(curve):
-                axes.plot(np.arange(1, len(curve) + 1), curve, color=color, linewidth=2, label=label)
+        for losses, color, label in (loss, BLUE, "training"), (validation, ORANGE, "validation"):
+            if losses is not None and len(losses):
+                axes.plot(np.arange(1, len(losses) + 1), losses, color=color, linewidth=2, label=label)
         axes.set(xlabel="epoch", ylabel="loss")
         axes.legend()
     return figure
