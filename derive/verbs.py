@@ -46,7 +46,7 @@ def verb_for(question: Any, wrt: Any, assume: str | None) -> str:
         return "diff" if not _RELATION.search(text) else "solve" if wrt else "prove"
     if wrt or question_in(formula)[1]:
         return "diff"
-    return "prove" if _is_claim(formula) else "evaluate" if _has_a_value(formula) else "diff"
+    return "prove" if text and _is_claim(formula) else "evaluate" if _has_a_value(formula) else "diff"
 
 
 def _is_claim(formula: Formula) -> bool:
