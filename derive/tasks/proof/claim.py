@@ -35,10 +35,10 @@ _LIKELIEST = {
 
 def proof_of(claim: Claim) -> Derivation:
     if any(map(needs_working_out, claim.sides)) and len(claim.sides) == 2 and (worked := worked_sides(claim)):
-        theory = _theory(worked.claim)
+        theory = theory_of(worked.claim)
         theory.may_turn, theory.originals = False, worked.originals()
         return worked.joined(_chain(theory))
-    return _chain(_theory(claim))
+    return _chain(theory_of(claim))
 
 
 def _chain(theory: Theory) -> Derivation:
@@ -59,7 +59,7 @@ def _as_typed(theory: Theory, side: Node) -> Node:
     return theory.originals.get(side) or theory.shown(side)
 
 
-def _theory(claim: Claim) -> Theory:
+def theory_of(claim: Claim) -> Theory:
     if _is_of_arrays(claim):
         from derive.tasks.proof.arrays import ArrayTheory  # it loads NumPy
         from derive.vector.push import NoRule
