@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from derive.core.scope import Scope
 from derive.core.tree import Node
@@ -14,9 +15,7 @@ def curve(node: Node, scope: Scope, x: Node, places: Sequence[float], others: Ma
         fixed = {name: ball(float(value)) for name, value in others.items()}
         balls = (Point({**fixed, x: ball(float(place))}, scope)(node) for place in places)
         values = [float(value) if value.is_finite() else math.nan for value in balls]
-    steps = [0, *(abs(b - a) for a, b in zip(values, values[1:])), 0]
-    is_jump = [
-        False,
-        *(step > 20 * (before + after) + 1e-3 for before, step, after in zip(steps, steps[1:], steps[2:])),
-    ]
+    steps = [0, *(abs(b - a) for a, b in pairwise(values)), 0]
+    around = zip(steps, steps[1:], steps[2:])
+    is_jump = [False, *(step > 20 * (before + after) + 1e-3 for before, step, after in around)]
     return [math.nan if jumps else value for value, jumps in zip(values, is_jump)]
