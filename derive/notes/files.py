@@ -18,7 +18,7 @@ from derive.notes.spans import find_spans
 PATIENCE = 1  # seconds before a progress bar appears
 WORTH_A_POOL = 400  # equals signs outside the longest note; they take about as long as starting the processes
 
-Advance = Callable[[int], object]  # is told how many more formulas have been checked
+Advance = Callable[[int], object]  # is told how much more of the work is done
 
 
 def check(
@@ -47,6 +47,8 @@ def run(paths: list[str], format: str, output: str | None, everything: bool, str
     """The command. A file that cannot be read does not stop the others."""
     if output:
         format_of(output)  # a wrong ending is refused before the work
+        if os.path.realpath(output) in map(os.path.realpath, paths):
+            raise DeriveError(f"the report would replace {output}, which is to be checked")
     unreadable: list[DeriveError] = []
     notes = notes_in(paths, unreadable.append)
     for error in unreadable:
@@ -67,27 +69,30 @@ def _refuse(error: DeriveError) -> None:
 def _with_progress(notes: list[Note], strict: bool, assume: str | None) -> Report:
     from tqdm import tqdm  # slow to import
 
-    total, layout = sum(len(note.formulas) for note in notes), "checking {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=total, bar_format=layout, delay=PATIENCE, leave=False, smoothing=0) as bar:
+    total, layout = sum(sum(note.work) for note in notes), "checking {percentage:3.0f}%|{bar}| {remaining} left"
+    delay = 0 if _is_long(notes) else PATIENCE  # a pool says nothing until a whole note is done
+    with tqdm(total=total, bar_format=layout, delay=delay, leave=False, smoothing=0) as bar:
         return _report(notes, strict, assume, bar.update)
 
 
 def _report(notes: list[Note], strict: bool, assume: str | None, advance: Advance = lambda _: None) -> Report:
     checked = partial(_checked, strict=strict, assume=assume)
-    work = [sum(formula.count("=") for formula in note.formulas) for note in notes]
-    if sum(work) - max(work, default=0) < WORTH_A_POOL or not (found := _in_parallel(checked, notes, work, advance)):
+    if not (found := _is_long(notes) and _in_parallel(checked, notes, advance)):
         found = [checked(note, advance=advance) for note in notes]
     return Report.of(_each_file_once(found), strict)
 
 
-def _in_parallel(
-    checked: Callable[[Note], CheckedNote], notes: list[Note], work: list[int], advance: Advance
-) -> list[CheckedNote] | None:
-    """None if there is no second process to be had. Joblib's workers do not import the caller's script."""
+def _is_long(notes: list[Note]) -> bool:
+    return sum(sorted(sum(note.work) for note in notes)[:-1]) >= WORTH_A_POOL
+
+
+def _in_parallel(checked: Callable[[Note], CheckedNote], notes: list[Note], advance: Advance) -> list[CheckedNote]:
+    """Nothing if there is no second process to be had. Joblib's workers do not import the caller's script."""
     import joblib  # slow to import
 
+    work = [sum(note.work) for note in notes]
     if (cores := min(joblib.effective_n_jobs(-1), 1 + sum(work) // WORTH_A_POOL, len(notes))) < 2:
-        return None
+        return []
     pool = joblib.Parallel(
         cores, return_as="generator_unordered", batch_size=1, initializer=gc.set_threshold, initargs=gc.get_threshold()
     )
@@ -95,17 +100,17 @@ def _in_parallel(
     found = {}
     for k, result in pool(joblib.delayed(lambda k, note: (k, checked(note)))(k, notes[k]) for k in longest_first):
         found[k] = result
-        advance(len(result.spans))
+        advance(work[k])
     return [found[k] for k in range(len(notes))]
 
 
 def _checked(note: Note, strict: bool, assume: str | None, advance: Advance = lambda _: None) -> CheckedNote:
-    spans = find_spans(note.fragments)
+    spans, work = find_spans(note.fragments), iter(note.work)
     groups: list[list[Finding]] = [[]]
 
     def close_span() -> None:
         groups.append([])
-        advance(1)
+        advance(next(work, 0))
 
     for finding in check_spans(spans, close_span, strict=strict, assume=assume):
         groups[min(len(groups), len(spans)) - 1].append(finding)

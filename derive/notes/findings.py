@@ -122,7 +122,6 @@ class Report(tuple[Finding, ...]):
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
-    """No format of a note is among them, so a report never replaces one."""
     if (ending := Path(path).suffix.lower()) not in (".html", ".json"):
         raise DeriveError(f"{path} must end in .html or .json")
     return ending[1:]

@@ -107,10 +107,12 @@ def test_the_page_puts_each_verdict_under_its_formula(tmp_path):
     assert not re.search("<script|<img|<link|url\\(", html)
 
 
-def test_a_report_replaces_no_note(folder, capsys):
-    assert main(["check", str(folder / "a.md"), "-o", str(folder / "a.md")]) == 2
-    assert "must end in .html or .json" in capsys.readouterr().err
-    assert (folder / "a.md").read_text() == "$1 + 1 = 2$"
+@pytest.mark.parametrize(("name", "cause"), [("a.md", "must end in .html or .json"), ("a.html", "would replace")])
+def test_a_report_replaces_no_note(tmp_path, capsys, name, cause):
+    (note := tmp_path / name).write_text("$1 + 1 = 2$")
+    assert main(["check", str(note), "-o", str(note)]) == 2
+    assert cause in capsys.readouterr().err
+    assert note.read_text() == "$1 + 1 = 2$"
 
 
 @pytest.mark.parametrize("setting", [("LOKY_MAX_CPU_COUNT", "2"), ("JOBLIB_MULTIPROCESSING", "0")])
