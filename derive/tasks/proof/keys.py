@@ -1,5 +1,6 @@
 """Two ways to tell that lines are alike: up to their order, and up to arithmetic. Neither is a proof."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from fractions import Fraction
@@ -11,7 +12,7 @@ from derive.calculus.polynomial import multiple
 from derive.calculus.tidy import negated
 from derive.core.tree import BINDERS, LEAVES, ONE, Binder, Node, index, is_index, rational, size_of, symbol
 
-PRIME = 2**61 - 1
+PRIME = sys.hash_info.modulus  # 2⁶¹ - 1, or 2³¹ - 1 where a word has 32 bits, as in a browser
 SHARES = 60  # exp(x/2), exp(x/3) and so on are powers of one number
 ARITHMETIC = ("add", "mul", "div", "neg", "number", "matmul")
 
