@@ -126,6 +126,11 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--assume", action="append", metavar="TEXT", help='such as "0 < p < 1" or "W: m x n"')
     check.add_argument("--format", choices=("text", "json", "html"), default="text")
     check.add_argument("-o", "--output", metavar="FILE", help="also write the report to an .html or .json file")
+
+    web = command("web", _web, "open derive as a web page, or write that page as a static site")
+    web.add_argument("-o", "--output", metavar="DIR", help="write the site there, for any file host to serve")
+    web.add_argument("--port", type=int, default=8421, metavar="N", help="by default, 8421; 0 takes any that is free")
+    web.add_argument("--no-open", action="store_true", help="do not open a browser")
     return parser
 
 
@@ -247,6 +252,12 @@ def _check(args: Arguments) -> int:
     from derive.notes.files import run as check
 
     return check(args.paths, args.format, args.output, args.all, args.strict, ", ".join(args.assume or ()) or None)
+
+
+def _web(args: Arguments) -> None:
+    from derive.web import server, site
+
+    return site.build(args.output) if args.output else server.serve(args.port, opens=not args.no_open)
 
 
 def _emit(document: Document, args: Arguments) -> None:

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
 from derive.core.errors import DeriveError
 from derive.notes.findings import UNREADABLE, Finding
 from derive.notes.formats import FORMATS
@@ -110,6 +108,8 @@ def shown(path: Path) -> str:
 
 
 def read(path: Path) -> str:
+    import chardet  # the web page, which reads no files, does without it
+
     try:
         content = path.read_bytes()
     except OSError as error:
