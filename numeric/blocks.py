@@ -2,9 +2,8 @@
 
 import math
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,11 +14,8 @@ BLOCK_BYTES = 1 << 19
 BYTES_PER_THREAD = 3 << 18  # fewer would not pay for waking it
 HEAD_START = 1 << 19  # bytes that the calling thread gets through while the others wake
 SMALL = 8192  # elements; up to here temporaries are cheaper than blocks
-NARROW = 64  # along so short an axis, NumPy reduces far faster with the rows side by side
 
 Arrays = Sequence[np.ndarray]
-
-_local = threading.local()
 
 
 def aligned_zeros(rows: int, length: int, dtype: np.dtype) -> np.ndarray:
@@ -30,14 +26,6 @@ def aligned_zeros(rows: int, length: int, dtype: np.dtype) -> np.ndarray:
     return room[start : start + rows * size].view(dtype).reshape(rows, size // dtype.itemsize)
 
 
-def scratch(count: int, dtype: np.dtype) -> Arrays:
-    """This thread's buffers, each one block long."""
-    buffers = vars(_local).setdefault(dtype.char, [])
-    if len(buffers) < count:
-        buffers.extend(aligned_zeros(count - len(buffers), BLOCK_BYTES // dtype.itemsize, dtype))
-    return buffers[:count]
-
-
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
@@ -45,14 +33,14 @@ def thread_count() -> int:
 
 
 @cache
-def _pool() -> Any:
+def pool() -> Any:
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
     return ThreadPoolExecutor(os.cpu_count(), "numeric")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+    os.register_at_fork(after_in_child=pool.cache_clear)  # a child inherits no threads
 
 
 def in_blocks(
@@ -66,7 +54,7 @@ def in_blocks(
     """Call `work(inputs, outputs)` on blocks of type `working`. Gives the outputs, of type `dtype`."""
     count, shape = len(inputs), np.broadcast_shapes(*(array.shape for array in inputs))
     size = math.prod(shape)
-    threads = _threads(size * working.itemsize)
+    threads = max(1, min(thread_count(), size * working.itemsize // BYTES_PER_THREAD))
     head_start = (threads - 1) * HEAD_START // working.itemsize
     length = min(block_bytes // working.itemsize, (size + head_start) // threads + 1)
     model = next((array for array in inputs if array.shape == shape), inputs[0])  # outputs follow its layout
@@ -74,13 +62,13 @@ def in_blocks(
     whole = np.nditer(  # type: ignore[call-overload]
         [*inputs, *outputs],
         ["external_loop", "buffered", "ranged", "delay_bufalloc", "zerosize_ok"],
-        [["readonly"]] * count + [["writeonly"]] * results,
+        [["readonly"]] * count + [["writeonly", "contig"]] * results,
         [working] * (count + results),
         casting="same_kind",
         buffersize=length,
     )
 
-    def run(starts: Iterator[int]) -> None:
+    def run() -> None:
         with whole.copy() as part:
             for start in starts:
                 part.iterrange = start, min(start + length, size)
@@ -88,45 +76,13 @@ def in_blocks(
                 for block in part:
                     work(block[:count], block[count:])
 
+    starts = iter(range(0, size, length))  # threads draw from one iterator, so one that is held up takes fewer
+    others = [pool().submit(run) for _ in range(threads - 1)]
     with whole:
-        _share(run, range(0, size, length), threads)
+        try:
+            run()
+        finally:
+            deque(starts, maxlen=0)  # after an interrupt, leave the other threads nothing to do
+            for other in others:
+                other.cancel() or other.result()
     return outputs
-
-
-def in_rows(kernel: Callable[..., np.ndarray], inputs: Arrays, dtype: np.dtype) -> np.ndarray:
-    """`kernel` works along the last axis. Here it is given a few rows at a time, of type `dtype`."""
-    *leading, width = shape = np.broadcast_shapes(*(array.shape for array in inputs))
-    if (count := math.prod(leading)) < 2 or count * width < SMALL:
-        return kernel(*(array.astype(dtype, copy=False) for array in inputs))
-    matrices = [np.broadcast_to(array, shape).reshape(count, width) for array in inputs]
-    order: Any = "F" if width <= NARROW else "C"
-
-    def rows(start: int, length: int) -> np.ndarray:
-        return kernel(*(matrix[start : start + length].astype(dtype, order, copy=False) for matrix in matrices))
-
-    one = rows(0, 1)[0]
-    output, row_bytes = np.empty((count, *one.shape), dtype), max(width, one.size) * dtype.itemsize
-    length = BLOCK_BYTES // row_bytes + 1
-
-    def run(starts: Iterator[int]) -> None:
-        for start in starts:
-            output[start : start + length] = rows(start, length)
-
-    _share(run, range(0, count, length), _threads(count * row_bytes))
-    return output.reshape(*leading, *one.shape)
-
-
-def _threads(size: int) -> int:
-    return max(1, min(thread_count(), size // BYTES_PER_THREAD))
-
-
-def _share(run: Callable[[Iterator[int]], None], blocks: range, threads: int) -> None:
-    """Each thread draws the starts of its blocks from one iterator, so one that is held up takes fewer."""
-    starts = iter(blocks)
-    others = [_pool().submit(run, starts) for _ in range(threads - 1)]
-    try:
-        run(starts)
-    finally:
-        deque(starts, maxlen=0)  # after an interrupt, leave the other threads nothing to do
-        for other in others:
-            other.cancel() or other.result()

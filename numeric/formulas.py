@@ -5,11 +5,22 @@ import warnings
 import zlib
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from numeric.blocks import Arrays
 from numeric.function import Function, Kernel, MatrixFunction
 from numeric.tensors import Shapes, TensorFunction
+
+
+class _Special:
+    """`scipy.special`, which is slow to import, from when the catalog first uses it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return vars(self).setdefault(name, getattr(import_module("scipy.special"), name))
+
+
+special = _Special()
 
 
 class SlowPathWarning(UserWarning):

@@ -6,22 +6,22 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from numeric.blocks import SMALL, Arrays, in_blocks
 from numeric.containers import are_plain, elementwise
-from numeric.tape import Tape
-from numeric.trace import Trace, Tracer
 
-COMPILED = 1 << 16  # elements; from here a function is compiled, if llvmlite is installed
+COMPILED = 64  # elements; from here a function is compiled
+AT_ONCE = 1 << 22  # elements; beyond it a loop runs in blocks, so that those in doubt take bounded memory
 COMPILED_BLOCK_BYTES = 1 << 22  # a loop has no temporaries to keep in the cache
+# llvmlite is absent, the system allows no compiled code, or an operation has no vector form
+CANNOT_COMPILE = ImportError, OSError, NotImplementedError
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
 Kernel = Callable[..., Any]
-Fixed = tuple[bytes | None, ...]  # each input that is one number
 
 
 def _context(**handling: Any) -> Context:
@@ -38,6 +38,17 @@ _RAISING_ON_UNDERFLOW = _context(all="raise")
 
 def _quietly(function: Kernel, *args: Any) -> Any:
     return _IGNORING.copy().run(function, *args)
+
+
+def _has_flags() -> bool:
+    """WebAssembly has none, so there NumPy never learns of an overflow."""
+    with suppress(FloatingPointError):
+        _RAISING.copy().run(np.multiply, 1e300, 1e300)
+        return False
+    return True
+
+
+HAS_FLAGS = _has_flags()
 
 
 class Generated:
@@ -91,6 +102,8 @@ class Function(Generated):
         self._arity = self.kernel.__code__.co_argcount
         self._rest = tuple(self.defaults.values())
         self._watch = _RAISING_ON_UNDERFLOW if self.reach else _RAISING
+        self._loop = cache(self._compile)
+        self.silent |= not HAS_FLAGS
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -101,35 +114,33 @@ class Function(Generated):
         if named or len(args) != self._arity:
             args = self._bind(args, named)
         results: Any
+        numbers: tuple[int, ...]
         if not args:
             results = list(np.reshape(self.kernel(), -1))
             return results[0] if self.results is None else results
         dtype: Any = getattr(args[0], "dtype", None)
-        shape = getattr(args[0], "shape", None)
+        shape: Any = getattr(args[0], "shape", None)
         for arg in args:  # the usual call, on like arrays, is told from the rest in a fraction of a microsecond
             if type(arg) is not np.ndarray or arg.dtype is not dtype or arg.shape != shape:
                 dtype = None
         if dtype is DOUBLE or dtype is SINGLE:
-            size = args[0].size
+            size, numbers = args[0].size, ()
         elif not are_plain(args):
             return elementwise(partial(Function.__call__, self), args)
         else:
             args, dtype = as_arrays(args)
-            size = np.broadcast(*args).size if len(args) <= 64 else SMALL + 1  # the most that it takes
-        if not 0 < size <= SMALL or self.doubtful or (dtype is SINGLE and not self.single):
-            results = _quietly(self._in_blocks, args, dtype)
-        elif self.silent:
-            results = _quietly(self._at_once, args, dtype)
+            shape = np.broadcast(*args).shape if len(args) <= 64 else np.broadcast_shapes(*map(np.shape, args))
+            size, numbers = math.prod(shape), tuple(k for k, arg in enumerate(args) if arg.size == 1)
+        if size < COMPILED or not (loop := self._loop(dtype, numbers)):
+            results = self._in_numpy(args, dtype, size)
+            results = list(results) if shape else [result[()] for result in results]
+        elif size <= AT_ONCE and loop.dtype is dtype and loop.takes(args, shape):
+            results = [np.empty(shape, dtype) for _ in range(self.results or 1)]
+            if (doubt := loop(args, results)) is not None:
+                self._redo(args, results, doubt)
         else:
-            try:
-                result = self._watch.copy().run(self._first, *args)
-            except FloatingPointError:
-                results = _quietly(self._at_once, args, dtype)
-            else:
-                if shape and self.results is None:
-                    return result
-                results = _listed(result)
-        results = list(results) if shape else [result[()] for result in results]
+            work = partial(self._block_in_loop, loop)
+            results = _quietly(in_blocks, work, args, self.results or 1, dtype, loop.dtype, COMPILED_BLOCK_BYTES)
         return results[0] if self.results is None else results
 
     def _bind(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
@@ -139,35 +150,50 @@ class Function(Generated):
         bound.apply_defaults()
         return bound.args
 
-    def _at_once(self, inputs: Arrays, dtype: np.dtype) -> Arrays:
-        outputs = _listed(self.kernel(*inputs))
-        return outputs if self._is_plain(inputs, outputs) else self._in_blocks(inputs, dtype)
+    def _in_numpy(self, inputs: Arrays, dtype: np.dtype, size: int) -> Arrays:
+        if 0 < size <= SMALL and not self.doubtful and (self.single or dtype is DOUBLE):
+            if not self.silent:
+                try:
+                    return _listed(self._watch.copy().run(self._first, *inputs))
+                except FloatingPointError:
+                    pass
+            if _quietly(self._is_plain, inputs, outputs := _listed(_quietly(self.kernel, *inputs))):
+                return outputs
+        return _quietly(self._in_blocks, inputs, dtype)
 
     def _in_blocks(self, inputs: Arrays, dtype: np.dtype) -> Arrays:
         working = dtype if self.single else DOUBLE
-        large = any(array.size > SMALL for array in inputs)
-        fixed = tuple(array.astype(working).tobytes() if large and array.size == 1 else None for array in inputs)
         flags = 2 if self.doubtful or self.silent else 0
 
         def in_numpy(inputs: Arrays, outputs: Arrays) -> None:
             nonlocal flags
             if flags < 2:  # data that keeps raising flags is not worth a first try
                 with suppress(FloatingPointError):
-                    return self._watch.copy().run(_run_tape, self._first, fixed, inputs, outputs)
+                    return self._watch.copy().run(_fill, self._first, inputs, outputs)
                 flags += 1
             return _quietly(self._carefully, inputs, outputs)
 
-        def compiled(inputs: Arrays, outputs: Arrays) -> None:
-            if (doubt := loop(inputs, outputs)) is not None:
-                redone = in_blocks(in_numpy, [values[doubt] for values in inputs], len(outputs), working, working)
-                for output, values in zip(outputs, redone):
-                    output[doubt] = values
-
-        if not (self.doubtful or self.opaque) and max(array.size for array in inputs) >= COMPILED:
-            numbers = tuple(number is not None for number in fixed)
-            if loop := _loop(self._first, working, numbers, self._reach(working), bool(self.quick)):
-                return in_blocks(compiled, inputs, self.results or 1, dtype, working, COMPILED_BLOCK_BYTES)
         return in_blocks(in_numpy, inputs, self.results or 1, dtype, working)
+
+    def _block_in_loop(self, loop: Any, inputs: Arrays, outputs: Arrays) -> None:
+        inputs = [x[:1] if k in loop.numbers else np.ascontiguousarray(x) for k, x in enumerate(inputs)]
+        if (doubt := loop(inputs, outputs, shared=False)) is not None:
+            self._redo(inputs, outputs, doubt)
+
+    def _redo(self, inputs: Arrays, outputs: Arrays, doubt: np.ndarray) -> None:
+        """In NumPy, the elements that a compiled loop left in doubt."""
+        chosen = [x.take(doubt, mode="clip") for x in inputs]  # a number is taken again and again
+        for output, values in zip(outputs, self._in_numpy(chosen, outputs[0].dtype, len(doubt))):
+            output.put(doubt, values)
+
+    def _compile(self, dtype: np.dtype, numbers: tuple[int, ...]) -> Any:
+        if not (self.doubtful or self.opaque):
+            with suppress(*CANNOT_COMPILE):
+                from numeric.native.functions import Elementwise
+
+                working = dtype if self.single else DOUBLE
+                return Elementwise(self._first, working, self._arity, numbers, self._reach(working), bool(self.quick))
+        return None
 
     def _reach(self, dtype: np.dtype) -> float:
         """0 if every size was checked."""
@@ -182,11 +208,7 @@ class Function(Generated):
         return not reach or all(1 / reach <= low and high <= reach for low, high in sizes)
 
     def _carefully(self, inputs: Arrays, outputs: Arrays) -> None:
-        if self.opaque:
-            for output, values in zip(outputs, _listed(self.kernel(*inputs))):
-                output[...] = values
-        else:
-            _run_tape(self.kernel, (None,) * len(inputs), inputs, outputs)
+        _fill(self.kernel, inputs, outputs)
         if self._is_plain(inputs, outputs):
             return
         doubt = ~np.isfinite(outputs).all(axis=0) | self.doubtful
@@ -224,27 +246,9 @@ def _ends(values: np.ndarray) -> tuple[float, float]:
     return values.item(values.argmin()), values.item(values.argmax())
 
 
-def _run_tape(kernel: Kernel, fixed: Fixed, inputs: Arrays, outputs: Arrays) -> None:
-    _tape(kernel, outputs[0].dtype, fixed)(*inputs, *outputs)
-
-
-@lru_cache(maxsize=256)
-def _tape(kernel: Kernel, dtype: np.dtype, fixed: Fixed) -> Tape:
-    """The inputs that are `fixed` are worked in as the tape is made."""
-    trace, inputs = Trace(), [f"x{k}" for k in range(len(fixed))]
-    given = [np.frombuffer(number, dtype)[0] if number else Tracer(trace, name) for name, number in zip(inputs, fixed)]
-    stores = {result: f"y{k}" for k, result in enumerate(trace.outputs(kernel(*given)))}
-    return Tape(trace, [*inputs, *stores.values()], stores, dtype)
-
-
-@lru_cache(maxsize=256)
-def _loop(kernel: Kernel, dtype: np.dtype, numbers: tuple[bool, ...], reach: float, every_step: bool) -> Any:
-    try:
-        from numeric.native import CompiledLoop  # llvmlite is optional, and slow to import
-
-        return CompiledLoop(kernel, dtype, numbers, reach, every_step)
-    except (ImportError, OSError, RuntimeError):  # NotImplementedError is one
-        return None
+def _fill(kernel: Kernel, inputs: Arrays, outputs: Arrays) -> None:
+    for output, values in zip(outputs, _listed(kernel(*inputs))):
+        output[...] = values
 
 
 def as_arrays(args: tuple[Any, ...]) -> tuple[tuple[np.ndarray, ...], np.dtype]:

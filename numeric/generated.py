@@ -5,8 +5,7 @@
 # fmt: off
 import numpy as np
 
-from numeric.formulas import catalogued
-from numeric.tape import special
+from numeric.formulas import catalogued, special
 
 __all__ = ['absolute_error', 'absolute_error_grad', 'elu', 'elu_grad', 'focal', 'focal_grad', 'gelu', 'gelu_grad', 'gelu_tanh', 'gelu_tanh_grad', 'hinge', 'hinge_grad', 'huber', 'huber_grad', 'leaky_relu', 'leaky_relu_grad', 'log_cosh', 'log_cosh_grad', 'log_sigmoid', 'log_sigmoid_grad', 'logit', 'logit_grad', 'mish', 'mish_grad', 'poisson', 'poisson_grad', 'relu', 'relu_grad', 'selu', 'selu_grad', 'sigmoid', 'sigmoid_cross_entropy', 'sigmoid_cross_entropy_grad', 'sigmoid_grad', 'silu', 'silu_grad', 'softplus', 'softplus_grad', 'softsign', 'softsign_grad', 'squared_error', 'squared_error_grad', 'tanh', 'tanh_grad']
 

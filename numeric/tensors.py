@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from numeric.blocks import Arrays, in_rows
+from numeric.blocks import Arrays
 from numeric.containers import Axes, aligned, are_plain, labelled
-from numeric.function import Generated, Kernel, as_arrays
+from numeric.function import CANNOT_COMPILE, COMPILED, HAS_FLAGS, Generated, Kernel, as_arrays
 
 Shapes = Sequence[tuple[str, tuple[str, ...] | None]]
 
@@ -121,14 +124,24 @@ class RowFunction(TensorFunction):
                 raise ValueError(f"{name} looks like class numbers; give one-hot rows, as np.eye(classes)[{name}]")
 
     def run(self, given: Arrays, dtype: np.dtype) -> Arrays:
-        return [in_rows(self._on_rows, given, dtype)]
+        for array, (name, _) in zip(given, self.shapes):
+            if name in self.distributions and array.size:
+                _check_distribution(array, name)
+        *leading, width = shape = np.broadcast(*given).shape
+        if math.prod(shape) < COMPILED or not (compiled := _compiled(self.kernel, dtype, width)):
+            with np.errstate(all="ignore"):
+                return [self.kernel(*(np.broadcast_to(x.astype(dtype, copy=False), shape) for x in given))]
+        matrices = [(x if x.shape == shape else np.broadcast_to(x, shape)).reshape(-1, width) for x in given]
+        found = compiled([x if x.dtype == dtype and x[0].flags.contiguous else x.astype(dtype, "C") for x in matrices])
+        return [found.reshape((*leading, *found.shape[1:]))]
 
-    def _on_rows(self, *arrays: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            for array, (name, _) in zip(arrays, self.shapes):
-                if name in self.distributions and array.size:
-                    _check_distribution(array, name)
-            return self.kernel(*arrays)
+
+@lru_cache(maxsize=256)
+def _compiled(kernel: Kernel, dtype: np.dtype, width: int) -> Any:
+    with suppress(*CANNOT_COMPILE):
+        from numeric.native import functions
+
+        return functions.along_rows(kernel, dtype, width)
 
 
 def _is_doubtful(found: Arrays, arrays: Arrays, flags: set[str], wider: np.dtype) -> bool:
@@ -138,7 +151,7 @@ def _is_doubtful(found: Arrays, arrays: Arrays, flags: set[str], wider: np.dtype
     if wider != np.float64 and sum(array.size for array in arrays) > MOST_EXTENDED:
         return False
     has_vanished = "underflow" in flags and (len(flags) > 1 or not all(np.any(result) for result in found))
-    return "overflow" in flags or has_vanished
+    return "overflow" in flags or has_vanished or not HAS_FLAGS
 
 
 def _check_rank(given: tuple[int, ...], name: str, shape: tuple[str, ...] | None) -> None:
@@ -147,6 +160,7 @@ def _check_rank(given: tuple[int, ...], name: str, shape: tuple[str, ...] | None
         raise ValueError(f"{name} needs {wanted}, but has the shape {given}")
 
 
+@np.errstate(all="ignore")
 def _check_distribution(array: np.ndarray, name: str) -> None:
     if not (least := array.min()) >= 0:
         raise ValueError(f"{name} is no distribution: it holds {least}")

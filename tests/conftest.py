@@ -2,5 +2,5 @@
 
 import gc
 
-# With PyTorch, JAX and Numba loaded, Python's default spends a tenth of the run on collections that find nothing.
+# With PyTorch and JAX loaded, Python's default spends a tenth of the run on collections that find nothing.
 gc.set_threshold(200_000)

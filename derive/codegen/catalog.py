@@ -15,8 +15,7 @@ _HEADER = '''\
 # fmt: off
 import numpy as np
 
-from numeric.formulas import catalogued
-from numeric.tape import special
+from numeric.formulas import catalogued, special
 
 __all__ = {}'''
 

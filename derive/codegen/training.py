@@ -29,7 +29,7 @@ _HEADER = '''\
 # fmt: off
 import numpy as np
 
-from numeric.mlp.rows import add_to_rows, column_sums, product'''
+from numeric.mlp.rows import column_sums, product'''
 
 _BY_COLUMNS = "W"  # so the MLP keeps it and its gradient: BLAS is quickest with its right operand in rows
 
@@ -42,8 +42,8 @@ class _InPlace(NumPy):
 
     def _print_MatAdd(self, total: sp.MatAdd) -> str:
         match total.args:
-            case rest, sp.MatMul(args=(sp.OneMatrix(), row)):
-                return self.call("add_to_rows", rest, row.T)
+            case sp.MatMul(args=(left, right)), sp.MatMul(args=(sp.OneMatrix(), row)):
+                return self.call("product", left, right, "out", row.T)
         raise NotImplementedError
 
     def _print_MatMul(self, product: sp.MatMul) -> str:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from numeric.mlp import storage
 from numeric.mlp.checks import check_choice, check_counts, check_numbers, check_unmasked
 from numeric.mlp.data import is_sparse
-from numeric.mlp.equations import as_text
+from numeric.mlp.equations import Equations, as_text
 from numeric.mlp.layers import layers_property
 from numeric.mlp.model import MLP
 from numeric.mlp.optimizers import SGD, Adam, Optimizer
@@ -97,16 +97,17 @@ class Estimator(BaseEstimator):
         check_unmasked(X=X)
         return validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
 
-    def _network(self, X: Any, outputs: int, loss: Any) -> MLP:
+    def _network(self, X: Any, outputs: int, loss: Any, link: Any = None) -> MLP:
         """The network so far, or else a new one."""
         sizes = X.shape[1], *np.atleast_1d(self.hidden_layer_sizes).tolist(), outputs
         if not hasattr(self, "mlp_"):
             seed = self.random_state
             seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
-            return MLP(sizes, self.activation, loss, dtype=X.dtype, seed=seed)
+            return MLP(sizes, self.activation, loss, link=link, dtype=X.dtype, seed=seed)
         wanted = sizes, as_text(self.activation), as_text(loss)
         if wanted != (found := (self.mlp_.sizes, self.mlp_.equations.activation, self.mlp_.equations.loss)):
             raise ValueError(f"the fitted network is {found}, so it cannot train on as {wanted}; fit it afresh")
+        self.mlp_.equations = Equations.read(self.activation, loss, link)  # the link has no part in training
         return self.mlp_
 
     def _train(self, mlp: MLP, data: tuple[Any, Any, Any], partial: bool, strata: Any = None) -> Self:
@@ -171,7 +172,8 @@ class Estimator(BaseEstimator):
     def save(self, path: storage.Place) -> None:
         """The network's file, with this estimator's parameters, classes and feature names as well."""
         mlp, params = self._fitted, self.get_params(deep=False)
-        params |= {name: as_text(params[name]) for name in ("activation", "loss") if not isinstance(params[name], str)}
+        formulas = {name: params.get(name) for name in ("activation", "loss", "link")}
+        params |= {name: as_text(given) for name, given in formulas.items() if not isinstance(given, str | None)}
         if not isinstance(self.random_state, Integral):
             params["random_state"] = None
         fitted = {name: getattr(self, name) for name in _SAVED if hasattr(self, name)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,31 +13,17 @@ from numeric import formulas
 from numeric import generated as catalog
 from numeric.function import Function, Kernel
 from numeric.generated_vectors import softmax
-from numeric.mlp import classes, generated, passes
-from numeric.mlp.fuse import Fused, Unfused
+from numeric.mlp import classes, passes
 from numeric.mlp.optimizers import Optimizer
+from numeric.mlp.rows import Fused
 
 SOFTMAX, SIGMOID = "softmax_cross_entropy", "sigmoid_cross_entropy"
 TOLERANCE = 1e-3  # of a kernel, at the values that are usual in a network
 
 _NAMES = frozenset([*catalog.__all__, SOFTMAX])
 _LOSS_NAMES = "x", "z"
-_LINKS: dict[str, Kernel] = {SOFTMAX: softmax, SIGMOID: catalog.sigmoid, "focal": catalog.sigmoid, "poisson": np.exp}
-
-
-class _SoftmaxKernel:
-    """`passes.softmax_loss` with its two kernels filled in, in both of the forms that a `Fused` has."""
-
-    def __init__(self) -> None:
-        self.term, self.finish = Fused(generated.softmax_term, "term"), Fused(generated.softmax_loss, "term", "total")
-
-    def numpy(self, dtype: np.dtype) -> Kernel:
-        return partial(passes.softmax_loss, self.term.numpy(dtype), self.finish.numpy(dtype))
-
-    def loop(self, dtype: np.dtype) -> str:
-        whole = "def kernel(z, targets, losses, delta):\n    softmax_loss(term, finish, z, targets, losses, delta)"
-        parts = self.term.loop(dtype, "term"), self.finish.loop(dtype, "finish")
-        return "\n".join([*(f"@jitable\n{part}" for part in parts), whole])
+_MEANS: dict[str, Kernel] = {SOFTMAX: softmax, SIGMOID: catalog.sigmoid, "focal": catalog.sigmoid, "poisson": np.exp}
+_LINK_NAMES = {"log": "exp(x)", "exp": "exp(x)", "logit": "sigmoid"}  # a GLM names its link from the mean's side
 
 
 class _Differentiable:
@@ -53,7 +39,6 @@ class _Differentiable:
         else:
             self.functions = formulas.with_gradient(self.source, names)
         self.opaque = any(function.opaque for function in self.functions)
-        self.fuse = Unfused if self.opaque else Fused
         self.value, self.slope = (f if self.opaque else partial(f.kernel, **f.defaults) for f in self.functions)
 
     def check_accuracy(self, dtype: np.dtype) -> None:
@@ -77,9 +62,8 @@ class _Differentiable:
 class Activation(_Differentiable):
     def __init__(self, source: str) -> None:
         super().__init__(source, ())
-        self.kernel = self.fuse(lambda z: self.value(z), "a")
-        self.chain_rule = self.fuse(lambda delta, z: delta * self.slope(z), "delta")
-        self.numpy = cache(self.kernel.numpy)
+        self.kernel = Fused(lambda z: self.value(z), "a")
+        self.chain_rule = Fused(lambda delta, z: delta * self.slope(z), "delta")
         self.passes_on_nan = self.source in _NAMES  # a formula's cases may hide a NaN from the layer before
 
     @cached_property
@@ -94,7 +78,7 @@ class Activation(_Differentiable):
 class Loss(_Differentiable):
     def __init__(self, source: str) -> None:
         super().__init__(source, _LOSS_NAMES)
-        self.kernel = self.fuse(lambda x, z: (self.value(x, z), self.slope(x, z)), "losses", "delta")
+        self.kernel = Fused(lambda x, z: (self.slope(x, z), self.value(x, z)), "delta", "losses")
 
     @cached_property
     def negative_target(self) -> int:
@@ -110,19 +94,20 @@ class Loss(_Differentiable):
 class SoftmaxLoss:
     """The one loss that is not element-wise."""
 
-    kernel, negative_target, class_link = _SoftmaxKernel(), 0, classes.LOGIT
+    kernel, negative_target, class_link = passes.softmax_loss, 0, classes.LOGIT
 
 
 @dataclass(frozen=True)
 class Equations:
-    """Both are text, which is all that a pickle or a file needs to hold."""
+    """Each is text, which is all that a pickle or a file needs to hold."""
 
     activation: str
     loss: str
+    link: str | None = None
 
     @staticmethod
-    def read(activation: Any, loss: Any) -> Equations:
-        equations = Equations(as_text(activation), as_text(loss))
+    def read(activation: Any, loss: Any, link: Any = None) -> Equations:
+        equations = Equations(as_text(activation), as_text(loss), link_text(link))
         _activation(equations.activation)  # a bad formula is refused at once
         _loss(equations.loss)
         return equations
@@ -135,9 +120,11 @@ class Equations:
     def loss_function(self) -> Loss | SoftmaxLoss:
         return _loss(self.loss)
 
-    def link(self, outputs: np.ndarray) -> np.ndarray:
-        """What the last layer's sums stand for under this loss: probabilities, a mean, or themselves."""
-        return _LINKS[self.loss](outputs) if self.loss in _LINKS else outputs
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        """What the last layer's sums stand for, by the link or the loss: probabilities, a mean, or themselves."""
+        if self.link:
+            return _activation(self.link).functions[0](outputs)
+        return _MEANS[self.loss](outputs) if self.loss in _MEANS else outputs
 
 
 _activation = lru_cache(maxsize=128)(Activation)
@@ -150,8 +137,21 @@ def _loss(source: str) -> Loss | SoftmaxLoss:
 
 def as_text(source: Any) -> str:
     """A catalog name in its usual spelling, for which `derive` need not be loaded, or a formula."""
+    if isinstance(source, np.ufunc):
+        source = f"{source.__name__}(x)"
     name = source.__name__ if isinstance(source, Function) else source
     return name if isinstance(name, str) and name in _NAMES else formulas.as_text(source)
+
+
+def link_text(link: Any) -> str | None:
+    """The function from an output to its prediction, as `as_text` has it."""
+    if link is None:
+        return None
+    try:
+        text = as_text(link)
+        return _activation(_LINK_NAMES.get(text.strip().lower(), text)).source
+    except ValueError as why:
+        raise ValueError(f'a link is "log", "logit", or written as an activation is, but {why}') from why
 
 
 def upgraded(stored: dict[str, Any]) -> dict[str, str]:
@@ -161,25 +161,9 @@ def upgraded(stored: dict[str, Any]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=128)
-def runner(equations: Equations, optimizer: Optimizer, dtype: np.dtype, compiled: bool) -> Kernel:
-    """`passes.run` with its four kernels filled in."""
+def kernels(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> passes.Kernels:
     activation, loss = equations.activation_function, equations.loss_function
     activation.check_accuracy(dtype)
     if isinstance(loss, Loss):
         loss.check_accuracy(dtype)
-    kernels = activation.kernel, activation.chain_rule, loss.kernel, optimizer.update()
-    if compiled:
-        from numeric.mlp.compiled import compiled_run  # Numba is optional, and slow to import
-
-        return compiled_run([kernel.loop(dtype) for kernel in kernels], dtype)
-    activate, chain, loss_kernel, update = (kernel.numpy(dtype) for kernel in kernels)
-    return partial(passes.run, activate, chain, loss_kernel, update)
-
-
-@lru_cache(maxsize=128)
-def can_compile(equations: Equations, optimizer: Optimizer, dtype: np.dtype) -> bool:
-    try:
-        runner(equations, optimizer, dtype, True)
-    except Exception:  # Numba may be absent, built for another NumPy, or unable to compile a formula's function
-        return False
-    return True
+    return passes.Kernels(activation.kernel, activation.chain_rule, loss.kernel, optimizer.update())

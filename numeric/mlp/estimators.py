@@ -130,10 +130,12 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, Estimator):
     """A regressor of one target or several. The fitted network is `mlp_`.
 
     The parameters are scikit-learn's, with `dropout` and `backend` besides. `activation` is a catalog name or any
-    formula. So is `loss`, in the output x and the target z.
+    formula. So is `loss`, in the output x and the target z. `link` takes an output to its prediction: "log" or
+    "exp(x)" where the loss has x for the logarithm of the mean.
     """
 
     loss: Any = "squared_error"
+    link: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, y, sample_weight, partial=False)
@@ -145,7 +147,8 @@ class MLPRegressor(MultiOutputMixin, RegressorMixin, Estimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, partial: bool) -> Self:
         X, y = self._examples(X, y, partial, y_numeric=True)
         y = y.reshape(len(y), -1)
-        return self._train(self._network(X, y.shape[1], self.loss), (X, y, row_weights(sample_weight, len(y))), partial)
+        mlp = self._network(X, y.shape[1], self.loss, self.link)
+        return self._train(mlp, (X, y, row_weights(sample_weight, len(y))), partial)
 
     def predict(self, X: Any) -> np.ndarray:
         values = self._fitted.predict(self._inputs(X))

@@ -30,8 +30,7 @@ def fit(trainer: Trainer, held_out: Examples | None) -> History:
     least, best = math.inf, parameters
     with trainer.guard() as start, closing(progress):
         try:
-            for left in range(settings.epochs, 0, -1):
-                trainer.expect(int(min(left, patience.limit)))
+            for _ in range(settings.epochs):
                 history.losses.append(watched := trainer.epoch(progress.advance))
                 if held_out:
                     watched = trainer.finite("validation loss", trainer.loss(held_out))

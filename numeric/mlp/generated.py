@@ -4,12 +4,12 @@
 # fmt: off
 import numpy as np
 
-from numeric.mlp.rows import add_to_rows, column_sums, product
+from numeric.mlp.rows import column_sums, product
 
 
 def dense(A, W, b, out):
     """Y = A·Wᵀ + 𝟏·bᵀ"""
-    return add_to_rows(product(A, W.T, out), b)
+    return product(A, W.T, out, b)
 
 
 def weight_gradient(A, G, out):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ class MLP(Network):
     """A multilayer perceptron. `activation` and `loss` are each a name from the catalog, or any formula.
 
     An activation has one variable. A loss has the output x and the target z, and is summed over the outputs.
+    `link` takes an output to its prediction: "log" or "exp(x)" where the loss has x for the logarithm of the mean.
 
     >>> mlp = MLP((2, 8, 2), activation="tanh", seed=0)
     >>> x = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -30,10 +32,11 @@ class MLP(Network):
         activation: Any = "relu",
         loss: Any = SOFTMAX,
         *,
+        link: Any = None,
         dtype: Any = "float64",
         seed: Any = None,
     ) -> None:
-        super().__init__(sizes, activation, loss, dtype, seed)
+        super().__init__(sizes, activation, loss, link, dtype, seed)
         self.loss_curve: list[float] = []  # for each epoch so far, the mean loss of its steps
         self.validation_curve: list[float] = []
         self.stopped_by: str | None = None  # what ended the last fit: "epochs", "patience" or "interrupt"
@@ -60,7 +63,7 @@ class MLP(Network):
 
     def _one_batch(self, x: Any, y: Any, sample_weight: Any, optimizer: SGD) -> Trainer:
         examples = self.examples(x, y, sample_weight)
-        settings = Settings(optimizer, batch_size=len(examples), shuffle=False)
+        settings = Settings(optimizer, batch_size=len(examples), shuffle=False, backend="numpy")
         return Trainer(self, examples, settings, OptimizerState.blank(self, optimizer))
 
     def fit(self, x: Any, y: Any, sample_weight: Any = None, *, validation: Any = None, **settings: Any) -> Self:
@@ -94,13 +97,14 @@ class MLP(Network):
 
     def header(self) -> dict[str, Any]:
         curves = {"loss_curve": self.loss_curve, "validation_curve": self.validation_curve}
-        return {"sizes": self.sizes, "activation": self.equations.activation, "loss": self.equations.loss, **curves}
+        return {"sizes": self.sizes, **asdict(self.equations), **curves}
 
     @classmethod
     def from_header(cls, header: dict[str, Any], parameters: np.ndarray, seed: Any = None) -> Self:
         if parameters.shape != (parameter_count(header["sizes"]),):
             raise ValueError(f"{parameters.size} parameters do not fit the sizes {header['sizes']}")
-        mlp = cls(header["sizes"], header["activation"], header["loss"], dtype=parameters.dtype, seed=seed)
+        sizes, activation, loss = header["sizes"], header["activation"], header["loss"]
+        mlp = cls(sizes, activation, loss, link=header.get("link"), dtype=parameters.dtype, seed=seed)
         mlp.parameters = parameters
         mlp.loss_curve, mlp.validation_curve = (list(map(float, header[k])) for k in ("loss_curve", "validation_curve"))
         return mlp

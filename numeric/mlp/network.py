@@ -22,13 +22,13 @@ class Network:
     weights = layers_property("weights", lambda self: passes.layers(self.sizes, self.parameters)[0])
     biases = layers_property("biases", lambda self: passes.layers(self.sizes, self.parameters)[1])
 
-    def __init__(self, sizes: Sequence[int], activation: Any, loss: Any, dtype: Any, seed: Any) -> None:
+    def __init__(self, sizes: Sequence[int], activation: Any, loss: Any, link: Any, dtype: Any, seed: Any) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(f"sizes lists the inputs, any hidden layers and the outputs, as (4, 8, 3), not {sizes!r}")
         check_counts(**{f"sizes[{layer}]": size for layer, size in enumerate(sizes)})
         check_choice(("float32", "float64"), dtype=np.dtype(dtype).name)
         self.sizes, self.dtype = tuple(map(int, sizes)), np.dtype(np.dtype(dtype).name)
-        self.equations = Equations.read(activation, loss)
+        self.equations = Equations.read(activation, loss, link)
         if self.equations.loss == SOFTMAX and self.sizes[-1] == 1:
             raise ValueError("the softmax of one output is always 1; use the loss sigmoid_cross_entropy")
         self.random = np.random.default_rng(seed)
@@ -41,7 +41,8 @@ class Network:
 
     def __repr__(self) -> str:
         activation, loss = self.activation, self.equations.loss
-        return f"{type(self).__name__}({self.sizes}, {activation=}, {loss=}, dtype={self.dtype.name!r})"
+        link = f", link={self.equations.link!r}" if self.equations.link else ""
+        return f"{type(self).__name__}({self.sizes}, {activation=}, {loss=}{link}, dtype={self.dtype.name!r})"
 
     @property
     def activation(self) -> str:
@@ -64,14 +65,15 @@ class Network:
         x = data.inputs(x, self.sizes[0])
         count, most = x.shape[0], self.rows_at_once()
         weights, biases = passes.layers(self.sizes, self.parameters)
-        activation, work = self.equations.activation_function, self.workspace(min(count, most))
+        activation = self.equations.activation_function
+        work = [[np.empty((min(count, most), size), self.dtype) for size in self.sizes[1:]] for _ in range(2)]
         watched = -1 if activation.passes_on_nan else 0  # the first layer whose sums are checked
         for start in range(0, max(count, 1), most):
             block = x[start : start + most]
             block = finite_array("x", block.toarray() if data.is_sparse(x) else block, self.dtype, start)
-            z, a = (passes.matrices(self.sizes[1:], len(block), flat) for flat in work[:2])
+            z, a = ([matrix[: len(block)] for matrix in matrices] for matrices in work)
             with np.errstate(all="ignore"):
-                passes.forward(activation.numpy(self.dtype), weights, biases, block, z, a, [])
+                passes.forward(activation.kernel, weights, biases, block, z, a, [])
                 result = then(z[-1])
                 if not all(map(all_finite, z[watched:])) or (result.dtype.kind == "f" and not all_finite(result)):
                     raise ValueError(f"x takes the network beyond the range of {self.dtype}, or of its activation")
@@ -81,15 +83,11 @@ class Network:
         return results
 
     def predict(self, x: Any) -> np.ndarray:
-        """Probabilities under a cross entropy or the focal loss, means under poisson, and otherwise `forward`."""
-        return self.forward(x, self.equations.link)
+        """The link of `forward`. With none, probabilities under a cross entropy or focal, and means under poisson."""
+        return self.forward(x, self.equations.predictions)
 
     def examples(self, x: Any, y: Any, sample_weight: Any = None) -> data.Examples:
         return data.examples(self.sizes, self.equations, self.dtype, x, y, sample_weight)
-
-    def workspace(self, rows: int) -> np.ndarray:
-        """Room for every layer's sums, for their outputs, and for the inputs."""
-        return aligned_zeros(3, rows * max(self.sizes[0], sum(self.sizes[1:])), self.dtype)
 
     def rows_at_once(self) -> int:
         return max(256, ROWS_BYTES // (sum(self.sizes) * self.dtype.itemsize))

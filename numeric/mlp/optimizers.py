@@ -7,7 +7,7 @@ import numpy as np
 
 from numeric.mlp import generated
 from numeric.mlp.checks import check_numbers
-from numeric.mlp.fuse import Fused
+from numeric.mlp.rows import Fused
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class SGD:
             step = generated.nesterov if self.nesterov else generated.momentum
             return step(w, grad, penalty, m, rate, self.momentum)
 
-        return Fused(rule, "m", "w", scalars=("rate",))
+        return Fused(rule, "m", "w")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Adam:
         def rule(w: Any, grad: Any, penalty: Any, m: Any, v: Any, rate: Any) -> Any:
             return generated.adam(w, grad, penalty, m, v, rate, self.beta_1, self.beta_2, self.epsilon)
 
-        return Fused(rule, "m", "v", "w", scalars=("rate",))
+        return Fused(rule, "m", "v", "w")
 
 
 Optimizer = SGD | Adam

@@ -1,19 +1,44 @@
-"""Forward, backward and the training loop. Python runs these functions as they are, and Numba compiles them.
+"""Forward, backward and a step of training. NumPy runs these functions as they are, and the compiler records them.
 
 A batch has one row for each example. All the parameters lie in one flat vector, and so does their gradient.
 """
 
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from numeric.function import Kernel
+from numeric.blocks import Arrays, aligned_zeros
+from numeric.mlp import generated
 from numeric.mlp.generated import bias_gradient, dense, input_gradient, weight_gradient
-from numeric.mlp.rows import borrowed, gather, scale_rows, spread_row_sums, subtract_row_maxima, weighted_sum
+from numeric.mlp.rows import Fused, gather
 
 Views = list[np.ndarray]
-Widths = tuple[int, ...] | np.ndarray
 
 
-def layers(sizes: Widths, flat: np.ndarray) -> tuple[Views, Views]:
+class Kernels(NamedTuple):
+    activate: Fused
+    chain: Fused
+    loss: Fused
+    update: Fused
+
+
+def _softmax_loss(z: Any, targets: Any) -> Any:
+    z = z - z.max(-1)[..., None]  # softmax is the same, and no term overflows
+    term = generated.softmax_term(z)
+    return generated.softmax_loss(z, targets, term, term.sum(-1)[..., None])
+
+
+def _weighed(delta: Any, losses: Any, share: Any) -> Any:
+    return delta * share[..., None], losses.sum(-1) * share
+
+
+softmax_loss = Fused(_softmax_loss, "delta", "losses", along_rows=True)
+_weigh = Fused(_weighed, "delta", "row_losses", along_rows=True)
+_drop = Fused(lambda a, keep: a * keep, "a")
+
+
+def layers(sizes: Sequence[int], flat: np.ndarray) -> tuple[Views, Views]:
     """The weights and the biases, as views of `flat`. It holds each matrix column by column, and then the biases."""
     weights, biases, start = [], [], 0
     for layer in range(len(sizes) - 1):
@@ -26,38 +51,24 @@ def layers(sizes: Widths, flat: np.ndarray) -> tuple[Views, Views]:
     return weights, biases
 
 
-def matrices(widths: Widths, rows: int, flat: np.ndarray) -> Views:
-    """A matrix of each width, as views of `flat`."""
-    views, start = [], 0
-    for width in widths:
-        views.append(flat[start : start + rows * width].reshape((rows, width)))
-        start += rows * width
-    return views
+def matrices(widths: Sequence[int], rows: int, dtype: np.dtype) -> Views:
+    """One of each width."""
+    return [aligned_zeros(1, rows * width, dtype)[0, : rows * width].reshape(rows, width) for width in widths]
 
 
-def forward(activate: Kernel, weights: Views, biases: Views, x: np.ndarray, z: Views, a: Views, keep: Views) -> None:
+def forward(activate: Fused, weights: Views, biases: Views, x: np.ndarray, z: Views, a: Views, keep: Arrays) -> None:
     """Fill in each layer's sums `z`, and each hidden layer's outputs `a`. `keep` holds dropout's factors, if any."""
     for layer in range(len(weights) - 1):
         dense(x, weights[layer], biases[layer], z[layer])
         x = a[layer]
         activate(z[layer], x)
         if keep:
-            np.multiply(x, keep[layer], x)
+            _drop(x, keep[layer])
     dense(x, weights[-1], biases[-1], z[-1])
 
 
-def softmax_loss(
-    term: Kernel, finish: Kernel, z: np.ndarray, targets: np.ndarray, losses: np.ndarray, delta: np.ndarray
-) -> None:
-    """The one loss that is not element-wise. Until they are filled in, its outputs hold the terms and their sums."""
-    subtract_row_maxima(z)  # softmax is the same, and no term overflows
-    term(z, delta)
-    spread_row_sums(delta, losses)
-    finish(z, targets, delta, losses)
-
-
 def backward(
-    chain: Kernel, weights: Views, x: np.ndarray, z: Views, a: Views, keep: Views, gradient: tuple[Views, Views]
+    chain: Fused, weights: Views, x: np.ndarray, z: Views, a: Views, keep: Arrays, gradient: tuple[Views, Views]
 ) -> None:
     """From the loss's gradient by the last sums, in `a[-1]`. Each layer's delta takes the place of its outputs."""
     for layer in range(len(weights) - 1, -1, -1):
@@ -68,52 +79,34 @@ def backward(
             input_gradient(delta, weights[layer], below)
             chain(below, z[layer - 1])
             if keep:
-                np.multiply(below, keep[layer - 1], below)
+                _drop(below, keep[layer - 1])
 
 
-def run(
-    activate: Kernel,
-    chain: Kernel,
-    loss: Kernel,
-    update: Kernel,
-    sizes: np.ndarray,
-    parameters: np.ndarray,
-    state: np.ndarray,
-    work: np.ndarray,
-    x: np.ndarray,
-    order: np.ndarray,
-    targets: np.ndarray,
-    shares: np.ndarray,
-    noise: np.ndarray,
-    rates: np.ndarray,
-) -> float:
-    """One step at each of the `rates`, on equal batches of the rows of `x` in `order`; with no rates, the loss alone.
+class Step:
+    """On batches of so many `rows`. `state` holds the gradient, the L2 penalty and the optimizer's two moments."""
 
-    `targets` and `shares` are in that order already. `shares` weigh the rows in their batch's loss, and the sum of
-    those losses is returned. `state` has rows for the gradient, the L2 penalty and the optimizer's two moments.
-    `noise` has dropout's factors, if any, for each step.
-    """
-    parameters, state, work = borrowed(parameters), borrowed(state), borrowed(work)
-    x, order, targets, shares = borrowed(x), borrowed(order), borrowed(targets), borrowed(shares)
-    steps = max(len(rates), 1)
-    size, total = len(order) // steps, 0.0
-    weights, biases = layers(sizes, parameters)
-    count = len(parameters)
-    slope, penalty, first, second = state[0][:count], state[1][:count], state[2][:count], state[3][:count]
-    gradient = layers(sizes, slope)
-    z, a = matrices(sizes[1:], size, work[0]), matrices(sizes[1:], size, work[1])
-    batch, losses, keep = matrices(sizes[:1], size, work[2])[0], np.empty_like(z[-1]), a[:0]
-    for step in range(steps):
-        rows = slice(step * size, (step + 1) * size)
-        share = shares[rows]
-        gather(x, order[rows], batch)  # a batch at a time, so that it stays in the cache
-        if len(noise):
-            keep = matrices(sizes[1:-1], size, noise[step])
-        forward(activate, weights, biases, batch, z, a, keep)
-        loss(z[-1], targets[rows], losses, a[-1])
-        total += weighted_sum(losses, share)
-        if len(rates):
-            scale_rows(a[-1], share)
-            backward(chain, weights, batch, z, a, keep, gradient)
-            update(parameters, slope, penalty, first, second, rates[step])
-    return total
+    def __init__(self, kernels: Kernels, sizes: Sequence[int], parameters: np.ndarray, state: np.ndarray, rows: int):
+        self.kernels, self.parameters, self.state = kernels, parameters, list(state[:, : len(parameters)])
+        (self.weights, self.biases), self.gradient = layers(sizes, parameters), layers(sizes, state[0])
+        self.batch, self.losses = matrices([sizes[0], sizes[-1]], rows, parameters.dtype)
+        self.z, self.a = (matrices(sizes[1:], rows, parameters.dtype) for _ in range(2))
+
+    def __call__(
+        self,
+        x: np.ndarray,
+        chosen: np.ndarray,
+        targets: np.ndarray,
+        shares: np.ndarray,
+        row_losses: np.ndarray,
+        rate: np.ndarray | None = None,
+        *keep: np.ndarray,
+    ) -> None:
+        """On the `chosen` rows of `x`, which have these `shares` in the loss. With no `rate`, the losses alone."""
+        (activate, chain, loss, update), z, a = self.kernels, self.z, self.a
+        gather(x, chosen, self.batch)  # a batch at a time, so that it stays in the cache
+        forward(activate, self.weights, self.biases, self.batch, z, a, keep)
+        loss(z[-1], targets, a[-1], self.losses)
+        _weigh(a[-1], self.losses, shares, row_losses)
+        if rate is not None:
+            backward(chain, self.weights, self.batch, z, a, keep, self.gradient)
+            update(self.parameters, *self.state, rate)

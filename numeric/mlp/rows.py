@@ -1,62 +1,56 @@
-"""Products, and work along one axis of a batch, in place. `loops` has the same for Numba."""
+"""What the passes are made of. Each operation writes in place: at once in NumPy, or later, as a call in a program."""
 
-from functools import lru_cache
+import inspect
+from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
-SMALL_PRODUCT = 100**3  # multiplications
-NARROW = 32  # columns; along so short an axis, a product with ones is several times quicker than a reduction
+from numeric.blocks import Arrays
+from numeric.function import Kernel
+
+RECORDER: ContextVar[Any] = ContextVar("recorder", default=None)  # while there is one, operations go to it
 
 
-@lru_cache(maxsize=64)
-def _ones(dtype: np.dtype, *shape: int) -> np.ndarray:
-    return np.ones(shape, dtype)
+def scan(step: Kernel, stacks: Arrays) -> None:
+    """`step` on each entry of the stacks in turn. The first stack has one entry, which every step is given."""
+    for entries in zip(*stacks[1:]):
+        step(stacks[0][0], *entries)
 
 
-def borrowed(array: np.ndarray) -> np.ndarray:
-    """In Numba, a view with no owner. Counting references to one would take half the time of a small network's step."""
-    return array
-
-
-def product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> np.ndarray:
-    if out.size < 4096:
-        return left.dot(right, out)  # quicker to call, but it clears `out` first
-    return np.matmul(left, np.ascontiguousarray(right) if is_small(left, right) else right, out)
-
-
-def is_small(left: np.ndarray, right: np.ndarray) -> bool:
-    """OpenBLAS does not repack such operands, and is twice as quick with `right` in rows: that pays for a copy."""
-    return len(left) >= 16 and len(left) * right.size <= SMALL_PRODUCT
-
-
-def gather(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    matrix.take(rows, 0, out, "clip")  # the usual mode would copy twice
-
-
-def add_to_rows(matrix: np.ndarray, row: np.ndarray) -> None:
-    matrix += row
-
-
-def scale_rows(matrix: np.ndarray, factors: np.ndarray) -> None:
-    matrix *= factors[:, None]
+def product(left: np.ndarray, right: np.ndarray, out: np.ndarray, row: np.ndarray | None = None) -> None:
+    """left·right, with `row` added to each of its rows."""
+    if recorder := RECORDER.get():
+        return recorder.product(left, right, out, row)
+    np.matmul(left, right, out)
+    if row is not None:
+        out += row
 
 
 def column_sums(matrix: np.ndarray, out: np.ndarray) -> None:
-    _ones(matrix.dtype, len(matrix)).dot(matrix, out)
+    product(np.ones((1, len(matrix)), matrix.dtype), matrix, out[None])
 
 
-def spread_row_sums(matrix: np.ndarray, out: np.ndarray) -> None:
-    """Each element of `out` becomes the sum of its row of `matrix`."""
-    if (width := matrix.shape[1]) <= NARROW:
-        matrix.dot(_ones(matrix.dtype, width, width), out)
-    else:
-        out[...] = matrix.sum(1, keepdims=True)
+def gather(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    if recorder := RECORDER.get():
+        return recorder.gather(matrix, rows, out)
+    matrix.take(rows, 0, out, "clip")  # the usual mode would copy twice
 
 
-def subtract_row_maxima(matrix: np.ndarray) -> None:
-    columns = matrix.T.copy() if matrix.shape[1] <= NARROW else matrix.T
-    matrix -= np.maximum.reduce(columns)[:, None]
+class Fused:
+    """`formula`, storing its results in `outputs`. It is called with the formula's arguments, then the other outputs.
 
+    The first is a contiguous array. The others are like it, or hold one number: for each row, if it works `along_rows`.
+    """
 
-def weighted_sum(matrix: np.ndarray, factors: np.ndarray) -> float:
-    return float(factors.dot(matrix).dot(_ones(matrix.dtype, matrix.shape[1])))
+    def __init__(self, formula: Kernel, *outputs: str, along_rows: bool = False) -> None:
+        self.formula, self.outputs, self.along_rows = formula, outputs, along_rows
+        self.inputs = list(inspect.signature(formula).parameters)
+        self.parameters = list(dict.fromkeys([*self.inputs, *outputs]))
+
+    def __call__(self, *arrays: np.ndarray) -> None:
+        if recorder := RECORDER.get():
+            return recorder.loop(self, arrays)
+        results = self.formula(*arrays[: len(self.inputs)])
+        for output, values in zip(self.outputs, results if type(results) is tuple else [results]):
+            arrays[self.parameters.index(output)][...] = values

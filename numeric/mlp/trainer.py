@@ -6,21 +6,25 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from numeric.blocks import aligned_zeros
+from numeric.blocks import Arrays, aligned_zeros
+from numeric.function import CANNOT_COMPILE
 from numeric.mlp import passes
 from numeric.mlp.checks import all_finite, check_choice, check_counts, check_numbers
 from numeric.mlp.data import Examples, is_sparse
-from numeric.mlp.equations import can_compile, runner
+from numeric.mlp.equations import kernels
 from numeric.mlp.network import ROWS_BYTES, Network
 from numeric.mlp.optimizers import Adam, Optimizer
+from numeric.mlp.rows import scan
 
 RUN_PRODUCTS = 1 << 30  # rows times parameters in one run: about a twentieth of a second
 FLUSH_STEPS = 128
+BRIEF_SECONDS = 0.015  # in NumPy; training that is over so soon does not load the compiler
+RECORDING_SECONDS = 0.001  # what a compiled fit takes to start
 
 
 class DivergenceError(ValueError):
@@ -50,14 +54,12 @@ class Settings:
         check_counts(patience=1 if self.patience is None else self.patience)
         check_numbers("0 or more", l2=self.l2, tolerance=self.tolerance)
         check_numbers("0 or more and below 1", dropout=self.dropout)
-        check_choice(("auto", "numpy", "numba"), backend=self.backend)
-        if self.backend == "numba" and not find_spec("numba"):
-            raise ImportError('the numba backend needs Numba: pip install "derive-nn[fast]"')
+        check_choice(("auto", "numpy", "compiled", "numba"), backend=self.backend)  # the last two are one
 
 
 @dataclass
 class OptimizerState:
-    """What an optimizer carries from one fit to the next. `state` is as `passes.run` takes it."""
+    """What an optimizer carries from one fit to the next. `state` is as `passes.Step` takes it."""
 
     kind: type
     state: np.ndarray
@@ -74,31 +76,47 @@ class Trainer:
         self.batch = min(settings.batch_size, len(examples))
         self.steps_per_epoch = math.ceil(len(examples) / self.batch)
         self.slowing = 1.0  # a factor on the optimizer's rate
-        self._sizes = np.array(network.sizes)
-        self._work = network.workspace(self.batch)
         # A run holds each row's targets and share; with dropout or sparse data, a number for every node.
         width = sum(network.sizes) if settings.dropout or is_sparse(examples.x) else network.sizes[-1] + 1
         most = min(ROWS_BYTES // (width * network.dtype.itemsize), RUN_PRODUCTS // network.parameters.size)
         self._run_rows = max(1, most // self.batch) * self.batch
-        self._kernels = network.equations, replace(settings.optimizer, rate=1), network.dtype  # the rate is in none
-        self._use(compiled=settings.backend == "numba")
+        optimizer = replace(settings.optimizer, rate=1)  # the rate is in no kernel
+        self._kernels = kernels(network.equations, optimizer, network.dtype)
+        self._scans: dict[tuple[int, ...], Callable[[Arrays], None]] = {}
+        self.compiled = self._is_long() if settings.backend == "auto" else settings.backend != "numpy"
         for penalty in passes.layers(network.sizes, memory.state[1])[0]:  # biases go free
             penalty[...] = settings.l2 / (self.batch * examples.scale)
 
-    def _use(self, compiled: bool) -> None:
-        self.compiled = compiled
-        self._run = runner(*self._kernels, compiled)
+    def _is_long(self) -> bool:
+        """Whether to compile. The rule counts and does not time, so that a seed always gives the same bits."""
+        steps, sizes = self.settings.epochs * self.steps_per_epoch, self.network.sizes
+        seconds = 30e-6 + 2e-9 * (self.network.parameters.size + self.batch * sum(sizes[1:]))  # of a step in NumPy
+        return steps * seconds > RECORDING_SECONDS and (self.memory.steps + steps) * seconds > BRIEF_SECONDS
 
-    def expect(self, epochs: int) -> None:
-        """Turn to Numba once the work, done or sure to come, repays the half second that it takes to load.
+    def _scan(self, parameters: np.ndarray, batch: int, stacks: Arrays) -> Callable[[Arrays], None]:
+        """What takes a step for each entry of such `stacks`."""
+        step = passes.Step(self._kernels, self.network.sizes, parameters, self.memory.state, batch)
+        if self.compiled:
+            try:
+                from numeric.mlp.compiled import Recorder
 
-        The rule counts and does not time, so that a seed always gives the same bits.
-        """
-        if self.settings.backend == "auto" and not self.compiled:
-            steps = self.memory.steps + epochs * self.steps_per_epoch
-            elements = self.network.parameters.size + self.batch * sum(self.network.sizes[1:])
-            if steps * (25e-6 + 2e-9 * elements) > 0.5:
-                self._use(can_compile(*self._kernels))
+                return Recorder(step, stacks).run
+            except CANNOT_COMPILE as why:
+                if self.settings.backend != "auto":
+                    raise ValueError(f'this fit cannot be compiled: {why}; use the backend "auto" or "numpy"') from why
+                self.compiled = False
+        return partial(scan, step)
+
+    def _run(self, parameters: np.ndarray, examples: Examples, rows: np.ndarray, *stacks: np.ndarray) -> float:
+        """A step for each batch in `rows`, with the rest of its arguments from `stacks`. Gives the mean loss."""
+        x, places, targets, weights = examples.take(rows.ravel())
+        (steps, batch), losses = rows.shape, np.empty(rows.shape, parameters.dtype)
+        data = places.reshape(steps, batch), targets.reshape(steps, batch, -1), weights.reshape(steps, batch) / batch
+        stacks = x[None], *data, losses, *stacks
+        if (key := (id(parameters), batch, len(stacks))) not in self._scans:
+            self._scans[key] = self._scan(parameters, batch, stacks)
+        self._scans[key](stacks)
+        return float(losses.sum(dtype=float)) / steps
 
     @contextmanager
     def guard(self) -> Iterator[np.ndarray]:
@@ -128,23 +146,25 @@ class Trainer:
 
     def _train(self, rows: np.ndarray, batch: int) -> float:
         network, memory, steps = self.network, self.memory, len(rows) // batch
-        *data, weights = self.examples.take(rows)
         numbers = np.arange(memory.steps + 1.0, memory.steps + steps + 1)
-        rates = (self.settings.optimizer.rates(numbers) * self.slowing).astype(network.dtype)
-        arrays = network.parameters, memory.state, self._work, *data, weights / batch
-        total = self._run(self._sizes, *arrays, self._noise(steps, batch), rates)
+        rates = (self.settings.optimizer.rates(numbers) * self.slowing).astype(network.dtype)[:, None]
+        loss = self._run(
+            network.parameters, self.examples, rows.reshape(steps, batch), rates, *self._noise(steps, batch)
+        )
         memory.steps += steps
         if memory.steps % FLUSH_STEPS < steps:
             self._flush()
-        return self.finite("loss", total / steps)
+        return self.finite("loss", loss)
 
-    def _noise(self, steps: int, batch: int) -> np.ndarray:
-        """Nodes that stay are scaled up, so that prediction needs no correction."""
+    def _noise(self, steps: int, batch: int) -> Arrays:
+        """Dropout's factors for each hidden layer. Nodes that stay are scaled up, so prediction needs no correction."""
         network, chance = self.network, self.settings.dropout
         if not chance:
-            return np.empty((0, 0), network.dtype)
-        stays = network.random.random((steps, batch * sum(network.sizes[1:-1])), np.float32) >= chance
-        return stays * network.dtype.type(1 / (1 - chance))
+            return []
+        hidden = network.sizes[1:-1]
+        stays = network.random.random((steps, batch * sum(hidden)), np.float32) >= chance
+        layers = np.split(stays * network.dtype.type(1 / (1 - chance)), batch * np.cumsum(hidden, dtype=int), axis=1)
+        return [factors.reshape(steps, batch, width) for factors, width in zip(layers, hidden)]
 
     def _flush(self) -> None:
         """What belongs to a dead node decays into subnormal numbers, on which many processors crawl."""
@@ -156,12 +176,8 @@ class Trainer:
         """The mean over `examples`, with no dropout and no penalty."""
         network, count, most = self.network, len(examples), self.network.rows_at_once()
         parameters = network.parameters if parameters is None else parameters
-        work, nothing, total = network.workspace(min(count, most)), np.empty((0, 0), network.dtype), 0.0
-        for start in range(0, count, most):
-            *data, weights = examples.take(np.arange(start, min(start + most, count)))
-            arrays = parameters, self.memory.state, work, *data, weights / count
-            total += self._run(self._sizes, *arrays, nothing, nothing.ravel())
-        return total
+        blocks = np.split(np.arange(count), range(most, count, most))
+        return sum(self._run(parameters, examples, rows[None]) * len(rows) / count for rows in blocks)
 
     def finite(self, name: str, loss: float) -> float:
         if not math.isfinite(loss):

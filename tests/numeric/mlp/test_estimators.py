@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from numeric import DivergenceError, MLPClassifier, MLPRegressor
+from numeric import MLP, DivergenceError, MLPClassifier, MLPRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -182,6 +182,31 @@ def test_a_regressor_finds_what_minimises_its_loss(loss, best):
     y = np.random.default_rng(0).exponential(size=400)
     model = MLPRegressor((), loss=loss, max_iter=500, tol=0, random_state=0).fit(np.zeros((400, 1)), y)
     assert_allclose(model.predict([[0]]), best(y), rtol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("loss", "link"),
+    [
+        ("exp(x) - x z", "log"),
+        ("x + z e^-x", np.exp),
+        ("log(1 + e^x) - x z", "Logit"),
+        ("softplus(x) - z log(softplus(x))", "softplus"),
+        ("(2x + 1 - z)^2", "2x + 1"),
+    ],
+)
+def test_a_link_gives_means_and_is_saved(loss, link, tmp_path):
+    group = np.arange(400)[:, None] % 2
+    y = np.random.default_rng(0).beta(1 + 3 * group[:, 0], 3)
+    model = MLPRegressor((), loss=loss, link=link, max_iter=500, tol=0, random_state=0).fit(group, y)
+    model.save(tmp_path / "model")
+    for found in model, MLPRegressor.load(tmp_path / "model"), MLP.load(tmp_path / "model"):
+        assert_allclose(found.predict([[0], [1]]).ravel(), [y[::2].mean(), y[1::2].mean()], rtol=0.03)
+
+
+@pytest.mark.parametrize("link", ["inverse", "x + z", "huber"])
+def test_a_bad_link_is_refused(link):
+    with pytest.raises(ValueError, match="a link is"):
+        MLPRegressor(link=link).fit(X, Y)
 
 
 def test_class_weights_are_sample_weights():

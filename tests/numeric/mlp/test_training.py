@@ -138,14 +138,14 @@ def test_a_small_fit_loads_nothing_heavy_and_a_missing_extra_is_named():
     code = """if True:
         import sys, numeric
         mlp = numeric.MLP((1, 4, 2), "mish").fit([[0], [1]], [0, 1])
-        assert not {"derive", "sympy", "scipy", "sklearn", "numba", "tqdm"} & set(sys.modules)
-        sys.modules.update(numba=None, sklearn=None)
-        for attempt in lambda: numeric.MLPClassifier, lambda: mlp.fit([[0]], [0], backend="numba"):
+        assert not {"derive", "sympy", "scipy", "sklearn", "llvmlite", "tqdm"} & set(sys.modules)
+        sys.modules.update(llvmlite=None, sklearn=None)
+        for attempt in lambda: numeric.MLPClassifier, lambda: mlp.fit([[0]], [0], backend="compiled"):
             try:
                 attempt()
-            except ImportError as error:
+            except (ImportError, ValueError) as error:
                 print(error)
     """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert 'pip install "derive-nn[sklearn]"' in printed
-    assert 'pip install "derive-nn[fast]"' in printed
+    assert "cannot be compiled: import of llvmlite" in printed

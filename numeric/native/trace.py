@@ -1,17 +1,18 @@
-"""The steps of a generated element-wise function, found by calling it on stand-ins for arrays."""
+"""The steps of a generated function, found by calling it on stand-ins for arrays.
+
+A step is element-wise, or reduces the last axis.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 Instruction = tuple[str, str, list[str]]  # result, operation, operands
-Rules = Mapping[str, Callable[..., Any]]  # what takes the place of an operation; None leaves it be
-
-TESTS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "bitwise_and", "bitwise_or")
+Rules = Mapping[str, Callable[..., Any]]  # what takes the place of an operation
 
 
 @dataclass
@@ -31,8 +32,7 @@ class Trace:
         return {name: float(number) for number, name in self.constants.items()}
 
     def apply(self, operation: str, *operands: Any) -> Any:
-        rewritten = self.rules[operation](*operands) if operation in self.rules else None
-        return self.step(operation, *operands) if rewritten is None else rewritten
+        return self.rules[operation](*operands) if operation in self.rules else self.step(operation, *operands)
 
     def step(self, operation: str, *operands: Any) -> Tracer:
         name = self.steps.setdefault((operation, *map(self.name, operands)), f"_{len(self.steps)}")
@@ -66,7 +66,7 @@ class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
     operands: tuple[Any, ...] = ()
 
     def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        raise NotImplementedError("a function that is no ufunc cannot be traced")
+        raise NotImplementedError("a special function cannot be traced")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Any:  # type: ignore[override]
         if ufunc in (np.bitwise_and, np.bitwise_or):
@@ -78,5 +78,24 @@ class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, operands: tuple[Any, ...], options: Any) -> Any:
         if function is np.full_like:
             return operands[1]
-        test, *choices = operands  # of np.where
+        if function is np.nan_to_num:
+            return self.trace.apply("nan_to_num", *operands)
+        if function is not np.where:
+            raise NotImplementedError(f"{function.__name__} cannot be traced")
+        test, *choices = operands
         return self.trace.step("where", *operands) if isinstance(test, Tracer) else choices[not test]
+
+    def max(self, axis: Literal[-1]) -> Tracer:
+        return self.trace.step("max", self)
+
+    def sum(self, axis: Literal[-1]) -> Tracer:
+        return self.trace.step("sum", self)
+
+    def __getitem__(self, place: Any) -> Tracer:
+        """What a reduction left of a row is spread along the row again."""
+        if place != (..., None):
+            raise NotImplementedError("a second axis cannot be traced")
+        return self
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise (AttributeError if name.startswith("__") else NotImplementedError)(f"{name} cannot be traced")

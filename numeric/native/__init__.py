@@ -1,0 +1,1 @@
+"""The compiler: traces and matrix products as vector instructions, by llvmlite. It is loaded when first needed."""
