@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from derive.catalog.topics import show
     from derive.core.errors import DeriveError
     from derive.core.symbolic import sigmoid, softplus
+    from derive.handout.build import build
     from derive.notes.files import check
     from derive.records import Derivation, Formula, Page, Step
     from derive.verbs import ask
@@ -24,6 +25,7 @@ _HOMES = {
     "catalog.topics": ("show",),
     "core.errors": ("DeriveError",),
     "core.symbolic": ("sigmoid", "softplus"),
+    "handout.build": ("build",),
     "notes.files": ("check",),
     "records": ("Derivation", "Formula", "Page", "Step"),
     "verbs": ("ask",),
@@ -36,6 +38,7 @@ __all__ = [
     "Step",
     "ask",
     "backprop",
+    "build",
     "check",
     "cross_entropy",
     "diff",

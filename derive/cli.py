@@ -8,6 +8,7 @@ import io
 import re
 import shutil
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ FORMATS = ("text", "latex", "markdown", "html", "json")
 def run() -> int:
     """The command in a process of its own, where the collector would spend a third of the time on SymPy's objects."""
     gc.set_threshold(200_000)
+    warnings.formatwarning = lambda message, *_: f"derive: {message}\n"  # type: ignore[assignment]
     try:
         return main()
     finally:
@@ -118,6 +120,14 @@ def _parser() -> argparse.ArgumentParser:
     code.add_argument("--inexact", action="store_true", help="accept code that fails the accuracy check")
     code.add_argument("--explain", action="store_true", help="show the rewrites as a derivation instead")
     _output_options(code)
+
+    build = command("build", _build, "make one document of Markdown notes with {derive} blocks")
+    build.add_argument("notes", metavar="NOTES.md")
+    build.add_argument("-o", "--output", required=True, metavar="FILE", help="a .pdf, .tex, .html or .md file")
+    build.add_argument("--hide", action="append", default=[], metavar="WHAT", help="answers, steps, lines or reasons")
+    build.add_argument("--solutions", metavar="FILE", help="write this too, in full, and hide the answers in the first")
+    build.add_argument("--lang", choices=("en", "ko"), help="the language of derive's words")
+    _paper_options(build)
 
     check = command("check", _check, "find the wrong lines in the maths of your notes")
     check.add_argument("paths", nargs="+", metavar="PATH", help="Markdown, LaTeX, reST, notebooks, text, or folders")
@@ -246,6 +256,11 @@ def _code(args: Arguments) -> None:
         return _emit(explain(formula), args)
     source = module(formula, args.target, wrt, args.order, args.inexact)
     return replace_file(args.output, source.encode()) if args.output else print(source, end="")
+
+
+def _build(args: Arguments) -> None:
+    options = {name: getattr(args, name) for name in ("hide", "solutions", "lang", "width", "slides")}
+    derive.build(args.notes, args.output, **options)
 
 
 def _check(args: Arguments) -> int:

@@ -1,6 +1,5 @@
 """A Sphinx extension: `.. derive:: y = 1/(1+e^-x)` becomes the checked derivation when the docs are built."""
 
-import re
 from typing import Any
 
 from docutils import nodes
@@ -8,16 +7,13 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from derive.api import diff, taylor
-from derive.catalog.topics import is_name, show
-from derive.core.errors import DeriveError, did_you_mean
-from derive.records import Page
-from derive.verbs import ask
+from derive.core.errors import DeriveError
+from derive.handout import directive
+from derive.handout.given import Givens, Section
 from derive.write import html, latex, terminal
-from derive.write.document import Document
+from derive.write.blocks import Block
 from derive.write.wording import LANGUAGES, language
 
-FORMULA_OPTIONS, OTHER_OPTIONS = ("wrt", "order", "assume", "at", "upstream", "around"), ("level", "lang")
 _FAILED = "derive-failed"  # in a document's metadata, which parallel readers hand back
 
 
@@ -35,54 +31,48 @@ class _AnyOptions(dict[str, Any]):
 
 
 class Derive(SphinxDirective):
-    """Its argument or its content is a formula to differentiate, expand or work out, or a name from the catalog."""
+    """Its argument or its content is a question or a name from the catalog; or for `given`, definitions."""
 
     optional_arguments, final_argument_whitespace, has_content = 1, True, True
     option_spec = _AnyOptions()
 
     def run(self) -> list[nodes.Node]:
-        project = str(self.config.language)
+        project, source = str(self.config.language), "\n".join([*self.arguments, *self.content]).strip()
+        givens: Any = self.env.temp_data.setdefault("derive-givens", Givens())
         try:
-            self._check_options()
-            document = self._document()
-            blocks = (document.brief() if self.options.get("level", "").lower() == "brief" else document).blocks()
+            blocks = directive.run(self.name.lower(), source, self.options, givens, self._section())
             with language(self.options.get("lang", project if project in LANGUAGES else "en")):
-                writers = {"html": html.fragment, "latex": latex.document, "text": terminal.document}
-                return [nodes.raw("", f"\n{write(blocks)}\n", format=name) for name, write in writers.items()]
+                return self._written(blocks, self.options.get("label"))
         except DeriveError as error:  # Sphinx reports any exception as a crash of its own
             logging.getLogger(__name__).error("%s", error, location=self.get_location())
             self.env.metadata[self.env.docname][_FAILED] = True
             self.env.note_reread()  # so that the next build reports it too
             return []
 
-    def _check_options(self) -> None:
-        known = *FORMULA_OPTIONS, *OTHER_OPTIONS
-        for name, value in self.options.items():
-            if name not in known:
-                hint = did_you_mean(name, known) or f"; the options are {', '.join(known)}"
-                raise DeriveError(f"the directive has no option {name}{hint}")
-            if not value:
-                raise DeriveError(f"the option {name} needs a value")
-        if (level := self.options.get("level", "full")).lower() not in ("full", "brief", "components"):
-            raise DeriveError(f"the level is full, brief or components, not {level}")
+    def _section(self) -> Section:
+        """Those that are open are the last at each level, since the rest is yet to be read."""
+        node, found = self.state.document, []
+        while node.children and isinstance(node := node.children[-1], nodes.section):
+            found.append(id(node))
+        return tuple(found)
 
-    def _document(self) -> Document:
-        source, options = "\n".join([*self.arguments, *self.content]).strip(), self.options
-        is_word = re.fullmatch(r"[A-Za-z]{3,}([-_][A-Za-z]{2,})*", source) and "wrt" not in options
-        if is_name(source) or is_word:  # a misspelt name would be read as a variable
-            page = show(source)
-            if unused := options.keys() & FORMULA_OPTIONS:
-                raise DeriveError(f"{source} is a page of the catalog, and {min(unused)} is for a formula")
-            return Page("", page.parts)  # the author's own heading stands above it
-        wrt = [name.strip() for name in options["wrt"].split(";")] if "wrt" in options else None
-        order = int(order) if (order := options.get("order", "1")).isdecimal() else order
-        if "around" in options:
-            order = order if "order" in options else 2
-            return taylor(source, wrt and wrt[0], order, around=options["around"], assume=options.get("assume"))
-        if not options.keys() & {"order", "at", "upstream"} and options.get("level", "").lower() != "components":
-            return ask(source, wrt, assume=options.get("assume"))
-        given = {name: options.get(name) for name in ("assume", "at", "upstream")}
-        return diff(source, wrt, order, components=options.get("level", "").lower() == "components", **given)
+    def _written(self, blocks: list[Block], label: str | None) -> list[nodes.Node]:
+        """A label is one of Sphinx's own, so that the eq role cites it. LaTeX counts its equations itself."""
+        number, counter, targets = "", "", []
+        if label:
+            if self.config.numfig and self.config.math_numfig:
+                raise DeriveError("a label needs equations to be numbered by page; set math_numfig = False")
+            domain: Any = self.env.get_domain("math")
+            domain.note_equation(self.env.docname, label, location=self.get_location())
+            number = str(domain.get_equation_number_for(label))
+            counter = rf"\refstepcounter{{equation}}\label{{equation:{self.env.docname}:{label}}}"
+            targets.append(nodes.raw("", f'<span id="{nodes.make_id(f"equation-{label}")}"></span>', format="html"))
+        written = {
+            "html": html.fragment(directive.numbered(blocks, number)),
+            "latex": counter + latex.document(directive.numbered(blocks, r"\theequation")),
+            "text": terminal.document(directive.numbered(blocks, number)),
+        }
+        return [*targets, *(nodes.raw("", f"\n{text}\n", format=name) for name, text in written.items())]
 
 
 def _set_status(app: Sphinx, exception: Exception | None) -> None:
@@ -96,7 +86,8 @@ def _add_style(app: Sphinx, page: str, template: str, context: dict[str, Any], d
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    app.add_directive("derive", Derive)
+    for name in directive.OPTIONS:
+        app.add_directive(name, Derive)
     app.connect("html-page-context", _add_style)
     app.connect("build-finished", _set_status)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

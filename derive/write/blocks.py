@@ -22,7 +22,8 @@ class Notation:
 
 
 PLAIN = Notation()
-BLANK = Node("blank")  # for a student to fill in
+# For a student to fill in: a rule of so many double ems, and a question mark
+BLANK, SHORT_BLANK, UNKNOWN = Node("blank", value=7), Node("blank", value=4), Node("unknown")
 
 
 @dataclass(frozen=True, init=False)

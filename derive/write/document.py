@@ -61,9 +61,12 @@ class Document(ABC):
             layout.refuse_off_paper(width, slides)
             replace_file(path, (formats[ending](lang=lang) + "\n").encode())  # type: ignore[operator]
         elif ending in (".tex", ".pdf"):
+            points = layout.points(width, slides)
             with language(lang):
-                source = paper.whole(self.blocks(), layout.points(width, slides), slides)
-            replace_file(path, source.encode() if ending == ".tex" else pdf.typeset(source))
+                source = paper.whole(self.blocks(), points, slides)
+            replace_file(
+                path, source.encode() if ending == ".tex" else pdf.typeset(source, layout.margin(points, slides))
+            )
         else:
             raise DeriveError(f"{path} must end in .tex, .pdf, {', '.join(formats)}")
 

@@ -81,6 +81,11 @@ def page(blocks: Sequence[Block], lang: str) -> str:
 
 def fragment(blocks: Sequence[Block]) -> str:
     """It needs `STYLE`."""
+    notes = (f'<p class="assurance">{text(note.phrase)}</p>' for note in assurance(blocks))
+    return "\n".join(['<div class="derive">', body(blocks), *notes, "</div>"])
+
+
+def body(blocks: Sequence[Block]) -> str:
     parts = []
     for block in displays(blocks):
         match block:
@@ -96,8 +101,7 @@ def fragment(blocks: Sequence[Block]) -> str:
                 tags = ["th", *["td"] * len(rows)]
                 cells = ("".join(f"<{tag}>{text(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows))
                 parts.append("<table>\n" + "\n".join(f"<tr>{row}</tr>" for row in cells) + "\n</table>")
-    parts += [f'<p class="assurance">{text(note.phrase)}</p>' for note in assurance(blocks)]
-    return '<div class="derive">\n' + "\n".join(parts) + "\n</div>"
+    return "\n".join(parts)
 
 
 def _steps(chains: list[Chain]) -> str:

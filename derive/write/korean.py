@@ -691,6 +691,12 @@ KOREAN = {
     "the trace is linear": "대각합의 선형성",
     "definition of the norm": "노름의 정의",
     "work out the constant": "상수를 계산한다",
+    # Exercises
+    **{"Maximise": "최대화하시오", "Minimise": "최소화하시오", "Solve": "푸시오", "{} for {}": "{1}에 대해 {0}"},
+    **{"Prove that": "다음을 증명하시오.", "subject to": "제약 조건:", "The answer is": "답:", "Solution.": "풀이."},
+    "Expand around {}, to order {}.": "{} 근처에서 {}차까지 전개하시오.",
+    "Solutions": "풀이",
+    "Find its value at {}.": "{}에서의 값을 구하시오.",
     # The catalog's index
     **{"name": "이름", "topic": "주제", "Activations: {}.": "활성화 함수: {}.", "Losses: {}.": "손실 함수: {}."},
 }

@@ -17,7 +17,8 @@ from derive.write.tex import RELATIONS, Typesetter
 Width = str | float | None
 
 # All are in points, for type of 10 pt.
-PAGE, COLUMN, SLIDE = 345.0, 229.5, 398.0  # the text of an article, of one of its two columns, and of a 16:9 frame
+PAGE, COLUMN, SLIDE = 345.0, 220.0, 398.0  # the text of an article, of its column on A4, and of a 16:9 frame
+_PAPER, _FRAME = 597, 455
 NARROWEST, WIDEST = 200, 500
 _UNITS = {"pt": 1, "mm": 72.27 / 25.4, "cm": 72.27 / 2.54, "in": 72.27}
 _SPARE, _SIGN, _LINK, _NUMBER = 7, 14, 24, 28
@@ -31,15 +32,18 @@ def points(width: Width, slides: bool = False) -> float:
     """The width of the text, from "column", a length such as "8.5cm", or a number of points."""
     if width is None:
         return SLIDE if slides else PAGE
-    text = str(width).strip().lower()
+    text, widest = str(width).strip().lower(), SLIDE if slides else WIDEST
     if found := re.fullmatch(r"(\d*\.?\d+) *(pt|mm|cm|in)?", text):
-        if NARROWEST <= (length := float(found[1]) * _UNITS[found[2] or "pt"]) <= WIDEST:
+        if NARROWEST <= (length := float(found[1]) * _UNITS[found[2] or "pt"]) <= widest:
             return length
     elif text in ("page", "column"):
         return PAGE if text == "page" else COLUMN
-    raise DeriveError(
-        f"the width is page, column, or a length from {NARROWEST}pt to {WIDEST}pt such as 8.5cm, not {width}"
-    )
+    raise DeriveError(f"the width is page, column or a length from {NARROWEST}pt to {widest:g}pt, not {width}")
+
+
+def margin(width: float, slides: bool) -> float:
+    """How much too wide a line may be before it leaves the paper, or runs into the next column."""
+    return 10 if width == COLUMN else (_FRAME if slides else _PAPER) / 2 - width / 2
 
 
 def refuse_off_paper(width: Width, slides: bool) -> None:
@@ -80,12 +84,22 @@ def aligned(chains: Sequence[Chain], width: float = PAGE) -> list[Row]:
     if chains[0].is_linked:
         found = list(_linked(chains[0], limit - _LINK))
     else:
-        is_short = all(len(chain.lines) < 2 for chain in chains)
-        found = list(_equated(chains, limit, limit / 2 if is_short else _WIDEST_LEFT))
+        found = list(_equated(chains, limit, _widest_left(chains, limit)))
         if any(not own.line for own in found) and any(own.left.tex for own in found):
             found = min(list(_equated(chains, limit, _LETTER)), found, key=len)
     ends = [after.chain is not own.chain for own, after in pairwise(found)] + [True]
     return [own._replace(number=own.chain.number) if is_end else own for own, is_end in zip(found, ends)]
+
+
+def _widest_left(chains: Sequence[Chain], limit: float) -> float:
+    """Lone equations may stay on one row, where a derivation needs the room for its other lines and their reasons."""
+    lines = [(line, chain.notation) for chain in chains for line in chain.lines]
+    if any(chain.lines[1:] for chain in chains):
+        return _WIDEST_LEFT
+    if any(line.reason for line, _ in lines):
+        return limit / 2
+    right = max((Typesetter(notation)(line.node).width for line, notation in lines), default=0)
+    return max(limit - _SIGN - right, _WIDEST_LEFT)
 
 
 def _equated(chains: Sequence[Chain], limit: float, widest_left: float) -> Iterator[Row]:

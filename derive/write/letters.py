@@ -30,7 +30,7 @@ _IN_TEXT = {
     "$": r"{\upshape\char36}",
     **{sign: rf"{{\usefont{{OT1}}{{cmtt}}{{m}}{{n}}\char{place}}}" for sign, place in _TYPED.items()},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # a command before them would take them for its own
-    "\N{NO-BREAK SPACE}": "~",
+    **{"\N{NO-BREAK SPACE}": "~", "\N{SOFT HYPHEN}": r"\-", **dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff", "{}")},
 }
 _IN_A_LABEL = _IN_TEXT | {"'": r"{\usefont{OT1}{cmtt}{m}{n}\char13}"}
 _IN_CODE = _IN_A_LABEL | {sign: rf"{{\char{ord(sign)}}}" for sign in '\\{}<>|$"_^~'} | {"'": r"{\char13}", " ": r"\ "}

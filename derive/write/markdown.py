@@ -24,11 +24,11 @@ from derive.write.wording import translated
 
 # GitHub applies Markdown's backslash escapes inside maths, so these are spelled with letters.
 _WITHOUT_PUNCTUATION = {r"\,": r"\thinspace ", r"\{": r"\lbrace ", r"\}": r"\rbrace "}
-_WITHOUT_PUNCTUATION[r"\_"] = r"\underline{\enspace}"
+_WITHOUT_PUNCTUATION |= {r"\_": r"\underline{\enspace}", r"\|": r"\Vert ", r"\;": r"\ ", r"\!": r"\negthinspace "}
 
 
 def maths(tex: str) -> str:
-    tex = re.sub(r"\\operatorname\{(\w+)\}", r"\\mathop{\\mathrm{\1}}", tex)
+    tex = re.sub(r"\\operatorname\*?\{([^{}]+)\}", r"\\mathop{\\mathrm{\1}}", tex)
     return re.sub(r"\\.", lambda found: _WITHOUT_PUNCTUATION.get(found[0], found[0]), tex)
 
 

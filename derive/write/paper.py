@@ -9,6 +9,7 @@ from derive.write.layout import COLUMN, PAGE
 from derive.write.letters import in_text
 from derive.write.wording import translated
 
+_GUTTER = 10  # points
 _BEAMER = [
     r"\documentclass[10pt,aspectratio=169,t]{beamer}",
     r"\usefonttheme{serif}",
@@ -21,8 +22,9 @@ def file(body: str, width: float, slides: bool = False, preamble: Iterable[str] 
     """With `slides`, the body is frames. `paper` is an option of the article class, such as a4paper."""
     options = ",".join(filter(None, [paper, "twocolumn" * (width == COLUMN)]))
     article = [rf"\documentclass{f'[{options}]' if options else ''}{{article}}"]
-    if width not in (PAGE, COLUMN):
-        article.append(rf"\usepackage[textwidth={width:.1f}pt,vmargin=1in]{{geometry}}")
+    if width != PAGE:
+        text = 2 * COLUMN + _GUTTER if width == COLUMN else width
+        article.append(rf"\usepackage[textwidth={text:.1f}pt,vmargin=1in]{{geometry}}")
     preamble = list(preamble)
     lines = [
         *(_BEAMER if slides else article),

@@ -61,8 +61,8 @@ class Speller:
             case "name" | "entry" | "index", _:
                 name = name_of(node)
                 return self._name(name) + (self._arguments(name.parameters, name.separators) if name.parameters else "")
-            case "pi" | "true" | "infinity" | "blank", _:
-                return {"pi": "π", "true": "True", "infinity": "∞", "blank": "________"}[node.op]
+            case "pi" | "true" | "infinity" | "blank" | "unknown", _:
+                return {"pi": "π", "true": "True", "infinity": "∞", "blank": "________", "unknown": "?"}[node.op]
             case "add", (first, *others):
                 signed = (
                     f" − {self(t.args[0], ENTRYWISE)}" if t.op == "neg" else f" + {self(t, ENTRYWISE)}" for t in others

@@ -45,7 +45,8 @@ def _display(chains: list[Chain], width: int) -> Iterator[str]:
     for previous, chain in zip([None, *chains], chains):
         if previous and any(line.reason for line in (*previous.lines, *chain.lines)):
             yield ""
-        yield from _chain(chain, width)
+        *lines, last = _chain(chain, width)
+        yield from (*lines, f"{last}   ({chain.number})" if chain.number else last)
 
 
 def _chain(chain: Chain, width: int) -> Iterator[str]:

@@ -146,8 +146,11 @@ class Typesetter:
                 return Box(r"\infty", 10)
             case "pi", _:
                 return Box(r"\pi", 6.1)
+            case "unknown", _:
+                return Box("{?}", 5)
             case "blank", _:
-                return Box(r"\underline{\qquad\qquad\qquad}", 60)
+                rule = r"\underline{" + r"\qquad" * node.value + "}"
+                return Box(rule if self.small else rule + r"\vphantom{\frac{d}{d}}", 20 * node.value)  # room to write
             case "true", _:
                 return words("true")
             case "add", (first, *others):

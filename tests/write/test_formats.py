@@ -90,7 +90,7 @@ def test_a_name_stays_text_in_latex(tmp_path):
 @needs_tex
 def test_the_whole_catalog_fits_a_page_and_a_column(tmp_path):
     book = handout()
-    assert typeset(book.latex(width="column"), tmp_path, "twocolumn") == []
+    assert typeset(book.latex(width="column"), tmp_path, "a4paper,twocolumn") == []
     for name in "book.tex", "book.pdf":
         book.save(tmp_path / name)
     log = subprocess.run(

@@ -38,7 +38,7 @@ def long_ones():
 
 @needs_tex
 def test_long_derivations_fit_a_column_and_would_not_at_full_width(long_ones, tmp_path):
-    assert typeset("\n\n".join(found.latex(width="column") for found in long_ones), tmp_path, "twocolumn") == []
+    assert typeset("\n\n".join(found.latex(width="column") for found in long_ones), tmp_path, "a4paper,twocolumn") == []
     assert typeset("\n\n".join(found.latex() for found in long_ones), tmp_path, "twocolumn") != []
 
 
@@ -149,6 +149,6 @@ def test_a_width_is_a_name_or_a_length(capsys):
     lengths = [layout.points(width) for width in ("8cm", "80 mm", "3.15in", "227.6pt", 227.6)]
     assert all(abs(a - b) < 0.1 for a, b in pairwise(lengths))
     assert main(["diff", LIKELIHOOD, "--wrt", "w", "--format", "latex", "--width", "column"]) == 0
-    assert capsys.readouterr().out.strip() == derive.diff(LIKELIHOOD, "w").latex(width=229.5)
+    assert capsys.readouterr().out.strip() == derive.diff(LIKELIHOOD, "w").latex(width=220)
     for words in ["--format", "latex", "--width", "3cm"], ["--format", "latex", "--width", "wide"], ["--slides"]:
         assert main(["diff", "x^2", *words]) == 2 and "width" in capsys.readouterr().err

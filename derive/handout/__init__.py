@@ -1,0 +1,1 @@
+"""Derivations inside a document: the directives, and `derive build`."""
