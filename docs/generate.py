@@ -37,6 +37,7 @@ def everything(folder):
         "entropy",
         "backprop",
         "code",
+        "build",
         "check",
     ):
         with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
