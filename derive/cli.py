@@ -129,6 +129,11 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("--lang", choices=("en", "ko"), help="the language of derive's words")
     _paper_options(build)
 
+    compare = command("compare", _compare, "call your function, and find where it differs from a formula")
+    compare.add_argument("function", metavar="FILE.py:NAME", help="the file is run, as it is by import")
+    _formula_options(compare, wrt=False)
+    compare.add_argument("--library", choices=("numpy", "torch", "jax"), help="by default, the one the file imports")
+
     check = command("check", _check, "find the wrong lines in the maths of your notes")
     check.add_argument("paths", nargs="+", metavar="PATH", help="Markdown, LaTeX, reST, notebooks, text, or folders")
     check.add_argument("--all", action="store_true", help="list every link, not only the wrong ones")
@@ -261,6 +266,13 @@ def _code(args: Arguments) -> None:
 def _build(args: Arguments) -> None:
     options = {name: getattr(args, name) for name in ("hide", "solutions", "lang", "width", "slides")}
     derive.build(args.notes, args.output, **options)
+
+
+def _compare(args: Arguments) -> int:
+    from derive.comparison.command import run as compare
+
+    formula, assume = _source(args)
+    return compare(args.function, formula, args.library, assume)
 
 
 def _check(args: Arguments) -> int:

@@ -38,6 +38,7 @@ def everything(folder):
         "backprop",
         "code",
         "build",
+        "compare",
         "check",
     ):
         with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):

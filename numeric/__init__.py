@@ -4,11 +4,11 @@ from importlib import import_module as _import_module
 from typing import Any as _Any
 
 from numeric import generated, generated_vectors
-from numeric.formulas import SlowPathWarning, lambdify
+from numeric.formulas import SlowPathWarning, compare, lambdify
 from numeric.generated import *  # noqa: F403
 from numeric.generated_vectors import *  # noqa: F403
 
-__all__ = ["SlowPathWarning", "lambdify", *generated.__all__, *generated_vectors.__all__]
+__all__ = ["SlowPathWarning", "compare", "lambdify", *generated.__all__, *generated_vectors.__all__]
 
 # Each is loaded when it is first used. The estimators need scikit-learn.
 _MLP_MODULES = {

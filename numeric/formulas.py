@@ -69,6 +69,20 @@ def lambdify(args: Any, source: Any, modules: Any = None, *, assume: str | None 
     return _load(kernels.module(made, "function"), made.exact, options)
 
 
+def compare(function: Callable[..., Any], source: Any, *, library: str, assume: str | None = None) -> Any:
+    """The faults of `function`, which takes arrays of `library` ("numpy", "torch" or "jax"), as code for `source`.
+
+    Its parameters are matched by name to the formula's inputs. The result is a tuple, empty for good code, whose `str`
+    is a report. A fault has a `kind` ("value", "gradient" or "accuracy"), a `cause`, and smallest `inputs`.
+
+    >>> [fault.cause for fault in compare(lambda x, z: (x - z) ** 2, "(x - z)^2/2", library="numpy")]
+    ['a factor: the code multiplies the result by 2']
+    """
+    from derive.comparison import search
+
+    return search.compare(function, source, library=library, assume=assume)
+
+
 def _load_tensors(source: str, shapes: Shapes, results: int | None) -> TensorFunction:
     kernels, recipe = _run(source), (_load_tensors, (source, shapes, results))
     return TensorFunction(kernels["function"], shapes, kernels.get("_violations"), results, recipe)

@@ -7,7 +7,7 @@ import derive
 import numeric
 
 ROWS = """core verify write rules.rule records read rules calculus tensor vector tasks catalog.functions api
-verbs catalog codegen notes handout pictures web sphinx cli"""
+verbs catalog codegen comparison notes handout pictures web sphinx cli"""
 
 
 def imports(path):

@@ -64,6 +64,15 @@ COUNTS = _words("B C D L M N T Z")  # capitals that may well scale a vector
 WEIGHTS = _words("w theta beta")  # w · x_i is an inner product
 COEFFICIENT_VECTORS = _words("beta theta")  # x'β is an inner product
 
+# Values, where code is compared with a formula
+HYPERPARAMETERS = {  # each with a usual value
+    **dict.fromkeys(_words("beta delta kappa lambda nu margin T temperature temp"), 1.0),
+    **dict.fromkeys(_words("alpha eta rho lr"), 0.25),
+    **{"epsilon": 1e-5, "gamma": 2.0, "tau": 0.1},
+}
+FRACTIONS = _words("alpha epsilon eps rho")  # hyperparameters below 1
+POSITIVES = _words("sigma var variance std scale")
+
 # Letters in text
 VARIABLES = _words("x y z X W")  # a short word with one of them may be a product
 IMAGINARY = _words("i j")

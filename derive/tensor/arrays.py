@@ -180,11 +180,14 @@ class Evaluation:
     def _recur(self, loop: Loop) -> None:
         """Each round works out every step from the round before, so it gets one more of them right."""
         for tensor in loop.axes:
-            self.tensors[tensor] = np.zeros([self.sizes[size] for size in self.system.shapes[tensor]])
+            self.tensors[tensor] = self._start(tensor)
         for _ in range(self._steps(loop)):
             for tensor in loop.axes:
                 self._define(tensor)
                 self.known = {}
+
+    def _start(self, tensor: Node) -> np.ndarray:
+        return np.zeros([self.sizes[size] for size in self.system.shapes[tensor]])
 
     def _steps(self, loop: Loop) -> int:
         return max(self.sizes[self.system.shapes[tensor][axis]] for tensor, axis in loop.axes.items())
@@ -231,7 +234,7 @@ class Evaluation:
                 return self._of_matrix(node.op, name)
             case "mul", args if masks := list(filter(is_mask, args)):  # a term that is left out may have no value
                 product = combined(_OPERATIONS["mul"], *map(self, args))
-                return combined(lambda u, *kept: np.where(reduce(np.multiply, kept), u, 0), product, *map(self, masks))
+                return combined(lambda u, *kept: np.where(math.prod(kept) == 0, 0, u), product, *map(self, masks))
             case "pow", (u, v) if (power := rational(v)) is not None and power.denominator == 1:
                 return combined(lambda base: base**power.numerator, self(u))
             case "diff", (body, variable):

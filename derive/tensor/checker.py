@@ -187,7 +187,7 @@ class Checker(Prover):
             if len(shape := inputs[tensor].shape) > 1 and len(set(system.shapes[tensor][-2:])) == 1:
                 inputs[tensor] = inputs[tensor] + high * shape[-1] * np.eye(shape[-1])  # so that log det has a value
         for tensor in inputs:
-            inputs[tensor] = _structured(inputs[tensor], scope.kind(tensor))
+            inputs[tensor] = structured(inputs[tensor], scope.kind(tensor))
         free = [tensor for tensor in inputs if scope.range(system.written.get(tensor, tensor)) == Range()]
         free = [tensor for tensor in free if not scope.kind(tensor).has(Structure.ORTHOGONAL)]
         weights = [tensor for tensor in free if inputs[tensor].ndim > 1]
@@ -225,7 +225,7 @@ class Checker(Prover):
                     inputs[tensor_of(name)] = shares + (wanted - 1) / values.shape[axis]
 
 
-def _structured(matrices: np.ndarray, kind: Kind) -> np.ndarray:
+def structured(matrices: np.ndarray, kind: Kind) -> np.ndarray:
     """Matrices of this kind, made from any."""
     if kind.has(Structure.ORTHOGONAL):
         matrices = np.linalg.qr(matrices).Q
