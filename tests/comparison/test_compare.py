@@ -81,7 +81,11 @@ def test_good_code_has_no_fault(function, source):
         (lambda x: x.var(ddof=1), VARIANCE, "n − 1 for n"),
         (lambda x: np.tanh(x + 0.45 * x**3), "tanh(x + 0.045 x^3)", "0.45 for the 0.045"),
         (lambda p: special.entr(p).sum() / math.log(2), ENTROPY, "the base of a logarithm"),
-        (lambda x, y: np.exp(y * x + (1 - y) * x * x), "y e^x + (1 - y) e^{x^2}", "right only where y in {0, 1}"),
+        (
+            lambda x, y: np.exp(y * x + (1 - y) * np.cos(x)),
+            "y e^x + (1 - y) e^{cos(x)}",
+            "right only where y in {0, 1}",
+        ),
         (lambda x: np.sin(x) ** 3 + x, "erf(x)", "no single slip"),
     ],
 )
