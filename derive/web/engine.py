@@ -9,6 +9,7 @@ from derive.api import parse
 from derive.core.errors import DeriveError
 from derive.read.question import question_in
 from derive.records import Derivation
+from derive.tasks.solving.solution import Solution
 from derive.web import plot, practice, view
 from derive.web.question import Question
 from derive.web.view import Data
@@ -51,8 +52,19 @@ def answer(question: Question) -> Data:
         "markdown": {level: markdown.document(document.blocks()) for level, document in levels.items()},
         "plot": plot.plot(question),
         "takesAnAnswer": practice.takes_an_answer(question),
-        "hasCode": isinstance(found, Derivation) and question.verb in ("diff", "solve", "evaluate", "taylor"),
+        "hasCode": _has_code(question),
     }
+
+
+def _has_code(question: Question) -> bool:
+    """Whether there is one formula, and it has a variable."""
+    found = question.answer
+    if not isinstance(found, Derivation) or question.verb not in ("diff", "solve", "evaluate", "taylor"):
+        return False
+    if isinstance(found, Solution) and len(found.answers) != 1:
+        return False
+    formula = found.formula if question.verb == "diff" else found.answer
+    return bool(formula.scope.inputs(formula.subject))
 
 
 def mark(question: Question, typed: str) -> Data:
@@ -67,10 +79,11 @@ def code(question: Question, target: str) -> str:
     found = question.answer
     if not isinstance(found, Derivation):
         raise DeriveError("a page of the catalog is not one formula")
-    if question.verb != "diff":
-        return module(parse(found), target)
-    formula, variables = question_in(question.formula)
-    return module(parse(formula), target, question.variables or variables)
+    formula, variables = question_in(question.formula) if question.verb == "diff" else (found.answer, [])
+    try:
+        return module(parse(formula), target, (question.variables or variables) if question.verb == "diff" else ())
+    except ImportError as error:
+        raise DeriveError(f"the page lacks {error}, which this code needs; `derive code` can write it") from None
 
 
 def check(text: str, strict: bool) -> Data:

@@ -1,9 +1,10 @@
 """In the page, this module is `scipy.special`, of which there is no wheel for WebAssembly.
 
-Code is run while it is being made, to measure its error. These are the true values, rounded once. The search allows for
-SciPy's own rounding by itself, and the code that comes out imports the real SciPy.
+Code is run while it is being made, to measure its error. The search allows for SciPy's own rounding by itself, and the
+code that comes out imports the real SciPy.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,42 +13,44 @@ from flint import acb, arb
 
 from derive.core.values import precision
 
-_LARGE = 1e8  # from here, erfcx(x) is 1/(x√π) to the last bit
 
-
-def _entrywise(function: Callable[..., arb], at_infinity: tuple[float, float]) -> Callable[..., Any]:
-    """`at_infinity` has the limits at -∞ and ∞ of the last argument."""
-
-    def value(*args: float) -> float:
-        if np.isinf(args[-1]):
-            return at_infinity[int(args[-1] > 0)]
-        found = function(*map(arb, args))
-        return float(found) if found.is_finite() else np.nan
-
+def _entrywise(function: Callable[..., float]) -> Callable[..., Any]:
     def apply(*args: Any) -> Any:
-        with precision(128):
-            return np.vectorize(value, otypes=[float])(*args).astype(np.result_type(args[-1], 1.0))
+        with precision(96):
+            return np.vectorize(function, otypes=[float])(*args).astype(np.result_type(args[-1], 1.0))
 
     return apply
 
 
-def _erfcx(x: arb) -> arb:
-    return 1 / (x * arb.pi().sqrt()) if x > _LARGE else x.erfc() * (x * x).exp()
+def _by_arb(function: Callable[..., arb], at_infinity: float, at_zero: float = math.nan) -> Callable[..., Any]:
+    """The true values, rounded once. A ball has no value at a pole or at ∞, where SciPy gives the limit."""
+
+    def value(*args: float) -> float:
+        if (found := function(*map(arb, args))).is_finite():
+            return float(found)
+        return at_zero if args[-1] == 0 else at_infinity if args[-1] > 1 else math.nan
+
+    return _entrywise(value)
 
 
-erf = _entrywise(arb.erf, (-1, 1))
-erfc = _entrywise(arb.erfc, (2, 0))
-erfcx = _entrywise(_erfcx, (np.inf, 0))
-erfinv = _entrywise(arb.erfinv, (np.nan, np.nan))
-gamma = _entrywise(arb.gamma, (np.nan, np.inf))
-factorial = _entrywise(lambda x: (x + 1).gamma() if x >= 0 else arb(0), (0, np.inf))
-gammaln = _entrywise(lambda x: acb(x).lgamma().real, (-np.inf, np.inf))
-psi = _entrywise(arb.digamma, (np.nan, np.inf))
-polygamma = _entrywise(lambda n, x: acb(x).polygamma(n).real if x > -1000 else arb("nan"), (np.nan, 0))
-beta = _entrywise(lambda a, b: (acb(a).lgamma() + acb(b).lgamma() - acb(a + b).lgamma()).exp().real, (np.nan, 0))
+def _erfcx(x: float) -> float:
+    if x < -26.62:
+        return math.inf
+    if x < 25:
+        high = float(np.float32(x))  # whose square is exact
+        return math.exp(high * high) * math.exp((x - high) * (x + high)) * math.erfc(x)
+    fraction = x
+    for k in range(8, 0, -1):
+        fraction = x + k / 2 / fraction
+    return 1 / math.sqrt(math.pi) / fraction
+
+
+erf, erfc, erfcx = map(_entrywise, (math.erf, math.erfc, _erfcx))
+gamma = _by_arb(arb.gamma, math.inf, math.inf)
+gammaln = _by_arb(lambda x: acb(x).lgamma().real, math.inf, math.inf)
+psi = _by_arb(arb.digamma, math.inf, -math.inf)
+polygamma = _by_arb(lambda n, x: acb(x).polygamma(n).real if x > -1000 else arb("nan"), 0, math.inf)
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("_"):
-        raise AttributeError(name)
-    raise ImportError(f"code with SciPy's {name} cannot be checked in the page; use `derive code`")
+    raise (AttributeError if name.startswith("_") else ImportError)(f"SciPy's {name}")

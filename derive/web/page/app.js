@@ -100,5 +100,5 @@ byId("unserved").remove();
 setLanguage(held().lang);
 await showExamples();
 start();
-route();
 request("warm", {});
+route();

@@ -52,6 +52,7 @@ export function request(job, args) {
   const text = requestFor(job, args);
   if (known.has(text)) return Promise.resolve(known.get(text));
   return new Promise((resolve) => {
+    drop("warm"); // it is only for an engine with nothing else to do
     wanted.set(job, { job, text, resolve });
     const isStale = running && running.text !== wanted.get(running.job)?.text;
     if (failure || (isStale && performance.now() - running.since > PATIENCE)) start();

@@ -21,19 +21,24 @@ async function start(runtime) {
   self.fetch = unzipping(self.fetch);
   const archives = Promise.all([`${runtime}packages.zip`, "derive.zip"].map(bytesOf));
   const { loadPyodide } = await import(`${runtime}pyodide/pyodide.mjs`);
-  const [pyodide, buffers] = await Promise.all([loadPyodide(), archives]);
-  for (const buffer of buffers) pyodide.unpackArchive(buffer, "zip", { extractDir: "/site" });
+  const [pyodide, [packages, derive]] = await Promise.all([loadPyodide(), archives]);
+  pyodide.FS.writeFile("/packages.zip", packages, { canOwn: true });
+  pyodide.FS.writeFile("/derive.zip", derive, { canOwn: true });
   return pyodide.runPython(`
-    import gc, sys
+    import gc, sys, zipfile
 
     gc.set_threshold(200_000)  # as in the command
-    sys.path.append("/site")
+    with zipfile.ZipFile("/packages.zip") as archive:  # only compiled code cannot be imported from a zip file
+        compiled = tuple({name.split("/")[0] + "/" for name in archive.namelist() if name.endswith(".so")})
+        archive.extractall("/site", [name for name in archive.namelist() if name.startswith(compiled)])
+    sys.path += ["/site", "/derive.zip", "/packages.zip"]
+
     from derive.web.engine import call
     call
   `);
 }
 
-const bytesOf = async (address) => (await fetch(address)).arrayBuffer();
+const bytesOf = async (address) => new Uint8Array(await (await fetch(address)).arrayBuffer());
 
 // The large files are on the host as NAME.gzip. Pyodide asks for its own by itself, so fetch is taught to find them.
 function unzipping(plain) {
