@@ -32,6 +32,10 @@ def ask(question: Any, wrt: Any = None, *, assume: str | None = None) -> Derivat
             return api.evaluate(question, assume=assume)
         case "prove":
             return _proved_or_solved(question, assume)
+    if not wrt:  # to `diff`, the d/dx of d/dx x³ is part of the formula; with no verb it is the question
+        asked, variables = question_in(read(question, assume, (), VOCABULARY, is_differentiated=True))
+        if variables:
+            return api.diff(asked, variables)
     return api.diff(question, wrt, assume=assume)
 
 

@@ -46,3 +46,8 @@ def test_the_command_needs_no_verb(capsys):
     assert "1/2" in capsys.readouterr().out
     with pytest.raises(SystemExit):
         main(["dif", "x^2"])
+
+
+def test_a_derivative_that_is_written_out_is_the_one_that_is_given():
+    for question in "d/dx x^3", r"y = x^3; \frac{dy}{dx}", r"\frac{d^2}{dx^2} \frac{x^4}{4}":
+        assert str(derive.ask(question).result) == "3*x**2"
