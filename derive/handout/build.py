@@ -76,11 +76,8 @@ def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DeriveError(f"{path} is larger than {MAX_BYTES:,} bytes")
-        text = path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise DeriveError(f"cannot read {path}: it is not UTF-8 text") from None
     except OSError as error:
         raise DeriveError(f"cannot read {path}: {error.strerror}") from None
-    if not text.strip():
-        raise DeriveError(f"{path} is empty")
-    return text

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from derive import api
@@ -12,7 +13,7 @@ from derive.catalog.topics import is_name, show
 from derive.core.errors import DeriveError, did_you_mean
 from derive.core.tree import Node
 from derive.handout import exercise
-from derive.handout.given import Givens, Section
+from derive.handout.given import Givens, Section, definitions_in
 from derive.read.claim import read_claim
 from derive.read.equations import read_question
 from derive.read.source import read
@@ -66,6 +67,8 @@ def run(
     is_word = re.fullmatch(r"[A-Za-z]{3,}([-_][A-Za-z]{2,})*", source) and "wrt" not in options
     if name == "derive" and (is_name(source) or is_word) and not givens.defines(source):
         return _labelled(_page(source, options, hide), options, None)  # a misspelt name would be read as a variable
+    if name == "given" and source and not definitions_in(source):  # such as x > 0
+        source, options = "", {**options, "assume": ", ".join(filter(None, [source, options.get("assume")]))}
     before, assumptions = givens.needed(source, options.get("task") in ("solve", "prove"))
     assume = ", ".join(dict.fromkeys([*assumptions, *filter(None, [options.get("assume")])])) or None
     try:
@@ -78,8 +81,7 @@ def run(
         if error.source == before + source and error.position >= len(before):
             raise DeriveError(error.message, source, error.position - len(before)) from None
         raise
-    shown = {block for block, _ in givens.shown}
-    blocks = [block for block in blocks if block not in shown] or blocks
+    blocks = givens.news(blocks) or blocks
     if name == "given":
         givens.add(source, options.get("assume", ""), formula.scope.definitions, blocks, section)
     return _labelled(blocks, options, result)
@@ -96,7 +98,8 @@ def _page(name: str, options: Options, hide: frozenset[str]) -> list[Block]:
     if unused := options.keys() & _OF_A_FORMULA:
         raise DeriveError(f"{name} is a page of the catalog, and {min(unused)} is for a formula")
     if "answers" in hide:
-        return list(dict.fromkeys(block for found in page.derivations for block in exercise.asking_for(found)))
+        stated = [part.blocks() for part in page.parts if isinstance(part, Formula)]
+        return list(dict.fromkeys(chain(*stated, *map(exercise.asking_for, page.derivations))))
     blocks = (page.brief() if _level(options) == "brief" else page).blocks()
     return exercise.with_gaps(exercise.without_steps(blocks) if "steps" in hide else blocks, hide)
 
@@ -162,7 +165,7 @@ def _labelled(blocks: list[Block], options: Options, result: Node | None) -> lis
         return blocks
     if not (chains := [block for block in blocks if isinstance(block, Chain)]):
         raise DeriveError("there is no equation here for the label")
-    last = [chain for chain in chains if chain.lines and chain.lines[-1].node == result] or chains
+    last = [own for own in chains if own.lines and own.lines[-1].node == result] or chains
     return [replace(last[-1], number=options["label"]) if block is last[-1] else block for block in blocks]
 
 

@@ -9,9 +9,11 @@ from derive.read.claim import Claim
 from derive.read.equations import MAXIMUM, Question
 from derive.records import Derivation, Formula
 from derive.tasks.solving.solution import Solution
-from derive.write.blocks import BLANK, SHORT_BLANK, UNKNOWN, Block, Chain, Line, Phrase, Prose, at_sign, listed
+from derive.write.blocks import Block, Chain, Line, Phrase, Prose, at_sign, listed
 
 HIDDEN = ("answers", "steps", "lines", "reasons")
+_UNKNOWN = Node("unknown")  # a question mark
+_LINE, _REASON, _SIDE = (Node("blank", value=length) for length in (7, 5, 3))  # rules to write on, in units of 2 em
 _STRONGEST = ("~", "<", ">", "succ", "prec", "<=", ">=", "succeq", "preceq", IMPLIES, IMPLIED)
 
 
@@ -36,7 +38,7 @@ def asking_for(derivation: Derivation) -> list[Block]:
         return formula.subject if _stems([left]) & _brought_in(derivation) and not is_symbol(left) else left
 
     sign = "~" if any(step.relation == "~" for step in derivation.steps) else "=="
-    return _stated(formula, [Chain(as_asked(derivation.left), (Line(UNKNOWN, sign),), formula.notation)])
+    return _stated(formula, [Chain(as_asked(derivation.left), (Line(_UNKNOWN, sign),), formula.notation)])
 
 
 def _brought_in(derivation: Derivation) -> set[str]:
@@ -108,8 +110,10 @@ def answered(question: list[Block], derivation: Derivation) -> list[Block]:
     assert isinstance(chain, Chain)
     notes = [block for block in notes if not isinstance(block, Prose) or not _stems(_nodes(block)) & unknown]
     if isinstance(alone, Solution):
-        return [*question, Prose(Phrase("The answer is")), _relation(last, chain), *notes]
-    place = next(k for k, block in enumerate(question) if UNKNOWN in _nodes(block))
+        is_partial = len(alone.answers) > 1 and last.op != "or"  # then the conclusion lists them all
+        answer: list[Block] = [] if is_partial else [Prose(Phrase("The answer is")), _relation(last, chain)]
+        return [*question, *answer, *notes]
+    place = next(k for k, block in enumerate(question) if _UNKNOWN in _nodes(block))
     return [*question[:place], replace(chain, left=next(_nodes(question[place]))), *notes, *question[place + 1 :]]
 
 
@@ -152,11 +156,9 @@ def with_gaps(blocks: Iterable[Block], hide: Collection[str]) -> list[Block]:
         lines = list(chain.lines)
         for k, line in enumerate(lines):
             if "reasons" in hide and line.reason:
-                lines[k] = line = replace(line, reason=Phrase("{}", SHORT_BLANK))
+                lines[k] = line = replace(line, reason=Phrase("{}", _REASON))
             if "lines" in hide and k < len(lines) - 1 and line.node != chain.left:
-                lines[k] = replace(
-                    line, node=apply(at_sign(line.node)[1], SHORT_BLANK, SHORT_BLANK) if chain.is_linked else BLANK
-                )
+                lines[k] = replace(line, node=apply(at_sign(line.node)[1], _SIDE, _SIDE) if chain.is_linked else _LINE)
         return replace(chain, lines=tuple(lines))
 
     return [gapped(block) if _is_worked(block) else block for block in blocks]  # type: ignore[arg-type]

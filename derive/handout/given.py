@@ -16,7 +16,7 @@ from derive.read.context import Context
 from derive.read.text import parser_for
 from derive.read.tokens import CLOSERS, OPENERS, tokenize
 from derive.read.variables import variable_name
-from derive.write.blocks import Block
+from derive.write.blocks import Block, Insert, Phrase, Prose
 
 Section = tuple[Hashable, ...]  # with those that hold it, from the outermost
 _GOAL = re.compile(r"\\(?:arg|underset|forall)|\\(?:min|max)(?![a-zA-Z])")  # only the solver's reader knows these
@@ -43,7 +43,7 @@ class Givens:
 
     def add(self, source: str, assume: str, defined: Iterable[Node], blocks: list[Block], section: Section) -> None:
         """`defined` has the names that the reader found defined, none of which may be lost."""
-        self.definitions += [found._replace(section=section) for found in _definitions(source)]
+        self.definitions += [found._replace(section=section) for found in definitions_in(source)]
         for name in defined:
             if not any(_meet([name.value], given.names) for given in self.definitions):
                 raise DeriveError(
@@ -59,16 +59,36 @@ class Givens:
         """The text to go before `source`, and the assumptions. A name's latest definition is the one that counts."""
         if not self.definitions and not self.assumptions:
             return "", []
-        own = _definitions(source)[: -1 if is_equation else None]
+        own = definitions_in(source)[: -1 if is_equation else None]
         latest = {_key(found.names[0]): found for found in [*self.definitions, *own]}
         unused = [found for found in latest.values() if found not in own]
         declared = [name for given in (*self.definitions, *self.assumptions) for name in given.names]
         names = _names(source, declared) or declared
-        while used := [given for given in unused if _meet(given.names, names)]:
-            unused = [given for given in unused if given not in used]
+        waiting = [*unused, *self.assumptions]
+        while used := [given for given in waiting if _meet(given.names, names)]:
+            waiting = [given for given in waiting if given not in used]
             names = [*names, *(name for given in used for name in _names(given.text, declared))]
-        before = "".join(f"{given.text};\n" for given in latest.values() if given not in (*unused, *own))
-        return before, [given.text for given in self.assumptions if _meet(given.names, names)]
+        before = "".join(f"{given.text};\n" for given in unused if given not in waiting)
+        return before, [given.text for given in self.assumptions if given not in waiting]
+
+    def news(self, blocks: list[Block]) -> list[Block]:
+        """Those that say something that was not given."""
+        said = {fact for block, _ in self.shown for fact in _facts(block)}
+        return [block for block in blocks if not _facts(block) <= said]
+
+
+def _facts(block: Block) -> set[object]:
+    """A sentence such as "Assuming a, b and c." is three."""
+
+    def items(term: Insert) -> Iterator[Insert]:
+        if isinstance(term, Phrase) and re.fullmatch(r"(\{\}|, | and )+", term.words):
+            yield from (item for own in term.terms for item in items(own))
+        else:
+            yield term
+
+    if isinstance(block, Prose) and len(block.phrase.terms) == 1:
+        return {(block.phrase.words, item) for item in items(block.phrase.terms[0])}
+    return {block}
 
 
 def _key(name: Name) -> tuple[str, str, tuple[object, ...]]:
@@ -107,7 +127,7 @@ def _pieces(source: str) -> Iterator[tuple[int, int | None]]:
             start, equals = token.position + len(token.text), None
 
 
-def _definitions(source: str) -> list[Statement]:
+def definitions_in(source: str) -> list[Statement]:
     """Each runs to the start of the next, and so has any condition that follows it."""
     try:
         heads = [(start, _head(source[start:equals])) for start, equals in _pieces(source) if equals is not None]

@@ -65,7 +65,7 @@ class _Writer:
             if previous and previous.kind == "paragraph" and (is_display or opening):
                 tex += "" if is_display else "\\par\\nopagebreak\n"  # it belongs to the words that lead to it
             else:
-                tex += "\n" + "\\noindent\n" * is_display  # or there would be an empty line above it
+                tex += "\n" * bool(previous) + "\\noindent\n" * is_display  # or there would be an empty line above it
             tex += f"% line {element.line}\n{self._block(element)}\n"
         return tex
 
@@ -82,7 +82,7 @@ class _Writer:
                 start = (
                     rf"\setcounter{{{_COUNTERS[min(self.lists, 3)]}}}{{{value - 1}}}" if value not in (None, 1) else ""
                 )
-                items = "".join(f"\\item\n{inner.blocks(item.children)}" for item in children)
+                items = "".join(f"\\item\\leavevmode\n{inner.blocks(item.children)}" for item in children)
                 return _environment("itemize" if value is None else "enumerate", items, start)
             case "quote":
                 return _environment("quote", replace(self, width=self._less(2 * _INDENT)).blocks(children))
@@ -137,7 +137,7 @@ class _Writer:
                 address = re.sub("[%#&]", r"\\\g<0>", quote(value, safe="%#&:/?=@+,;"))
                 return rf"\href{{{address}}}{{{inside}}}"
             case "image":
-                picture = rf"\includegraphics[width=0.8\linewidth,height=0.35\textheight,keepaspectratio]{{{value[1]}}}"
+                picture = rf"\includegraphics[width=0.8\linewidth,height=0.45\textheight,keepaspectratio]{{{value[1]}}}"
                 return rf"\begin{{center}}{picture}\par\nopagebreak{{\small {inside}}}\end{{center}}"
         return inside
 

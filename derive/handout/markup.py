@@ -13,6 +13,7 @@ from derive.handout.maths import CITATION, DISPLAYS
 from derive.notes.macros import DECLARES
 
 _FRONT_MATTER = re.compile(r"(?s)---[ \t]*\n((?=[\w-]+:).*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)")
+_MOST_LINES = 100  # of one display, so that a long run of them is not read again for each
 _LABEL = r"(?:[ \t]*\((?P<label>[^()\s]+)\)(?=[ \t]*$))?"
 _DISPLAY = rf"""(?: \$\$(?P<dollars>(?:\\.|[^$\\]|\$(?!\$))*+)\$\$
     | \\\[(?!\w[\w ,.-]*+\\\])(?P<brackets>(?:\\[^][]|[^\\])*+)\\\]  # \[1\] is text in brackets
@@ -37,6 +38,7 @@ def _display(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     opener = _OPENER.match(state.src, state.bMarks[first] + state.tShift[first])
     if not opener or state.is_code_block(first):
         return False
+    end = min(end, first + _MOST_LINES)
     last = next((k for k in range(first, end) if state.isEmpty(k)), end)
     text = state.getLines(first, last, state.blkIndent, False).lstrip()
     found = _BLOCK.match(text)

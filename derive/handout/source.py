@@ -22,6 +22,7 @@ from derive.write.wording import language
 DIRECTIVES = (*directive.OPTIONS, "solution", "math")
 _CONTAINERS = {"bullet_list": "list", "ordered_list": "list", "list_item": "item", "blockquote": "quote", "tr": "row"}
 _CONTAINERS |= {"th": "cell", "td": "cell", **{kind: kind for kind in "paragraph table em strong link".split()}}
+_MOST_LISTED = 20  # mistakes
 _OPTION = re.compile(r"\s*:([\w-]+):(.*)")
 _STRAY = re.compile(rf"(?:```|~~~|:::) *\{{(?:{'|'.join(DIRECTIVES)})\}}")
 _COMMENT = re.compile(r"(?s)<!--.*?-->")
@@ -41,6 +42,8 @@ def read(text: str, path: Path, hide: frozenset[str], lang: str | None, advance:
     if "title" not in heads and body and [own for own in headings if own.value == 1] == body[:1]:
         heads = {"title": headings.pop(0).children, **heads}
         del body[0]
+    if not body and not heads and not reader.errors:
+        raise DeriveError(f"{reader.name} has nothing to print")
     top = min((own.value for own in headings), default=1)
     for heading in headings:
         heading.value -= top - 1
@@ -231,7 +234,9 @@ class _Reader:
                     element.value = [(checked(tex), number) for tex, number in element.value]
         if self.errors:
             mistakes = sorted(self.errors, key=lambda mistake: mistake[0])
-            raise DeriveError("\n".join(str(located(error, self.name, line)) for line, error in mistakes))
+            listed = [str(located(error, self.name, line)) for line, error in mistakes[:_MOST_LISTED]]
+            more = [f"and {len(mistakes) - _MOST_LISTED} more"] if mistakes[_MOST_LISTED:] else []
+            raise DeriveError("\n".join([*listed, *more]))
 
 
 def _attribute(node: SyntaxTreeNode) -> object:

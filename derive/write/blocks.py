@@ -22,8 +22,6 @@ class Notation:
 
 
 PLAIN = Notation()
-# For a student to fill in: a rule of so many double ems, and a question mark
-BLANK, SHORT_BLANK, UNKNOWN = Node("blank", value=7), Node("blank", value=4), Node("unknown")
 
 
 @dataclass(frozen=True, init=False)

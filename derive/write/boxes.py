@@ -19,7 +19,7 @@ _WIDTH = {letter: width for letters, width in _WIDTHS.items() for letter in lett
 # What a way of breaking a formula costs. Of two ways with as many rows, the one that breaks at looser joints wins.
 _ROW, _STUB, _OVERFULL = 6.0, 12.0, 1000.0
 _IN_BRACKETS, _IN_A_PRODUCT, _AT_NO_JOINT = 2.0, 3.0, 40.0
-_IN_SHORT_BRACKETS, _IN_A_SHORT_TERM = 20.0, 6.0  # which would fit on a row
+_IN_SHORT_BRACKETS, _IN_A_SHORT_TERM = 20.0, 10.0  # which would fit on a row
 
 
 @dataclass(frozen=True)

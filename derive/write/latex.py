@@ -46,8 +46,8 @@ def document(blocks: Sequence[Block], width: float = PAGE) -> str:
                 words = text(phrase, notation, width)
                 # Maths cannot be hyphenated, so a long sentence is left ragged. A display is part of its paragraph.
                 if sum(layout.word_widths(phrase, notation)) > width - 20:
-                    closer = "}" * isinstance(following, list)
-                    words = rf"{{\raggedright {words}" + ("" if closer else r"\par}")
+                    closer = "\n\\endgroup" * isinstance(following, list)
+                    words = rf"\begingroup\raggedright {words}" if closer else rf"{{\raggedright {words}\par}}"
                 parts.append("\n" + words if isinstance(previous, Prose) else words)
             case Heading(title):
                 parts.append(rf"\subsection*{{{in_text(translated(title))}}}")

@@ -35,7 +35,7 @@ def typeset(source: str, margin: float, name: str = "", pictures: Mapping[str, P
         done = subprocess.run(command, cwd=folder, env=os.environ | _CONFINED, capture_output=True, input=b"")
         log = done.stdout.decode("utf-8", "replace")
         if fault := _fault(log, bool(done.returncode)):
-            stopped = re.search(r"^l\.(\d+) ", log, re.M)
+            stopped = "' not found" not in log and re.search(r"^l\.(\d+) ", log, re.M)
             raise DeriveError(f"{place(stopped[1]) if stopped else ''}{engine} {fault}")
         for excess, line in _OVERFULL.findall(log):
             if float(excess) > margin:

@@ -149,8 +149,9 @@ class Typesetter:
             case "unknown", _:
                 return Box("{?}", 5)
             case "blank", _:
-                rule = r"\underline{" + r"\qquad" * node.value + "}"
-                return Box(rule if self.small else rule + r"\vphantom{\frac{d}{d}}", 20 * node.value)  # room to write
+                length = int(min(node.value, self.limit / 20))
+                rule = r"\underline{" + r"\qquad" * length + "}"
+                return Box(rule if self.small else rule + r"\vphantom{\frac{d}{d}}", 20 * length)  # room to write
             case "true", _:
                 return words("true")
             case "add", (first, *others):

@@ -109,6 +109,11 @@ def test_only_the_assumptions_about_a_question_carry_to_it():
     assert "= 1/b" in shown(r"\int_0^\infty e^{-bx} dx", givens=givens)
 
 
+def test_an_assumption_brings_those_about_its_own_names_and_is_not_repeated():
+    text = shown("E[X^2]", givens=given(r"X \sim \mathcal{N}(\mu, \sigma^2), \sigma > 0, c > 0"))
+    assert "μ² + σ²" in text and "need" not in text and "Assuming" not in text
+
+
 def test_what_was_given_is_not_stated_again_and_ends_with_its_section(built):
     block = "'''{derive} y x\n:wrt: x\n:level: brief\n'''\n"
     first, inner, other = built(f"## A\n'''{{given}} y = 7x\n'''\n### B\n{block}## C\n{block}").split("\n#")
@@ -119,3 +124,8 @@ def test_a_mistake_after_carried_text_is_placed_in_the_question():
     with pytest.raises(derive.DeriveError) as caught:
         shown("y + ) x", givens=given("y = 2x"))
     assert (caught.value.source, caught.value.position) == ("y + ) x", 4)
+
+
+def test_the_answer_to_a_system_has_every_unknown():
+    text = shown("x + y = 3, x - y = 1", "steps", task="solve")
+    assert "x = 2 and y = 1" in text and "The answer is" not in text
