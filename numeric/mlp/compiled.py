@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from numeric.blocks import Arrays
+from numeric.blocks import Arrays, thread_count
 from numeric.mlp.rows import RECORDER, Fused
 from numeric.native import elementary, products
 from numeric.native.builder import Builder
-from numeric.native.loops import Loop, layout_of
+from numeric.native.loops import SHORT, Loop
 from numeric.native.program import Call, Program
 from numeric.native.trace import Trace, Tracer
 
 
 class Recorder(Program):
-    """`run` does what `rows.scan` does with this `step`, on stacks whose entries are like these."""
+    """The operations of `step`, for stacks whose entries are like these."""
 
     def __init__(self, step: Callable[..., None], stacks: Arrays) -> None:
         super().__init__(entries := [stack[0] for stack in stacks])
@@ -30,24 +30,24 @@ class Recorder(Program):
         context.run(step, *entries)
 
     def product(self, left: np.ndarray, right: np.ndarray, out: np.ndarray, row: np.ndarray | None) -> None:
-        self.add(products.product(left, right, out, np.zeros_like(out[0]) if row is None else row, self.threads))
+        self.add(products.product(left, right, out, np.zeros_like(out[0]) if row is None else row, thread_count()))
 
     def gather(self, matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-        parts = min(out.nbytes >> 15, self.threads) or 1
+        parts = min(out.nbytes >> 15, thread_count()) or 1
         self.add(Call(_gather(out.dtype), parts, parts > 1, (matrix, rows, out, *out.shape, -(-len(out) // parts))))
 
     def loop(self, fused: Fused, arrays: Arrays) -> None:
         first = arrays[0]
-        layout = layout_of(first.shape[1]) if fused.along_rows else "flat"
-        loop = _loop(fused, first.dtype, tuple(array.shape != first.shape for array in arrays), layout)
-        self.add(loop.rows(arrays) if fused.along_rows else loop.flat(first.size, arrays))
+        short = fused.along_rows and first.shape[1] <= SHORT
+        loop = _loop(fused, first.dtype, tuple(array.shape != first.shape for array in arrays), short)
+        self.add(loop.rows(arrays) if fused.along_rows else loop.flat(arrays))
 
 
 @lru_cache(maxsize=256)
-def _loop(fused: Fused, dtype: np.dtype, single: tuple[bool, ...], layout: str) -> Loop:
-    trace = Trace({**elementary.rules(dtype), **elementary.FROM_C})
+def _loop(fused: Fused, dtype: np.dtype, single: tuple[bool, ...], short: bool) -> Loop:
+    trace = Trace(elementary.rules(dtype))
     results = trace.outputs(fused.formula(*(Tracer(trace, name) for name in fused.inputs)))
-    return Loop(trace, dict(zip(fused.parameters, single)), dict(zip(results, fused.outputs)), dtype, layout)
+    return Loop(trace, dict(zip(fused.parameters, single)), dict(zip(results, fused.outputs)), dtype, short)
 
 
 @cache

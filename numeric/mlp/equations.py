@@ -78,7 +78,7 @@ class Activation(_Differentiable):
 class Loss(_Differentiable):
     def __init__(self, source: str) -> None:
         super().__init__(source, _LOSS_NAMES)
-        self.kernel = Fused(lambda x, z: (self.slope(x, z), self.value(x, z)), "delta", "losses")
+        self.kernel = Fused(lambda x, z: (self.slope(x, z), self.value(x, z)), "slopes", "losses")
 
     @cached_property
     def negative_target(self) -> int:

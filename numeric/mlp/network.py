@@ -1,6 +1,7 @@
 """A network's parameters, and what it makes of a batch."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from numeric.blocks import aligned_zeros
 from numeric.mlp import data, passes
+from numeric.mlp.backends import scanner
 from numeric.mlp.checks import all_finite, check_choice, check_counts, finite_array
 from numeric.mlp.equations import SOFTMAX, Equations
 from numeric.mlp.layers import layers_property
@@ -73,7 +75,8 @@ class Network:
             block = finite_array("x", block.toarray() if data.is_sparse(x) else block, self.dtype, start)
             z, a = ([matrix[: len(block)] for matrix in matrices] for matrices in work)
             with np.errstate(all="ignore"):
-                passes.forward(activation.kernel, weights, biases, block, z, a, [])
+                step = partial(passes.forward, activation.kernel, weights, biases, z=z, a=a, keep=[])
+                scanner(step, [block[None]], "auto" if count > most else "numpy")([block[None]])
                 result = then(z[-1])
                 if not all(map(all_finite, z[watched:])) or (result.dtype.kind == "f" and not all_finite(result)):
                     raise ValueError(f"x takes the network beyond the range of {self.dtype}, or of its activation")

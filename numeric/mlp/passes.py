@@ -29,11 +29,11 @@ def _softmax_loss(z: Any, targets: Any) -> Any:
     return generated.softmax_loss(z, targets, term, term.sum(-1)[..., None])
 
 
-def _weighed(delta: Any, losses: Any, share: Any) -> Any:
-    return delta * share[..., None], losses.sum(-1) * share
+def _weighed(slopes: Any, losses: Any, share: Any) -> Any:
+    return slopes * share[..., None], losses.sum(-1) * share
 
 
-softmax_loss = Fused(_softmax_loss, "delta", "losses", along_rows=True)
+softmax_loss = Fused(_softmax_loss, "slopes", "losses", along_rows=True)
 _weigh = Fused(_weighed, "delta", "row_losses", along_rows=True)
 _drop = Fused(lambda a, keep: a * keep, "a")
 
@@ -88,7 +88,7 @@ class Step:
     def __init__(self, kernels: Kernels, sizes: Sequence[int], parameters: np.ndarray, state: np.ndarray, rows: int):
         self.kernels, self.parameters, self.state = kernels, parameters, list(state[:, : len(parameters)])
         (self.weights, self.biases), self.gradient = layers(sizes, parameters), layers(sizes, state[0])
-        self.batch, self.losses = matrices([sizes[0], sizes[-1]], rows, parameters.dtype)
+        self.batch, self.slopes, self.losses = matrices([sizes[0], sizes[-1], sizes[-1]], rows, parameters.dtype)
         self.z, self.a = (matrices(sizes[1:], rows, parameters.dtype) for _ in range(2))
 
     def __call__(
@@ -105,8 +105,8 @@ class Step:
         (activate, chain, loss, update), z, a = self.kernels, self.z, self.a
         gather(x, chosen, self.batch)  # a batch at a time, so that it stays in the cache
         forward(activate, self.weights, self.biases, self.batch, z, a, keep)
-        loss(z[-1], targets, a[-1], self.losses)
-        _weigh(a[-1], self.losses, shares, row_losses)
+        loss(z[-1], targets, self.slopes, self.losses)
+        _weigh(self.slopes, self.losses, shares, a[-1], row_losses)
         if rate is not None:
             backward(chain, self.weights, self.batch, z, a, keep, self.gradient)
             update(self.parameters, *self.state, rate)

@@ -2,20 +2,16 @@
 
 import inspect
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from numeric.blocks import Arrays
 from numeric.function import Kernel
 
 RECORDER: ContextVar[Any] = ContextVar("recorder", default=None)  # while there is one, operations go to it
 
-
-def scan(step: Kernel, stacks: Arrays) -> None:
-    """`step` on each entry of the stacks in turn. The first stack has one entry, which every step is given."""
-    for entries in zip(*stacks[1:]):
-        step(stacks[0][0], *entries)
+_ones = lru_cache(maxsize=16)(np.ones)
 
 
 def product(left: np.ndarray, right: np.ndarray, out: np.ndarray, row: np.ndarray | None = None) -> None:
@@ -28,7 +24,7 @@ def product(left: np.ndarray, right: np.ndarray, out: np.ndarray, row: np.ndarra
 
 
 def column_sums(matrix: np.ndarray, out: np.ndarray) -> None:
-    product(np.ones((1, len(matrix)), matrix.dtype), matrix, out[None])
+    product(_ones((1, len(matrix)), matrix.dtype), matrix, out[None])
 
 
 def gather(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:

@@ -6,24 +6,22 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from numeric.blocks import Arrays, aligned_zeros
-from numeric.function import CANNOT_COMPILE
 from numeric.mlp import passes
+from numeric.mlp.backends import BACKENDS, scanner
 from numeric.mlp.checks import all_finite, check_choice, check_counts, check_numbers
 from numeric.mlp.data import Examples, is_sparse
 from numeric.mlp.equations import kernels
 from numeric.mlp.network import ROWS_BYTES, Network
 from numeric.mlp.optimizers import Adam, Optimizer
-from numeric.mlp.rows import scan
 
 RUN_PRODUCTS = 1 << 30  # rows times parameters in one run: about a twentieth of a second
 FLUSH_STEPS = 128
-BRIEF_SECONDS = 0.015  # in NumPy; training that is over so soon does not load the compiler
+BRIEF_SECONDS = 0.02  # in NumPy; training that is over so soon does not load the compiler
 RECORDING_SECONDS = 0.001  # what a compiled fit takes to start
 
 
@@ -54,7 +52,7 @@ class Settings:
         check_counts(patience=1 if self.patience is None else self.patience)
         check_numbers("0 or more", l2=self.l2, tolerance=self.tolerance)
         check_numbers("0 or more and below 1", dropout=self.dropout)
-        check_choice(("auto", "numpy", "compiled", "numba"), backend=self.backend)  # the last two are one
+        check_choice(BACKENDS, backend=self.backend)
 
 
 @dataclass
@@ -83,29 +81,15 @@ class Trainer:
         optimizer = replace(settings.optimizer, rate=1)  # the rate is in no kernel
         self._kernels = kernels(network.equations, optimizer, network.dtype)
         self._scans: dict[tuple[int, ...], Callable[[Arrays], None]] = {}
-        self.compiled = self._is_long() if settings.backend == "auto" else settings.backend != "numpy"
+        self.backend = "numpy" if settings.backend == "auto" and not self._is_long() else settings.backend
         for penalty in passes.layers(network.sizes, memory.state[1])[0]:  # biases go free
             penalty[...] = settings.l2 / (self.batch * examples.scale)
 
     def _is_long(self) -> bool:
         """Whether to compile. The rule counts and does not time, so that a seed always gives the same bits."""
         steps, sizes = self.settings.epochs * self.steps_per_epoch, self.network.sizes
-        seconds = 30e-6 + 2e-9 * (self.network.parameters.size + self.batch * sum(sizes[1:]))  # of a step in NumPy
+        seconds = 40e-6 + 2e-9 * (self.network.parameters.size + self.batch * sum(sizes[1:]))  # of a step in NumPy
         return steps * seconds > RECORDING_SECONDS and (self.memory.steps + steps) * seconds > BRIEF_SECONDS
-
-    def _scan(self, parameters: np.ndarray, batch: int, stacks: Arrays) -> Callable[[Arrays], None]:
-        """What takes a step for each entry of such `stacks`."""
-        step = passes.Step(self._kernels, self.network.sizes, parameters, self.memory.state, batch)
-        if self.compiled:
-            try:
-                from numeric.mlp.compiled import Recorder
-
-                return Recorder(step, stacks).run
-            except CANNOT_COMPILE as why:
-                if self.settings.backend != "auto":
-                    raise ValueError(f'this fit cannot be compiled: {why}; use the backend "auto" or "numpy"') from why
-                self.compiled = False
-        return partial(scan, step)
 
     def _run(self, parameters: np.ndarray, examples: Examples, rows: np.ndarray, *stacks: np.ndarray) -> float:
         """A step for each batch in `rows`, with the rest of its arguments from `stacks`. Gives the mean loss."""
@@ -114,7 +98,8 @@ class Trainer:
         data = places.reshape(steps, batch), targets.reshape(steps, batch, -1), weights.reshape(steps, batch) / batch
         stacks = x[None], *data, losses, *stacks
         if (key := (id(parameters), batch, len(stacks))) not in self._scans:
-            self._scans[key] = self._scan(parameters, batch, stacks)
+            step = passes.Step(self._kernels, self.network.sizes, parameters, self.memory.state, batch)
+            self._scans[key] = scanner(step, stacks, self.backend)
         self._scans[key](stacks)
         return float(losses.sum(dtype=float)) / steps
 

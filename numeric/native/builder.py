@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -23,7 +23,7 @@ AVX512 = FEATURES.get("avx512f", False)
 REGISTER_BYTES, REGISTERS = (64, 32) if AVX512 else (32, 16) if FEATURES.get("avx") else (16, 32)
 WORD, INDEX, VOID = ir.IntType(64), ir.IntType(32), ir.VoidType()
 
-_ON_WORDS = {"add": "add", "subtract": "sub", "multiply": "mul", "floor_divide": "sdiv"}
+_ON_WORDS = {"add": "add", "subtract": "sub", "multiply": "mul", "floor_divide": "sdiv", "left_shift": "shl"}
 _ON_REALS = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv", "negative": "fneg"}
 _ON_TESTS = {"bitwise_and": "and_", "bitwise_or": "or_", "invert": "not_", "where": "select"}
 _COMPARISONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=", "equal": "=="}
@@ -54,6 +54,13 @@ def _raw(value: Any) -> Any:
 @cache
 def _lanes(*numbers: int) -> Any:
     return ir.VectorType(INDEX, len(numbers))(list(numbers))
+
+
+class _UFunc(ctypes.Structure):
+    """The first fields of PyUFuncObject, in NumPy's C API."""
+
+    _words = ctypes.POINTER(ctypes.c_size_t)
+    _fields_ = ("counts", ctypes.c_int * 4), ("functions", _words), ("data", _words)
 
 
 class Builder(ir.IRBuilder):
@@ -103,6 +110,12 @@ class Builder(ir.IRBuilder):
     def buffer(self, vectors: int) -> Word:
         return Word(self, self.ptrtoint(self._variables.alloca(self.reals, vectors), WORD))
 
+    def table(self, words: Sequence[Word | int]) -> Word:
+        start = Word(self, self.ptrtoint(self._variables.alloca(WORD, len(words)), WORD))
+        for k, word in enumerate(words):
+            self.store(_raw(word), self.at(start + 8 * k))
+        return start
+
     def repeat(self, test: Any) -> Iterator[None]:
         """The body of a `for` over this runs for as long as `test()` holds."""
         head, body, end = (self.append_basic_block() for _ in range(3))
@@ -126,11 +139,9 @@ class Builder(ir.IRBuilder):
     def words(self, address: Word) -> Iterator[Word]:
         return (Word(self, self.load(self.at(address + 8 * k))) for k in count())
 
-    def get(self, address: Word) -> Word:
-        return Word(self, self.load_atomic(self.at(address), "acquire", 8))
-
-    def put(self, address: Word, value: Any) -> None:
-        self.store_atomic(_raw(value), self.at(address), "release", 8)
+    def call_at(self, address: Word | int, *words: Word | int) -> None:
+        kind = ir.FunctionType(VOID, [WORD] * len(words))
+        self.call(self.inttoptr(_raw(address), kind.as_pointer()), list(map(_raw, words)))
 
     def library(self, name: str, result: Any, *operands: Any) -> Any:
         """Calls a function of LLVM's, or of the C library."""
@@ -171,19 +182,6 @@ class Builder(ir.IRBuilder):
             return self.store(vector, place, align=1)
         return self.library(f"llvm.masked.store.{self._suffix}.p0", VOID, vector, place, INDEX(1), mask)
 
-    def gather(self, address: Word, stride: Word, mask: Any) -> Any:
-        name, places = f"llvm.masked.gather.{self._suffix}.v{self.lanes}p0", self._strided(address, stride)
-        return self.library(name, self.reals, places, INDEX(1), mask, self.reals(None))
-
-    def scatter(self, vector: Any, address: Word, stride: Word, mask: Any) -> None:
-        name = f"llvm.masked.scatter.{self._suffix}.v{self.lanes}p0"
-        self.library(name, VOID, vector, self._strided(address, stride), INDEX(1), mask)
-
-    def _strided(self, address: Word, stride: Word) -> Any:
-        offsets = self.mul(self.spread(stride.value), ir.VectorType(WORD, self.lanes)(list(range(self.lanes))))
-        places = self.add(self.spread(address.value), offsets)
-        return self.inttoptr(places, ir.VectorType(self.real.as_pointer(), self.lanes))
-
     def step(self, operation: str, *operands: Any) -> Any:
         """An operation of a trace. Raises NotImplementedError if it has no vector form."""
         if method := _ON_REALS.get(operation) or _ON_TESTS.get(operation):
@@ -192,12 +190,6 @@ class Builder(ir.IRBuilder):
             return self.fcmp_ordered(_COMPARISONS[operation], *operands)
         if operation in _INTRINSICS:
             return self.library(f"llvm.{_INTRINSICS[operation]}.{self._suffix}", self.reals, *operands)
-        if operation.startswith("C "):  # a function of the C library, lane by lane
-            name, result = operation[2:] + "f" * (self.size == 4), operands[0]
-            for lane in map(INDEX, range(self.lanes)):
-                numbers = [self.extract_element(operand, lane) for operand in operands]
-                result = self.insert_element(result, self.library(name, self.real, *numbers), lane)
-            return result
         # Added to a whole number, 2^digits leaves that number in the low bits.
         digits, wholes = self.info.nmant, ir.VectorType(ir.IntType(self.info.bits), self.lanes)
         places, biased = self.spread(wholes.element(digits)), self.constant(2.0**digits + self.info.maxexp - 1)
@@ -214,7 +206,18 @@ class Builder(ir.IRBuilder):
                 low = self.lshr(self.bitcast(operands[0], wholes), places)
                 whole = self.or_(low, self.bitcast(self.constant(2.0**digits), wholes))
                 return self.fsub(self.bitcast(whole, self.reals), biased)
-        raise NotImplementedError(f"{operation} has no vector form")
+        return self._in_numpy(operation, operands)
+
+    def _in_numpy(self, operation: str, operands: Sequence[Any]) -> Any:
+        """Calls the ufunc's own inner loop on a vector, by way of the stack."""
+        ufunc, letter = getattr(np, operation, None), self.info.dtype.char
+        if not isinstance(ufunc, np.ufunc) or (types := f"{letter * len(operands)}->{letter}") not in ufunc.types:
+            raise NotImplementedError(f"{operation} has no vector form")
+        header, which = _UFunc.from_address(id(ufunc) + object.__basicsize__), ufunc.types.index(types)
+        places = [Word(self, self.ptrtoint(self.variable(x), WORD)) for x in (*operands, self.constant(0))]
+        layout = places, [self.lanes], [self.size] * len(places)
+        self.call_at(header.functions[which], *map(self.table, layout), header.data[which] if header.data else 0)
+        return self.read(places[-1])
 
     def _scale(self, x: Any, k: Any) -> Any:
         """AVX-512's own instruction, a register at a time."""

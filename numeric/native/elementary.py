@@ -46,10 +46,6 @@ def _step(operation: str) -> Callable[..., Any]:
 
 fma, power_of_two, exponent = map(_step, ("fma", "power_of_two", "exponent"))
 
-# These go to the C library, an element at a time. NumPy is as quick, so they serve only to keep a longer program whole.
-_C_NAMES = "sin cos tan asin acos atan atan2 asinh acosh atanh cbrt pow floor ceil log2 log10 exp2".split()
-FROM_C: Rules = {getattr(np, name).__name__: _step(f"C {name}") for name in _C_NAMES}
-
 
 def _polynomial(coefficients: Sequence[float], x: Any) -> Any:
     """From the highest power down."""
@@ -139,9 +135,10 @@ def rules(dtype: np.dtype) -> Rules:
         return np.sqrt(fma(x * unit, x * unit, (y * unit) * (y * unit))) / unit
 
     def gaussian(x: Any, sign: int, factor: Any) -> Any:
-        """factor exp(±x²), with the rounding of x² made good, for an x² that is not far."""
-        r, n = reduced(square := x * x if sign > 0 else -x * x)
-        return scale(factor * _polynomial([*exp_series, 1, 1], r + fma(x if sign > 0 else -x, x, -square)), n)
+        """factor exp(±x²), in which x² is never rounded, for an x² that is not far."""
+        n = np.rint(x * x * (sign / math.log(2)))
+        r = fma(n, -_LOG2_TAIL, fma(x if sign > 0 else -x, x, n * -_LOG2_HEAD))
+        return scale(factor * _polynomial([*exp_series, 1, 1], r), n)
 
     def ratio(x: Any) -> Any:
         above, below = _ERFCX_SINGLE if single else _ERFCX_DOUBLE

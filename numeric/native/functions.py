@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Collection
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from numeric.blocks import Arrays
 from numeric.native import elementary
 from numeric.native.builder import WORD, Builder
-from numeric.native.loops import Loop, layout_of
-from numeric.native.program import DATA, KERNEL, Program
+from numeric.native.loops import MOST_PARTS, SHORT, Loop
+from numeric.native.program import DATA, Program, replay, team
 from numeric.native.trace import Trace, Tracer
 
 # The result of these is not finite if an operand is not, or else they take conditions.
@@ -47,7 +48,7 @@ class Elementwise:
         stores = {name: f"y{k}" for k, name in enumerate(trace.outputs((first, *results[1:], doubts)))}
         arrays = {x.name: k in numbers for k, x in enumerate(inputs)}
         self.loop = Loop(trace, arrays | {y: name == doubts.name for name, y in stores.items()}, stores, dtype)
-        self.dtype, self.numbers, self._alone = dtype, numbers, _entry(dtype, arity + len(results))
+        self.dtype, self.numbers, self._entry = dtype, numbers, _entry(dtype, tuple(self.loop.single[:-1]))
 
     def takes(self, inputs: Arrays, shape: tuple[int, ...]) -> bool:
         """Whether these need no copy."""
@@ -58,17 +59,11 @@ class Elementwise:
 
     def __call__(self, inputs: Arrays, outputs: Arrays, shared: bool = True) -> np.ndarray | None:
         """Fills in `outputs`, from contiguous arrays. Gives the flat places of any elements that are in doubt."""
-        if (size := outputs[0].size) < self.loop.shared_from or not shared:
-            if not self._alone(self.loop.address, size, *inputs, *outputs):
-                return None
-            return np.flatnonzero(~np.isfinite(outputs[0]))
-        program, doubts = Program(), np.zeros(Loop.MOST_PARTS, self.dtype)
-        program.add(call := self.loop.flat(size, [*inputs, *outputs, doubts], doubts))
-        program.run()
-        if not np.count_nonzero(doubts):
+        loop, size = self.loop, outputs[0].size
+        width, board = (loop.length(size), team(loop.parts(size))) if size > loop.least and shared else (size, 0)
+        if not (doubts := self._entry(loop.kernel.address, size, width, board, *inputs, *outputs)):
             return None
-        first, width = outputs[0].reshape(-1), call.arguments[1]
-        starts = np.flatnonzero(doubts) * width
+        first, starts = outputs[0].reshape(-1), [k * width for k in range(MOST_PARTS) if doubts >> k & 1]
         return np.concatenate([k + np.flatnonzero(~np.isfinite(first[k : k + width])) for k in starts])
 
 
@@ -87,23 +82,29 @@ def _replayed(kernel: Callable[..., Any], inputs: list[Tracer]) -> tuple[list[Tr
 
 
 @cache
-def _entry(dtype: np.dtype, arrays: int) -> Any:
-    """Calls a loop on arrays as one row, and gives its doubt. Python would take longer to find their addresses."""
-    code = Builder(2 + arrays, dtype, result=WORD)
-    kernel, size, *objects = code.arguments
-    addresses = [*(next(code.words(array + DATA)) for array in objects), doubt := code.buffer(1)]
-    words = [size, size, 1, *(word for address in addresses for word in (address, 0))]
-    arguments = code.buffer(len(words))
-    for k, word in enumerate(words):
-        code.put(arguments + 8 * k, word)
-    code.call(code.at(kernel, KERNEL), [arguments.value, WORD(0)])
-    code.ret(code.zext(code.fcmp_unordered("!=", code.load(code.at(doubt, code.real)), code.real(0)), WORD))
-    return code.finish(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, *[ctypes.py_object] * arrays)
+def _entry(dtype: np.dtype, single: tuple[bool, ...]) -> Any:
+    """`Loop.flat` and `Program.run` in machine code, since Python would take as long as a cheap function does.
+
+    It gives a bit for each part that is in doubt.
+    """
+    code = Builder(4 + len(single), dtype, result=WORD)
+    kernel, size, width, board, *arrays = code.arguments
+    parts, doubts, bits = (size + width - 1) // width, code.buffer(MOST_PARTS), code.variable(0)
+    layouts = [(next(code.words(x + DATA)), 0 if one else width * code.size) for x, one in zip(arrays, single)]
+    arguments = [size, width, 1, *chain(*layouts), doubts, code.size]
+    table = code.table([kernel, parts, 1, len(arguments), *arguments])
+    code.call_at(replay().address, 1, table, 4 + len(arguments), 0, 0, board)
+    for part in code.range(0, parts):
+        total = code.load(code.at(doubts + part * code.size, code.real))
+        with code.if_then(code.fcmp_unordered("!=", total, total)):
+            code.advance(bits, 1 << part)
+    code.ret(code.load(bits))
+    return code.finish(*[ctypes.c_int64] * 5, *[ctypes.py_object] * len(single))
 
 
 def along_rows(kernel: Callable[..., Any], dtype: np.dtype, width: int) -> Callable[[Arrays], np.ndarray]:
     """`kernel`, which gives a row or a number for each row, on matrices whose rows are contiguous."""
-    loop = _row_loop(kernel, dtype, layout_of(width))
+    loop = _row_loop(kernel, dtype, width <= SHORT)
 
     def run(matrices: Arrays) -> np.ndarray:
         rows, program = len(matrices[0]), Program()
@@ -116,8 +117,8 @@ def along_rows(kernel: Callable[..., Any], dtype: np.dtype, width: int) -> Calla
 
 
 @cache
-def _row_loop(kernel: Callable[..., Any], dtype: np.dtype, layout: str) -> Loop:
+def _row_loop(kernel: Callable[..., Any], dtype: np.dtype, short: bool) -> Loop:
     trace, names = Trace(elementary.rules(dtype)), [f"x{k}" for k in range(kernel.__code__.co_argcount)]
     (result,) = trace.outputs(kernel(*(Tracer(trace, name) for name in names)))
     reduces = np.ndim(kernel(*[np.ones(1)] * len(names))) == 0
-    return Loop(trace, dict.fromkeys(names, False) | {"y": reduces}, {result: "y"}, dtype, layout)
+    return Loop(trace, dict.fromkeys(names, False) | {"y": reduces}, {result: "y"}, dtype, short)

@@ -1,7 +1,6 @@
 """A trace as a loop over the rows of matrices. It sweeps a row once, and again after each round of reductions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
@@ -9,189 +8,154 @@ import numpy as np
 from llvmlite import ir
 
 from numeric.blocks import Arrays
-from numeric.native.builder import WORD, Builder, Word
+from numeric.native.builder import INDEX, WORD, Builder, Word
 from numeric.native.program import Call
 from numeric.native.trace import Instruction, Trace
 
 MAX_STEPS = 5000
 REDUCTIONS = {"max": -np.inf, "sum": 0.0, "rough_sum": 0.0}  # of no elements
 PART_WORK = 1 << 20  # bytes times steps; less would not pay for handing it to another thread
-REGISTERS = {"flat": 4, "wide": 2, "narrow": 1}  # in a vector; with several, one is at work while another waits
-
-
-def layout_of(width: int) -> str:
-    return "narrow" if width <= 12 else "wide"
+MOST_PARTS = 63  # a word has a bit for each
+SHORT = 128  # elements in a row
 
 
 class Loop:
-    """`arrays` says of each whether it has just one number for a row, and `stores` has the array of each result.
+    """`single` says of each array whether it has just one number for a row, and `stores` has each result's array.
 
     Raises NotImplementedError if an operation has no vector form.
     """
 
-    MOST_PARTS = 64
-
     def __init__(
-        self, trace: Trace, arrays: Mapping[str, bool], stores: Mapping[str, str], dtype: np.dtype, layout: str = "flat"
+        self, trace: Trace, single: Mapping[str, bool], stores: Mapping[str, str], dtype: np.dtype, short: bool = False
     ) -> None:
         if (steps := len(trace.leading_to(stores))) > MAX_STEPS:
-            raise NotImplementedError("too long to compile")
-        self.single = list(arrays.values())
-        self.shared_from = 2 * PART_WORK // (dtype.itemsize * (steps + 8 * len(arrays))) + 1  # elements
-        code = Builder(2, dtype, REGISTERS[layout])
-        arguments, part = code.words(code.arguments[0]), code.arguments[1]
-        size, width, height = islice(arguments, 3)
-        layouts = {name: (next(arguments), next(arguments)) for name in arrays}
-        constants = {name: code.constant(number) for name, number in trace.numbers().items()}
-        index, stop = code.variable(part * height), ((part + 1) * height * width).at_most(size)
-        kind, count = (_NarrowRows, code.lanes) if layout == "narrow" else (_Row, 1)
-        for start in code.range(part * height * width, stop, count * width):
-            row = code.advance(index, count)
-            places = {name: (address + row * stride, stride) for name, (address, stride) in layouts.items()}
-            kind(code, trace, places, width, stop - start).fill(constants, stores, arrays)
-        self.kernel = code.finish()
-        self.address = self.kernel.address
+            raise NotImplementedError("the formula is too long")
+        self.single, self.kernel = list(single.values()), _Kernel(trace, single, stores, dtype, short).finish()
+        self.least = PART_WORK // (dtype.itemsize * (steps + 8 * len(single))) + 1  # elements in a part
+
+    def parts(self, size: int) -> int:
+        return min(size // self.least, MOST_PARTS) or 1
+
+    def length(self, size: int) -> int:
+        """Of a part of a flat array."""
+        return (size // self.parts(size) | 63) + 1
 
     def rows(self, arrays: Arrays) -> Call:
         """On arrays whose first axis runs over the rows."""
         count, width = arrays[0].shape
-        height = -(-count // self._parts(count * width))
-        return self._call(count * width, width, height, arrays, [array.strides[0] for array in arrays])
+        return self._call(arrays, width, -(-count // self.parts(count * width)), [x.strides[0] for x in arrays])
 
-    def flat(self, size: int, arrays: Arrays, totals: np.ndarray | None = None) -> Call:
-        """On contiguous arrays and numbers. Each part is a row, with an entry in `totals`; the last may be short."""
-        width = (size // self._parts(size) | 63) + 1
-        strides = [a.itemsize * (a is totals if single else width) for a, single in zip(arrays, self.single)]
-        return self._call(size, width, 1, arrays, strides)
+    def flat(self, arrays: Arrays) -> Call:
+        """On contiguous arrays and numbers. Each part is one row, and the last may be short."""
+        width = self.length(arrays[0].size)
+        return self._call(arrays, width, 1, [0 if one else width * x.itemsize for x, one in zip(arrays, self.single)])
 
-    def _parts(self, size: int) -> int:
-        return min(2 * size // self.shared_from, self.MOST_PARTS) or 1
-
-    def _call(self, size: int, width: int, height: int, arrays: Arrays, strides: list[int]) -> Call:
-        parts = -(-size // (width * height))
-        return Call(self.kernel, parts, parts > 1, [size, width, height, *chain(*zip(arrays, strides))])
+    def _call(self, arrays: Arrays, width: int, height: int, strides: list[int]) -> Call:
+        parts = -(-arrays[0].size // (width * height))
+        return Call(self.kernel, parts, parts > 1, [arrays[0].size, width, height, *chain(*zip(arrays, strides))])
 
 
-@dataclass
-class _Row:
-    """The row at these `places`, a vector of its elements at a time. `left` elements remain in the part."""
+class _Kernel(Builder):
+    """Short rows are taken in groups, and what is the same all along a row is `known` in one lane for each of them.
 
-    code: Builder
-    trace: Trace
-    places: dict[str, tuple[Word, Word]]
-    width: Word
-    left: Word
+    A long row is taken alone, by vectors of four registers, so that one is at work while another waits.
+    """
 
-    def fill(self, constants: dict[str, Any], stores: Mapping[str, str], single: Mapping[str, bool]) -> None:
-        """Results are written in the last sweep, so that one may take the place of an input."""
-        known = constants | {name: self.read_one(name) for name in single if single[name]}  # the same along the row
-        steps, along = self.trace.leading_to(stores), {name: y for name, y in stores.items() if not single[y]}
+    def __init__(
+        self, trace: Trace, single: Mapping[str, bool], stores: Mapping[str, str], dtype: np.dtype, short: bool
+    ) -> None:
+        super().__init__(2, dtype, 1 if short else 4)
+        arguments, part = self.words(self.arguments[0]), self.arguments[1]
+        size, width, height = islice(arguments, 3)
+        self.layouts = {name: (next(arguments), next(arguments)) for name in single}
+        self.constants = {name: self.constant(number) for name, number in trace.numbers().items()}
+        self.trace, self.group = trace, self.lanes if short else 1
+        stop = ((part + 1) * height).at_most((size + width - 1) // width)
+        for top in self.range(part * height, stop, self.group):
+            self.top, self.count = top, (stop - top).at_most(self.group)
+            self.length = width.at_most(size - top * width)
+            self.known = self.constants | {x: self.read_column(x) for x in single if single[x]}
+            self.sweeps({name: array for name, array in stores.items() if not single[array]}, trace.leading_to(stores))
+            for lane, places in self.rows():
+                for name in (name for name in stores if single[stores[name]]):
+                    self.store(self.extract_element(self.known[name], lane), self.at(places[stores[name]], self.real))
+
+    def rows(self) -> Iterator[tuple[Any, dict[str, Word]]]:
+        """The lane of each row of the group, and where the row is in each array."""
+        for lane in self.range(0, self.count) if self.group > 1 else [Word(self, WORD(0))]:
+            yield lane.value, {x: start + (self.top + lane) * stride for x, (start, stride) in self.layouts.items()}
+
+    def read_column(self, array: str) -> Any:
+        column = self.variable(self.constant(0))
+        for lane, places in self.rows():
+            number = self.load(self.at(places[array], self.real), align=1)
+            self.store(self.insert_element(self.load(column), number, lane), column)
+        return self.load(column)
+
+    def sweeps(self, stores: Mapping[str, str], steps: Sequence[Instruction]) -> None:
+        """Results are written in the last, so that one may take the place of an input."""
         waiting, is_last = [step for step in steps if step[1] in REDUCTIONS], False
         while not is_last:
-            self.work_out(steps, known)
-            ready = {*known, *self.places}
+            self.work_out(steps, self.known)
+            ready = {*self.known, *self.layouts}
             for name, operation, operands in steps:
                 if operation not in REDUCTIONS and ready.issuperset(operands):
                     ready.add(name)
             due = [step for step in waiting if step[2][0] in ready]
             waiting = [step for step in waiting if step not in due]
-            is_last = not waiting and ready.issuperset(along)
-            self.sweep(known, due, along if is_last else {})
-        self.work_out(steps, known)
-        for name in sorted(stores.keys() - along.keys()):
-            self.write_one(known[name], stores[name])
+            is_last = not waiting and ready.issuperset(stores)
+            columns = {name: self.variable(self.constant(0)) for name, _, _ in due}
+            for lane, places in self.rows():
+                for column, total in zip(columns.values(), self.sweep(lane, places, due, stores if is_last else {})):
+                    self.store(self.insert_element(self.load(column), total, lane), column)
+            self.known |= {name: self.load(column) for name, column in columns.items()}
+        self.work_out(steps, self.known)
 
     def work_out(self, steps: Sequence[Instruction], values: dict[str, Any]) -> None:
         """Each step that can be taken from these `values`."""
         for name, operation, operands in steps:
             if name not in values and operation not in REDUCTIONS and all(x in values for x in operands):
-                values[name] = self.code.step(operation, *map(values.get, operands))
+                values[name] = self.step(operation, *map(values.get, operands))
 
-    def sweep(self, known: dict[str, Any], reductions: Sequence[Instruction], stores: Mapping[str, str]) -> None:
-        code, steps = self.code, self.trace.leading_to([*stores, *(operand for _, _, (operand,) in reductions)])
-        totals = [code.variable(self.term(kind, code.constant(REDUCTIONS[kind]))) for _, kind, _ in reductions]
-        for column in self.columns():
-            inputs = {name: code.variable(code.constant(0)) for name in self.places if name not in known}
+    def sweep(self, lane: Any, places: dict[str, Word], due: Sequence[Instruction], stores: Mapping[str, str]) -> Any:
+        """Along one row. Gives the reductions that are `due`."""
+        steps = self.trace.leading_to([*stores, *(operand for _, _, (operand,) in due)])
+        inputs = {name: self.variable(self.constant(0)) for name in places if name not in self.known}
+        columns = {name: column for name, column in self.known.items() if name not in self.constants}
+        fixed = {name: self.spread(self.extract_element(column, lane)) for name, column in columns.items()}
+        totals = [self.variable(self.term(kind, self.constant(REDUCTIONS[kind]))) for _, kind, _ in due]
+        for column in self.range(0, self.length, self.lanes):
             for mask in self.masks(column):
                 for name, variable in inputs.items():
-                    code.store(self.read(name, column, mask), variable)
-            values = {name: code.load(variable) for name, variable in inputs.items()} | known
+                    self.store(self.read(places[name] + column * self.size, mask), variable)
+            values = {name: self.load(variable) for name, variable in inputs.items()} | fixed | self.constants
             self.work_out(steps, values)
             for mask in self.masks(column):
                 for name, array in stores.items():
-                    self.write(values[name], array, column, mask)
-                for total, (_, kind, (name,)) in zip(totals, reductions):
-                    value = code.select(mask, values[name], code.constant(REDUCTIONS[kind])) if mask else values[name]
-                    code.store(self.reduce(kind, self.term(kind, value), code.load(total)), total)
-        known |= {name: self.across(kind, code.load(total)) for total, (name, kind, _) in zip(totals, reductions)}
-
-    def reduce(self, kind: str, new: Any, old: Any) -> Any:
-        """A maximum passes over a NaN. It only shifts a row, and the NaN reaches the result through the sum."""
-        code = self.code
-        return code.select(code.fcmp_ordered(">", new, old), new, old) if kind == "max" else code.fadd(new, old)
-
-    def term(self, kind: str, vector: Any) -> Any:
-        """A sum is taken in float64, so that a long row keeps its digits."""
-        return self.code.fpext(vector, ir.VectorType(ir.DoubleType(), self.code.lanes)) if kind == "sum" else vector
-
-    def across(self, kind: str, vector: Any) -> Any:
-        """The reduction of the lanes, in every lane."""
-        code, span = self.code, self.code.lanes
-        while span := span // 2:
-            vector = self.reduce(kind, vector, code.shuffle(vector, vector, [k ^ span for k in range(code.lanes)]))
-        return code.fptrunc(vector, code.reals)
-
-    def columns(self) -> Iterator[Word]:
-        return self.code.range(0, self.width.at_most(self.left), self.code.lanes)
+                    self.write(values[name], places[array] + column * self.size, mask)
+                for total, (_, kind, (name,)) in zip(totals, due):
+                    value = self.select(mask, values[name], self.constant(REDUCTIONS[kind])) if mask else values[name]
+                    self.store(self.reduce(kind, self.term(kind, value), self.load(total)), total)
+        return [self.across(kind, self.load(total)) for total, (_, kind, _) in zip(totals, due)]
 
     def masks(self, column: Word) -> Iterator[Any]:
         """Two branches: for a whole vector, and for the end of the row. Some processors are slow with masks."""
-        left = self.width.at_most(self.left) - column
-        with self.code.if_else(left >= self.code.lanes, likely=True) as (whole, end):
+        with self.if_else(self.length - column >= self.lanes) as (whole, end):
             with whole:
                 yield None
             with end:
-                yield self.code.first(left)
-
-    def read(self, array: str, column: Any, mask: Any) -> Any:
-        return self.code.read(self.places[array][0] + column * self.code.size, mask)
-
-    def write(self, vector: Any, array: str, column: Any, mask: Any) -> None:
-        self.code.write(vector, self.places[array][0] + column * self.code.size, mask)
-
-    def read_one(self, array: str) -> Any:
-        return self.code.read_one(self.places[array][0])
-
-    def write_one(self, vector: Any, array: str) -> None:
-        self.code.write(vector, self.places[array][0], self.code.first(Word(self.code, WORD(1))))
-
-
-class _NarrowRows(_Row):
-    """A row in each lane, since one alone would leave most of them idle."""
+                yield self.first(self.length - column)
 
     def term(self, kind: str, vector: Any) -> Any:
-        return vector
+        """A long row is summed in float64, so that it keeps its digits."""
+        is_long = kind == "sum" and self.group == 1
+        return self.fpext(vector, ir.VectorType(ir.DoubleType(), self.lanes)) if is_long else vector
 
-    across = term
+    def reduce(self, kind: str, new: Any, old: Any) -> Any:
+        """A maximum passes over a NaN. It only shifts a row, and the NaN reaches the result through the sum."""
+        return self.select(self.fcmp_ordered(">", new, old), new, old) if kind == "max" else self.fadd(new, old)
 
-    def columns(self) -> Iterator[Word]:
-        return self.code.range(0, self.width)
-
-    def masks(self, column: Word) -> Iterator[Any]:
-        yield None
-
-    def read(self, array: str, column: Any = 0, mask: Any = None) -> Any:
-        return self.code.gather(*self._lanes(array, column))
-
-    def write(self, vector: Any, array: str, column: Any = 0, mask: Any = None) -> None:
-        self.code.scatter(vector, *self._lanes(array, column))
-
-    def _lanes(self, array: str, column: Any) -> tuple[Word, Word, Any]:
-        start, stride = self.places[array]
-        return start + column * self.code.size, stride, self.mask
-
-    def fill(self, *arguments: Any) -> None:
-        self.mask = self.code.first(self.left // self.width)
-        super().fill(*arguments)
-
-    read_one, write_one = read, write
+    def across(self, kind: str, vector: Any) -> Any:
+        while half := vector.type.count // 2:
+            vector = self.reduce(kind, *(self.shuffle(vector, vector, range(k, k + half)) for k in (0, half)))
+        return self.fptrunc(self.extract_element(vector, INDEX(0)), self.real)

@@ -49,25 +49,25 @@ class _Product(Builder):
         for done in self.range(0, depth, DEEPEST):
             self.left, self.depth = left + done * self.along, (depth - done).at_most(DEEPEST)
             corner = right + done * below + start * beside
-            with self.if_else(beside == self.size) as (by_rows, by_columns):
-                with by_rows:
-                    self.pack_rows(corner, below)
-                with by_columns:
-                    self.pack_columns(corner, beside)
+            with self.if_then(beside > self.size):
+                self.pack_columns(corner, beside)
             begun = done.at_most(1)  # the sums start from `row`, and go on from `out`
             sums = row + begun * (out - row) + start * self.size, begun * self.stride
             for vectors in range(1, WIDEST + 1):
                 with self.if_then((self.width + (self.lanes - 1)) // self.lanes == vectors):
-                    self.tiles(vectors, *sums)
+                    columns = range(0, vectors * self.lanes, self.lanes)
+                    with self.if_then(beside <= self.size):
+                        self.pack_rows(corner, below, columns)
+                    self.tiles(columns, *sums)
 
     def packed(self, k: Word, column: Any) -> Word:
         return self.panel + k * (WIDEST * REGISTER_BYTES) + column * self.size
 
-    def pack_rows(self, right: Word, stride: Word) -> None:
+    def pack_rows(self, right: Word, stride: Word, columns: range) -> None:
+        masks = {column: self.first(self.width - column) for column in columns}
         for k in self.range(0, self.depth):
-            for column in self.range(0, self.width, self.lanes):
-                vector = self.read(right + k * stride + column * self.size, self.first(self.width - column))
-                self.write(vector, self.packed(k, column))
+            for column, mask in masks.items():
+                self.write(self.read(right + k * stride + column * self.size, mask), self.packed(k, column))
 
     def pack_columns(self, right: Word, stride: Word) -> None:
         """A square at a time, which is transposed by as many perfect shuffles as halve its side to 1."""
@@ -83,9 +83,9 @@ class _Product(Builder):
                 for lane, vector in enumerate(square):
                     self.write(vector, self.packed(k + lane, column))
 
-    def tiles(self, vectors: int, sums: Word, stride: Word) -> None:
+    def tiles(self, columns: range, sums: Word, stride: Word) -> None:
         """A tile that hangs over the bottom repeats the last row."""
-        height, columns = min(8, (REGISTERS - 1) // vectors - 1), range(0, vectors * self.lanes, self.lanes)
+        height = min(8, (REGISTERS - 1) // len(columns) - 1)
         masks = {columns[-1]: self.first(self.width - columns[-1])}
         for top in self.range(self.top, self.bottom, height):
             rows = [(top + i).at_most(self.bottom - 1) for i in range(height)]

@@ -6,7 +6,6 @@ take parts that are left, so one that is asleep or held up is never waited for u
 
 import ctypes
 import os
-import threading
 from array import array
 from collections.abc import Sequence
 from functools import cache
@@ -14,17 +13,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from numeric.blocks import pool, thread_count
-from numeric.native.builder import INDEX, VOID, WORD, Builder, Word
+from numeric.native.builder import INDEX, WORD, Builder, Word
 
 LINGER = 1 << 21  # looks for work before a helper goes back to sleep: about a millisecond
-COURTESY = 1 << 12  # looks between two offers of the core to any other thread
+COURTESY = 1 << 18  # looks between two offers of the core to any other thread
 
 # The words that threads share: whether a program is running, its present call, and counts of that call's parts.
 _RUNNING, _CALL, _LEFT, _TAKEN, _DONE = range(0, 40, 8)
-KERNEL = ir.FunctionType(VOID, [WORD, WORD])
 DATA = object.__basicsize__  # where an array keeps the address of its elements, as PyArray_DATA in NumPy's C API has it
 
 
@@ -41,14 +38,14 @@ class Program:
     """The arrays in `moving` stand for others, which `run` is given."""
 
     def __init__(self, moving: Sequence[np.ndarray] = ()) -> None:
-        self.threads, self._helpers = thread_count(), 0
+        self._most_parts = 1
         self._moving = {id(stand_in): k for k, stand_in in enumerate(moving)}
         self._moves: list[tuple[int, int]] = []  # a word of the table, and which array's address it holds
         self._table, self._calls = array("q"), list[Call]()  # the calls keep their code and arrays alive
 
     def add(self, call: Call) -> None:
         self._calls.append(call)
-        self._helpers = max(self._helpers, min(call.parts, self.threads) - 1 if call.shared else 0)
+        self._most_parts = max(self._most_parts, call.parts * call.shared)
         self._table.extend((call.kernel.address, call.parts, call.shared, len(call.arguments)))
         for argument in call.arguments:
             if id(argument) in self._moving:
@@ -62,11 +59,8 @@ class Program:
         for word, k in self._moves:
             self._table[word], stride = starts[k]
             moves.extend((table + 8 * word, stride))
-        arguments = max(map(len, stacks), default=1), table, length, *moves.buffer_info()
-        if self._helpers:
-            _team().lead(arguments, self._helpers)
-        else:
-            _run()(*arguments, 0)
+        steps = max(map(len, stacks), default=1)
+        replay()(steps, table, length, *moves.buffer_info(), team(self._most_parts))
 
 
 def _address(values: np.ndarray) -> int:
@@ -74,35 +68,39 @@ def _address(values: np.ndarray) -> int:
     return ctypes.c_size_t.from_address(id(values) + DATA).value
 
 
-class _Team:
-    def __init__(self) -> None:
-        self.board, self.lock = array("q", [0] * 5), threading.Lock()
-        self.helpers: list[Any] = []
-
-    def lead(self, arguments: tuple[int, ...], helpers: int) -> None:
-        if not self.lock.acquire(blocking=False):  # the team is at work for another thread
-            return _run()(*arguments, 0)
-        try:
-            run, board = _run(), self.board.buffer_info()[0]
-            self.helpers = [helper for helper in self.helpers if not helper.done()]
-            self.helpers += [pool().submit(_help(), board) for _ in range(len(self.helpers), helpers)]
-            run(*arguments, board)
-        finally:
-            self.lock.release()
+def team(parts: int) -> int:
+    """Has helpers awake for so many parts. Gives the address of the board that they watch, or 0 if none is needed."""
+    if parts < 2:
+        return 0
+    board, helpers = _team()
+    for _ in range(len(helpers), min(parts, thread_count()) - 1):
+        helpers.add(helper := pool().submit(_help(), board.buffer_info()[0]))
+        helper.add_done_callback(helpers.discard)
+    return board.buffer_info()[0]
 
 
-_team = cache(_Team)
+@cache
+def _team() -> tuple[array, set[Any]]:
+    return array("q", [0] * 5), set()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_team.cache_clear)
 
 
 class _Scheduler(Builder):
+    def get(self, address: Word) -> Word:
+        return Word(self, self.load_atomic(self.at(address), "acquire", 8))
+
+    def put(self, address: Word, value: Word | int) -> None:
+        self.store_atomic(value.value if isinstance(value, Word) else WORD(value), self.at(address), "release", 8)
+
     def count(self, address: Word, change: int) -> Word:
         """Gives the count before."""
         return Word(self, self.atomic_rmw("add", self.at(address), WORD(change), "acq_rel"))
 
     def work(self, call: Word, part: Word) -> None:
-        self.call(self.at(next(self.words(call)), KERNEL), [(call + 32).value, part.value])
+        self.call_at(next(self.words(call)), call + 32, part)
 
     def give_way(self, looks: Word) -> None:
         """The thread that this one waits for may be on the same core."""
@@ -122,11 +120,15 @@ class _Scheduler(Builder):
 
 
 @cache
-def _run() -> Any:
+def replay() -> Any:
+    """The function that runs a table of calls. After each step, each of `moves` adds its stride to its word."""
     code = _Scheduler(6)
-    steps, table, length, moves, count, board = code.arguments
-    with code.if_then(board > 0):
-        code.put(board + _RUNNING, 1)
+    steps, table, length, moves, count, wanted = code.arguments
+    led = code.variable(0)
+    with code.if_then(wanted > 0):  # the helpers may be at work for another thread
+        taken = Word(code, code.atomic_rmw("xchg", code.at(wanted + _RUNNING), WORD(1), "acq_rel"))
+        code.advance(led, wanted * (1 - taken))
+    board = code.value(led)
     for _ in code.range(0, steps):
         place = code.variable(table)
         for _ in code.repeat(lambda: code.value(place) < table + 8 * length):  # noqa: B023

@@ -55,7 +55,7 @@ def test_elementary_functions_over_the_whole_range(name, real):
 
 
 @pytest.mark.parametrize("real", [np.float32, np.float64])
-@pytest.mark.parametrize("operation", [np.maximum, np.minimum, np.hypot, lambda x, y: np.sign(x - y)])
+@pytest.mark.parametrize("operation", [np.maximum, np.minimum, np.hypot, np.arctan2, lambda x, y: np.sign(x - y)])
 def test_two_operands_as_in_numpy(operation, real):
     info = np.finfo(real)
     values = np.array([0, -1, 3, 0.7, info.tiny, -3 * info.tiny, info.max / 2, -info.max / 3, 1e-15, nan], real)
@@ -146,7 +146,7 @@ def test_products_of_any_shape_and_layout(real):
         assert_array_equal(room, np.pad(left @ right + row, (0, 1), constant_values=7))
 
 
-@pytest.mark.parametrize(("real", "width"), [(np.float32, 1), (np.float64, 12), (np.float32, 13), (np.float64, 70)])
+@pytest.mark.parametrize(("real", "width"), [(np.float32, 1), (np.float64, 12), (np.float32, 37), (np.float32, 130)])
 @pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy"])
 def test_rows_are_as_in_numpy_with_masks_and_overflows(name, real, width):
     function, random = getattr(numeric, name), np.random.default_rng(0)

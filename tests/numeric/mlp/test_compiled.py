@@ -10,7 +10,7 @@ from scipy import sparse
 import numeric
 from numeric.mlp.trainer import OptimizerState, Settings, Trainer
 
-program = pytest.importorskip("numeric.native.program", exc_type=ImportError)
+pytest.importorskip("numeric.native.program", exc_type=ImportError)
 
 RANDOM = np.random.default_rng(0)
 X, Y, SHARES = RANDOM.normal(size=(90, 5)), RANDOM.integers(3, size=90), RANDOM.random(90)
@@ -42,13 +42,19 @@ def test_the_two_paths_agree_to_rounding(sizes, activation, loss, optimizer, dty
 
 def test_the_bits_do_not_depend_on_the_threads(monkeypatch):
     def fit(threads):
-        monkeypatch.setattr(program, "thread_count", lambda: threads)
+        for module in "mlp.compiled", "native.program":
+            monkeypatch.setattr(f"numeric.{module}.thread_count", lambda: threads)
         return numeric.MLP((5, 300, 200, 40), dtype="float32", seed=0).fit(X, Y, epochs=5, backend="compiled")
 
     alone, *others = map(fit, (1, 2, 5))
     for model in others:
         assert_array_equal(model.parameters, alone.parameters)
         assert model.loss_curve == alone.loss_curve
+
+
+def test_many_rows_are_predicted_as_a_few_are():
+    mlp = numeric.MLP((5, 900, 3), "gelu", seed=0)
+    assert_allclose(mlp.forward(np.tile(X, (20, 1))), np.tile(mlp.forward(X), (20, 1)), atol=1e-13)
 
 
 def test_the_old_name_of_the_backend_still_works():
@@ -84,4 +90,4 @@ def test_divergence_is_seen_in_compiled_code():
 def test_a_brief_fit_is_not_compiled(epochs, steps_so_far, compiled):
     mlp, settings = numeric.MLP((5, 3)), Settings(epochs=epochs)
     memory = replace(OptimizerState.blank(mlp, settings.optimizer), steps=steps_so_far)
-    assert Trainer(mlp, mlp.examples(X, Y), settings, memory).compiled == compiled
+    assert Trainer(mlp, mlp.examples(X, Y), settings, memory).backend == ("auto" if compiled else "numpy")
