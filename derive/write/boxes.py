@@ -64,10 +64,14 @@ def rows(box: Box, limit: float) -> list[Box]:
     """`box` in rows that are no wider than `limit`, with the indent of all but the first."""
     if box.width <= limit:
         return [box]
-    atoms = list(_atoms(box, limit, None, 0))
-    starts = _breaks(atoms, limit)
+    # A fraction that only just fits a row leaves its log or its sum alone on the row above. Then a/b reads better.
+    for room in limit, 0.75 * limit:
+        atoms = list(_atoms(box, room, None, 0))
+        starts = _breaks(atoms, limit)
+        if all(atoms[start].lead is not None for start in starts):
+            break
     found: list[list[Box]] = [[]]
-    for place, piece in _pieces(box, limit, set(starts), count()):
+    for place, piece in _pieces(box, room, set(starts), count()):
         if place in starts:
             found.append([Box(rf"\qquad {atoms[place].lead or ''} ".replace("  ", " "), _lead_width(atoms[place]))])
         found[-1].append(piece)
