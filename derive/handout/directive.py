@@ -110,7 +110,7 @@ def _level(options: Options) -> str:
 
 def _derived(source: str, assume: str | None, options: Options, hide: frozenset[str]) -> tuple[list[Block], Node]:
     """The blocks, and the line that is the result."""
-    task, found = _work(source, assume, tuple(options.items()))
+    task, found = work(source, assume, tuple(options.items()))
     result = found.steps[-1].node
     if not hide & {"answers", "steps"}:
         return exercise.with_gaps((found.brief() if _level(options) == "brief" else found).blocks(), hide), result
@@ -135,7 +135,7 @@ def _variables(options: Options) -> list[str] | None:
 
 
 @lru_cache(maxsize=512)  # a sheet and its solutions ask the same
-def _work(source: str, assume: str | None, pairs: tuple[tuple[str, str], ...]) -> tuple[str, Derivation]:
+def work(source: Any, assume: str | None, pairs: tuple[tuple[str, str], ...]) -> tuple[str, Derivation]:
     options = dict(pairs)
     wrt = _variables(options)
     components = _level(options) == "components"

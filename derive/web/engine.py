@@ -1,11 +1,12 @@
 """The jobs that the page asks for. A request and its reply are JSON."""
 
 import json
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from derive.api import parse
+from derive.api import guarded, parse
 from derive.core.errors import DeriveError
 from derive.read.question import question_in
 from derive.records import Derivation
@@ -17,6 +18,7 @@ from derive.write import latex, markdown
 from derive.write.blocks import assurance
 from derive.write.wording import language
 
+_WORD = re.compile(r"\\?[a-zA-Z]{1,30}|.")
 _question = lru_cache(maxsize=16)(Question)  # each keeps its answer, for the jobs that follow
 
 
@@ -27,10 +29,11 @@ def call(request: str) -> str:
         with language(given.pop("lang")):
             if "question" in given:
                 given["question"] = _question(**{name: text.strip() for name, text in given["question"].items()})
-            return json.dumps({"value": JOBS[given.pop("job")](**given)}, allow_nan=False)
+            return json.dumps({"value": guarded(JOBS[given.pop("job")])(**given)}, allow_nan=False)
     except DeriveError as error:
         source, place = error.source or "", error.position
-        excerpt = source[max(place - 60, 0) : place], source[place : place + 1], source[place + 1 : place + 40]
+        end = place + len(word[0]) if (word := _WORD.match(source, place)) else place
+        excerpt = source[max(place - 60, 0) : place], source[place:end], source[end : end + 40]
         return json.dumps({"error": {"message": error.message, "source": source, "excerpt": excerpt}})
 
 
@@ -59,7 +62,7 @@ def answer(question: Question) -> Data:
 def _has_code(question: Question) -> bool:
     """Whether there is one formula, and it has a variable."""
     found = question.answer
-    if not isinstance(found, Derivation) or question.verb not in ("diff", "solve", "evaluate", "taylor"):
+    if not (isinstance(found, Derivation) and practice.takes_an_answer(question)):
         return False
     if isinstance(found, Solution) and len(found.answers) != 1:
         return False

@@ -1,6 +1,6 @@
 """Whether a typed formula equals a derived one. That is a claim, and the checker of claims decides it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from derive.tasks.proof.claim import theory_of
 from derive.tasks.proof.domain import with_domain
 from derive.tensor.indexing import has_matrices
 from derive.verify.prover import Prover
-from derive.write.blocks import Block, Chain, Phrase, Prose, listed
+from derive.web.view import stated
+from derive.write.blocks import Phrase, listed
 from derive.write.tex import Typesetter
 
 _TO_WORK_OUT = ("diff", "integral", "limit", "expectation", "expected", "variance", "covariance", "kl", "entropy")
@@ -46,7 +47,7 @@ class Marker:
         posed = answer.left.args[1] if is_slope else answer.left
         self.asked = [posed, formula.subject, *scope.definitions.values(), *scope.conditions, *laws]
         self.definitions = {name: body for name, body in scope.definitions.items() if body.op != "tuple"}
-        self.definitions |= {name: body for name, body in _stated(answer) if not _stems([name]) <= _stems(self.asked)}
+        self.definitions |= {name: body for name, body in stated(answer) if not _stems([name]) <= _stems(self.asked)}
         if formula.components and formula.subject not in self.definitions:
             self.definitions[_WHOLE] = formula.subject  # so that each name has the shape that it had there
         shown = [*self.asked, *self.definitions, (answer.matrix or answer).steps[-1].node]
@@ -118,21 +119,6 @@ class Marker:
         if needs := [need for need in narrowing if not Prover(allowed).holds(need)]:
             return Mark("undecided", Phrase("Yours has a value only where {}.", listed(needs)))
         return Mark(theory.work(mine).prover.check(mine, theirs) or "undecided")
-
-
-def in_prose(blocks: Iterable[Block]) -> list[Node]:
-    pieces = (piece for block in blocks if isinstance(block, Prose) for piece in block.phrase.pieces())
-    return [piece for piece in pieces if isinstance(piece, Node)]
-
-
-def _stated(answer: Derivation) -> Iterator[tuple[Node, Node]]:
-    """Each equation with a name on its left that is stated, and not derived: "Write z = Wx + b"."""
-    blocks = answer.blocks()
-    equations = [node.args for node in in_prose(blocks) if node.op == "=="]
-    for chain in blocks:
-        if isinstance(chain, Chain) and [line.reason for line in chain.lines] == [None]:
-            equations.append((chain.left, chain.lines[0].node))
-    return ((left, right) for left, right in equations if is_symbol(left) and right.op != "tuple")
 
 
 def _stems(nodes: Iterable[Node]) -> set[str]:

@@ -9,10 +9,10 @@ from derive.core.tree import Node, free_indices
 from derive.read.tokens import CLOSERS, OPENERS, tokenize
 from derive.records import Derivation
 from derive.tasks.solving.solution import Solution
-from derive.web.marker import Mark, Marker, in_prose
+from derive.web import view
+from derive.web.marker import Mark, Marker
 from derive.web.question import Question
-from derive.web.view import result
-from derive.write.blocks import Chain, Phrase
+from derive.write.blocks import Phrase
 
 _JOINT = re.compile(r"\\text\{\s*(?:or|and)\s*\}|\b(?:or|and)\b|또는")
 _BOTH_SIGNS = re.compile(r"±|\\pm(?![a-zA-Z])|\+/-")
@@ -31,7 +31,7 @@ def marked(question: Question, typed: str) -> Mark:
     answer, given = question.answer, list(_parts(typed))
     if not (isinstance(answer, Derivation) and takes_an_answer(question)):
         raise DeriveError("this question has no formula for an answer")
-    roots = _roots(question)[: len(answer.answers)] if isinstance(answer, Solution) else []
+    roots = [root.args for root in view.roots(answer)] if isinstance(answer, Solution) else []
     if len(given) != (count := len(roots) or 1):
         return Mark("wrong", Phrase("The number of values is {}, not {}.", count, len(given)))
     marker = Marker(answer, question.assume or None)
@@ -40,14 +40,6 @@ def marked(question: Question, typed: str) -> Mark:
     value = marker.read(given[0][1])
     form = answer if free_indices(value) else answer.matrix or answer
     return marker.compare(value, form.steps[-1].node)
-
-
-def _roots(question: Question) -> list[tuple[Node, Node]]:
-    """Each unknown with its value, as they are shown."""
-    first, *_ = blocks = result(question)
-    said = [first.left] if isinstance(first, Chain) else in_prose(blocks)
-    parts = (part for node in said for part in (node.args if node.op in ("or", "and") else [node]))
-    return [(part.args[0], part.args[1]) for part in parts if part.op == "=="]
 
 
 def _matched(marker: Marker, given: list[tuple[str, str]], roots: list[tuple[Node, Node]]) -> Mark:

@@ -1,6 +1,7 @@
 """What the page's fields hold, and what the product makes of it."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,24 +12,27 @@ from derive.catalog.functions import FUNCTIONS, VOCABULARY
 from derive.catalog.huffman import huffman
 from derive.catalog.information import entropy
 from derive.catalog.topics import is_name, show
-from derive.core.errors import DeriveError
+from derive.core.errors import MAX_LENGTH, DeriveError
 from derive.core.tree import Node, add
+from derive.handout.directive import work
 from derive.read.claim import read_claim
 from derive.read.equations import read_question
 from derive.read.question import question_in
 from derive.read.source import read
 from derive.records import Formula
-from derive.tensor.indexing import has_matrices
-from derive.verbs import ask, verb_for
+from derive.tensor.indexing import has_matrices, has_tensors, indexed
+from derive.tensor.system import System
+from derive.verbs import verb_for
 from derive.write.blocks import Block, Chain, Line, Phrase, Prose, listed
 from derive.write.document import Document
 
+_PAGES: dict[str, Callable[[str], Document]] = {"show": show, "entropy": entropy, "huffman": huffman}  # no formulas
 TASKS = ("diff", "solve", "evaluate", "taylor", "prove", "entropy", "huffman")
 
 
 @dataclass(frozen=True)
 class Question:
-    """Each field is text as it was typed, and means what the option of that name does. `task` is a subcommand."""
+    """Each field is text as it was typed, and means what the `{derive}` directive's option of that name does."""
 
     q: str
     task: str = ""
@@ -36,10 +40,13 @@ class Question:
     assume: str = ""
     order: str = ""
     around: str = ""
+    at: str = ""
 
     def __post_init__(self) -> None:
         if self.task not in ("", *TASKS):
             raise DeriveError(f"the task is one of {', '.join(TASKS)}, not {self.task}")
+        if len(self.q) > MAX_LENGTH:
+            raise DeriveError(f"the question is longer than {MAX_LENGTH:,} characters")
 
     @property
     def function_name(self) -> str | None:
@@ -52,7 +59,10 @@ class Question:
 
     @property
     def variables(self) -> list[str]:
-        return [name.strip() for name in re.split(r"[,;](?![^{(]*[})])", self.wrt) if name.strip()]
+        """A function of the catalog is differentiated by its first argument."""
+        given = [name.strip() for name in re.split(r"[,;](?![^{(]*[})])", self.wrt) if name.strip()]
+        is_default = self.function_name and not given and self.task in ("", "diff", "taylor")
+        return FUNCTIONS[str(self.function_name)].arguments[:1] if is_default else given
 
     @cached_property
     def verb(self) -> str:
@@ -64,29 +74,11 @@ class Question:
 
     @cached_property
     def answer(self) -> Document:
-        source, wrt, assume = self.source, self.variables or None, self.assume or None
-        match self.task or self.verb:
-            case "show":
-                return show(self.q)
-            case "entropy":
-                return entropy(self.q)
-            case "huffman":
-                return huffman(self.q)
-            case _ if not self.task:
-                return ask(source, wrt, assume=assume)
-            case "diff":
-                return api.diff(source, wrt, self._order(1), assume=assume)
-            case "taylor":
-                return api.taylor(source, wrt and wrt[-1], self._order(2), around=self.around or 0, assume=assume)
-            case "solve":
-                return api.solve(source, wrt, assume=assume)
-            case "prove":
-                return api.prove(self.q, assume=assume)
-        return api.evaluate(source, assume=assume)
-
-    def _order(self, default: int) -> Any:
-        """Text that is no number is passed on, for the verb to refuse."""
-        return int(self.order) if re.fullmatch("[0-9]{1,4}", self.order) else self.order or default
+        if self.verb in _PAGES:
+            return _PAGES[self.verb](self.q)
+        given = {"task": self.task, "wrt": ";".join(self.variables), "order": self.order, "at": self.at}
+        options = tuple((name, text) for name, text in (given | {"around": self.around}).items() if text)
+        return work(self.source, self.assume or None, options)[1]
 
     @cached_property
     def formula(self) -> Formula:
@@ -99,11 +91,16 @@ class Question:
         if self.verb not in ("diff", "taylor") or question_in(self.formula)[1]:
             return []
         inputs = self.formula.scope.inputs(self.formula.subject)
+        with suppress(DeriveError):  # shapes may be clear only once the variable is
+            if has_tensors(self.formula):
+                system = System(indexed(self.formula))
+                others = *system.definitions, *system.labels, *system.sizes
+                inputs = [name for name in system.written if name not in others]
         return inputs if inputs[1:] else []
 
     def reading(self) -> tuple[list[Block], list[Block]]:
         """The question as it is read, and the kinds of its names. Nothing is worked out."""
-        if self.verb in ("show", "entropy", "huffman"):
+        if self.verb in _PAGES:
             return [], []
         if self.verb == "prove":
             try:

@@ -1,9 +1,9 @@
 """Documents as the data that page/render.js draws. Words and LaTeX are kept apart, so that words stay text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from derive.core.tree import Node
+from derive.core.tree import Node, is_symbol
 from derive.records import Derivation
 from derive.tasks.solving.solution import Solution
 from derive.web.question import Question
@@ -13,6 +13,7 @@ from derive.write.tex import RELATIONS, Typesetter
 from derive.write.wording import translated
 
 Data = dict[str, Any]
+_SO = "So {}."
 WIDEST, WIDEST_LEFT = 300, 75  # points; wider fractions and brackets are set so that a line can break in them
 
 
@@ -59,11 +60,40 @@ def result(question: Question) -> list[Block]:
     shown, notation = answer.matrix or answer, answer.formula.notation
     last = shown.steps[-1].node
     if isinstance(answer, Solution):
-        is_whole = len(answer.answers) == 1 or (answer.answers and last.op == "or")
-        sentences: list[Block] = [Prose(sentence, notation) for sentence in answer.conclusion]
-        return [Chain(last, (), notation), *sentences] if is_whole else sentences
+        values = roots(answer)
+        is_listed = len({value.args[0] for value in values}) == len(values)  # one value for each unknown
+        has_summary = any(sentence.words == _SO for sentence in answer.conclusion)
+        lines = values if values and is_listed else [] if has_summary else [last]
+        said = [sentence for sentence in answer.conclusion if sentence.words != _SO or not lines]
+        paragraph = [Prose(Phrase(" ".join(["{}"] * len(said)), *said), notation)] if said else []
+        return [*(Chain(line, (), notation) for line in lines), *paragraph]
     notes = [Prose(note, notation) if isinstance(note, Phrase) else note for note in answer.notes]
     if question.verb == "prove":
         return [question.claim(), *notes]
     relation = next((step.relation for step in answer.steps if step.relation != "=="), "==")
-    return [Chain(shown.left, (Line(last, relation),), notation), *notes]
+    tables = [part for part in answer.opening if isinstance(part, Table) and question.verb == "huffman"]
+    given = answer.formula.scope.names(answer.formula.subject)
+    named = (Chain(name, (Line(body),), notation) for name, body in stated(answer) if name not in given)
+    needed = [chain for chain in named if last.has(chain.left) and chain not in notes]
+    where: list[Block] = [Prose(Phrase("where")), *needed] if needed else []
+    return [*tables, Chain(shown.left, (Line(last, relation),), notation), *where, *notes]
+
+
+def stated(answer: Derivation) -> Iterator[tuple[Node, Node]]:
+    """Each equation with a name on its left that is stated, and not derived: "Write z = Wx + b"."""
+    blocks = answer.blocks()
+    pieces = (piece for block in blocks if isinstance(block, Prose) for piece in block.phrase.pieces())
+    equations = [piece.args for piece in pieces if isinstance(piece, Node) and piece.op == "=="]
+    for chain in blocks:
+        if isinstance(chain, Chain) and [line.reason for line in chain.lines] == [None]:
+            equations.append((chain.left, chain.lines[0].node))
+    return ((left, right) for left, right in equations if is_symbol(left) and right.op != "tuple")
+
+
+def roots(solution: Solution) -> list[Node]:
+    """An equation for each value, as it is shown: in the sentence that sums up, or else in the last line."""
+    summary = [sentence for sentence in solution.conclusion if sentence.words == _SO]
+    said = [piece for sentence in summary for piece in sentence.pieces() if isinstance(piece, Node)]
+    lines = said or [(solution.matrix or solution).steps[-1].node]
+    parts = (part for line in lines for part in (line.args if line.op in ("or", "and") else [line]))
+    return list(parts) if solution.answers else []

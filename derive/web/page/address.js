@@ -1,6 +1,6 @@
 // What the address holds. It is after the #, which a browser does not send to the host.
 
-export const FIELDS = ["q", "task", "wrt", "assume", "order", "around"];
+export const FIELDS = ["q", "task", "wrt", "assume", "order", "around", "at"];
 
 export const held = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

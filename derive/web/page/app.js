@@ -93,6 +93,7 @@ byId("theme").onclick = () => {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
+  localStorage.setItem("derive theme", style.colorScheme);
 };
 
 addEventListener("popstate", route);
@@ -102,3 +103,5 @@ await showExamples();
 start();
 request("warm", {});
 route();
+// Last, since a browser may forbid storage
+document.documentElement.style.colorScheme = localStorage.getItem("derive theme");

@@ -81,14 +81,14 @@ function receive(message) {
   if (message.crash && !isReady) failure = message.crash;
   if (message.crash && isReady) {
     finish({ error: { message: `derive failed on this: ${message.crash}` } });
-    start(); // its state cannot be trusted
+    if (!message.isSound) start();
   }
   advance();
 }
 
 function finish(reply) {
   const waiting = wanted.get(running?.job);
-  if (waiting?.text === running?.text && waiting) {
+  if (waiting && waiting.text === running.text) {
     wanted.delete(waiting.job);
     waiting.resolve(reply);
   }

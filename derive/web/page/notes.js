@@ -30,7 +30,7 @@ function line({ text, findings }) {
 
 function detail({ reason, condition, reading, suggestion }) {
   const rows = [["", reason], ["Given", condition], ["Read as", reading], ["Look at", suggestion]];
-  const row = ([label, words]) => element("p", label && element("b", `${say(label)} `), words);
+  const row = ([label, words]) => element("p", label && element("b", say(label)), words);
   return element("div.finding", ...rows.filter(([, words]) => words).map(row));
 }
 

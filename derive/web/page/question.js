@@ -15,6 +15,7 @@ export function fill(question) {
   for (const name of FIELDS) form.elements[name].value = question[name] ?? "";
   if (form.task.selectedIndex < 0) form.task.value = "";
   fit();
+  byId("ask").classList.remove("edited");
   showReading({});
 }
 
@@ -42,7 +43,7 @@ export function settle() {
 }
 
 export function showReading({ value, error }) {
-  const fields = [form.q, form.assume, form.around];
+  const fields = [form.q, form.assume, form.around, form.at];
   for (const field of fields) field.ariaInvalid = Boolean(error?.source) && error.source === field.value.trim();
   const parts = error ? [mistake(error)] : value?.formula.length ? reading(value) : [];
   byId("reading").replaceChildren(...parts);
@@ -72,6 +73,7 @@ function variable(tex) {
 
 form.oninput = () => {
   fit();
+  byId("ask").classList.add("edited");
   clearTimeout(timer);
   timer = setTimeout(preview, PAUSE);
 };

@@ -20,6 +20,7 @@ const KOREAN = {
   "Huffman code": "허프먼 부호",
   "Variable (wrt)": "변수 (wrt)",
   Order: "차수",
+  At: "대입할 값",
   Around: "중심",
   Assume: "가정",
   By: "변수",

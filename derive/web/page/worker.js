@@ -15,13 +15,16 @@ self.onmessage = async ({ data }) => {
   }
 };
 
-const report = (error) => postMessage({ crash: String(error).trim().split("\n").at(-1) });
+// After an exception of Python's own, which has a `type`, the engine is still sound.
+const report = (error) => postMessage({ crash: String(error).trim().split("\n").at(-1), isSound: Boolean(error.type) });
 
 async function start(runtime) {
   self.fetch = unzipping(self.fetch);
-  const archives = Promise.all([`${runtime}packages.zip`, "derive.zip"].map(bytesOf));
-  const { loadPyodide } = await import(`${runtime}pyodide/pyodide.mjs`);
-  const [pyodide, [packages, derive]] = await Promise.all([loadPyodide(), archives]);
+  const [pyodide, packages, derive] = await Promise.all([
+    import(`${runtime}pyodide/pyodide.mjs`).then(({ loadPyodide }) => loadPyodide()),
+    bytesOf(`${runtime}packages.zip`),
+    bytesOf("derive.zip"),
+  ]);
   pyodide.FS.writeFile("/packages.zip", packages, { canOwn: true });
   pyodide.FS.writeFile("/derive.zip", derive, { canOwn: true });
   return pyodide.runPython(`
