@@ -116,8 +116,8 @@ def _parser() -> argparse.ArgumentParser:
     code = command("code", _code, "write a stable, self-contained module for a formula and its gradient")
     _formula_options(code)
     code.add_argument("--target", choices=("numpy", "torch", "jax"), default="numpy")
-    code.add_argument("--order", type=int, metavar="N", help="the highest derivative that autograd may ask for")
-    code.add_argument("--inexact", action="store_true", help="accept code that fails the accuracy check")
+    code.add_argument("--order", type=int, metavar="N", help="derive all derivatives up to this order, with f_grad")
+    code.add_argument("--inexact", action="store_true", help="take the plainest line, even if it misses the bound")
     code.add_argument("--explain", action="store_true", help="show the rewrites as a derivation instead")
     _output_options(code)
 

@@ -24,7 +24,7 @@ COMMANDS = {
     ("show", "Leaky_ReLU"): "kink",
     ("show", "mlp", "2", "3", "1"): "= 13",
     ("backprop", "2", "2", "--activation", "tanh", "--loss", "huber"): "∇_{W⁽¹⁾} L = δ⁽¹⁾·xᵀ",
-    ("code", "log(1 + e^x)"): "log1p",
+    ("code", "log(1 + e^x)"): "logaddexp",
 }
 
 

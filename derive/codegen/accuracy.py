@@ -11,6 +11,7 @@ import numpy as np
 from flint import arb
 
 from derive.codegen.floats import STEP, Floats
+from derive.codegen.gammas import GAMMAS, through_logarithms
 from derive.codegen.local import robust
 from derive.codegen.paths import agreed, ends
 from derive.codegen.points import DTYPES, Space
@@ -44,7 +45,7 @@ class Measurements:
         return Measurements(*(getattr(self, f.name)[..., chosen] for f in fields(self)))
 
 
-def _finfo(name: str, single: np.ndarray) -> np.ndarray:
+def finfo(name: str, single: np.ndarray) -> np.ndarray:
     """A field of `np.finfo`, for each point in its own precision."""
     return np.where(single, *(float(getattr(np.finfo(dtype), name)) for dtype in DTYPES))
 
@@ -52,12 +53,12 @@ def _finfo(name: str, single: np.ndarray) -> np.ndarray:
 def measure(truth: Truth, space: Space, table: np.ndarray, single: np.ndarray) -> Measurements:
     """Points at which nothing can be established are left out."""
     names = list(space.ranges)
-    columns, floats, eps = as_balls(names, table), Floats(names, table), _finfo("eps", single)
+    columns, floats, eps = as_balls(names, table), Floats(names, table), finfo("eps", single)
     balls = truth.balls(columns, PRECISIONS[:-1] if space.wide else PRECISIONS)
     value, spreads = as_floats(balls), np.zeros(table.shape)
     smooth_formula = not truth.formula.find(*SWITCHES)  # then a true zero must come out as one
     wanted = np.isfinite(value) & [not (smooth_formula and ball.contains(0)) for ball in balls]
-    code = Builder().lower(robust(truth.formula))
+    code = Builder().lower(robust(through_logarithms(truth.formula) if truth.formula.find(*GAMMAS) else truth.formula))
     # True values are dear, and floats are enough for a slope wherever they come close.
     close = np.isclose(floats(code), value, rtol=1e-12, atol=0) & (abs(value) > 1e-280)
     for name in filter(truth.formula.has, space.smooth):
@@ -74,7 +75,7 @@ def measure(truth: Truth, space: Space, table: np.ndarray, single: np.ndarray) -
     for row in plainest[(singular & ~single)[plainest]][:MAX_LIMITS]:
         value[row] = agreed(ends(truth, dict(zip(names, table[:, row].tolist())), space.smooth))
 
-    top = _finfo("max", single)
+    top = finfo("max", single)
     special = singular | (abs(value) > top) | _is_special(space, table, top)
     labelled = np.isin(table, (0, 1)) & np.array([[name in space.labels] for name in names])
     label_spread = np.where(labelled, 0, spreads).sum(axis=0)
@@ -127,7 +128,7 @@ class AccuracyCheck:
             (chosen, Floats(self.names, sample.table[:, chosen], dtype))
             for chosen, dtype in zip((sample.single, ~sample.single), DTYPES)
         ]
-        eps, tiny, top = (_finfo(name, sample.single) for name in ("eps", "tiny", "max"))
+        eps, tiny, top = (finfo(name, sample.single) for name in ("eps", "tiny", "max"))
         size = abs(sample.value)
         self.defined, self.overflows = ~np.isnan(size), size > top
         self._extreme = self.overflows | (abs(sample.table) > top / 4).any(axis=0)
@@ -172,7 +173,7 @@ class AccuracyCheck:
         missed, got = self.failures(code, PROMISE), self.values(code)
         rows = np.flatnonzero(missed & ~self._linear)[:MAX_PERTURBED]
         moves = np.random.default_rng(0).uniform(-1, 1, (PERTURBATIONS, len(self.names), 1))
-        eps = _finfo("eps", self.sample.single[rows])
+        eps = finfo("eps", self.sample.single[rows])
         table = np.hstack(self.sample.table[:, rows] * (1 + np.vstack([moves, -moves]) * eps * ULPS / 2))
         near = as_floats(truth.balls(as_balls(self.names, table), patience=0))
         near = near.reshape(2 * PERTURBATIONS, len(rows))

@@ -1,212 +1,175 @@
-"""A formula and its derivatives as a module that stands alone, for NumPy, PyTorch or JAX."""
+"""A formula in scalars as a module that stands alone, for NumPy, PyTorch or JAX."""
 
-import builtins
-import math
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import combinations_with_replacement, islice
+from dataclasses import dataclass, replace
 from typing import Any
 
-from derive.api import diff, guarded
-from derive.codegen import wrappers
-from derive.codegen.accuracy import ULPS
-from derive.codegen.build import arguments_of, describe, guarded_program
-from derive.codegen.goal import Goal
-from derive.codegen.points import REACH
-from derive.codegen.program import Builder, Program
-from derive.codegen.stable import EFFORT
-from derive.codegen.standalone import Standalone, standalone
-from derive.codegen.targets import JAX, NUMPY, TORCH, Target, definition, docstring, identifiers
-from derive.core.effort import allowance
+from derive.api import guarded
+from derive.codegen.build import arguments_of, describe
+from derive.codegen.derivatives import By, Kernels
+from derive.codegen.expressions import routine
+from derive.codegen.goal import labels
+from derive.codegen.lines import Line
+from derive.codegen.module import RESERVED, Module, documented, function_name, paragraphs, refusal
+from derive.codegen.program import TESTS, Program, is_constant
+from derive.codegen.remarks import promise
+from derive.codegen.signature import Role, ordered, roles
+from derive.codegen.targets import NUMPY, TARGETS, TORCH, definition, identifiers
+from derive.codegen.words import WordBuilder, operations
 from derive.core.errors import MAX_ORDER, DeriveError, did_you_mean
-from derive.core.progress import progress
-from derive.core.tree import ZERO, Node
+from derive.core.scope import Scope
+from derive.core.tree import Node, symbol
 from derive.records import Formula
 
-_TARGETS = {  # each with its wrapper, and what that imports
-    "numpy": (NUMPY, wrappers.NUMPY, []),
-    "torch": (TORCH, wrappers.TORCH, ["import functools"]),
-    "jax": (JAX, wrappers.JAX, ["import functools", "from jax.custom_derivatives import SymbolicZero"]),
-}
-_RESERVED = ("functools", "SymbolicZero")
-_SPARE = {2: 450_000, 3: 60_000}  # the effort for all derivatives of each order, where no order is asked for
-LEAST_EFFORT = 130_000  # that a search needs to get anywhere
-MAX_DERIVATIVES = 1000
-
-_ADVICE = "narrow the inputs with --assume, accept the error with --inexact, or use numeric.lambdify"
-_UNDERIVED = """\
-def _underived(*inputs):
-    raise NotImplementedError("this derivative is not in the module; ask `derive code` for its order with --order")"""
-
-By = tuple[int, ...]  # a derivative, by the places of its variables among the inputs, in order
-
-
-@dataclass(frozen=True)
-class _Derivative:
-    name: str
-    formula: Formula
-    made: Standalone
-    program: Program
-    refused: bool
-
-    def source(self, target: Target, arguments: Sequence[str]) -> str:
-        if self.refused:
-            message = f"this derivative has no accurate code: {self.made.fault}; {_ADVICE}"
-            return definition(self.name, ["*inputs"], "", [f"raise NotImplementedError({message!r})"])
-        return target.function(self.program, self.name, arguments, "\n".join([describe(self.formula), *self._notes()]))
-
-    def _notes(self) -> Iterator[str]:
-        made = self.made
-        if made.fault:
-            yield f"It is not accurate: {made.fault}."
-        elif made.excess > 1:
-            yield f"Its error was up to {ULPS * made.excess:.2g} ulp times its condition number."
-        if made.excluded:
-            yield f"It gives NaN where {self.formula.text_of(made.excluded)}, since it could be wrong there."
-        if made.reach:
-            single, double = (f"{1 / size:g} to {size:g}" for size in REACH)
-            yield f"A step can leave the range of floats for sizes outside {double}, or in float32 {single}."
-
-
-@dataclass
-class Kernels:
-    """The code for a formula and for its derivatives. Equal derivatives share theirs."""
-
-    formula: Formula
-    inputs: tuple[Node, ...]
-    moving: list[int]
-    inexact: bool
-    found: dict[By, _Derivative] = field(default_factory=dict)
-
-    def make(self, order: int, spare: Mapping[int, float]) -> None:
-        """Those up to `order`; and of each higher order in `spare`, as many as that much effort allows."""
-        if math.comb(len(self.moving) + order, order) > MAX_DERIVATIVES:
-            raise DeriveError(f"there are too many derivatives of order {order}; name one variable with --wrt")
-        wanted: list[By] = []
-        for each in (*range(order + 1), *spare):
-            of_order = islice(combinations_with_replacement(self.moving, each), MAX_DERIVATIVES)
-            wanted += sorted(of_order, key=lambda by: len(set(by)))
-        left = dict(spare)
-        share = 0.9 if len(self.moving) == 1 else 0.4  # of what is left, for one search
-        for by in progress(wanted, "derivatives"):
-            if len(by) <= order:
-                self.found[by] = self._kernel(by)
-                self._require_one(by)
-            elif left[len(by)] > 0:
-                with allowance(left[len(by)]) as allowed, suppress(DeriveError):
-                    if not (kernel := self._kernel(by, max(left[len(by)] * share, LEAST_EFFORT))).refused:
-                        self.found[by] = kernel
-                left[len(by)] = allowed.left
-
-    def _require_one(self, by: By) -> None:
-        """A module is of no use without the value, or without any first derivative."""
-        needed = [self.found.get((k,)) for k in self.moving] if by else [self.found[by]]
-        if all(kernel and kernel.refused for kernel in needed):
-            what, fault = "its derivative" if by else "the formula", self.found[by].made.fault
-            raise DeriveError(f"{what} has no accurate code without a slow path: {fault}; {_ADVICE}")
-
-    def _kernel(self, by: By, effort: float = EFFORT) -> _Derivative:
-        variables = [self.inputs[k] for k in by]
-        formula = diff(self.formula, variables).answer if by else self.formula
-        goal, builder = Goal.of(formula), Builder()
-        for kernel in self.found.values():
-            if kernel.made.found.goal.formula == goal.formula == ZERO:
-                return kernel
-        made = standalone(goal, builder, effort)
-        wanted = "_".join(["slope", *(str(name.value) for name in variables)]) if by else "value"
-        (name,) = identifiers([wanted], [kernel.name[1:] for kernel in self.found.values()])
-        program = guarded_program(builder, self.inputs, [made.found.code], [formula])
-        return _Derivative(f"_{name}", formula, made, program, bool(made.fault) and not self.inexact)
-
-    def slopes(self, by: By) -> list[str]:
-        """The name of the kernel for the derivative of `by` by each input."""
-        kernel, names = self.found[by], []
-        for k in range(len(self.inputs)):
-            slope = kernel if kernel.formula.subject == ZERO else self.found.get(tuple(sorted([*by, k])))
-            name = slope.name if slope else "_underived"
-            names.append(name if k in self.moving else "None")
-        return names
+_ARITHMETIC = ("add", "sub", "mul", "div", "neg", *TESTS)
 
 
 @guarded
 def module(
     formula: Formula, target: str = "numpy", wrt: Any = None, order: int | None = None, inexact: bool = False
 ) -> str:
-    """Source with the function and its derivative by `wrt`; by default, by every input that is not a label.
+    """Source with the function. Gradients flow to `wrt`; by default, to every input that is not a label.
 
-    Autograd finds derivatives up to `order`; by default, the second and third too where they are quick to make.
-    Code that gives wrong results at ordinary points is refused, unless it may be `inexact`.
+    Derivatives are derived up to `order`; by default, only where the library's own would not be accurate. Code that
+    gives wrong results at ordinary points is refused, unless it may be `inexact`.
     """
-    if target not in _TARGETS:
-        raise DeriveError(f"the target is one of {', '.join(_TARGETS)}, not {target!r}{did_you_mean(target, _TARGETS)}")
+    if target not in TARGETS:
+        raise DeriveError(f"the target is one of {', '.join(TARGETS)}, not {target!r}{did_you_mean(target, TARGETS)}")
     if order is not None and not 1 <= order <= MAX_ORDER:
         raise DeriveError(f"the order of a derivative is a whole number from 1 to {MAX_ORDER}, not {order}")
-    return source(find_kernels(formula, wrt, 1 if target == "numpy" else order, inexact), target)
+    parts = _inputs(formula)
+    inputs, moving = tuple(parts), _moving(formula, tuple(parts), wrt)
+    data = [inputs[k] for k in moving if wrt is not None or parts[inputs[k]] < Role.TARGET]
+    parameters = [name for name, role in parts.items() if role >= Role.PARAMETER]
+    order = 1 if target == "numpy" else order or 0
+    kernels = Kernels(formula, inputs, moving, WordBuilder(target), order, data, parameters, inexact)
+    return _Writer(kernels, Module(TARGETS[target]), identifiers(inputs, RESERVED), parts).source()
 
 
-def find_kernels(formula: Formula, wrt: Any, order: int | None, inexact: bool) -> Kernels:
-    kernels = Kernels(formula, *_inputs(formula, wrt), inexact)
-    kernels.make(order or 1, {} if order else _SPARE)
-    return kernels
-
-
-def _inputs(formula: Formula, wrt: Any) -> tuple[tuple[Node, ...], list[int]]:
-    """The function's arguments, and the places of those that get a gradient."""
+def _inputs(formula: Formula) -> dict[Node, Role]:
+    """The function's arguments, in order."""
     subject, scope = formula.subject, formula.scope
     declared = subject.value.parameters if subject.op == "name" else ()
-    inputs = tuple(dict.fromkeys([*declared, *scope.inputs(subject)]))
-    if not inputs:
+    if not (inputs := list(dict.fromkeys([*declared, *scope.inputs(subject)]))):
         raise DeriveError("the formula has no variable, so there is no function to write")
+    body = scope.inline(subject)
+    found = roles(inputs, [body], [name for name in inputs if scope.range(name).choices], labels(body))
+    return {name: found[name] for name in (*declared, *ordered(found))}
+
+
+def _moving(formula: Formula, inputs: tuple[Node, ...], wrt: Any) -> list[int]:
+    """The places of the inputs that get a gradient."""
     if wrt is None:
-        return inputs, [k for k, name in enumerate(inputs) if not scope.range(name).choices]
+        return [k for k, name in enumerate(inputs) if not formula.scope.range(name).choices]
     (variable,) = arguments_of([wrt])
     if variable not in inputs:
         listed = ", ".join(str(name.value) for name in inputs)
         raise DeriveError(f"{variable.value} is not one of the function's arguments ({listed})")
-    return inputs, [inputs.index(variable)]
+    return [inputs.index(variable)]
 
 
-def source(kernels: Kernels, library: str) -> str:
-    target, wrapper, imports = _TARGETS[library]
-    arguments = identifiers(kernels.inputs, _RESERVED)
-    distinct = {kernel.name: (by, kernel) for by, kernel in kernels.found.items()}
-    preamble = target.preamble(*(kernel.program for _, kernel in distinct.values() if not kernel.refused))
-    helpers = [part for part in preamble if part.startswith("def")]
-    imports = sorted({*imports, *preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
-    words = (
-        "Generated by derive. Unless its docstring says otherwise, each kernel was checked in NumPy to be within "
-        f"{ULPS} ulp times its condition number."
-    )
-    header = docstring(f"{describe(kernels.formula)}\n\n{textwrap.fill(words, 100)}")
-    doubles = [name for name, (_, kernel) in distinct.items() if not kernel.made.found.single]
-    tables = [f"_DOUBLE = [{', '.join(doubles)}]"]
-    if target is not NUMPY:
-        rows = [f"    {name}: [{', '.join(kernels.slopes(by))}]," for name, (by, _) in distinct.items()]
-        tables += ["_SLOPES = {", *rows, "}"]
-    parts = [
-        "\n".join([*header, "", *imports]),
-        *_public(kernels, arguments),
-        *(kernel.source(target, arguments) for _, kernel in distinct.values()),
-        *helpers,
-        *([] if target is NUMPY else [_UNDERIVED]),
-        "\n".join(tables),
-        wrapper.replace("{inputs}", ", ".join(f"x{k}" for k in range(len(arguments)))),
-    ]
-    return "\n\n\n".join(parts) + "\n"
+@dataclass
+class _Writer:
+    kernels: Kernels
+    module: Module
+    arguments: list[str]
+    roles: dict[Node, Role]
+
+    def source(self) -> str:
+        kernels, public = self.kernels, self._public()
+        if self.module.target is NUMPY:
+            kernels.make()
+            self.module.functions += [self._in_numpy(by, name) for by, name in public.items()]
+        elif kernels.order or not kernels.open_line(()):
+            kernels = self._add_derived(public)
+        else:
+            self._add_line(kernels.make(), public[()])
+        return self.module.source(" ".join(promise(kernels)))
+
+    def _public(self) -> dict[By, str]:
+        """The function takes the formula's name, or else f. With an order, its first derivatives are public too."""
+        subject, moving = self.kernels.formula.subject, self.kernels.moving
+        is_named = subject.op == "name" and subject not in self.kernels.inputs
+        name = function_name(str(subject.value).partition("(")[0] if is_named else "f", self.arguments)
+        suffixes = [f"_grad_{self.arguments[k]}" for k in moving] if len(moving) > 1 else ["_grad"]
+        slopes = identifiers([name + suffix for suffix in suffixes if self.kernels.order], [name, *self.arguments])
+        return dict(zip([(), *((k,) for k in moving)], [name, *slopes]))
+
+    @property
+    def _held(self) -> dict[Node, str]:
+        """The inputs that could have a gradient, but for `wrt`."""
+        kernels, named = self.kernels, enumerate(zip(self.kernels.inputs, self.arguments))
+        return {
+            name: own
+            for k, (name, own) in named
+            if k not in kernels.moving and not kernels.formula.scope.range(name).choices
+        }
+
+    def _remarks(self) -> list[str]:
+        return [f"No gradient flows to {', '.join(self._held.values())}."] if self._held else []
+
+    def _in_numpy(self, by: By, name: str) -> str:
+        if (kernel := self.kernels.found[by]).fault and not self.kernels.inexact:
+            return refusal(name, kernel)
+        body = self.module.body(self.kernels, by, self.arguments)
+        body = self.module.converted(body, self.arguments, double=kernel.needs_double)
+        return '@np.errstate(all="ignore")\n' + definition(name, self.arguments, documented(kernel), body)
+
+    def _add_line(self, kernels: Kernels, name: str) -> None:
+        """The line alone, if the library can be left to take half precision and Python's numbers as they come."""
+        kernel, is_torch = kernels.found[()], self.module.target is TORCH
+        assert isinstance(kernel.made, Line)
+        stop = "{0} = {0}.detach()" if is_torch else "{0} = jax.lax.stop_gradient({0})"
+        body = [*map(stop.format, self._held.values()), *self.module.body(kernels, (), self.arguments)]
+        is_whole = all(map(kernel.code.has, kernels.inputs)) and not self._held
+        is_bare = is_whole and kernel.made.in_half and Role.TARGET not in self.roles.values()
+        if not is_bare or (is_torch and not _takes_numbers(kernel.code, kernels.inputs[0])):
+            body = self.module.converted(body, self.arguments)
+        self.module.functions.append(definition(name, self.arguments, documented(kernel, *self._remarks()), body))
+
+    def _add_derived(self, public: dict[By, str]) -> Kernels:
+        """Gives the kernels that it used."""
+        kernels, steps, given = self.kernels, list[str](), self.arguments
+        if reduced := None if kernels.order else _of_one_quantity(kernels):
+            part = routine(Program(kernels.inputs, (kernels.builder.lower(reduced[1]),)), self.arguments)
+            kernels, (*steps, first) = reduced[0], self.module.statements(part)
+            given = [first.removeprefix("return "), *identifiers(kernels.inputs, RESERVED)[1:]]
+        if kernels.make().found[()].is_open and not reduced:
+            self._add_line(kernels, public[()])
+            return kernels
+        private = self.module.add_kernels(kernels, identifiers(kernels.inputs, RESERVED))
+        for place, (by, name) in enumerate(public.items()):
+            body = self.module.converted([*steps, f"return {private[by]}({', '.join(given)})"], self.arguments)
+            doc = paragraphs(describe(self.kernels.derivative(by)), *(() if by else self._remarks()))
+            self.module.functions.insert(place, definition(name, self.arguments, doc, body))
+        return kernels
 
 
-def _public(kernels: Kernels, arguments: list[str]) -> Iterator[str]:
-    """The function, which takes the formula's name or else f, and its first derivatives."""
-    subject = kernels.formula.subject
-    is_named = subject.op == "name" and subject not in kernels.inputs
-    wanted = str(subject.value).partition("(")[0] if is_named else "f"
-    (name,) = identifiers([wanted], [*_RESERVED, *arguments, *dir(builtins)])
-    suffixes = [f"_grad_{arguments[k]}" for k in kernels.moving] if len(kernels.moving) > 1 else ["_grad"]
-    names = [name, *identifiers([name + suffix for suffix in suffixes], [name, *arguments])]
-    held = [argument for k, argument in enumerate(arguments) if k not in kernels.moving]
-    for own, by in zip(names, [(), *((k,) for k in kernels.moving)]):
-        kernel = kernels.found[by]
-        doc = describe(kernel.formula) + (f"\n\nNo gradient flows to {', '.join(held)}." if held and not by else "")
-        yield definition(own, arguments, doc, [f"return _call({kernel.name}, {', '.join(arguments)})"])
+def _of_one_quantity(kernels: Kernels) -> tuple[Kernels, Node] | None:
+    """log cosh(x - z) needs the derivatives of a function of one part, x - z, which becomes its first input."""
+    scope, moving = kernels.formula.scope, [kernels.inputs[k] for k in kernels.moving]
+    body, conditions = scope.inline(kernels.formula.subject), tuple(map(scope.inline, scope.conditions))
+    free = {*moving} - {name for test in conditions for name in test.find("name")}
+    (own,) = map(symbol, identifiers(["u"], identifiers(kernels.inputs)))
+    for part in body.find("add", "mul"):
+        names, rest = part.find("name"), body.replace({part: own})
+        is_plain = {step.op for step in part.walk()} <= {"add", "mul", "neg", "name"} and part.size < 3 * len(names)
+        if is_plain and len(names) > 1 and free >= {*names} and not any(map(rest.has, names)):
+            inputs = (own, *(name for name in kernels.inputs if name not in names))
+            places = [k for k, name in enumerate(inputs) if name in (own, *moving)]
+            formula, data = Formula(rest, Scope({}, conditions)), [own, *kernels.data]
+            return replace(kernels, formula=formula, inputs=inputs, moving=places, data=data), part
+    return None
+
+
+def _takes_numbers(code: Node, first: Node) -> bool:
+    """Whether PyTorch's functions get tensors, when only the `first` input is one."""
+
+    def is_served(step: Node) -> bool:
+        tensors = [arg.has(first) for arg in step.args if not is_constant(arg)]
+        if step.op == "power":
+            return any(tensors) or (step.args[1].op == "const" and step.args[1].value.is_integer())
+        if step.op == "where":
+            return tensors[0] and any(tensors[1:])
+        return step.op in _ARITHMETIC or all(tensors)
+
+    return all(map(is_served, operations(code)))

@@ -1,16 +1,19 @@
 """A `Program` as unevaluated SymPy expressions, which keep its order of operations and so its roundings."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
 import sympy as sp
 from sympy.codegen import cfunctions, numpy_nodes
+from sympy.core.symbol import Str
 from sympy.logic.boolalg import BooleanFunction
+from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.program import TESTS, UNARY, Program, in_order, is_constant
+from derive.codegen.words import WORDS
 from derive.core.functions import OPS, op_of
 from derive.core.symbolic import sympy_class
 from derive.core.tree import COMPARISONS, Node
@@ -30,6 +33,16 @@ class full_like(sp.Function):
     """full_like(x, k) is the number k, in the shape and precision of x."""
 
 
+class word(sp.Function):
+    """word(*arguments, name) is one of `words.WORDS`."""
+
+
+class power(sp.Function):
+    """The operator `**`, for arrays."""
+
+    precedence = PRECEDENCE["Pow"]
+
+
 class bitwise_and(BooleanFunction):
     """SymPy's `And` and `Or` simplify as they are made, and take x < 0 or x ≥ 0 for true, which NaN is not."""
 
@@ -45,6 +58,9 @@ class Routine:
     arguments: Sequence[sp.Expr]
     assignments: Sequence[tuple[sp.Symbol, sp.Basic | None]]
     results: Sequence[sp.Basic]
+    constants: Mapping[float, tuple[str, int]] = field(
+        default_factory=dict
+    )  # source to write for each, and its precedence
 
 
 def _unevaluated(kind: Callable[..., sp.Basic]) -> Callable[..., sp.Basic]:
@@ -67,6 +83,7 @@ _OPERATORS: dict[str, Callable[..., sp.Basic]] = {
     "div": lambda u, v: _chained(sp.Mul, u, sp.Pow(v, -1, evaluate=False)),
     "neg": _negative,
     "copy": _unevaluated(positive),
+    "power": lambda u, v: power(u, _whole(v), evaluate=False),
     "and": _unevaluated(bitwise_and),
     "or": _unevaluated(bitwise_or),
     **{op: _unevaluated(sp.Rel.ValidRelationOperator[op]) for op in COMPARISONS},
@@ -81,14 +98,27 @@ _CALLS: dict[str, Callable[..., sp.Basic]] = {
     "erfcx": _unevaluated(erfcx),
     "max": _unevaluated(numpy_nodes.maximum),  # `Max` would sort its arguments
     "min": _unevaluated(numpy_nodes.minimum),
+    **{name: lambda *args, name=name: word(*args, Str(name), evaluate=False) for name in WORDS},
     "where": lambda test, then, otherwise: sp.Piecewise((then, test), (otherwise, True), evaluate=False),
 }
 
 
-def routine(program: Program, arguments: Sequence[str | sp.Expr], prefix: str = "t") -> Routine:
-    """Work that is shared gets a name, which starts with `prefix`. Each argument is an input's name or expression."""
+_PLAIN = ("loggamma", "digamma", "atan2")  # special functions that every library has in one call
+
+
+def routine(
+    program: Program,
+    arguments: Sequence[str | sp.Expr],
+    prefix: str = "t",
+    names: Mapping[Node, str] = {},
+    hints: Mapping[Node, str] = {},
+) -> Routine:
+    """Each argument is an input's name or expression.
+
+    Steps get their `names`. Other work that is shared gets the name in `hints`, or one that starts with `prefix`.
+    """
     given = [sp.Symbol(argument) if isinstance(argument, str) else argument for argument in arguments]
-    taken = {symbol.name for argument in given for symbol in argument.free_symbols}
+    taken = {symbol.name for argument in given for symbol in argument.free_symbols} | {*names.values()}
     fresh = (sp.Symbol(name) for k in count() if (name := f"{prefix}{k}") not in taken)
     nodes = list(in_order(program.outputs))
     uses = Counter([*program.outputs, *(arg for node in nodes for arg in node.args)])
@@ -98,7 +128,8 @@ def routine(program: Program, arguments: Sequence[str | sp.Expr], prefix: str = 
 
     def assign(node: Node) -> None:
         if not (made[node].is_Symbol or is_constant(node)):
-            assignments.append((name := next(fresh), made[node]))
+            name = sp.Symbol(own) if (own := names.get(node) or hints.get(node)) else next(fresh)
+            assignments.append((name, made[node]))
             made[node], widths[node] = name, len(name.name)
 
     def width(node: Node) -> int:
@@ -107,14 +138,15 @@ def routine(program: Program, arguments: Sequence[str | sp.Expr], prefix: str = 
 
     for node in (node for node in nodes if node.op != "name"):
         # SymPy may print a special function by a formula, with no brackets around it and its arguments worked in.
-        special = node.op not in _OPERATORS and node.op not in _CALLS
+        special = node.op not in _OPERATORS and node.op not in _CALLS and node.op not in _PLAIN
         for arg in sorted(node.args, key=widths.__getitem__, reverse=True):
             too_long = width(node) > WIDTH and widths[arg] >= WIDTH / 4
             would_fold = node.op in TESTS and made[arg].has(sp.Piecewise)  # into the condition that it stands in
-            if special or too_long or would_fold:
+            lends_shape = node.op in ("hypot", "logaddexp", "atan2") and any(map(is_constant, node.args))  # to a number
+            if special or too_long or would_fold or lends_shape:
                 assign(arg)
         made[node], widths[node] = expression(node, [made[arg] for arg in node.args], given), width(node)
-        if special or uses[node] > 1:
+        if special or uses[node] > 1 or node in names:
             assign(node)
     return Routine(given, assignments, [made[node] for node in program.outputs])
 

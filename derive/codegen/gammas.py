@@ -16,7 +16,7 @@ from derive.core.distributions import written_log_density
 from derive.core.functions import FOREIGN, OPS, Op, digamma, exp, log
 from derive.core.tree import Node, add, apply
 
-_GAMMAS = ("gamma", "factorial", "beta", "binomial")
+GAMMAS = ("gamma", "factorial", "beta", "binomial")
 _lgamma = OPS["loggamma"]
 
 _BETALN = '''\
@@ -24,11 +24,12 @@ def _betaln(a, b):
     """log B(a, b). Stirling's series stands for each large log Γ, so that they need not cancel."""
 
     def rest(x):
+        x = {xp}.where(x < 10, 10, x)  # where it is not used, its gradient must still be finite
         r = 1 / (x * x)
         series = 1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * (691 / 360360 - r / 156)))
         return (1 / 12 - r * (1 / 360 - r * series)) / x
 
-    p, q = {xp}.minimum(a, b), {xp}.maximum(a, b)
+    p, q = {xp}.where(a < b, a, b), {xp}.where(a < b, b, a)
     shared = rest(q) - rest(p + q) - (q - 0.5) * {xp}.log1p(p / q)
     one = {lgamma}(p) + shared + p - p * {xp}.log(p + q)
     both = 0.9189385332046728 + shared + rest(p) - p * {xp}.log1p(q / p) - 0.5 * {xp}.log(p)
@@ -87,14 +88,14 @@ def _log_beta(a: Node, b: Node) -> Node:
     return log(apply("beta", a, b))
 
 
-_betaln = Op("betaln", betaln, 2, arb=_true_betaln, identity=_log_beta)
-_digamma_step = Op("digamma_step", digamma_step, 2, arb=_true_step, identity=_difference)
+BETALN = Op("betaln", betaln, 2, arb=_true_betaln, identity=_log_beta)
+DIGAMMA_STEP = Op("digamma_step", digamma_step, 2, arb=_true_step, identity=_difference)
 
 
 def gamma_forms(formula: Node) -> Iterator[Form]:
-    if not (formula.find(*_GAMMAS, "loggamma", "digamma", FOREIGN)):
+    if not (formula.find(*GAMMAS, "loggamma", "digamma", FOREIGN)):
         return
-    logarithms = [_through_logarithms(formula, whole) for whole in (False, True)]
+    logarithms = [through_logarithms(formula, whole) for whole in (False, True)]
     for form in dict.fromkeys([*logarithms, *(rewrite(each, _paired) for each in logarithms)]):
         if form != formula:
             yield Form(form, "gamma functions that neither cancel nor overflow")
@@ -108,7 +109,7 @@ def _paired(node: Node) -> Node | None:
             case [(Node("digamma" | "loggamma" as op, (a,)), 1), (Node(same, (b,)), 1)] if same == op:
                 step = tidy(expanded(b - a))
                 if one.coefficient == -other.coefficient and step.size < b.size and step.op != "neg":
-                    gap = _digamma_step(a, step) if op == "digamma" else _lgamma(step) - _betaln(a, step)
+                    gap = DIGAMMA_STEP(a, step) if op == "digamma" else _lgamma(step) - BETALN(a, step)
                     rest = [part for k, part in enumerate(parts) if k not in (first, second)]
                     size = gap if abs(other.coefficient) == 1 else abs(other.coefficient) * gap
                     scaled = size if other.coefficient > 0 else -size
@@ -131,30 +132,31 @@ def _cancelled(parts: list[Node]) -> Node:
     return _paired(total := add(*parts)) or total
 
 
-def _through_logarithms(node: Node, whole: bool) -> Node:
+def through_logarithms(node: Node, whole: bool = False) -> Node:
     """`whole` takes products too, and not just their logarithms."""
     if node.op == "log" and (_has_gamma(node.args[0]) or as_density(node.args[0])):
-        return _logarithm(node.args[0], whole)
+        return logarithm_of(node.args[0], whole)
     if whole and _has_gamma(node):
-        return exp(_logarithm(node, whole))
-    return node.map(lambda arg: _through_logarithms(arg, whole))
+        return exp(logarithm_of(node, whole))
+    return node.map(lambda arg: through_logarithms(arg, whole))
 
 
 def _has_gamma(node: Node) -> bool:
     """Whether one of its factors is such a function."""
     if node.op in ("mul", "div", "pow", "sqrt"):
         return any(map(_has_gamma, node.args[: 1 if node.op == "pow" else None]))
-    return node.op in _GAMMAS or bool(as_density(node) and _has_gamma(node.value.definition(*node.args)))
+    return node.op in GAMMAS or bool(as_density(node) and _has_gamma(node.value.definition(*node.args)))
 
 
-def _logarithm(node: Node, whole: bool) -> Node:
+def logarithm_of(node: Node, whole: bool = False) -> Node:
+    """Factor by factor."""
     match node.op, node.args:
         case "mul", args:
-            return add(*(_logarithm(arg, whole) for arg in args))
+            return add(*(logarithm_of(arg, whole) for arg in args))
         case "div", (top, bottom):
-            return _logarithm(top, whole) - _logarithm(bottom, whole)
+            return logarithm_of(top, whole) - logarithm_of(bottom, whole)
         case "pow", (base, power):
-            return power * _logarithm(base, whole)
+            return power * logarithm_of(base, whole)
         case "exp", (u,):
             return u
         case "gamma", (u,):
@@ -162,9 +164,9 @@ def _logarithm(node: Node, whole: bool) -> Node:
         case "factorial", (u,):
             return _lgamma(u + 1)
         case "beta", args:
-            return _betaln(*args)
+            return BETALN(*args)
         case "binomial", (n, k):
-            return -log1p(n) - _betaln(n - k + 1, k + 1)
+            return -log1p(n) - BETALN(n - k + 1, k + 1)
         case _ if density := as_density(node):
-            return _through_logarithms(written_log_density(density), whole)
-    return log(_through_logarithms(node, whole))
+            return through_logarithms(written_log_density(density), whole)
+    return log(through_logarithms(node, whole))

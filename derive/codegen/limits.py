@@ -40,10 +40,7 @@ def with_limits(
     code: Node, goal: Goal, check: AccuracyCheck, builder: Builder, stabilised: Callable[[Node], Node]
 ) -> Node:
     """`code`, patched one face at a time. A patch is kept if it gives the true limits."""
-    size = abs(check.sample.table)
-    ordinary = check.defined & ~check.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
-    generic = check.sample.table[:, ordinary][:, :POINTS]
-    generic = np.hstack([generic, abs(generic)])
+    generic = _generic(check, POINTS)
     values_on_a_face = 2 * POINTS * builder.needs(code).bit_count()
     faces = list(islice(_faces(goal), min(MAX_FACES, MAX_VALUES // values_on_a_face)))
     if not generic.size or not faces:
@@ -65,6 +62,21 @@ def with_limits(
         for k, symptom in product(np.unique(which[lost]), symptoms):
             patcher.patch(faces[k], symptom, np.unique(table[:, lost & (which == k) & floats(symptom)], axis=1))
     return patcher.code
+
+
+def face_points(goal: Goal, check: AccuracyCheck) -> np.ndarray:
+    """A table with a few points on each face, the simplest faces first."""
+    generic = _generic(check, 2)
+    table = np.hstack([generic, *(_on_face(face, goal, generic) for face in islice(_faces(goal), MAX_FACES))])
+    return table[:, np.sort(np.unique(table, axis=1, return_index=True)[1])]
+
+
+def _generic(check: AccuracyCheck, count: int) -> np.ndarray:
+    """That many ordinary points, and the same without their signs."""
+    size = abs(check.sample.table)
+    ordinary = check.defined & ~check.sample.special & ((size < 8) & (size > 0.01) | (size == 0)).all(axis=0)
+    generic = check.sample.table[:, ordinary][:, :count]
+    return np.hstack([generic, abs(generic)])
 
 
 def _faces(goal: Goal) -> Iterator[Face]:

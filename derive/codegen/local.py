@@ -23,14 +23,19 @@ def local_forms(formula: Node) -> Iterator[Form]:
     yield Form(formula, "as given")
     for form in gamma_forms(formula):
         yield from (form, Form(robust(form.node), form.reason))
-    spellings = [formula, rewrite(formula, _inverse_hyperbolic)]
-    while spellings[-1].size < MAX_RECOGNISED and (routes := list(recognised(spellings[-1]))):
-        spellings[1:] = [min((route[-1].node for route in routes), key=lambda node: node.size)]
-    for spelling in dict.fromkeys(spellings):
+    for spelling in spellings(formula):
         yield Form(spelling, "named functions")
         yield Form(rewrite(direct(spelling), _short), "functions that do not cancel")
         yield Form(safe := robust(spelling), "functions that neither cancel nor overflow")
         yield Form(rewrite(safe, _halved), "each exponential in two halves, which stay in range")
+
+
+def spellings(formula: Node) -> list[Node]:
+    """As given, and with σ, tanh and the inverse hyperbolic functions by their names."""
+    named = rewrite(formula, _inverse_hyperbolic)
+    while named.size < MAX_RECOGNISED and (routes := list(recognised(named))):
+        named = min((route[-1].node for route in routes), key=lambda node: node.size)
+    return list(dict.fromkeys([formula, named]))
 
 
 def direct(node: Node) -> Node:
@@ -48,7 +53,7 @@ def robust(node: Node) -> Node:
     return bounded(direct(node))
 
 
-def _applied(rules: Sequence[Rule], node: Node) -> Node | None:
+def applied(rules: Sequence[Rule], node: Node) -> Node | None:
     """By the first rule that fits."""
     for rule in rules:
         for bound in rule.matches(node):
@@ -60,7 +65,7 @@ def _applied(rules: Sequence[Rule], node: Node) -> Node | None:
 
 
 def _one_minus(term: Node) -> Node | None:
-    if better := _applied(COMPLEMENTS, ONE + negated(term)):
+    if better := applied(COMPLEMENTS, ONE + negated(term)):
         return better
     match term:
         case Node("pow", (Node("name") as name, power)) if rational(power) == 2:
@@ -73,7 +78,7 @@ def _one_minus(term: Node) -> Node | None:
 @lru_cache(maxsize=1024)  # the forms of a long formula share most of their sums
 def _sum(node: Node) -> Node | None:
     """c - c f(u) = c (1 - f(u)), for a number c"""
-    if better := _applied(DIFFERENCES, node):
+    if better := applied(DIFFERENCES, node):
         return better
     parts = list(node.args)
     constants = dict.fromkeys(filter(rational, parts))
@@ -94,7 +99,7 @@ def _log(argument: Node) -> Node:
             return -_log(bottom)
         case Node("add", args) if ONE in args:  # a pattern looks for the 1 in front
             argument = add(ONE, *args[: args.index(ONE)], *args[args.index(ONE) + 1 :])
-    return _applied(LOGARITHMS, log(argument)) or log(argument)
+    return applied(LOGARITHMS, log(argument)) or log(argument)
 
 
 def _function(node: Node) -> Node | None:
@@ -134,8 +139,8 @@ def _bounded(node: Node) -> Node | None:
         case Node("log" | "log1p" as op, (total,)) if all(term.op == "exp" for term in terms(total)):
             exponents = [term.args[0] for term in terms(total)]
             return reduce(_log_sum, [*exponents, ZERO] if op == "log1p" else exponents)
-        case Node("sqrt", (Node("add", args),)) if all(roots := [_root(term) for term in args]):
-            return reduce(partial(apply, "hypot"), filter(None, roots))
+        case Node("sqrt"):
+            return hypotenuse(node)
         case Node("pow", (base, power)) if (exact := rational(power)) and exact.denominator != 3:
             # The exponent's own rounding is multiplied by log(base), so split off a head that no float rounds.
             head = Fraction(int(exact * 2**20), 2**20)
@@ -149,6 +154,12 @@ def _halved(node: Node) -> Node | None:
         return None
     half = exp(add(*(arg.args[0] for arg in growth)) / 2)
     return mul(half, *(arg for arg in node.args if arg.op != "exp"), half)
+
+
+def hypotenuse(root: Node) -> Node | None:
+    """The root of a sum of squares, with no square that could overflow."""
+    sides = list(map(_root, terms(root.args[0])))
+    return reduce(partial(apply, "hypot"), filter(None, sides)) if len(sides) > 1 and all(sides) else None
 
 
 def _root(term: Node) -> Node | None:

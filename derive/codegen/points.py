@@ -25,6 +25,7 @@ class Space:
     tests: Sequence[Node]
     labels: Sequence[Node]
     wide: bool = False  # whether several variables, too, take every size that floats have
+    top: float = math.inf  # a limit on sizes besides
 
     @property
     def smooth(self) -> list[Node]:
@@ -35,7 +36,7 @@ class Space:
         return len(self.smooth) > 1 and not self.wide
 
     def reach(self, dtype: type) -> float:
-        return REACH[DTYPES.index(dtype)] if self.is_limited else 1 / float(np.finfo(dtype).tiny)
+        return min(self.top, REACH[DTYPES.index(dtype)] if self.is_limited else 1 / float(np.finfo(dtype).tiny))
 
 
 class Sampler:
@@ -58,7 +59,7 @@ class Sampler:
         aimed += self._near_critical(codes, base, min(count, ROOTS))
         table = np.hstack([base, *aimed]).astype(self.dtype).astype(float)
         floats, size = Floats(self.names, table), abs(table)
-        top = self.reach if self.space.is_limited else self.info.max
+        top = self.reach if self.space.is_limited else min(self.space.top, float(self.info.max))
         keep = ((size <= top) & ((size >= 1 / self.reach) | (size == 0))).all(axis=0)
         return table[:, np.all([keep, *map(floats, self.space.tests)], axis=0)]
 

@@ -3,6 +3,7 @@
 A SymPy class of our own needs no change here if it has the methods `_numpycode`, `_jaxcode` and `_torchcode`.
 """
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, NoReturn
 
 import sympy as sp
@@ -13,6 +14,7 @@ from sympy.printing.precedence import PRECEDENCE
 
 from derive.codegen.expressions import bitwise_and, erfcx, full_like
 from derive.codegen.gammas import betaln
+from derive.codegen.words import WORDS, helper_of
 from derive.core.errors import DeriveError
 
 # SymPy's module imports PyTorch only to note its version, which would cost every user of ours seconds.
@@ -64,8 +66,9 @@ class Printer(CodePrinter):
     library: str
     functions: ClassVar[dict[str, str]] = {}  # by the name of the SymPy class
 
-    def __init__(self) -> None:
+    def __init__(self, constants: Mapping[float, tuple[str, int]] = {}) -> None:
         super().__init__({"order": "none", "strict": True, "user_functions": self.functions})
+        self.constants = constants
         self.imports: set[str] = set()
         self.helpers: set[str] = set()
 
@@ -106,7 +109,13 @@ class Printer(CodePrinter):
         return self.call(known, *expr.args) if known else super()._print_Function(expr)
 
     def _print_Float(self, number: sp.Float) -> str:
-        return repr(float(number))
+        return self.constants.get(float(number), [repr(float(number))])[0]
+
+    def parenthesize(self, item: sp.Basic, level: int, strict: bool = False) -> str:
+        if not (isinstance(item, sp.Float) and float(item) in self.constants):
+            return super().parenthesize(item, level, strict)
+        source, own = self.constants[float(item)]
+        return f"({source})" if own < level + (not strict) else source
 
     def _print_constant(self, constant: sp.Expr) -> str:
         name = {sp.nan: "nan", sp.oo: "inf", sp.pi: "pi"}[constant]
@@ -127,6 +136,19 @@ class Printer(CodePrinter):
         if power.exp is sp.S.Half:
             return self.call(f"{self._module}.sqrt", power.base)
         return self.call(f"{self._module}.pow", *power.args)
+
+    def _print_power(self, power: sp.Expr) -> str:
+        base, exponent = (self.parenthesize(arg, PRECEDENCE["Pow"]) for arg in power.args)
+        return f"{base}**{exponent}" if all(arg.is_Atom for arg in power.args) else f"{base} ** {exponent}"
+
+    def _print_word(self, word: sp.Expr) -> str:
+        args, name, library = word.args[:-1], word.args[-1].name, self._module.partition(".")[0]
+        spelling = WORDS[name].spellings[library]
+        if spelling.startswith("special."):
+            self.imports.add(_MODULES["jax.scipy.special"][1])
+        if WORDS[name].helper:
+            self.helpers.add(helper_of(name, library, self._module_format(self._module)))
+        return spelling.format(*map(self._print, self.as_arrays(args) if name == "logaddexp" else args))
 
     def _print_positive(self, copy: sp.Expr) -> str:
         return "+" + self.parenthesize(copy.args[0], PRECEDENCE["Mul"])
@@ -208,8 +230,10 @@ class Torch(Printer, TorchPrinter):
     def _print_maximum(self, expr: sp.Expr) -> str:
         u, v = expr.args
         if v.is_number:
-            bound = "min" if isinstance(expr, numpy_nodes.maximum) else "max"
-            return self.call("torch.clamp", u, **{bound: v})
+            bounds = {"min" if isinstance(expr, numpy_nodes.maximum) else "max": v}
+            if "max" in bounds and isinstance(u, numpy_nodes.maximum) and u.args[1].is_number:
+                u, bounds = u.args[0], {"min": u.args[1], **bounds}
+            return self.call("torch.clamp", u, **bounds)
         return self._of_tensors(expr)
 
     def _of_tensors(self, expr: sp.Expr) -> str:

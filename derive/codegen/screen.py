@@ -15,17 +15,17 @@ DRAWS, FEWEST_DRAWS, SUSPECTS = 100, 30, 48
 SCREENED = 4000  # draws of about ten points each, for code of a usual length
 
 
-def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int) -> Measurements:
+def draw(truth: Truth, space: Space, codes: Sequence[Node], seed: int, share: float = 1) -> Measurements:
     """Fresh points. After the first seed, they include the most suspect for `codes` among many more."""
     length = len(list(in_order(codes)))
-    draws = max(_scaled(DRAWS, 100, length), FEWEST_DRAWS)
+    draws = max(int(_scaled(DRAWS, 100, length) * share), FEWEST_DRAWS)
     screened = _scaled(SCREENED if len(space.smooth) > 1 else SCREENED // 2, 60, length)
     tables = []
-    for dtype, share in (np.float64, 1), (np.float32, 2):
+    for dtype, part in (np.float64, 1), (np.float32, 2):
         sampler = Sampler(space, dtype, seed)
-        table = sampler.points(codes, draws // share)
+        table = sampler.points(codes, draws // part)
         if seed:
-            many = sampler.points(codes, screened // share + 8)
+            many = sampler.points(codes, screened // part + 8)
             table = np.hstack([table, *(many[:, _suspects(code, space, many, dtype)] for code in codes)])
         tables.append(table[:, np.sort(np.unique(table, axis=1, return_index=True)[1])])
     single = np.repeat([False, True], [table.shape[1] for table in tables])

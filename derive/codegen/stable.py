@@ -97,17 +97,20 @@ def find(goal: Goal, builder: Builder, earlier: Sequence[Stable] = (), wide: boo
     found = Stable(goal, naive, naive, [(TRUE, Form(goal.formula, "as given"))])
     if not goal.names:
         return found
-    ranges = {name: goal.scope.range(name) for name in goal.names}
-    everywhere = {name: (float(allowed.low), float(allowed.high)) for name, allowed in ranges.items()}
+    space = replace(space_of(goal, builder), wide=wide)
+    everywhere = {name: (float(allowed.low), float(allowed.high)) for name, allowed in space.ranges.items()}
     # Nothing is known of an opaque function's error until it has been seen.
     found = replace(found, single=False, missed=everywhere, foreseen=not any(map(is_opaque, in_order([naive]))))
     if has_code(naive):
-        tests = [builder.lower(test) for test in assumed(goal.scope, goal.names)]
-        space = Space(ranges, tests, labels(goal.formula), wide)
         with allowance(effort or EFFORT) as allowed, suppress(RecursionError):
             for better in _rounds(goal, space, builder, earlier, Budget(FORMS, allowed, RESERVE * allowed.left)):
                 found = better
     return found
+
+
+def space_of(goal: Goal, builder: Builder) -> Space:
+    ranges = {name: goal.scope.range(name) for name in goal.names}
+    return Space(ranges, [builder.lower(test) for test in assumed(goal.scope, goal.names)], labels(goal.formula))
 
 
 def _rounds(goal: Goal, space: Space, builder: Builder, earlier: Sequence[Stable], budget: Budget) -> Iterator[Stable]:

@@ -45,7 +45,8 @@ class Standalone:
     reach: bool = False  # whether it fails at some sizes beyond `REACH`
 
 
-def standalone(goal: Goal, builder: Builder, effort: float = EFFORT) -> Standalone:
+def standalone(goal: Goal, builder: Builder, effort: float = EFFORT, widen: bool = True) -> Standalone:
+    """Unless it is to `widen` them, several variables keep to the sizes of `REACH`."""
     with np.errstate(all="ignore"):
         found = find(goal, builder, effort=effort)
         if not (check := found.check):
@@ -55,7 +56,7 @@ def standalone(goal: Goal, builder: Builder, effort: float = EFFORT) -> Standalo
         if check.space.is_limited and not made.fault:
             made = replace(made, reach=True)
             with allowance(2.5 * WIDE_EFFORT), suppress(RecursionError):
-                made = _widened(made, check, builder, search=effort >= EFFORT and not found.missed)
+                made = _widened(made, check, builder, search=effort >= EFFORT and not found.missed) if widen else made
         return replace(made, found=finished(made.found, builder))
 
 

@@ -19,6 +19,7 @@ RESERVED = frozenset({"np", "special", "torch", "jax", "jnp", "math", "abs", "ma
 
 @dataclass(frozen=True)
 class Target:
+    name: str
     module: str  # as generated code calls it
     imports: tuple[str, ...]  # that every module has
     printer: type[printers.Printer]
@@ -37,24 +38,28 @@ class Target:
         return self.define(routine(program, arguments or identifiers(program.inputs)), name, doc)
 
     def define(self, body: Routine, name: str, doc: str = "") -> str:
-        """The source that `sympy.lambdify` writes for `body`, with a name and a docstring of ours."""
+        return definition(name, map(str, body.arguments), doc, self.statements(body))
+
+    def statements(self, body: Routine) -> list[str]:
+        """Those that `sympy.lambdify` writes for `body`."""
         function = sp.lambdify(
             body.arguments,
             body.results[0] if len(body.results) == 1 else tuple(body.results),
             modules=[{}],  # the source is run with its `preamble`
-            printer=self.printer(),
+            printer=self.printer(body.constants),
             cse=lambda results: (body.assignments, results),
             use_imps=False,
             docstring_limit=0,
         )
         _, *statements = map(str.strip, inspect.getsource(function).splitlines())
         statements[-1] = re.sub(r"^return \((.*),\)$", r"return \1", statements[-1])
-        return definition(name, map(str, body.arguments), doc, statements)
+        return statements
 
 
-NUMPY = Target("np", ("import numpy as np",), printers.NumPy)
-JAX = Target("jnp", ("import jax", "import jax.numpy as jnp"), printers.Jax)
-TORCH = Target("torch", ("import torch",), printers.Torch)
+NUMPY = Target("numpy", "np", ("import numpy as np",), printers.NumPy)
+JAX = Target("jax", "jnp", ("import jax", "import jax.numpy as jnp"), printers.Jax)
+TORCH = Target("torch", "torch", ("import torch",), printers.Torch)
+TARGETS = {target.name: target for target in (NUMPY, TORCH, JAX)}
 
 
 def definition(name: str, arguments: Iterable[str], doc: str, statements: Sequence[str]) -> str:

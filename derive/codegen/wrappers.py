@@ -1,94 +1,112 @@
-"""The source between a module's user and its kernels: it converts the inputs, and gives autograd the derivatives.
+"""The helpers of a module: one converts its inputs, and one gives autograd the derivatives that were derived."""
 
-Autograd never goes through a kernel. It would find kinks where the branches of a stable form meet, and NaN in the
-branches that are not taken. `_SLOPES` has each kernel's derivative by each input, and `_DOUBLE` has the kernels that
-need float64.
-"""
-
-NUMPY = '''\
-@np.errstate(all="ignore")  # both sides of a `where` are computed
-def _call(kernel, *inputs):
-    """Numbers follow the arrays' precision, and half precision is worked in single."""
-    labels = [[list(axis) for axis in x.axes] for x in inputs if hasattr(x, "axes")] if len(inputs) > 1 else []
+FLOATS = {
+    "numpy": '''\
+def _floats(*inputs, least=np.float32):
+    """The type of the result, and the inputs as arrays of at least this precision. Numbers follow the arrays."""
+    labels = [[list(axis) for axis in x.axes] for x in inputs if hasattr(x, "axes")]
     if any(u != v for axes in labels[1:] for u, v in zip(axes[::-1], labels[0][::-1])):
         raise ValueError("the inputs have different labels; align them first")
     if any(map(np.ma.is_masked, inputs)):
         raise ValueError("an input has masked entries; use .filled(np.nan)")
-    arrays = [x if np.isscalar(x) else np.asarray(x) for x in inputs]
-    dtype = np.result_type(*arrays, 1.0)
-    working = np.promote_types(dtype, np.float64 if kernel in _DOUBLE else np.float32)
-    if working.kind != "f":
+    dtype = np.result_type(*(x if np.isscalar(x) else np.asarray(x) for x in inputs), 1.0)
+    if dtype.kind != "f":
         raise TypeError(f"the inputs must be real numbers, not {dtype}")
-    return kernel(*(np.asarray(x, working) for x in arrays)).astype(dtype, copy=False)[()]'''
-
-TORCH = '''\
-class _Function(torch.autograd.Function):
-    """A kernel, whose derivatives are other kernels."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(kernel, {inputs}):  # torch.compile counts the parameters
-        if kernel in _DOUBLE:
-            return kernel(*(x.double() for x in [{inputs}])).to(x0.dtype)
-        return kernel({inputs})
-
-    @staticmethod
-    def setup_context(ctx, inputs, output):
-        ctx.slopes = _SLOPES[inputs[0]]
-        ctx.save_for_backward(*inputs[1:])
-
-    @staticmethod
-    def backward(ctx, grad):
-        inputs, slopes = ctx.saved_tensors, zip(ctx.slopes, ctx.needs_input_grad[1:])
-        return None, *(grad * _Function.apply(slope, *inputs) if slope and need else None for slope, need in slopes)
-
-
-def _expanded(kernel, *inputs, order=1):
-    """torch.export drops a backward pass. So the graph gets the Taylor terms, which are 0 but have the derivatives."""
-    held = [x.detach() for x in inputs]
-    result = _Function.forward(kernel, *held)
-    for x, x0, slope in zip(inputs, held, _SLOPES[kernel]):
-        if slope in _SLOPES and slope is not kernel:
-            result = result + (x - x0).nan_to_num() * _expanded(slope, *inputs, order=order + 1).nan_to_num() / order
-    return result
-
-
-def _call(kernel, *inputs):
-    """Numbers and integers follow the tensor of the highest precision, and half precision is worked in single."""
+    return dtype, *(np.asarray(x, np.promote_types(dtype, least)) for x in inputs)''',
+    "torch": '''\
+def _floats(*inputs):
+    """The type of the result, and the inputs as tensors of at least single precision on one device."""
     tensors = [x for x in inputs if torch.is_tensor(x)] or [torch.empty(())]
-    if any(x.is_complex() for x in tensors):
-        raise TypeError("the inputs must be real numbers")
-    floats = [x.dtype for x in tensors if x.is_floating_point()] or [torch.get_default_dtype()]
-    dtype = functools.reduce(torch.promote_types, floats)
-    device = next((x.device for x in tensors if x.device.type != "cpu"), tensors[0].device)
-    working = torch.promote_types(dtype, torch.float32)
-    apply = _expanded if torch.compiler.is_exporting() and torch.is_grad_enabled() else _Function.apply
-    return apply(kernel, *(torch.as_tensor(x, dtype=working, device=device) for x in inputs)).to(dtype)'''
-
-JAX = '''\
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _apply(kernel, *inputs):
-    """A kernel, whose derivatives are other kernels."""
-    if kernel in _DOUBLE:
-        with jax.enable_x64():
-            return kernel(*(x.astype(jnp.float64) for x in inputs)).astype(inputs[0].dtype)
-    return kernel(*inputs)
-
-
-@functools.partial(_apply.defjvp, symbolic_zeros=True)
-def _tangent(kernel, inputs, tangents):
-    """An input that stays put adds nothing, even where the derivative by it is infinite."""
-    value = _apply(kernel, *inputs)
-    moving = [(slope, tangent) for slope, tangent in zip(_SLOPES[kernel], tangents) if slope]
-    terms = [tangent * _apply(slope, *inputs) for slope, tangent in moving if type(tangent) is not SymbolicZero]
-    return value, sum(terms[1:], terms[0]) if terms else jnp.zeros_like(value)
-
-
-def _call(kernel, *inputs):
-    """Numbers and integers follow the array of the highest precision, and half precision is worked in single."""
+    tensors = [x for x in tensors if x.ndim] or tensors  # a scalar follows them
+    dtype = functools.reduce(torch.promote_types, [x.dtype for x in tensors])
+    dtype = dtype if dtype.is_floating_point or dtype.is_complex else torch.get_default_dtype()
+    working = torch.promote_types(dtype, torch.float32){autocast}
+    return dtype, *(torch.as_tensor(x, dtype=working, device=tensors[0].device) for x in inputs)''',
+    "jax": '''\
+def _floats(*inputs):
+    """The type of the result, and the inputs as arrays of at least single precision."""
     dtype = jnp.result_type(*inputs, 1.0)
-    if not jnp.issubdtype(dtype, jnp.floating):
-        raise TypeError(f"the inputs must be real numbers, not {dtype}")
-    working = jnp.promote_types(dtype, jnp.float32)
-    return _apply(kernel, *(jnp.asarray(x, working) for x in inputs)).astype(dtype)'''
+    return dtype, *(jnp.asarray(x, jnp.promote_types(dtype, jnp.float32)) for x in inputs)''',
+}
+
+AUTOCAST = """
+    if torch.is_autocast_enabled("cpu") or torch.is_autocast_enabled("cuda"):  # which keeps a loss in float32
+        dtype = working"""
+
+IN_DOUBLE = {
+    "torch": """\
+def _in_double(function):
+    return lambda *inputs: function(*(x.double() for x in inputs)).to(inputs[0].dtype)""",
+    "jax": """\
+def _in_double(function):
+    def apply(*inputs):
+        with jax.enable_x64():
+            return function(*(x.astype(jnp.float64) for x in inputs)).astype(inputs[0].dtype)
+
+    return apply""",
+}
+
+WITH_SLOPES = {
+    "torch": '''\
+def _with_slopes(function, *slopes):
+    """An element-wise function, with these for its derivatives by each input in place of autograd's."""
+
+    class Reverse(torch.autograd.Function):
+        @staticmethod
+        def forward(*inputs):
+            return function(*inputs)
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            ctx.save_for_backward(*inputs)
+            ctx.save_for_forward(*inputs)
+
+        @staticmethod
+        def backward(ctx, grad):
+            wanted = zip(slopes, ctx.needs_input_grad)
+            return tuple(grad * slope(*ctx.saved_tensors) if slope and need else None for slope, need in wanted)
+
+    class Eager(Reverse):  # torch.compile takes neither of these
+        @staticmethod
+        def vmap(info, dims, *inputs):
+            result = Eager.apply(*(x[..., None] if k is None else x.movedim(k, -1) for x, k in zip(inputs, dims)))
+            return result, result.ndim - 1
+
+        @staticmethod
+        def jvp(ctx, *tangents):
+            with forward_ad._set_fwd_grad_enabled(True):  # or else a second jvp would find 0
+                inputs = torch.broadcast_tensors(*(forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors))
+                pairs = [(t, slope(*inputs)) for t, slope in zip(tangents, slopes) if slope]
+                return sum(t * torch.where(t == 0, slope.nan_to_num(), slope) for t, slope in pairs)
+
+    def apply(*inputs):
+        if not torch.compiler.is_compiling():
+            return Eager.apply(*inputs)
+        if not torch.is_grad_enabled():
+            return function(*inputs)
+        if not torch.compiler.is_exporting():
+            return Reverse.apply(*inputs)
+        # torch.export drops a backward pass. The midpoint rule adds 0, and has the first two derivatives.
+        held = [x.detach() for x in inputs]
+        middle = [x0 + (x - x0).nan_to_num() / 2 for x, x0 in zip(inputs, held)]
+        steps = [(x - x0) * slope(*middle) for x, x0, slope in zip(inputs, held, slopes) if slope{derived}]
+        return function(*held) + sum(step.nan_to_num() for step in steps)
+
+    return apply''',
+    "jax": '''\
+def _with_slopes(function, *slopes):
+    """An element-wise function, with these for its derivatives by each input in place of JAX's."""
+
+    def tangent(inputs, tangents):
+        value, pairs = whole(*inputs), zip(tangents, slopes)
+        terms = [t * slope(*inputs) for t, slope in pairs if slope and type(t) is not SymbolicZero]
+        return value, sum(terms, jnp.zeros_like(value))
+
+    whole = jax.custom_jvp(function)
+    whole.defjvp(tangent, symbolic_zeros=True)
+    return whole''',
+}
+
+UNDERIVED = """\
+def _underived(*inputs):
+    raise NotImplementedError("this derivative was not derived; for a formula in scalars, use `derive code --order`")"""

@@ -16,29 +16,30 @@ from codegen.true_values import Case, Reference
 
 import derive
 from derive.codegen import alternatives
-from derive.codegen.export import find_kernels, module, source
+from derive.codegen.export import module
 
 CASES = [
     Case("cross entropy", "x - x*z + log(1 + exp(-x))", {"x": "real", "z": "label"}, "x"),
     Case("mish", "x*tanh(log(1 + exp(x)))", {"x": "real"}, "x"),
     Case("exprel", "(exp(x) - 1)/x", {"x": "real"}, "x"),
     Case("log cdf", "log((1 + erf(x/sqrt(2)))/2)", {"x": "real"}, "x"),
+    Case("tanh", "(exp(x) - exp(-x))/(exp(x) + exp(-x))", {"x": "real"}, "x"),
+    Case("log1mexp", "log(1 - exp(-x))", {"x": "positive"}, "x"),
     Case("roots", "sqrt(x**2 + 4) + (1 + Abs(x))**(1/3)", {"x": "real"}, "x"),
 ]
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 @cache
-def kernels(text, assume, order):
-    """The search is the same for every library."""
-    return find_kernels(derive.parse(text, assume), None, order, inexact=False)
+def source(text, target, assume=None, order=None):
+    return module(derive.parse(text, assume), target, order=order)
 
 
 @pytest.fixture
 def load(tmp_path):
-    def loaded(text, target, assume=None, order=1):
+    def loaded(text, target, assume=None, order=None):
         path = tmp_path / "exported.py"
-        path.write_text(source(kernels(text, assume, order), target), encoding="utf-8")
+        path.write_text(source(text, target, assume, order), encoding="utf-8")
         spec = importlib.util.spec_from_file_location("exported", path)
         sys.modules["exported"] = made = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(made)
@@ -48,12 +49,13 @@ def load(tmp_path):
     sys.modules.pop("exported", None)
 
 
-def check(case, value, slope, dtypes=(np.float64, np.float32)):
-    for dtype in dtypes:
+def check(case, value, slope, stated=""):
+    """A near miss of the gradient passes if the docstring has `stated` one."""
+    for dtype in np.float64, np.float32:
         for order, function in enumerate((value, slope)):
             true = Reference.of(case, order, dtype, 16)
             got = np.asarray(function(*true.inputs))
-            assert got.dtype == dtype and true.excess(got).max() <= 1
+            assert got.dtype == dtype and true.excess(got).max() <= (4 if order and "its gradient" in stated else 1)
 
 
 @each_case
@@ -71,7 +73,7 @@ def test_torch(case, load):
     def on_arrays(function):
         return lambda *arrays: function(*(torch.tensor(array, device=device) for array in arrays)).cpu()
 
-    check(case, on_arrays(made.f), on_arrays(torch.func.vmap(torch.func.grad(made.f))))
+    check(case, on_arrays(made.f), on_arrays(torch.func.vmap(torch.func.grad(made.f))), made.f.__doc__)
 
 
 @each_case
@@ -79,7 +81,7 @@ def test_jax(case, load):
     jax = pytest.importorskip("jax")
     made = load(case.text, "jax", case.assume)
     with jax.enable_x64():
-        check(case, jax.jit(made.f), jax.jit(jax.vmap(jax.grad(made.f))))
+        check(case, jax.jit(made.f), jax.jit(jax.vmap(jax.grad(made.f))), made.f.__doc__)
 
 
 def test_torch_gradcheck_with_broadcasting_numbers_and_integers(load):
@@ -170,21 +172,22 @@ def test_higher_derivatives_at_the_seams(text, places, target, load):
     points = np.float32([[0, 1, -1, 0.5, 90, -100], [0, 1, 2, 0.5, -100, -100]])[: len(symbols)]
     with mpmath.workprec(900):
         expected = [float(true(*(v + mpmath.mpf(1e-50) for v in point))) for point in points.T.tolist()]
-    found = nested(target, load(text, target, order=None).f, places)(*points)
+    found = nested(target, load(text, target).f, places)(*points)
     np.testing.assert_allclose(found, expected, rtol=2e-5, atol=1e-37)
 
 
 @pytest.mark.parametrize("target", ["torch", "jax"])
 def test_every_order_is_right_or_an_error(target, load):
     with pytest.raises(NotImplementedError, match="--order"):
-        nested(target, load("log(1 + exp(x))", target, order=None).f, [0] * 4)(np.float32([0]))
-    assert nested(target, load("log(1 + exp(x))", target, order=4).f, [0] * 4)(np.float32([0])) == pytest.approx(-1 / 8)
-    assert nested(target, load("relu(x)", target, order=None).f, [0] * 5)(np.float32([0, 1])).tolist() == [0, 0]
+        nested(target, load("(exp(x) - 1)/x", target).f, [0] * 3)(np.float32([0]))
+    assert nested(target, load("(exp(x) - 1)/x", target, order=3).f, [0] * 3)(np.float32([0])) == pytest.approx(1 / 4)
+    assert nested(target, load("log(1 + exp(x))", target).f, [0] * 4)(np.float32([0])) == pytest.approx(-1 / 8)
+    assert nested(target, load("relu(x)", target).f, [0] * 5)(np.float32([0, 1])).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("target", ["torch", "jax"])
 def test_a_perfect_prediction(target, load):
-    f, ends = load("-(t log(y) + (1 - t) log(1 - y))", target, order=2).f, np.float32([0, 1])
+    f, ends = load("f(t, y) = -(t log(y) + (1 - t) log(1 - y))", target).f, np.float32([0, 1])
     assert [nested(target, f, [1] * order)(ends, ends).tolist() for order in range(3)] == [[0, 0], [1, -1], [1, 1]]
     if target == "jax":  # the derivative by t is infinite there
         assert pytest.importorskip("jax").jacfwd(f, 1)(1.0, 1.0) == -1
@@ -201,10 +204,10 @@ def test_half_precision_is_worked_in_single(target, half, load):
 
 @pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
 def test_float32_is_worked_in_float64_where_it_must_be(target, load):
-    made, x = load("exp(-log(x)^2/2)", target), np.float32([1e-5, 3, 2e5])
+    made, x = load("exp(-log(x)^2/2)", target, order=1), np.float32([1e-5, 3, 2e5])
     found = made.f(x) if target == "numpy" else nested(target, made.f, [])(x)
     np.testing.assert_allclose(found, np.float32(np.exp(-(np.log(np.float64(x)) ** 2) / 2)), rtol=2e-7, strict=True)
-    assert "Its error was up to" in made._value.__doc__
+    assert "Its error was up to" in source("exp(-log(x)^2/2)", target, None, 1)
 
 
 @pytest.mark.parametrize(("size", "dtype"), [(1e200, float), (1e-200, float), (1e25, np.float32), (1e-25, np.float32)])
@@ -274,7 +277,7 @@ def test_a_graph_export_keeps_the_derivatives(load, strict):
 
 def test_a_graph_export_ends_at_a_derivative_that_is_0(load):
     torch = pytest.importorskip("torch")
-    f = load("a relu(x)", "torch", order=3).f
+    f = load("f(a, x) = a relu(x)", "torch", order=3).f
     layer = type("Layer", (torch.nn.Module,), {"forward": lambda self, a, x: f(a, x)})()
     a, x = torch.tensor(2.0, requires_grad=True), torch.tensor([-1.0, 0.0, 3.0], requires_grad=True)
     torch.export.export(layer, (a.detach(), x.detach())).module()(a, x).sum().backward()

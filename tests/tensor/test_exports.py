@@ -38,7 +38,7 @@ def test_torch(tmp_path):
 def test_operators_and_masks_in_torch(tmp_path):
     torch = pytest.importorskip("torch")
     source = r"L = \log\det A + x^T A^{-1} x + \max_i x_i + \prod_i x_i + \sum_{i<j} 1/(x_i - x_j)"
-    inputs = [torch.tensor(array, requires_grad=True) for array in (W.T @ W + np.eye(4), X)]
+    inputs = [torch.tensor(array, requires_grad=True) for array in (X, W.T @ W + np.eye(4))]
     assert torch.autograd.gradcheck(exported("torch", tmp_path, source)["L"], inputs)
 
 
@@ -63,7 +63,7 @@ def test_a_batch_and_half_precision(tmp_path, target):
     found = np.asarray(function(x=xp.asarray(x), g=xp.asarray(g)))
     assert found.dtype == np.float16
     np.testing.assert_allclose(found, g * (x / np.linalg.norm(x.astype(float), axis=1, keepdims=True)), rtol=2e-3)
-    for shape in (1,), (4, 1), (3, 4), ():
+    for shape in (1,), (4, 1), (3,), ():
         with pytest.raises(ValueError, match="axes"):
             function(x=xp.asarray(x), g=xp.ones(shape))
 
@@ -126,7 +126,7 @@ def test_labels_stay_integers_under_autocast(tmp_path):
 
 def test_weights_that_a_batch_shares_get_the_sum_of_its_gradients(tmp_path):
     source, x = r"L = \sum_j \sin(\sum_i W_{j,i} x_i) + c", np.stack([X, X**2])
-    by_w, by_x, by_c = exported("numpy", tmp_path, source)["L_grad"](W, x, 0.0)
+    by_x, by_w, by_c = exported("numpy", tmp_path, source)["L_grad"](x, W, 0.0)
     np.testing.assert_allclose(by_w, np.cos(x @ W.T).T @ x)
     np.testing.assert_allclose(by_x, np.cos(x @ W.T) @ W)
     assert by_c == 2
@@ -144,13 +144,10 @@ def test_second_derivatives_at_the_kink_of_a_stable_form(tmp_path):
     want = torch.autograd.functional.hessian(lambda x: torch.nn.functional.silu(x).sum(), x)
     loss = exported("torch", tmp_path, source)["L"]
     torch.testing.assert_close(torch.autograd.functional.hessian(loss, x), want)
-    with pytest.raises(NotImplementedError, match="not derived"):
-        torch.func.grad(torch.func.grad(torch.func.grad(lambda u: loss(u[None]))))(x[0])
+    assert torch.func.grad(torch.func.grad(torch.func.grad(lambda u: loss(u[None]))))(x[0]) == 0
     loss = exported("jax", tmp_path, source)["L"]
     for hessian in jax.hessian(loss), jax.jacrev(jax.grad(loss)):
         np.testing.assert_allclose(jax.jit(hessian)(x.numpy()), want, atol=1e-6)
-    with pytest.raises(NotImplementedError, match="not derived"):
-        jax.jacfwd(jax.hessian(loss))(x.numpy())
 
 
 def test_the_hessian_of_a_loss_on_a_batch_of_a_layer_in_jax(tmp_path):
@@ -161,12 +158,12 @@ def test_the_hessian_of_a_loss_on_a_batch_of_a_layer_in_jax(tmp_path):
         return jax.tree.leaves(jax.jit(jax.hessian(lambda w, x: (layer(w, x) ** 2).sum(), (0, 1)))(X[:2], x))
 
     for found, want in zip(
-        hessian(function), hessian(lambda w, x: w * jax.nn.softplus(x).sum(-1)[:, None]), strict=True
+        hessian(lambda w, x: function(x, w)), hessian(lambda w, x: w * jax.nn.softplus(x).sum(-1)[:, None]), strict=True
     ):
         np.testing.assert_allclose(found, want, atol=1e-5)
 
 
-def test_autograd_does_not_go_through_a_stable_form_after_torch_export(tmp_path):
+def test_the_gradient_at_the_seam_of_a_stable_form_after_torch_export(tmp_path):
     torch = pytest.importorskip("torch")
     loss, x = exported("torch", tmp_path, r"L = \sum_i softplus(x_i)")["L"], torch.zeros(2, requires_grad=True)
 
@@ -176,8 +173,7 @@ def test_autograd_does_not_go_through_a_stable_form_after_torch_export(tmp_path)
 
     found = torch.export.export(Model(), (x,)).module()(x)
     assert found.item() == pytest.approx(2 * np.log(2))
-    with pytest.raises(RuntimeError, match="not implemented"):
-        found.backward()
+    assert torch.autograd.grad(found, x)[0].tolist() == [0.5, 0.5]
 
 
 @pytest.mark.parametrize("target", MODULES)

@@ -172,12 +172,12 @@ def test_the_gradient_is_proved_and_its_code_agrees_with_autograd(name):
 def test_an_export_has_windows_and_a_loop_and_takes_a_batch(target, tmp_path):
     source = r"u_t = \sum_{k=0}^{2} w_k x_{2t+k}; h_{-1} = 0; h_t = a h_{t-1} + u_t^2; L = \sum_t h_t^2"
 
-    def function(w, x, a):
+    def function(x, w, a):
         squares = F.conv1d(x[:, None], w[None, None], stride=2)[:, 0] ** 2
         return sum((returns(a, row.flip(0)) ** 2).sum() for row in squares)
 
     assert main(["code", source, "--target", target, "-o", str(tmp_path / "layer.py")]) == 0
-    arrays, module = drawn({"w": 3, "x": (2, 8), "a": ()}), runpy.run_path(str(tmp_path / "layer.py"))
+    arrays, module = drawn({"x": (2, 8), "w": 3, "a": ()}), runpy.run_path(str(tmp_path / "layer.py"))
     if target == "numpy":
         found = module["L_grad"](*arrays.values())
     elif target == "torch":

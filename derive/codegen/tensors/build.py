@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import zip_longest
 
-from sympy.core.symbol import Str
-
 from derive.api import guarded
 from derive.codegen.expressions import Routine
 from derive.codegen.kernels import generate
-from derive.codegen.program import Program
 from derive.codegen.targets import NUMPY, Target
-from derive.codegen.tensors.elementwise import programs
+from derive.codegen.tensors.differentiable import DifferentiableEmitter, DifferentiableSequenceEmitter
+from derive.codegen.tensors.elementwise import Lines, programs
 from derive.codegen.tensors.emit import Emitter
 from derive.codegen.tensors.loops import Scan
 from derive.codegen.tensors.script import Script
@@ -57,23 +55,18 @@ class Code:
     body: Routine
     parts: dict[str, Routine]
     scans: dict[str, Scan]  # for the parts that are a step of a loop
-    programs: list[Program]  # all of its element-wise work
 
     @property
     def arguments(self) -> list[str]:
         return [str(argument) for argument in self.body.arguments]
 
-    def calls(self, function: str) -> bool:
-        values = (*(value for _, value in self.body.assignments), *self.body.results)
-        return any(value.has(Str(function)) for value in values if value is not None)
 
-
-def sections(target: Target, codes: Iterable[Code], imports: Iterable[str] = ()) -> list[str]:
+def sections(target: Target, codes: Iterable[Code]) -> list[str]:
     """What a module needs before it defines `codes`: its imports, then each function that they call."""
     codes = list(codes)
     preamble = target.preamble(*(body for made in codes for body in (made.body, *made.parts.values())))
     helpers = [part for part in preamble if "\n" in part]
-    imports = sorted({*imports, *preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
+    imports = sorted({*preamble} - {*helpers}, key=lambda line: (line.startswith("from"), line))
     parts = [
         made.scans[name].source(target, body, name) if name in made.scans else target.define(body, name)
         for made in codes
@@ -108,28 +101,37 @@ def code(
     batched: bool = False,
     prefix: str = "_term",
     by: Sequence[Node] = (),
+    gathers: bool = False,
+    lines: Lines | None = None,
 ) -> Code:
-    """If the subjects are the gradients `by` some arguments, one may be summed over a batch that its argument lacks."""
+    """If the subjects are the gradients `by` some arguments, one may be summed over a batch that its argument lacks.
+
+    With `lines` for its element-wise work, it is code that autograd may go through.
+    """
     if not arguments:
         raise DeriveError("a function of tensors needs arguments")
     values = {name: without_stops(body) for name, body in system.formula.scope.definitions.items()}
-    if values != system.formula.scope.definitions:
+    if values != system.formula.scope.definitions and not lines:
         system = System(replace(system.formula, scope=replace(system.formula.scope, definitions=values)))
     with limits.coding():
-        kind = SequenceEmitter if system.is_computed else Emitter
-        emitter = kind(system, arguments, subjects, target, batched, prefix)
+        plain, with_sequences = (
+            (DifferentiableEmitter, DifferentiableSequenceEmitter) if lines else (Emitter, SequenceEmitter)
+        )
+        emitter = (with_sequences if system.is_computed else plain)(
+            system, arguments, subjects, target, batched, prefix, gathers
+        )
         results = [emitter.result(subject, variable) for subject, variable in zip_longest(subjects, by)]
-    found = programs([*results, *(result for part in emitter.functions for result in part.results)])
-    script = Script(found, emitter.identifiers.values(), emitter.names, emitter.large)
+    found = programs([*results, *(result for part in emitter.functions for result in part.results)], lines)
+    script = Script(found, emitter.identifiers.values(), emitter.names, () if lines else emitter.large, target)
     body = script.routine(
         [emitter.identifiers[argument] for argument in arguments], results, [*emitter.length.checks()]
     )
     parts = {
-        name: Script(found, part.taken, dict(part.names), ()).routine(part.arguments, part.results)
+        name: Script(found, part.taken, dict(part.names), (), target).routine(part.arguments, part.results)
         for part, name in emitter.functions.items()
     }
     scans = {name: part.scan for part, name in emitter.functions.items() if part.scan}
-    return Code(body, parts, scans, list(found.values()))
+    return Code(body, parts, scans)
 
 
 def module(formulas: Sequence[Formula], arguments: Sequence[Node]) -> tuple[str, Shapes]:

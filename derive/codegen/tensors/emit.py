@@ -8,7 +8,7 @@ from derive.calculus.product import Product
 from derive.calculus.sums import without_constants
 from derive.codegen.expressions import positive
 from derive.codegen.program import Builder
-from derive.codegen.targets import NUMPY, Target, identifiers
+from derive.codegen.targets import NUMPY, TORCH, Target, identifiers
 from derive.codegen.tensors import operations, terms, windows
 from derive.codegen.tensors.elementwise import applied
 from derive.codegen.tensors.graph import (
@@ -72,6 +72,7 @@ class Subroutine(NamedTuple):
 class Emitter:
     """With `batched`, every array may have leading axes that the formula does not mention.
 
+    If it `gathers`, a label picks its entry by indexing, and the caller or the library must refuse one out of range.
     The graph may call `functions` of its own, whose names begin with `prefix`.
     """
 
@@ -83,7 +84,9 @@ class Emitter:
         target: Target,
         batched: bool,
         prefix: str,
+        gathers: bool = False,
     ) -> None:
+        self.gathers = gathers
         self.system, self.arguments, self.target, self.batched = system, list(arguments), target, batched
         tensors = list(dict.fromkeys([*arguments, *system.definitions, *system.sizes]))
         self.identifiers = dict(zip(tensors, identifiers(tensors)))
@@ -186,6 +189,8 @@ class Emitter:
     def _diagonal(self, array: Array) -> Array:
         """A repeated index takes the diagonal."""
         distinct = tuple(dict.fromkeys(array.axes))
+        if self.gathers and distinct and array.axes == (*distinct, distinct[-1]):
+            return Array(call("diagonal", array.code, 0, -2, -1), distinct)
         return array if distinct == array.axes else contracted([array], distinct, self.batched)
 
     def _compute(self, node: Node, axes: Axes) -> Array:
@@ -209,6 +214,8 @@ class Emitter:
                 code, rest = self._reduced(_REDUCTIONS[op], values, k)
                 # A peak is finite, so that a row of -inf or inf has a defined shift.
                 return Array(call("nan_to_num", code) if op == "peak" else code, rest)
+            case "pick", (vector, label):
+                return self._pick(vector, label, axes)
             case "typical", (Node("sum", (body, k)),):
                 return Array(call("_typical", along(self.value(body), (*axes, k), self.batched)), axes)
             case "inverse" | "adjugate" | "determinant", (name, *_):
@@ -259,12 +266,12 @@ class Emitter:
             if part.op in WHOLE or is_apart:
                 return leaf(part, self.value(part, axes))
             if part.op in ("mul", "div"):
-                groups = terms.by_axes(Product.of(part)) if is_inner else terms.apart(part)
+                groups = self._factors(part, is_inner)
                 if len(groups) > 1:
                     return mul(*(abstract(group, is_inner=is_inner) for group in groups))
             return part.map(lambda arg: abstract(arg, is_inner=is_inner or part.op in ("log", "logb", "div")))
 
-        if is_mask(node := switched(node)):
+        if is_mask(node := self._switched(node)):
             (chosen, test), *rows = branches(node)
             other = rows[0][0] if rows[0][1] == TRUE else cases(*rows)
             is_bare = self._compares_places(test)
@@ -278,17 +285,41 @@ class Emitter:
             plain = abstract(node, is_root=True)
         return plain, {name: code for code, name in leaves.items()}
 
+    def _factors(self, node: Node, is_inner: bool) -> list[Node]:
+        return terms.by_axes(Product.of(node)) if is_inner else terms.apart(node)
+
+    def _switched(self, node: Node) -> Node:
+        return switched(node)
+
     def _compares_places(self, test: Node) -> bool:
         """Whether it is of two indices or labels along one axis."""
         sizes = {size_of(side) if is_index(side) else self.system.labels.get(tensor_of(side)) for side in test.args}
         return len(sizes) == 1 and None not in sizes
 
+    def _one_hot(self, total: Node) -> Node | None:
+        """The factor [y = k] of a sum over k, if the label y is to pick its term."""
+        masks = (base for base in Product.of(total.args[0]).powers if terms.is_one_hot(base, total.args[1]))
+        labelled = (mask for mask in masks if tensor_of(mask.args[1].args[0]) in self.system.labels)
+        return next(labelled, None) if self.gathers and not total.find("computed") else None
+
+    def _pick(self, vector: Node, label: Node, axes: Axes) -> Array:
+        """`gather` would need a table that all labels share, such as an embedding's, to be repeated for each."""
+        (body, k), labels = vector.args, self._as_given(label)
+        array = self.value(body, (*axes, k))
+        function = "_pick" if {*array.without(k)} == {*labels.axes} or self.target is not TORCH else "_look_up"
+        return Array(call(function, along(array, (*axes, k), self.batched), along(labels, axes, self.batched)), axes)
+
+    def _weighted(self, sides: Sequence[Array], axes: Axes) -> Array:
+        return Array(call("_weighted", *with_subscripts(sides, axes, self.batched)), axes)
+
     def _sum(self, total: Node, axes: Axes) -> Array:
         if (simpler := without_constants(total)).op != "sum":
             return self.value(simpler, axes)
+        if mask := self._one_hot(total):
+            return self.value(terms.picked(total, mask), axes)
         if not terms.is_wide(total):
             if sides := terms.weights_and_logarithm(total):
-                return Array(call("_weighted", *with_subscripts([*map(self.value, sides)], axes, self.batched)), axes)
+                return self._weighted([*map(self.value, sides)], axes)
             return contracted([self.value(group) for group in terms.operands(total)], axes, self.batched)
         # The terms are never all held at once.
         plain, inputs = self._elementwise(total.args[0], (*axes, total.args[1]))

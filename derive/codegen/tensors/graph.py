@@ -86,7 +86,7 @@ def contracted(operands: Sequence[Array], axes: Axes, batched: bool) -> Array:
     if len(operands) == len(summed) == 1:
         return reduced("sum", operands[0], summed[0])
     if (
-        not batched
+        (not batched or all(len(part.axes) == 2 for part in operands))
         and (len(operands), len(summed)) == (2, 1)
         and all(summed[0] in part.axes and len(part.axes) <= 2 for part in operands)
         and len(axes) == sum(len(part.axes) - 1 for part in operands)

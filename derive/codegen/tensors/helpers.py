@@ -81,6 +81,20 @@ def _typical(u):
     few = np.sort(u[..., :: u.shape[-1] // 9 + 1])
     return few[..., few.shape[-1] // 2 :][..., :1].sum(-1)  # 0 if there are none
 
+def _root(u):
+    """The square root, with the slope 0 at 0, as a norm has."""
+    return xp.where(u == 0, 0, xp.sqrt(xp.where(u == 0, 1, u)))
+
+def _pick(u, labels):
+    """The entry along the last axis that each label picks."""
+    {pick}
+
+def _look_up(u, labels):
+    """The entry along the last axis that each label picks, from a table that they share."""
+    labels = labels.to(torch.promote_types(labels.dtype, torch.long))
+    places = [torch.arange(n, device=u.device).view(-1, *[1] * k) for k, n in enumerate(u.shape[-2::-1])]
+    return u[(*places[::-1], torch.where(labels < 0, u.shape[-1], labels))]
+
 def _whole(number, name):
     if number != int(number) or number < 0:
         raise ValueError(f"{{name}} is part of an index, so it is a whole number and not negative, not {{number}}")
@@ -185,6 +199,19 @@ try:
         inverse, regular = np.full_like(A, np.nan), np.linalg.slogdet(A).sign != 0
         inverse[regular] = np.linalg.inv(A[regular])"""
 
+_PICKS = {
+    "numpy": """\
+u, labels = np.broadcast_arrays(u, labels[..., None].astype(int))
+    return np.take_along_axis(u, labels[..., :1], -1)[..., 0]""",
+    "torch": """\
+u, labels = torch.broadcast_tensors(u, labels[..., None].to(torch.promote_types(labels.dtype, torch.long)))
+    return u.gather(-1, labels[..., :1]).squeeze(-1)""",
+    "jax.numpy": """\
+labels = jnp.where(labels < 0, jnp.int32(u.shape[-1]), labels)[..., None]  # one out of range gives NaN
+    u, labels = (jnp.array(x, ndmin=max(u.ndim, labels.ndim), copy=False) for x in (u, labels))
+    return jnp.take_along_axis(u, labels, -1, mode="fill")[..., 0]""",
+}
+
 # A block's elements stay in the processor's cache, or are enough to keep a device busy.
 _BLANKS = {
     "numpy": {"invert": _NUMPY_INVERT, "optimize": ", optimize=True", "block": "2**16"},
@@ -198,7 +225,11 @@ def sources(name: str, library: str, alias: str) -> set[str]:
     """The function `name`, and those that it calls."""
     if (name, library) == ("_sum_in_blocks", "jax.numpy"):
         return {_FUSED_SUM}
-    source = _TEMPLATES[name].format(**_BLANKS[library], **_SLIDING[library]).replace("xp.", f"{alias}.")
+    source = (
+        _TEMPLATES[name]
+        .format(**_BLANKS[library], **_SLIDING[library], pick=_PICKS[library])
+        .replace("xp.", f"{alias}.")
+    )
     source = re.sub("  # NumPy" if library == "numpy" else ".*  # NumPy\n", "", source)
     called = (other for other in _TEMPLATES if other != name and re.search(rf"\b{other}\(", source))
     return {source}.union(*(sources(other, library, alias) for other in called))

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.printing.precedence import PRECEDENCE
 
+from derive.codegen.expressions import power
 from derive.codegen.printers import Printer
 from derive.codegen.tensors.helpers import sources
 
@@ -24,7 +25,9 @@ class Operation(sp.Function):
     def receiver(self, printer: Printer) -> str:
         """The first argument, fit to stand before a dot or an index."""
         code = printer.doprint(self.args[0])
-        is_primary = self.args[0].is_Symbol or (self.args[0].is_Function and not isinstance(self.args[0], matmul))
+        is_primary = self.args[0].is_Symbol or (
+            self.args[0].is_Function and not isinstance(self.args[0], matmul | power)
+        )
         return code if is_primary else f"({code})"
 
 
@@ -135,6 +138,33 @@ class reduce(Operation):
         """PyTorch's `max` gives the places too."""
         method = {"max": "amax", "min": "amin"}.get(self.args[2].name, self.args[2])
         return f"{self.receiver(printer)}.{method}({self.args[1]})"
+
+
+class along_axis(Operation):
+    """along_axis(x, axis, word), for those of `words`."""
+
+    def _jaxcode(self, printer: Printer) -> str:
+        return self.code(printer, "jax.nn.{word}({x}, {axis})")
+
+    def _torchcode(self, printer: Printer) -> str:
+        is_norm = self.args[2].name == "norm"
+        return self.code(
+            printer, "torch.linalg.vector_norm({x}, dim={axis})" if is_norm else "torch.{word}({x}, {axis})"
+        )
+
+    def code(self, printer: Printer, spelling: str = "") -> str:
+        if self.args[2].name == "mean":
+            return f"{self.receiver(printer)}.mean({self.args[1]})"
+        return spelling.format(x=printer.doprint(self.args[0]), axis=self.args[1], word=self.args[2])
+
+
+class formatted(Operation):
+    """formatted(*lengths, template) is a number, worked out in Python."""
+
+    def code(self, printer: Printer) -> str:
+        *lengths, template = self.args
+        text = template.name.format(*(printer.parenthesize(length, PRECEDENCE["Pow"]) for length in lengths))
+        return f"({text})" if " " in template.name else text
 
 
 class new(Operation):

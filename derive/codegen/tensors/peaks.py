@@ -99,7 +99,7 @@ class Shift:
     def _over(self, op: str, body: Node) -> Node:
         return reduce(lambda inner, index: Node(op, (inner, index)), reversed(self.indices), body)
 
-    def _place(self, node: Node) -> dict[Node, Node] | None:
+    def place(self, node: Node) -> dict[Node, Node] | None:
         """The indices at which the exponent is `node`, if there are any."""
         free = list(filter(is_index, free_indices(node)))
         options = (
@@ -117,7 +117,7 @@ class Shift:
 
     def gap(self, node: Node) -> Node | None:
         """u - m, if `node` is the exponent u at some index."""
-        return None if self._place(node) is None else apply("kept", Node("add", (node, -self.peak)))
+        return None if self.place(node) is None else apply("kept", Node("add", (node, -self.peak)))
 
     def power(self, gap: Node, weights: Sequence[Node] = ()) -> Node:
         """e^(u - m). Where one of the `weights` that multiply it is 0, it could overflow."""
@@ -166,7 +166,7 @@ class Shift:
         if node.op == "sum" and canonical(node) == canonical(self.total):
             return total
         if node.op == "exp" and (gap := self.gap(node.args[0])):
-            weights = (reindex(weight, self._place(node.args[0]) or {}) for weight in self.switches)
+            weights = (reindex(weight, self.place(node.args[0]) or {}) for weight in self.switches)
             return self.power(gap, [weight for weight in weights if weight in beside]) * scale
         others = set(map(canonical, exponential_sums(node)))  # a term with a softmax of its own awaits that shift
         if node.op in ("kept", "peak") or (node.op == "div" and others and canonical(self.total) not in others):

@@ -65,22 +65,26 @@ class Preparer:
 
     def __call__(self, body: Node) -> Node:
         if body.find("log", "logb", "pow", "sqrt"):
-            body = self._written_out(body, has_long_factor)
+            body = self.written_out(body, has_long_factor)
         if body.find("inverse") and not any(map(has_long_root, body.find("pow", "sqrt"))):
-            whole = self._written_out(body, lambda own: bool(own.find("determinant")))
+            whole = self.written_out(body, lambda own: bool(own.find("determinant")))
             if not (regular := _with_adjugates(whole)):
                 self.strict |= _in_minors(whole)
             body = regular or body
-        body = self._written_out(body, lambda own: any(map(self._is_mixture, divisors(own))))
+        body = self.written_out(body, lambda own: any(map(self._is_mixture, divisors(own))))
         if any(map(self._is_mixture, (*divisors(body), *(part.args[0] for part in body.find("log", "logb"))))):
-            body = expanded(constants_out(self._written_out(body, _is_softmax)))
+            body = expanded(constants_out(self.written_out(body, _is_softmax)))
         body = self._opened(_cancelled(body))
-        growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
-        if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
-            body = self._written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
-        body = _complements(self._merged(self._written_out(body, is_indicator)))
+        body = _complements(self._merged(self.written_out(self.with_growths(body), is_indicator)))
         body = in_logarithms(_in_base_e(body))
         return shifted(tidy(body)) if body.find("exp", "log", "add") else body
+
+    def with_growths(self, body: Node) -> Node:
+        """With the tensors that are made of exponentials written out, where their overflow could cancel."""
+        growths = {self.growths.get(tensor_of(name), 0) for name in entries(body)}
+        if any(growths) and (body.find("div", "log", "logb") or min(growths) < 0):
+            return self.written_out(self._unguarded(body), lambda own: bool(self._growth(own)))
+        return body
 
     def _is_mixture(self, node: Node) -> bool:
         """Whether `node` is Σ t p for a softmax p. All the p that count may have underflowed."""
@@ -110,15 +114,15 @@ class Preparer:
                     return term
         return node
 
-    def _written_out(self, node: Node, wanted: Callable[[Node], bool], around: tuple[Node, ...] = ()) -> Node:
+    def written_out(self, node: Node, wanted: Callable[[Node], bool], around: tuple[Node, ...] = ()) -> Node:
         """`node` with the definitions that are `wanted` in place of their names, while it stays short."""
         if tensor_of(node) in self.bodies and wanted(self.bodies[tensor_of(node)]):
-            whole = self._written_out(self.system.body(node, around), wanted, around)
+            whole = self.written_out(self.system.body(node, around), wanted, around)
             return whole if whole.size <= LONGEST else node
         if node.op in (*SYMBOLS, "inverse", "determinant", "extended"):
             return node
         around = (*around, node.args[1]) if node.op in BINDERS else around
-        return node.map(lambda arg: self._written_out(arg, wanted, around))
+        return node.map(lambda arg: self.written_out(arg, wanted, around))
 
     def _opened(self, node: Node, delicate: bool = False) -> Node:
         """log y and 1 - y lose digits that y's own definition still has, so there it is written out."""
@@ -212,7 +216,11 @@ def _in_minors(line: Node) -> set[Node]:
     return found
 
 
-def switched(node: Node, is_root: bool = True) -> Node:
+def _left_out(term: Node, weights: Node) -> Node:
+    return cases((ZERO, apply("==", weights, 0)), (term, TRUE))
+
+
+def switched(node: Node, is_root: bool = True, by_weight: Callable[[Node, Node], Node] = _left_out) -> Node:
     """A weight of 0 makes its term 0, even where the logarithm that it multiplies is infinite. So does a mask."""
     if node.op in WHOLE or is_mask(node):
         return node
@@ -223,11 +231,11 @@ def switched(node: Node, is_root: bool = True) -> Node:
         kept = term.times(mask, -power).times(mask.args[0], power)
         return cases((kept.node(), mask.args[1]), (ZERO, TRUE))
     if node in term.powers:
-        return node.map(lambda arg: switched(arg, is_root=False))
-    inner = node.replace({base: switched(base, is_root=False) for base in term.powers})
+        return node.map(lambda arg: switched(arg, False, by_weight))
+    inner = node.replace({base: switched(base, False, by_weight) for base in term.powers})
     # A logarithm of exponentials is finite unless a logit is -inf, which only a whole term is guarded against.
     weights = weights_of(term, any_logarithm=is_root)
-    return cases((ZERO, apply("==", weights, 0)), (inner, TRUE)) if weights else inner
+    return by_weight(inner, weights) if weights else inner
 
 
 def is_switch(node: Node) -> bool:

@@ -11,14 +11,14 @@ import sympy as sp
 
 from derive.codegen.expressions import Routine, routine
 from derive.codegen.program import Program, in_order
-from derive.codegen.targets import NUMPY
+from derive.codegen.targets import Target
 from derive.codegen.tensors import operations
 from derive.codegen.tensors.graph import owner
 from derive.core.progress import progress
 from derive.core.tree import Node
 
 WIDTH = 70  # characters of an operation's arguments; past it, the longest gets a name
-_FREE = (sp.Tuple, sp.Add, sp.Mul, operations.length)  # not worth a name
+_FREE = (sp.Tuple, sp.Add, sp.Mul, operations.length, operations.formatted)  # not worth a name
 
 
 class _Written(NamedTuple):
@@ -29,16 +29,19 @@ class _Written(NamedTuple):
 class Script:
     """A value that is used once is written in place. A name is used again once its array is dead.
 
+    `programs` may have the name of a function for a formula.
     `names` are for the formula's own tensors, and `large` arrays are deleted as soon as they can be.
     """
 
     def __init__(
         self,
-        programs: Mapping[Node, Program],
+        programs: Mapping[Node, Program | str],
         taken: Collection[str],
         names: Mapping[Node, str],
         large: Container[Node],
+        target: Target,
     ) -> None:
+        self.printer = target.printer()
         self.programs, self.names, self.large = programs, names, large
         self.fresh = (sp.Symbol(name) for k in count() if (name := f"t{k}") not in taken)
         self.prefix = "_u" if any(re.fullmatch(r"u\d+", name) for name in taken) else "u"
@@ -68,11 +71,13 @@ class Script:
                 widths[arg] = self._width(arg)
         args = [self.written[arg].expression for arg in node.args]
         reads = tuple(read for arg in self._reads(node) for read in self.written[arg].reads)
+        shared: Sequence[tuple[sp.Symbol, sp.Basic | None]] = ()
         if node.op == "operation":
             self.written[node] = _Written(node.value(*args, evaluate=False), reads)
-            shared: Sequence[tuple[sp.Symbol, sp.Basic | None]] = ()
+        elif isinstance(program := self.programs[node.value], str):
+            self.written[node] = _Written(operations.apply(sp.Symbol(program), *args, evaluate=False), reads)
         else:  # its own temporaries die with it, so every program can have the same ones
-            body = routine(self.programs[node.value], args, self.prefix)
+            body = routine(program, args, self.prefix)
             result, shared = body.results[0], body.assignments
             if shared and shared[-1][0] == result:
                 *shared, (_, result) = shared
@@ -86,7 +91,7 @@ class Script:
             self.assignments += [(name, None) for name, _ in shared]
 
     def _width(self, node: Node) -> int:
-        return len(NUMPY.printer().doprint(self.written[node].expression)) if node.args else 0
+        return len(self.printer.doprint(self.written[node].expression)) if node.args else 0
 
     def _assign(self, node: Node) -> None:
         expression, reads = self.written[node]
@@ -111,9 +116,8 @@ class Script:
 
     def _reads(self, node: Node) -> Sequence[Node]:
         """Each argument, as often as the code for `node` reads it."""
-        return (
-            [node.args[k] for k in _places_read(self.programs[node.value])] if node.op == "elementwise" else node.args
-        )
+        program = self.programs[node.value] if node.op == "elementwise" else None
+        return [node.args[k] for k in _places_read(program)] if isinstance(program, Program) else node.args
 
 
 @lru_cache(maxsize=256)

@@ -88,7 +88,7 @@ class SequenceEmitter(Emitter):
         used = {name for tensor, body in bodies.items() if tensor not in loop.axes for name in body.find("name")}
         stored = [tensor for tensor in loop.axes if tensor in (*used, *self._subjects)]
         step = Cell(system, loop, {tensor: bodies[tensor] for tensor in loop.axes})
-        inner = SequenceEmitter(
+        inner = type(self)(
             step.system, [part.name for part in step.inputs], (), self.target, self.batched, self._prefix
         )
         inner.functions, inner._prepared = self.functions, lambda body: body

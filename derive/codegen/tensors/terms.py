@@ -8,10 +8,11 @@ from derive.calculus.product import Product
 from derive.calculus.sums import separated, with_body
 from derive.calculus.tidy import tidy
 from derive.codegen.tensors.graph import Axes
-from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_switch, weights_of
+from derive.codegen.tensors.prepare import DELICATE, WHOLE, is_indicator, is_switch, weights_of
 from derive.core.affine import length
-from derive.core.functions import absolute, sqrt
+from derive.core.functions import absolute, is_mask, sqrt
 from derive.core.tree import (
+    LEAVES,
     ONE,
     Node,
     add,
@@ -19,6 +20,7 @@ from derive.core.tree import (
     entries,
     free_indices,
     is_index,
+    is_symbol,
     mul,
     number,
     size_of,
@@ -79,6 +81,29 @@ def of_outer_product(node: Node, axes: Axes) -> list[Node]:
     is_guarded = weights_of(term) or any(map(is_switch, term.powers))
     is_outer = len(axes_of(node)) == len(axes) > 1 and all(len(axes_of(base)) < len(axes) for base in term.powers)
     return by_axes(term) if is_outer and not is_guarded else []
+
+
+def is_one_hot(node: Node, k: Node) -> bool:
+    """Whether `node` is [y = k], for some tensor y."""
+    match node.args:
+        case (_, Node("==", (label, other)), *_):
+            return is_indicator(node) and is_symbol(label) and other == k
+    return False
+
+
+def picked(total: Node, mask: Node) -> Node:
+    """Σ_k [y = k] f(u_k) as f(u_y), in which each u_y is a `pick` of a vector `over` k and the label."""
+    (label, k), term = mask.args[1].args, Product.of(total.args[0])
+
+    def at_label(node: Node) -> Node:
+        if k not in axes_of(node):
+            return node
+        if node.op in (*LEAVES, "word", "delta", "inverse") or is_mask(node):
+            return apply("kept", apply("pick", apply("over", apply("kept", node), k), label))
+        return node.map(at_label)
+
+    del term.powers[mask]
+    return at_label(term.node())
 
 
 def _outgrows(part: Node, total: Node) -> bool:

@@ -1,0 +1,196 @@
+"""The cheapest line in a library's words that is accurate, and whose gradient by the library's own rules is too.
+
+Inputs of ordinary sizes decide whether a line will do. It may have blemishes besides, if that makes it much cheaper or
+if no other line will do. The module then says what they are.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from derive.codegen.accuracy import ULPS, Tolerance, finfo
+from derive.codegen.autodiff import gradient
+from derive.codegen.floats import has_code
+from derive.codegen.goal import Goal
+from derive.codegen.phrasing import phrasings
+from derive.codegen.stable import FEWEST
+from derive.codegen.trial import Trial
+from derive.codegen.words import WordBuilder, passes
+from derive.core.effort import allowance
+from derive.core.functions import SWITCHES
+from derive.core.tree import Node
+
+EFFORT = 500_000  # see core.effort
+NEAR = 4  # times the bound; an error within it is a near miss
+BLEMISH = 1.5  # what the slightest one multiplies the cost of a line by
+PATIENCE = 10  # forms that are rewritten in any case, since that can make them cheaper
+_THOROUGH = Tolerance(math.inf, 1, thorough=True)  # the model of rounding does not see errors cancel, so has no say
+
+
+@dataclass(frozen=True)
+class Line:
+    code: Node
+    rewrites: int = 0  # between the author's form and this
+    in_half: bool = False  # whether half precision can follow it
+
+    # Its blemishes
+    excess: float = 0  # the worst error over the bound
+    slope_excess: float = 0  # the same, of a gradient by data
+    loose: tuple[Node, ...] = ()  # the inputs whose gradients are only as accurate as the value
+    out_of_range: bool = False  # it fails at some sizes that are not ordinary
+    overflows: bool = False  # its gradient is NaN where an exponential that it clips overflows
+    rounds_labels: bool = False  # it loses digits where a target is exactly 1
+    shares: tuple[Node, ...] = ()  # the targets that it takes to be from 0 to 1
+    poles: tuple[tuple[Node, float], ...] = ()  # the values of parameters at which it is NaN, though there is a limit
+    lacks_ends: bool = False  # the same, at the open end of a range
+
+    @property
+    def cost(self) -> float:
+        slight = self.out_of_range + bool(self.poles) + (self.slope_excess > 1)
+        serious = self.lacks_ends + self.overflows + (self.excess > 1) + (self.slope_excess > NEAR)
+        return passes(self.code) * BLEMISH ** int(slight + 2 * serious + 3 * self.rounds_labels) + self.rewrites
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`slopes` has the derivative by each input that autograd must get right.
+
+    Its error must be within its own bound, or else within that of the value, so that a step along it loses nothing.
+    For the inputs in `data` the latter is a blemish, and if `strict` it will not do.
+    """
+
+    slopes: Mapping[Node, Goal]
+    data: Collection[Node] = ()
+    parameters: Collection[Node] = ()  # a line may have a pole at a whole value of one
+    strict: bool = False
+    lenient: bool = False  # whether the value may have blemishes other than in its range
+    absolute: bool = False  # whether an error as small as the rounding of 1 is only a blemish
+    rival: Node | None = None  # code whose range a line must match
+
+
+class _Rejected(Exception):
+    """The line will not do."""
+
+
+def _require(holds: object) -> None:
+    if not holds:
+        raise _Rejected
+
+
+def find_line(formula: Node, goal: Goal, wanted: Wanted, builder: WordBuilder) -> Line | None:
+    """`formula` is that of `goal`, with any stops still in it. A line must pass at fresh points too."""
+    best: Line | None = None
+    with np.errstate(all="ignore"), allowance(EFFORT):
+        if not has_code(builder.modelled(builder.lower(goal.formula))):
+            return None
+        judge, seen = _Judge(Trial(goal), wanted, builder), set()
+        if judge.trial.value.defined.sum() < FEWEST:
+            return None
+        guides, labels = judge.trial.guides(), judge.trial.space.labels
+        forms = phrasings(formula, guides, labels, lambda form: passes(builder.lower(form)))
+        for taken, (form, rewrites) in enumerate(forms):
+            line, limit = Line(builder.lower(form), rewrites), best.cost if best else math.inf
+            if line.cost >= limit and taken > PATIENCE:
+                break
+            if line.code not in seen and judge(line, limit):
+                judge.trial.widen(builder.modelled(line.code))
+                best = best and judge(best)
+                best = judge(line, best.cost if best else math.inf) or best
+            seen.add(line.code)
+    return best
+
+
+@dataclass
+class _Judge:
+    trial: Trial
+    wanted: Wanted
+    builder: WordBuilder
+
+    def __call__(self, line: Line, limit: float = math.inf) -> Line | None:
+        """With its blemishes. None if it will not do, or costs as much as `limit`."""
+        with suppress(_Rejected):
+            _require(line.cost < limit)
+            line, slopes = self._by_value(Line(line.code, line.rewrites)), []
+            for name in self.wanted.slopes:
+                _require(line.cost < limit)
+                slopes.append(self._gradient(line.code, name))
+                line = self._by_slope(line, name, slopes[-1])
+            _require(line.cost < limit)
+            return replace(line, in_half=self.trial.survives_half(*map(self.builder.modelled, [line.code, *slopes])))
+        return None
+
+    def _gradient(self, code: Node, name: Node) -> Node:
+        if not (slope := gradient(code, name, self.builder)):
+            raise _Rejected
+        return slope
+
+    def _by_value(self, line: Line) -> Line:
+        trial, check, model = self.trial, self.trial.value, self.builder.modelled(line.code)
+        _require(all(map(line.code.has, trial.goal.names)) and has_code(model))
+        excused = trial.excused(check, model)
+        singular = check.sample.special & ~np.isfinite(check.values(model)) & ~excused  # see `_with_poles`
+        excess = np.where(excused | singular, 0, check.excess(model))
+        shares = tuple(
+            z for z in trial.space.labels if self.wanted.lenient and line.code.has(self.builder.lower(1 - z))
+        )
+        shares = shares if (excess[trial.beyond_unit(shares, check)] > 1).any() else ()
+        excess[trial.beyond_unit(shares, check)] = 0
+        slight = trial.is_slight(check, model) & self.wanted.absolute
+        _require(excess[~slight].max(initial=0) <= (NEAR if self.wanted.lenient else 1))
+        missed = check.failures(model, _THOROUGH) & ~singular
+        if self.wanted.rival:
+            _require(missed.sum() <= 1.25 * check.failures(self.wanted.rival, _THOROUGH).sum())
+        at_labels = (check.sample.label_spread < check.sample.spread) & ~(excused | singular)
+        line = replace(
+            line,
+            excess=excess.max(),
+            shares=shares,
+            out_of_range=bool((missed & excused).any()) or not trial.is_wide,
+            rounds_labels=bool((at_labels & check.failures(model, replace(_THOROUGH, observed=NEAR))).any()),
+        )
+        return self._with_poles(line, trial.goal, model)
+
+    def _by_slope(self, line: Line, name: Node, slope: Node) -> Line:
+        trial, goal, is_data = self.trial, self.wanted.slopes[name], name in self.wanted.data
+        value, model = map(self.builder.modelled, (line.code, slope))
+        check = trial.of_derivative(goal)
+        got, sample = check.values(model), check.sample
+        # Special points are judged on the faces. At a kink, any slope between those of its sides will do.
+        singular = ~np.isfinite(got) | (sample.value == 0) | bool(trial.goal.formula.find(*SWITCHES))
+        excused = trial.excused(check, model) | trial.near_kinks(check) | trial.beyond_unit(line.shares, check)
+        excess = np.where(excused | (sample.special & singular), 0, check.excess(model))
+        if (excess[clipped := trial.clips_overflow(value, check)] > NEAR).any():
+            line, excess = replace(line, overflows=True), np.where(clipped, 0, excess)
+        if is_data:
+            line = replace(line, slope_excess=max(line.slope_excess, excess.max(initial=0)))
+        if (excess > (NEAR if is_data else 1)).any():
+            _require(not (is_data and self.wanted.strict))
+            step = trial.step(name, sample, is_scale=name in self.wanted.parameters)
+            bound = ULPS * finfo("eps", sample.single) * trial.sensitivity(value, sample) / step
+            slight = trial.is_slight(check, model) & self.wanted.absolute
+            _require(((np.fmin(excess, abs(got - sample.value) / bound) <= NEAR) | slight).all())
+            line = replace(line, loose=(*line.loose, name))
+        curvature = self.builder.modelled(self._gradient(slope, name))
+        _require(not (trial.is_modest(check) & ~clipped & np.isnan(check.values(curvature))).any())
+        _require(not trial.has_seam(model, name, value) and not trial.has_seam(curvature, name, model))
+        return self._with_poles(line, goal, model, value)
+
+    def _with_poles(self, line: Line, goal: Goal, code: Node, value: Node | None = None) -> Line:
+        """`code` must have each finite limit, but at the open end of a range and at a whole value of a parameter.
+
+        A gradient is needed only where its `value` is finite, and not at those ends.
+        """
+        trial = self.trial
+        lost = ~np.isfinite(trial.faces(code)) & (np.isfinite(trial.faces(value)) & trial.inside if value else True)
+        for at in trial.face_points(lost & trial.inside):
+            whole = [(name, at[name]) for name in at if name in self.wanted.parameters and at[name].is_integer()]
+            if {*line.poles}.isdisjoint(whole) and trial.has_limit(goal, at):
+                _require(whole)
+                line = replace(line, poles=(*line.poles, whole[0]))
+        if any(trial.has_limit(goal, at) for at in trial.face_points(lost & ~trial.inside)):
+            _require(self.wanted.lenient)
+            line = replace(line, lacks_ends=True)
+        return line
