@@ -33,14 +33,22 @@ def thread_count() -> int:
 
 
 @cache
-def pool() -> Any:
+def _pool() -> Any:
     from concurrent.futures import ThreadPoolExecutor  # slow to import
 
     return ThreadPoolExecutor(os.cpu_count(), "numeric")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)  # a child inherits no threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+
+
+def enlist(count: int, work: Callable[..., None], *args: Any) -> list[Any]:
+    """Futures of `work` on so many other threads. There are none once Python has begun to exit."""
+    try:
+        return [_pool().submit(work, *args) for _ in range(count)]
+    except RuntimeError:
+        return []
 
 
 def in_blocks(
@@ -77,7 +85,7 @@ def in_blocks(
                     work(block[:count], block[count:])
 
     starts = iter(range(0, size, length))  # threads draw from one iterator, so one that is held up takes fewer
-    others = [pool().submit(run) for _ in range(threads - 1)]
+    others = enlist(threads - 1, run)
     with whole:
         try:
             run()

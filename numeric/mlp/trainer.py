@@ -87,8 +87,9 @@ class Trainer:
 
     def _is_long(self) -> bool:
         """Whether to compile. The rule counts and does not time, so that a seed always gives the same bits."""
-        steps, sizes = self.settings.epochs * self.steps_per_epoch, self.network.sizes
-        seconds = 40e-6 + 2e-9 * (self.network.parameters.size + self.batch * sum(sizes[1:]))  # of a step in NumPy
+        steps, network = self.settings.epochs * self.steps_per_epoch, self.network
+        of_a_row = 2e-9 * sum(network.sizes[1:]) + 4e-11 * network.parameters.size
+        seconds = 40e-6 + 4e-9 * network.parameters.size + self.batch * of_a_row  # of a step in NumPy
         return steps * seconds > RECORDING_SECONDS and (self.memory.steps + steps) * seconds > BRIEF_SECONDS
 
     def _run(self, parameters: np.ndarray, examples: Examples, rows: np.ndarray, *stacks: np.ndarray) -> float:

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.blocks import pool, thread_count
+from numeric.blocks import enlist, thread_count
 from numeric.native.builder import INDEX, WORD, Builder, Word
 
 LINGER = 1 << 21  # looks for work before a helper goes back to sleep: about a millisecond
-COURTESY = 1 << 18  # looks between two offers of the core to any other thread
+COURTESY = 1 << 16  # looks between two offers of the core to any other thread
 
 # The words that threads share: whether a program is running, its present call, and counts of that call's parts.
 _RUNNING, _CALL, _LEFT, _TAKEN, _DONE = range(0, 40, 8)
@@ -73,9 +73,10 @@ def team(parts: int) -> int:
     if parts < 2:
         return 0
     board, helpers = _team()
-    for _ in range(len(helpers), min(parts, thread_count()) - 1):
-        helpers.add(helper := pool().submit(_help(), board.buffer_info()[0]))
-        helper.add_done_callback(helpers.discard)
+    if (lacking := min(parts, thread_count()) - 1 - len(helpers)) > 0:
+        for helper in enlist(lacking, _help(), board.buffer_info()[0]):
+            helpers.add(helper)
+            helper.add_done_callback(helpers.discard)
     return board.buffer_info()[0]
 
 

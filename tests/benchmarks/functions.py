@@ -2,7 +2,7 @@
 
     python tests/benchmarks/functions.py [-v] [--numpy]
 
--v gives a line for each function, and --numpy hides llvmlite, as if the `fast` extra were not installed.
+-v gives a line for each function, and --numpy hides llvmlite, as on a platform that has no wheel of it.
 
 The contenders take turns, and each figure is the least of several runs. A ratio is the peer's time over ours.
 """
@@ -81,7 +81,8 @@ def least(calls, repeats):
     for _ in range(3):
         for k, call in enumerate(calls):
             time.sleep(0.02)
-            for _ in range(4):
+            end = time.perf_counter() + 0.02  # long enough for the system to give each thread a core
+            while time.perf_counter() < end:
                 start = time.perf_counter()
                 for _ in range(repeats):
                     call()
@@ -115,7 +116,7 @@ def catalog_races(size, dtype):
 
 
 def row_races(size, dtype):
-    for name, width in product(("softmax", "log_softmax", "logsumexp"), (10, 1000)):
+    for name, width in product(("softmax", "log_softmax", "logsumexp"), (10, 100, 1000)):
         z = data(size, dtype)[0].reshape(-1, width)
         peers = partial(getattr(special, name), z, axis=-1), partial(getattr(torch, name), torch.from_numpy(z), -1)
         yield f"{name}, rows of {width}", [partial(getattr(numeric, name), z), *peers]

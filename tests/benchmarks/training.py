@@ -65,10 +65,11 @@ class Job:
 
 
 JOBS = [
-    Job((4, 4, 3, 3), 32),
+    Job((6, 5, 4, 3), 16),
+    Job((48, 96, 48, 7), 48),
+    Job((600, 200, 100, 12), 100),
+    Job((900, 800, 800, 20), 400),
     Job((64, 128, 64, 10), 64),
-    Job((784, 256, 128, 10), 128),
-    Job((1024, 1024, 1024, 10), 512),
     Job((64, 128, 64, 10), 64, activation="mish"),
     Job((64, 128, 64, 10), 64, dtype="float64"),
 ]
@@ -132,22 +133,6 @@ def jax_scan(job, x, y):
     return fit
 
 
-def bare_products(job):
-    """The matrix products of a fit, and nothing else, each in the layout that BLAS is quickest with."""
-    products = []
-    for layer, (inputs, outputs) in enumerate(pairwise(job.sizes)):
-        shapes = (job.batch, inputs), (inputs, outputs), (job.batch, outputs)
-        (a, w, z), (da, dw, out) = ([np.ones(shape, job.dtype) for shape in shapes] for _ in range(2))
-        products += [(a, w, out), (a.T, z, dw), (z, w.T.copy(), da)][: 3 if layer else 2]
-
-    def fit():
-        for _ in range(job.epochs * job.rows // job.batch):
-            for operands in products:
-                np.matmul(*operands)
-
-    return fit
-
-
 def least_times(contenders, rounds=ROUNDS):
     least = dict.fromkeys(contenders, np.inf)
     for _ in range(1 + rounds):  # the first is the warm-up
@@ -174,23 +159,21 @@ def header(*cells):
 
 
 def training(jobs):
-    names = "`fast`", "NumPy", "scikit-learn", "PyTorch", "JAX", "Bare products"
-    header("µs a step: network, batch", *names, "Fastest peer ÷ `fast`", "`fast` ÷ bare", "scikit-learn ÷ NumPy")
+    names = "derive", "derive on NumPy", "scikit-learn", "PyTorch", "JAX"
+    header("µs a step: network, batch", *names, "JAX ÷ derive")
     for job in jobs:
         data = job.data()
         fits = (
-            estimator(numeric, job, *data, backend="numba"),
+            estimator(numeric, job, *data),
             estimator(numeric, job, *data, backend="numpy"),
             estimator(neural_network, job, *data) if job.activation == "relu" else None,
             pytorch(job, *data),
             jax_scan(job, *data),
-            bare_products(job),
         )
         least = least_times({name: fit for name, fit in zip(names, fits) if fit})
         steps = job.epochs * job.rows // job.batch
-        fast, alone, *peers, bare = times = [least[n] * 1e6 / steps if n in least else None for n in names]
-        ratios = min(filter(None, peers)) / fast, fast / bare, peers[0] and peers[0] / alone
-        row(job, *map(figure, [*times, *ratios]))
+        times = [least[name] * 1e6 / steps if name in least else None for name in names]
+        row(job, *map(figure, [*times, least["JAX"] / least["derive"]]))
 
 
 FIRST_FIT = """
@@ -199,14 +182,14 @@ warnings.simplefilter("ignore")
 x, y = sklearn.datasets.load_iris(return_X_y=True)
 start = time.perf_counter()
 from {} import MLPClassifier
-MLPClassifier(random_state=0).fit(x, y)
+MLPClassifier(random_state=0, {}).fit(x, y)
 print(time.perf_counter() - start)
 """
 
 
-def first_fit(module):
-    command = [sys.executable, "-c", FIRST_FIT.format(module.__name__)]
-    return min(float(subprocess.check_output(command)) for _ in range(ROUNDS))
+def first_fit(module, options=""):
+    command = [sys.executable, "-c", FIRST_FIT.format(module.__name__, options)]
+    return figure(min(float(subprocess.check_output(command)) for _ in range(ROUNDS)) * 1e3)
 
 
 def peak_bytes(run):
@@ -227,7 +210,8 @@ def prediction(job):
     row("`predict` on one row, µs", *(figure(seconds * 1e3) for seconds in one.values()))
     row("`predict` on a million rows, ms", *(figure(seconds * 1e3) for seconds in many.values()))
     row("Its peak memory, with the result, MB", *(figure(peak_bytes(partial(f, million)) / 1e6) for f in predicts))
-    row("Import and first fit on Iris in a new process, ms", *(figure(first_fit(m) * 1e3) for m in modules))
+    row("Import and first fit on Iris in a new process, ms", *map(first_fit, modules))
+    row('The same with `backend="compiled"`, ms', first_fit(numeric, "backend='compiled'"), figure(None))
 
 
 def mean_score(kind, name, scaled, early_stopping):
@@ -254,5 +238,5 @@ if __name__ == "__main__":
     asked = [shape.split("/") for shape in sys.argv[1:]]
     training([Job(tuple(map(int, sizes.split("-"))), int(batch)) for sizes, batch in asked] or JOBS)
     if not asked:
-        prediction(JOBS[1])
+        prediction(JOBS[4])
         scores()

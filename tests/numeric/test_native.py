@@ -164,6 +164,17 @@ def test_a_long_row_keeps_its_digits():
     assert_allclose(numeric.softmax(z)[:2], special.softmax(z.astype(float))[:2], rtol=3e-7)
 
 
+def test_a_thread_that_outlives_the_main_one_can_call():
+    code = f"""if True:
+        import threading, numpy, numeric
+        def call():
+            print(numeric.relu(numpy.ones({10 * LARGE})).sum())
+        call()
+        threading.Thread(target=lambda: threading.main_thread().join() or call()).start()
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [f"{10.0 * LARGE}"] * 2
+
+
 def test_with_no_compiler_and_no_flags():
     """As in WebAssembly, where NumPy hears of no overflow."""
     code = """if True:
