@@ -1,7 +1,7 @@
 """exp, log, erf and their kin in plain arithmetic, as rules for a trace that is to be compiled.
 
-A call to the C library keeps a loop from using vector instructions, which makes tanh ten times slower than NumPy's.
-These have no calls and no branches. They need these steps that NumPy lacks:
+A call sends every vector through memory, and SciPy's erf takes one element at a time. These have no calls and no
+branches. They need steps that NumPy lacks:
 
 fma(a, b, c)       a b + c, rounded once
 power_of_two(k)    for a whole k in the range of normal numbers
@@ -49,9 +49,10 @@ fma, power_of_two, exponent = map(_step, ("fma", "power_of_two", "exponent"))
 
 def _polynomial(coefficients: Sequence[float], x: Any) -> Any:
     """From the highest power down."""
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = x + coefficient if total is coefficients[0] == 1 else fma(total, x, coefficient)
+    first, second, *rest = coefficients
+    total = x + second if first == 1 else fma(first, x, second)
+    for coefficient in rest:
+        total = fma(total, x, coefficient)
     return total
 
 

@@ -44,7 +44,7 @@ class Elementwise:
             first = first - (value - value)  # NaN unless the value is finite
         for x in inputs if reach else []:
             first = np.where((abs(x) <= reach) & ((abs(x) >= 1 / reach) | (x == 0)), first, np.nan)
-        doubts = trace.step("rough_sum", first - first)
+        doubts = trace.step("rough_sum", first)
         stores = {name: f"y{k}" for k, name in enumerate(trace.outputs((first, *results[1:], doubts)))}
         arrays = {x.name: k in numbers for k, x in enumerate(inputs)}
         self.loop = Loop(trace, arrays | {y: name == doubts.name for name, y in stores.items()}, stores, dtype)
@@ -60,7 +60,8 @@ class Elementwise:
     def __call__(self, inputs: Arrays, outputs: Arrays, shared: bool = True) -> np.ndarray | None:
         """Fills in `outputs`, from contiguous arrays. Gives the flat places of any elements that are in doubt."""
         loop, size = self.loop, outputs[0].size
-        width, board = (loop.length(size), team(loop.parts(size))) if size > loop.least and shared else (size, 0)
+        width = loop.length(size) if size > loop.least and shared else size
+        board = team.wake(-(-size // width)) if width < size else 0
         if not (doubts := self._entry(loop.kernel.address, size, width, board, *inputs, *outputs)):
             return None
         first, starts = outputs[0].reshape(-1), [k * width for k in range(MOST_PARTS) if doubts >> k & 1]
@@ -85,7 +86,7 @@ def _replayed(kernel: Callable[..., Any], inputs: list[Tracer]) -> tuple[list[Tr
 def _entry(dtype: np.dtype, single: tuple[bool, ...]) -> Any:
     """`Loop.flat` and `Program.run` in machine code, since Python would take as long as a cheap function does.
 
-    It gives a bit for each part that is in doubt.
+    It gives a bit for each part whose first results have no finite sum.
     """
     code = Builder(4 + len(single), dtype, result=WORD)
     kernel, size, width, board, *arrays = code.arguments
@@ -93,13 +94,15 @@ def _entry(dtype: np.dtype, single: tuple[bool, ...]) -> Any:
     layouts = [(next(code.words(x + DATA)), 0 if one else width * code.size) for x, one in zip(arrays, single)]
     arguments = [size, width, 1, *chain(*layouts), doubts, code.size]
     table = code.table([kernel, parts, 1, len(arguments), *arguments])
-    code.call_at(replay().address, 1, table, 4 + len(arguments), 0, 0, board)
+    code.call_at((run := replay()).address, 1, table, 4 + len(arguments), 0, 0, board)
     for part in code.range(0, parts):
         total = code.load(code.at(doubts + part * code.size, code.real))
-        with code.if_then(code.fcmp_unordered("!=", total, total)):
+        with code.if_then(code.fcmp_unordered("!=", code.fsub(total, total), code.real(0))):
             code.advance(bits, 1 << part)
     code.ret(code.load(bits))
-    return code.finish(*[ctypes.c_int64] * 5, *[ctypes.py_object] * len(single))
+    entry = code.finish(*[ctypes.c_int64] * 5, *[ctypes.py_object] * len(single))
+    entry.callee = run  # threads that race to fill a cache may each get their own
+    return entry
 
 
 def along_rows(kernel: Callable[..., Any], dtype: np.dtype, width: int) -> Callable[[Arrays], np.ndarray]:

@@ -14,7 +14,7 @@ from numeric.native.trace import Instruction, Trace
 
 MAX_STEPS = 5000
 REDUCTIONS = {"max": -np.inf, "sum": 0.0, "rough_sum": 0.0}  # of no elements
-PART_WORK = 1 << 20  # bytes times steps; less would not pay for handing it to another thread
+PART_WORK = 1 << 22  # bytes times steps; less would not pay for handing it to another thread
 MOST_PARTS = 63  # a word has a bit for each
 SHORT = 128  # elements in a row
 
@@ -28,10 +28,10 @@ class Loop:
     def __init__(
         self, trace: Trace, single: Mapping[str, bool], stores: Mapping[str, str], dtype: np.dtype, short: bool = False
     ) -> None:
-        if (steps := len(trace.leading_to(stores))) > MAX_STEPS:
+        if (steps := len(trace.leading_to(stores)) + 8 * len(single)) > MAX_STEPS:  # memory counts too
             raise NotImplementedError("the formula is too long")
         self.single, self.kernel = list(single.values()), _Kernel(trace, single, stores, dtype, short).finish()
-        self.least = PART_WORK // (dtype.itemsize * (steps + 8 * len(single))) + 1  # elements in a part
+        self.least = PART_WORK // (dtype.itemsize * steps) + 1  # elements in a part
 
     def parts(self, size: int) -> int:
         return min(size // self.least, MOST_PARTS) or 1

@@ -60,7 +60,7 @@ class Program:
             self._table[word], stride = starts[k]
             moves.extend((table + 8 * word, stride))
         steps = max(map(len, stacks), default=1)
-        replay()(steps, table, length, *moves.buffer_info(), team(self._most_parts))
+        replay()(steps, table, length, *moves.buffer_info(), team.wake(self._most_parts))
 
 
 def _address(values: np.ndarray) -> int:
@@ -68,25 +68,26 @@ def _address(values: np.ndarray) -> int:
     return ctypes.c_size_t.from_address(id(values) + DATA).value
 
 
-def team(parts: int) -> int:
-    """Has helpers awake for so many parts. Gives the address of the board that they watch, or 0 if none is needed."""
-    if parts < 2:
-        return 0
-    board, helpers = _team()
-    if (lacking := min(parts, thread_count()) - 1 - len(helpers)) > 0:
-        for helper in enlist(lacking, _help(), board.buffer_info()[0]):
-            helpers.add(helper)
-            helper.add_done_callback(helpers.discard)
-    return board.buffer_info()[0]
+class _Team:
+    def __init__(self) -> None:
+        self.board, self.helpers, self.threads = (ctypes.c_int64 * 5)(), set[Any](), 1
+
+    def wake(self, parts: int) -> int:
+        """Has helpers awake for so many parts. Gives the address of their board, or 0 if none is needed."""
+        if parts < 2:
+            return 0
+        if not self.helpers:
+            self.threads = thread_count()
+        if (lacking := min(parts, self.threads) - 1 - len(self.helpers)) > 0:
+            for helper in enlist(lacking, _help(), ctypes.addressof(self.board)):
+                self.helpers.add(helper)
+                helper.add_done_callback(self.helpers.discard)
+        return ctypes.addressof(self.board)
 
 
-@cache
-def _team() -> tuple[array, set[Any]]:
-    return array("q", [0] * 5), set()
-
-
+team = _Team()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_team.cache_clear)
+    os.register_at_fork(after_in_child=team.__init__)  # type: ignore[misc]
 
 
 class _Scheduler(Builder):

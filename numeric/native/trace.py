@@ -36,13 +36,13 @@ class Trace:
 
     def step(self, operation: str, *operands: Any) -> Tracer:
         name = self.steps.setdefault((operation, *map(self.name, operands)), f"_{len(self.steps)}")
-        return Tracer(self, name, operation, operands)
+        return Tracer(self, name, is_step=True)
 
     def outputs(self, result: Any) -> list[str]:
         """For each part of a function's `result`, a step of its own that makes it."""
         names: list[str] = []
         for value in result if isinstance(result, tuple) else [result]:
-            while not (isinstance(value, Tracer) and value.operation) or value.name in names:
+            while not (isinstance(value, Tracer) and value.is_step) or value.name in names:
                 value = self.step("positive", value)  # a copy
             names.append(value.name)
         return names
@@ -62,8 +62,7 @@ class Tracer(np.lib.mixins.NDArrayOperatorsMixin):
 
     trace: Trace
     name: str
-    operation: str = ""
-    operands: tuple[Any, ...] = ()
+    is_step: bool = False
 
     def __array__(self, *args: Any, **options: Any) -> NoReturn:
         raise NotImplementedError("a special function cannot be traced")

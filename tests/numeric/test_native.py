@@ -107,6 +107,10 @@ def test_an_alert_loop_doubts_an_overflow_that_a_later_step_hides(hiding):
     assert usual([x], [out]) is None and alert([x], [out]).tolist() == [7]
 
 
+def test_results_too_large_to_add_up_are_no_doubt():
+    assert_array_equal(numeric.relu(np.full(COMPILED, 1e308)), 1e308)
+
+
 def test_nothing_is_written_beyond_the_output():
     loop = native.Elementwise(lambda x: x + 1, ORDINARY.dtype, 1)
     for size in 1, 31, 63, 64, 65, 200, LARGE:
