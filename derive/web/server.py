@@ -2,6 +2,7 @@
 
 import tempfile
 import webbrowser
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -19,6 +20,10 @@ class Handler(SimpleHTTPRequestHandler):
         super().send_response(code, message)
         is_fixed = code == 200 and site.FOLDER.match(self.path[1:])
         self.send_header("Cache-Control", "max-age=31536000, immutable" if is_fixed else "no-store")
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # the page was closed during its download
+            super().handle()
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

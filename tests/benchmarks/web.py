@@ -56,8 +56,9 @@ server.Handler.copyfile = counted
 with tempfile.TemporaryDirectory() as folder, server.listen(folder, 0) as host, sync_playwright() as driver:
     site.build(folder)
     threading.Thread(target=host.serve_forever, daemon=True).start()
-    with driver.chromium.launch_persistent_context(f"{folder}/profile", executable_path=shutil.which("chromium")) as own:
-        page = own.new_page()
+    browser = driver.chromium.launch_persistent_context(f"{folder}/profile", executable_path=shutil.which("chromium"))
+    with browser:
+        page = browser.new_page()
         print("| Visit | Examples | First answer | Download |\n| --- | --- | --- | --- |")
         for name in "The first", "The next":
             visit(page, f"http://127.0.0.1:{host.server_port}/", name)

@@ -184,6 +184,8 @@ def test_code_is_the_command_s_and_a_result_has_code_too(capsys):
     [
         "Expand.\nd/dx (x + 1)^2 = 2(x + 1)\n  = 2x + 1",
         "\ufeffExpand.\r\n1. d/dx (x + 1)^2 = 2(x + 1)\r\nStep 2: = 2x + 1\r\n",
+        "Q1) (x + 1)(x - 1)\n= x^2 - x + x - 1    (multiply out)\n= x^2 + 1   by cancelling",
+        "It costs $5.\n식 (a + b)^2 = a^2 + 2ab + b^2 이고\nso (a - b)^2 = a^2 - 2ab - b^2.",
         "# Notes\nWe have $(x + 1)^2 = x^2 + 2x + 1$,\nand $(x - 1)^2 = x^2 - 2x - 1$.",
         "\\section{Notes}\n% $1 = 2$\n\\[(x - 1)^2 = x^2 - 2x - 1\\]",
         ".. math::\n\n   (x - 1)^2 = x^2 - 2x - 1",
