@@ -14,6 +14,7 @@ from derive.records import Derivation, Formula
 
 _OPTIMUM = re.compile(r"arg[\s\\,!{}]*(\w+\{)?(min|max)|\bs\.\s?t\.|subject\s+to|m(in|ax)imi[sz]e")
 _RELATION = re.compile(r"[=<>≤≥⪰⪯]|\\([lg]eq?|succeq|preceq)(?![a-z])")
+_BOUNDS = re.compile(r"_\{[^{}]*\}")  # the = of a sum makes no equation
 
 
 @api.guarded
@@ -47,7 +48,7 @@ def verb_for(question: Any, wrt: Any, assume: str | None) -> str:
     try:
         formula = read(question, assume, variables, VOCABULARY, is_differentiated=bool(wrt))
     except DeriveError:
-        return "diff" if not _RELATION.search(text) else "solve" if wrt else "prove"
+        return "diff" if not _RELATION.search(_BOUNDS.sub("", text)) else "solve" if wrt else "prove"
     if wrt or question_in(formula)[1]:
         return "diff"
     return "prove" if text and _is_claim(formula) else "evaluate" if _has_a_value(formula) else "diff"
