@@ -15,7 +15,9 @@ LONGEST = 200_000  # characters
 _MARKED_MATHS = re.compile(r"(?s)\$.*\$|\\[\[(]|\\begin\{(?!cases|.?matrix)|```math|\.\. math::|:math:")
 _RELATION = re.compile(r"[=<>≤≥≈]|\\[lg]eq?\b")
 _LABEL = re.compile(
-    r"\s*(?:[*•]\s|(?:-\s)?(?:\(?(?:Q?\d+|[a-z])\)|Q?\d+\.)\s(?!\s*(?:[*/^+]|-\s))|[^\W\d_]{2,}[\w ]*:(?!=))"
+    r"""\s* (?: [*•]\s | [^\W\d_]{2,}[\w ]*:(?!=)  # a bullet, or "Step 2:"
+    | (?:-\s)? (?:\(?(?:Q?\d+|[a-z])\) | Q?\d+\.) \s (?!\s*(?:[*/^+]|-\s)) )  # "1.", "(a)" or "Q1)" """,
+    re.VERBOSE,
 )
 _WORD = re.compile(r"(?<!\S)\(?(?P<word>[^\W\d_]+)[).,:]*(?!\S)")
 _SHORT_WORDS = frozenset("and but get is let now of so the we".split())
@@ -60,7 +62,9 @@ def _as_maths(line: str, following: str) -> str:
 def _is_prose(found: re.Match[str]) -> bool:
     """Short runs of letters are products, and a word beside an operator is a name."""
     word, before, after = found["word"], found.string[: found.start()], found.string[found.end() :]
-    if word in VOCABULARY or word in LETTERS or word in ("else", "otherwise", "where"):
+    if word in VOCABULARY:  # "multiply out" is no call
+        return bool((more := _WORD.match(found.string, found.end() + 1)) and more["word"] in ("out", "by", "of"))
+    if word in LETTERS or word in ("else", "otherwise", "where"):
         return False
     is_operand = re.search(r"[-+*/^=<>]\s*$", before) or re.match(r"\s*[-+*/^=<>]", after)
     is_foreign = any(unicodedata.category(letter) == "Lo" for letter in word)

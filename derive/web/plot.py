@@ -19,6 +19,7 @@ from derive.web.view import Data
 from derive.write import latex
 
 REACH, POINTS, MOST_SLIDERS = 5.0, 201, 8
+LARGEST = 1e100  # that is drawn
 
 
 class Slider(NamedTuple):
@@ -106,7 +107,7 @@ def _places(function: Formula, x: Node, others: dict[Node, float]) -> list[float
 def _range(curves: list[list[float]]) -> tuple[float, float]:
     """Of the y axis. The values near a pole are left out, or they would flatten the rest."""
     ends = []
-    for values in filter(None, (sorted(filter(math.isfinite, values)) for values in curves)):
+    for values in filter(None, (sorted(y for y in values if abs(y) < LARGEST) for values in curves)):
         low, high = values[len(values) // 8], values[-1 - len(values) // 8]
         ends += [max(values[0], low - (high - low or math.inf)), min(values[-1], high + (high - low or math.inf))]
     low, high = min(ends, default=0), max(ends, default=0)
@@ -114,4 +115,4 @@ def _range(curves: list[list[float]]) -> tuple[float, float]:
 
 
 def _number(value: float) -> float | None:
-    return float(f"{value:.6g}") if math.isfinite(value) else None
+    return float(f"{value:.6g}") if abs(value) < LARGEST else None

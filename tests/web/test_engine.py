@@ -88,6 +88,7 @@ def test_the_preview_has_the_reading_the_kinds_and_the_variables():
         ({"q": r"x + \fraq{1}{2}"}, ["x + ", r"\fraq", "{1}{2}"]),
         ({"q": "𝑥 + 1 +"}, ["𝑥 + 1 +", "", ""]),
         ({"q": "x^2 = 1 + * 2"}, ["x^2 = 1 + ", "*", " 2"]),
+        ({"q": r"\sum_{i=1}^n x_i +"}, [r"\sum_{i=1}^n x_i +", "", ""]),
         ({"q": "x^2", "assume": "x > )"}, ["x > ", ")", ""]),
     ],
 )
