@@ -1,10 +1,11 @@
 """What `compare` returns, and how it reads."""
 
+import ast
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from derive.comparison.cases import Form, Input
 from derive.comparison.code import arguments_of
 from derive.comparison.problem import Problem
 from derive.comparison.trial import Miss, Trial
+from derive.core.errors import DeriveError
+from derive.records import Formula
 from derive.tensor.axes import spelled
 
-WIDTH = 100
+WIDTH, MOST_LINES = 100, 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,7 +40,7 @@ class Fault:
 
     @cached_property
     def remedy(self) -> str:
-        """Stable code to use instead, where that would help. It is made when it is first asked for."""
+        """A module with stable code to use instead, where that would help. It is made when it is first asked for."""
         return self._remedy() if self._remedy else ""
 
     def __repr__(self) -> str:
@@ -55,7 +58,7 @@ class Fault:
             f"The {what} there:",
             f"  code    {f'raises {self.got!r}' if isinstance(self.got, Exception) else _shown(self.got)}",
             f"  formula {_shown(self.expected)}",
-            self.remedy,
+            _advice(self.remedy),
         ]
         heading = textwrap.fill(f"{self.kind}: {first}", WIDTH, subsequent_indent="  ")
         return "\n".join([heading, textwrap.indent("\n".join(lines), "  ")]).rstrip()
@@ -75,7 +78,7 @@ class Faults(tuple[Fault, ...]):
         return "\n\n".join([*map(str, self or ["No fault was found."]), textwrap.fill(self.tried, WIDTH)])
 
 
-def fault_of(kind: str, miss: Miss, cause: str, remedy: Callable[[], str] | None) -> Fault:
+def fault_of(kind: str, miss: Miss, cause: str, has_remedy: bool) -> Fault:
     problem, case = miss.trial.problem, miss.case
     upstream = case.upstream(problem.shape(case))
     got = miss.error if miss.got is None or isinstance(miss.error, ArithmeticError | ValueError) else miss.got
@@ -89,8 +92,27 @@ def fault_of(kind: str, miss: Miss, cause: str, remedy: Callable[[], str] | None
         cause,
         miss.by.name if miss.by else None,
         upstream if miss.by and np.any(upstream != 1) else None,
-        remedy,
+        partial(_stable_code, problem.formula, miss.trial.code.library.name) if has_remedy else None,
     )
+
+
+def _stable_code(formula: Formula, library: str) -> str:
+    from derive.codegen.modules import module  # it loads SymPy
+
+    try:
+        return module(formula, library)
+    except DeriveError as error:
+        return f"# No stable code was found: {error.message}"
+
+
+def _advice(source: str) -> str:
+    """The module's first function, which is the formula's."""
+    functions = [part for part in ast.parse(source).body if isinstance(part, ast.FunctionDef)]
+    if not functions:
+        return source.removeprefix("# ")
+    lines = source.splitlines()[functions[0].lineno - 1 : functions[0].end_lineno]
+    shown = [*lines[:MOST_LINES], *(["    ..."] if lines[MOST_LINES:] else [])]
+    return "\n".join(["Use instead (`derive code` writes the whole module):", *(f"  {line}" for line in shown)])
 
 
 def _shown(value: Any) -> str:

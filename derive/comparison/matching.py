@@ -11,7 +11,7 @@ from derive.api import for_code, parse
 from derive.comparison.cases import Form, Input, Norm
 from derive.comparison.problem import Problem, conditions
 from derive.core.errors import DeriveError, did_you_mean
-from derive.core.tree import Node, entries, indices_of, rational, tensor_of
+from derive.core.tree import Node, entries, indices_of, name_of, rational, tensor_of
 from derive.read.conventions import HYPERPARAMETERS
 from derive.read.variables import spelled_name
 from derive.tensor.indexing import indexed
@@ -48,7 +48,7 @@ def posed(function: Callable[..., Any], source: Any, assume: str | None) -> Prob
         return Problem(
             formula, system, tuple(_input(str(tensor.value), tensor, system, None) for tensor in tensors), {}
         )
-    names = {tensor: name for tensor in tensors if (name := _parameter_for(tensor, parameters))}
+    names = {tensor: name for tensor in tensors if (name := _parameter_for(system.written[tensor], parameters))}
     counts = {name: size for size in system.sizes if size.op == "name" and (name := _parameter_for(size, parameters))}
     counts = {name: size for name, size in counts.items() if name not in names.values()}
     lacking = [tensor for tensor in tensors if tensor not in names]
@@ -84,9 +84,10 @@ def _key(name: str) -> str:
     return _SPELLINGS.get(text, re.sub(r"[\W_]", "", text))
 
 
-def _parameter_for(tensor: Node, parameters: Mapping[str, inspect.Parameter]) -> str | None:
-    key = _key(str(replace(tensor.value, spelling="")))
-    return next((name for name in parameters if _key(name) == key), None)
+def _parameter_for(element: Node, parameters: Mapping[str, inspect.Parameter]) -> str | None:
+    """It is named as the whole tensor is, or else as the entry x_i."""
+    keys = [_key(str(replace(own, spelling=""))) for own in (tensor_of(element).value, name_of(element))]
+    return next((name for key in keys for name in parameters if _key(name) == key), None)
 
 
 def _mismatch(lacking: list[str], unused: list[str], parameters: list[str]) -> DeriveError:

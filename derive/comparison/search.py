@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from derive.comparison.libraries import library_named
 from derive.comparison.matching import posed
 from derive.comparison.problem import BATCH, EQUAL, UNEQUAL, Problem
 from derive.comparison.ranges import narrowest, widened
-from derive.comparison.remedy import stable_code
 from derive.comparison.shrinking import PLAIN, shrunk
 from derive.comparison.trial import FELT, GROSS, NOTICED, Miss, Trial, is_systematic
 from derive.core.errors import DeriveError
@@ -108,7 +106,7 @@ class Search:
                     return [fault]
                 found["gradient"] = fault
             elif "accuracy" not in found or not (is_finite or is_gradient):
-                found["accuracy"] = fault_of("accuracy", small, causes.of_rounding(small, bool(doubles)), self._remedy)
+                found["accuracy"] = fault_of("accuracy", small, causes.of_rounding(small, bool(doubles)), True)
         return list(found.values())
 
     def _another(
@@ -119,11 +117,7 @@ class Search:
         passed = [trial for trial in trials[: len(SPANS)] if not trial.misses(self.problem.precisions[0], NOTICED)]
         cause = causes.likely(misses, passed, edge is not None)
         small = edge or shrunk(misses[0], tolerance)
-        return fault_of("gradient" if small.by else "value", small, cause, self._remedy if edge else None)
-
-    @property
-    def _remedy(self) -> Callable[[], str]:
-        return partial(stable_code, self.problem.formula, self.code.library.name)
+        return fault_of("gradient" if small.by else "value", small, cause, edge is not None)
 
 
 def _is_plain(misses: Sequence[Miss], trials: int) -> bool:

@@ -9,7 +9,7 @@ from derive.core.errors import DeriveError
 from derive.core.scope import Scope
 from derive.core.tree import Node
 from derive.read.context import Context
-from derive.read.python import definition_of
+from derive.read.python.syntax import definition_of
 from derive.read.text import read_text
 from derive.verify.prover import Prover
 

@@ -16,7 +16,8 @@ from derive.core.tree import BINDERS, Name, Node
 from derive.read.assumptions import gives_kinds, read_assumptions
 from derive.read.context import Context
 from derive.read.listing import listing
-from derive.read.python import read_function
+from derive.read.python.function import read_function
+from derive.read.python.syntax import plain_function
 from derive.read.text import read_text
 from derive.read.variables import variable_name, with_variances
 from derive.read.vocabulary import BUILT_IN, Word
@@ -35,6 +36,7 @@ def read(
     functions = {**{name.replace("_", ""): function for name, function in functions.items()}, **functions}  # LeakyReLU
     if not isinstance(assume, str | None):
         raise DeriveError(f"assumptions are text, such as '0 < p < 1', not {type(assume).__name__}")
+    source = plain_function(source)
     early = Context(functions, matrices=True)
     if assume and gives_kinds(assume):
         read_assumptions(assume, early)
@@ -100,7 +102,7 @@ def _read(source: Any, context: Context) -> Formula:
     kinds = {Node("name", value=call.value[0]): FUNCTION for call in calls}
     kinds |= {name: kind for name, kind in context.kinds.items() if name not in assumed}
     scope = Scope(_in_order(context.definitions), tuple(dict.fromkeys(context.conditions)), kinds)
-    typeset = listing(source, subject, scope) if isinstance(source, FunctionType) else None
+    typeset = listing(source, subject, scope) if isinstance(source, FunctionType) and not scope.shapes else None
     return Formula(subject, scope, context.log, symbols, typeset, context.is_code, context.nabla)
 
 

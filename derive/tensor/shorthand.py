@@ -59,7 +59,7 @@ def _widened(node: Node, bound: set[Node]) -> Node:
 
 class _Shorthand:
     def __init__(self, formula: Formula) -> None:
-        self.defined, self.shapes = formula.scope.definitions, formula.scope.shapes
+        self.defined, self.shapes, self.kind = formula.scope.definitions, formula.scope.shapes, formula.scope.kind
         parts = [part for node in (formula.subject, *self.defined, *self.defined.values()) for part in node.walk()]
         names = [part for part in parts if part.op == "name"]
         self.summed = {part.args[1] for part in parts if part.op in BINDERS}
@@ -143,6 +143,8 @@ class _Shorthand:
     def _is_label(self, script: Node, holder: Node, defining: Node) -> bool:
         """Whether a script is data that picks an entry, as the class y does in s_y and in s_{i,y_i}."""
         if script.op != "name" or holder in self.shapes or script in self.picks.get(holder, ()):
+            return False
+        if self.kind(script).is_label:  # said to be part of a name, as the q of W_q
             return False
         if scripts(script):
             return holder not in self.defined and bool(self.letters.intersection(scripts(script)))

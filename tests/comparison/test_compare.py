@@ -130,10 +130,8 @@ def test_an_end_that_the_assumptions_leave_out_is_not_tried():
 
 def test_the_remedy_is_code_with_no_fault():
     (fault,) = compare(lambda x: np.log(1 + np.exp(x)), "log(1 + e^x)")
-    code, namespace = [line[2:] for line in fault.remedy.splitlines() if line.startswith("  ")], {"np": np}
-    exec("\n".join(code), namespace)
-    name = next(line for line in code if line.startswith("def ")).partition("(")[0].removeprefix("def ")
-    assert not compare(namespace[name], "log(1 + e^x)")
+    exec(fault.remedy, namespace := {})
+    assert not compare(namespace["f"], "log(1 + e^x)") and "def f(x):" in str(fault)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def looping(x):
 
 
 def clipped(x):
-    return np.clip(x, a_min=0, a_max=1)
+    return np.clip(x, 0, 1, out=x)
 
 
 @pytest.mark.parametrize("function", [leaky, mish, reassigned, composed, lambda x: max(x, 0.5) / (1 + abs(x))])
@@ -61,7 +61,7 @@ def test_a_default_is_a_variable_when_it_is_asked_for():
     assert agree(derive.diff(leaky, "alpha").result, expression("Min(x, 0)"))
 
 
-@pytest.mark.parametrize(("function", "words"), [(looping, "only assignments"), (clipped, "by position")])
+@pytest.mark.parametrize(("function", "words"), [(looping, "only assignments"), (clipped, "the keyword out")])
 def test_what_is_no_formula_is_refused_with_its_line(function, words):
     with pytest.raises(derive.DeriveError, match=rf"line \d+: .*{words}"):
         derive.parse(function)
