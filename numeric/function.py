@@ -177,7 +177,7 @@ class Function(Generated):
 
     def _block_in_loop(self, loop: Any, inputs: Arrays, outputs: Arrays) -> None:
         inputs = [x[:1] if k in loop.numbers else np.ascontiguousarray(x) for k, x in enumerate(inputs)]
-        if (doubt := loop(inputs, outputs, shared=False)) is not None:
+        if (doubt := loop(inputs, outputs)) is not None:
             self._redo(inputs, outputs, doubt)
 
     def _redo(self, inputs: Arrays, outputs: Arrays, doubt: np.ndarray) -> None:

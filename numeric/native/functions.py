@@ -57,11 +57,11 @@ class Elementwise:
                 return False
         return True
 
-    def __call__(self, inputs: Arrays, outputs: Arrays, shared: bool = True) -> np.ndarray | None:
+    def __call__(self, inputs: Arrays, outputs: Arrays) -> np.ndarray | None:
         """Fills in `outputs`, from contiguous arrays. Gives the flat places of any elements that are in doubt."""
         loop, size = self.loop, outputs[0].size
-        width = loop.length(size) if size > loop.least and shared else size
-        board = team.wake(-(-size // width)) if width < size else 0
+        width = loop.length(size) if size > loop.least else size
+        board = team.gather(-(-size // width)) if width < size else 0
         if not (doubts := self._entry(loop.kernel.address, size, width, board, *inputs, *outputs)):
             return None
         first, starts = outputs[0].reshape(-1), [k * width for k in range(MOST_PARTS) if doubts >> k & 1]

@@ -1,23 +1,25 @@
 """A list of calls of kernels, which machine code runs step after step, with helper threads where a call is large.
 
-Waking a thread takes longer than a layer does. So helpers spin while there is work, and for a moment after. They only
-take parts that are left, so one that is asleep or held up is never waited for unless it has begun a part.
+Starting a thread takes longer than a layer does. So helpers spin while there is work, and for a moment after. They only
+take parts that are left, so one that is late or held up is never waited for unless it has begun a part.
 """
 
+import _thread
 import ctypes
 import os
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from numeric.blocks import enlist, thread_count
+from numeric.blocks import thread_count
 from numeric.native.builder import INDEX, WORD, Builder, Word
 
-LINGER = 1 << 21  # looks for work before a helper goes back to sleep: about a millisecond
+LINGER = 1 << 21  # looks for work before a helper ends: about a millisecond
 COURTESY = 1 << 16  # looks between two offers of the core to any other thread
 
 # The words that threads share: whether a program is running, its present call, and counts of that call's parts.
@@ -60,7 +62,7 @@ class Program:
             self._table[word], stride = starts[k]
             moves.extend((table + 8 * word, stride))
         steps = max(map(len, stacks), default=1)
-        replay()(steps, table, length, *moves.buffer_info(), team.wake(self._most_parts))
+        replay()(steps, table, length, *moves.buffer_info(), team.gather(self._most_parts))
 
 
 def _address(values: np.ndarray) -> int:
@@ -70,24 +72,28 @@ def _address(values: np.ndarray) -> int:
 
 class _Team:
     def __init__(self) -> None:
-        self.board, self.helpers, self.threads = (ctypes.c_int64 * 5)(), set[Any](), 1
+        self.board, self.helpers, self.threads = (ctypes.c_int64 * 5)(), 0, 1
 
-    def wake(self, parts: int) -> int:
-        """Has helpers awake for so many parts. Gives the address of their board, or 0 if none is needed."""
+    def gather(self, parts: int) -> int:
+        """Has helpers ready for so many parts. Gives the address of their board, or 0 if none is needed."""
         if parts < 2:
             return 0
         if not self.helpers:
             self.threads = thread_count()
-        if (lacking := min(parts, self.threads) - 1 - len(self.helpers)) > 0:
-            for helper in enlist(lacking, _help(), ctypes.addressof(self.board)):
-                self.helpers.add(helper)
-                helper.add_done_callback(self.helpers.discard)
+        for _ in range(self.helpers, min(parts, self.threads) - 1):
+            with suppress(RuntimeError):  # the system, or a Python that is exiting, has no more threads
+                _thread.start_new_thread(self._serve, (_help(), self.board))  # `Thread.start` would wait for it
+                self.helpers += 1
         return ctypes.addressof(self.board)
+
+    def _serve(self, function: Any, board: Any) -> None:
+        function(ctypes.addressof(board))
+        self.helpers -= 1
 
 
 team = _Team()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=team.__init__)  # type: ignore[misc]
+    os.register_at_fork(after_in_child=team.__init__)  # type: ignore[misc]  # a child inherits no threads
 
 
 class _Scheduler(Builder):

@@ -172,7 +172,7 @@ def test_working_memory_does_not_grow():
     result = numeric.mish_grad(x)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak - result.nbytes < 8e6 * blocks.thread_count()
+    assert peak - result.nbytes < 16e6
 
 
 def test_threads_may_share_a_function():

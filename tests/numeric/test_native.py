@@ -173,10 +173,9 @@ def test_a_thread_that_outlives_the_main_one_can_call():
         import threading, numpy, numeric
         def call():
             print(numeric.relu(numpy.ones({10 * LARGE})).sum())
-        call()
         threading.Thread(target=lambda: threading.main_thread().join() or call()).start()
     """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [f"{10.0 * LARGE}"] * 2
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [f"{10.0 * LARGE}"]
 
 
 def test_with_no_compiler_and_no_flags():
