@@ -9,12 +9,13 @@ from derive.tasks.solving.solution import Solution
 from derive.web.question import Question
 from derive.write import latex
 from derive.write.blocks import PLAIN, Block, Chain, Heading, Line, Notation, Phrase, Prose, Table
+from derive.write.boxes import Box, row, rows
 from derive.write.tex import RELATIONS, Typesetter
 from derive.write.wording import translated
 
 Data = dict[str, Any]
 _SO = "So {}."
-WIDEST, WIDEST_LEFT = 300, 75  # points; wider fractions and brackets are set so that a line can break in them
+WIDTHS, WIDEST_LEFT = {"desk": 330, "phone": 195}, 75  # points
 
 
 def runs(phrase: Phrase, notation: Notation = PLAIN) -> list[str | Data]:
@@ -34,22 +35,35 @@ def _block(block: Block) -> Data:
             return {"kind": "prose", "runs": runs(phrase, notation)}
         case Heading(title):
             return {"kind": "heading", "runs": [translated(title)]}
-        case Table(rows):
-            return {"kind": "table", "rows": [list(map(runs, row)) for row in rows]}
+        case Table(cells):
+            return {"kind": "table", "rows": [list(map(runs, across)) for across in cells]}
     raise TypeError(f"the page cannot draw a {type(block).__name__}")
 
 
 def _chain(chain: Chain) -> Data:
-    typeset = Typesetter(chain.notation, WIDEST)
+    """One with no reasons is a statement, which runs on."""
+    if not any(line.reason for line in chain.lines):
+        return {"kind": "formula", "formula": _display(chain.left, chain.lines, chain.notation)}
     lines = [
-        {"sign": RELATIONS.get(line.relation, ""), "tex": typeset(line.node).tex}
+        {"sign": RELATIONS.get(line.relation, ""), "formula": _display(line.node, (), chain.notation)}
         | ({"why": runs(line.reason, chain.notation), "verdict": line.verdict} if line.reason else {})
         for line in (chain.relations() if chain.is_linked else chain.lines)
     ]
     if chain.is_linked:
-        return {"kind": "chain", "left": "", "wide": False, "lines": lines}
-    left = typeset(chain.left)
-    return {"kind": "chain", "left": left.tex, "wide": left.width > WIDEST_LEFT, "lines": lines}
+        return {"kind": "chain", "lines": lines}
+    is_wide = Typesetter(chain.notation)(chain.left).width > WIDEST_LEFT
+    return {"kind": "chain", "left": _display(chain.left, (), chain.notation), "isWide": is_wide, "lines": lines}
+
+
+def _display(left: Node, lines: Sequence[Line], notation: Notation) -> Data:
+    """LaTeX in rows, for each width of screen."""
+
+    def broken(limit: float) -> list[str]:
+        typeset = Typesetter(notation, limit)
+        rest = (row(Box(f" {RELATIONS[line.relation]} ", 14), typeset(line.node), lead="{}") for line in lines)
+        return [box.tex for box in rows(row(typeset(left), *rest), limit)]
+
+    return {screen: broken(limit) for screen, limit in WIDTHS.items()}
 
 
 def result(question: Question) -> list[Block]:
@@ -59,6 +73,7 @@ def result(question: Question) -> list[Block]:
         return []
     shown, notation = answer.matrix or answer, answer.formula.notation
     last = shown.steps[-1].node
+    notes = [Prose(note, notation) if isinstance(note, Phrase) else note for note in answer.notes]
     if isinstance(answer, Solution):
         values = roots(answer)
         is_listed = len({value.args[0] for value in values}) == len(values)  # one value for each unknown
@@ -66,8 +81,7 @@ def result(question: Question) -> list[Block]:
         lines = values if values and is_listed else [] if has_summary else [last]
         said = [sentence for sentence in answer.conclusion if sentence.words != _SO or not lines]
         paragraph = [Prose(Phrase(" ".join(["{}"] * len(said)), *said), notation)] if said else []
-        return [*(Chain(line, (), notation) for line in lines), *paragraph]
-    notes = [Prose(note, notation) if isinstance(note, Phrase) else note for note in answer.notes]
+        return [*(Chain(line, (), notation) for line in lines), *notes, *paragraph]
     if question.verb == "prove":
         return [question.claim(), *notes]
     relation = next((step.relation for step in answer.steps if step.relation != "=="), "==")

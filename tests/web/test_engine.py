@@ -27,8 +27,8 @@ def spelled(blocks):
     """Words and LaTeX alike, in one string."""
 
     def one(block):
-        if block["kind"] == "chain":
-            return " ".join([block["left"], *(f"{line['sign']} {line['tex']}" for line in block["lines"])])
+        if block["kind"] == "formula":
+            return " ".join(block["formula"]["desk"])
         runs = block.get("runs") or [run for row in block["rows"] for cell in row for run in (*cell, " ")]
         return "".join(run if isinstance(run, str) else run["tex"] for run in runs)
 
@@ -69,6 +69,11 @@ def test_the_answer_is_the_terminal_s(question, command, capsys):
 )
 def test_the_result_stands_by_itself(question, shown):
     assert shown in spelled(do("answer", question)["result"])
+
+
+def test_a_long_line_is_broken_for_a_phone():
+    (block,) = do("answer", "focal")["result"]
+    assert len(block["formula"]["phone"]) > len(block["formula"]["desk"])
 
 
 def test_the_preview_has_the_reading_the_kinds_and_the_variables():

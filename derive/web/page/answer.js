@@ -3,7 +3,7 @@
 import { amend, held } from "./address.js";
 import { drop, request } from "./engine.js";
 import { showPlot } from "./plot.js";
-import { badge, blocks, byId, element, mistake, runs } from "./render.js";
+import { badge, blocks, byId, element, mistake, phone, runs } from "./render.js";
 import { say } from "./words.js";
 
 const TARGETS = ["numpy", "torch", "jax"];
@@ -21,16 +21,17 @@ export function hideAnswer() {
 export function showAnswer(asked, found) {
   [question, answer, revealed] = [asked, found, 0];
   byId("answer").hidden = false;
-  byId("result").querySelector(".content").replaceChildren(...blocks(answer.result), assurance());
   byId("attempt").reset();
   byId("mark").replaceChildren();
   if (answer.plot) showPlot(question, answer.plot);
   showSteps();
 }
 
-const assurance = () => element("div.assurance", ...blocks(answer.assurance));
+phone.addEventListener("change", () => answer && showSteps());
 
 function showSteps() {
+  const assurance = element("div.assurance", ...blocks(answer.assurance));
+  byId("result").querySelector(".content").replaceChildren(...blocks(answer.result), assurance);
   byId("steps").replaceChildren(...blocks(answer.steps[level()]));
   for (const button of document.querySelectorAll("[data-level]")) button.ariaPressed = button.dataset.level === level();
   byId("practice").ariaPressed = isPractice();

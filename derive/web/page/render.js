@@ -19,8 +19,12 @@ export function maths(tex) {
   return span;
 }
 
-// Set inline, since only then does KaTeX break a line that is too long.
-const display = (selector, tex) => element(selector, tex && maths(`\\displaystyle ${tex}`));
+export const phone = matchMedia("(max-width: 46rem)"); // as in style.css
+
+// Set inline, so that KaTeX too can break a row that is still too long.
+const large = (tex) => maths(`\\displaystyle ${tex}`);
+const display = (selector, rows) =>
+  element(selector, ...rows[phone.matches ? "phone" : "desk"].map((tex) => element("div", large(tex))));
 
 export const runs = (pieces) => pieces.map((piece) => (typeof piece === "string" ? piece : maths(piece.tex)));
 
@@ -33,17 +37,14 @@ const KINDS = {
     const row = (cells, k) => element("tr", ...cells.map((cell) => element(k ? "td" : "th", ...runs(cell))));
     return element("div.scroll", element("table", ...rows.map(row)));
   },
-  chain: ({ left, wide, lines }) => {
-    if (!lines.some((line) => line.why)) {
-      return display("div.formula", [left, ...lines.map(({ sign, tex }) => `${sign} ${tex}`)].join(" "));
-    }
-    return element(wide ? "div.chain.wide" : "div.chain", left && display("div.left", left), ...lines.map(step));
-  },
+  formula: ({ formula }) => display("div.formula", formula),
+  chain: ({ left, isWide, lines }) =>
+    element(isWide ? "div.chain.wide" : "div.chain", left && display("div.left", left), ...lines.map(step)),
 };
 
-function step({ sign, tex, why, verdict }) {
+function step({ sign, formula, why, verdict }) {
   const reason = why && element("div.why", element("span", ...runs(why)), verdict && badge(verdict));
-  return element("div.step", display("div.sign", sign), display("div.formula", tex), reason);
+  return element("div.step", element("div.sign", large(sign)), display("div.formula", formula), reason);
 }
 
 export const badge = (verdict) => element(`span.badge.${verdict}`, say(verdict));
