@@ -11,7 +11,7 @@ from derive.core.chance import ABSTRACT, abstract_parts
 from derive.core.effort import allowance, spend
 from derive.core.errors import DeriveError
 from derive.core.functions import MATRIX_OPS
-from derive.core.tree import ZERO, Node, add, apply, scripts
+from derive.core.tree import ZERO, Node, add, apply, free_indices, scripts
 from derive.read.claim import Claim
 from derive.records import Derivation
 from derive.tasks.proof.bridge import tidied
@@ -68,6 +68,8 @@ def theory_of(claim: Claim) -> Theory:
             raise DeriveError(
                 f"could not prove the claim: among matrices, no rule is known for {ABSTRACT[parts[0].op]}"
             )
+        if claim.formula.subject.find("delta") and free_indices(claim.formula.subject):
+            raise DeriveError("could not prove the claim: it has matrices and a Kronecker delta; use indices alone")
         try:
             return ArrayTheory(claim)
         except NoRule:
