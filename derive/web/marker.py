@@ -46,11 +46,12 @@ class Marker:
         is_slope = answer.left.op in ("diff", "nabla")  # whose body may be shown with abbreviations
         posed = answer.left.args[1] if is_slope else answer.left
         self.asked = [posed, formula.subject, *scope.definitions.values(), *scope.conditions, *laws]
+        stems, last = _stems(self.asked), (answer.matrix or answer).steps[-1].node
         self.definitions = {name: body for name, body in scope.definitions.items() if body.op != "tuple"}
-        self.definitions |= {name: body for name, body in stated(answer) if not _stems([name]) <= _stems(self.asked)}
-        if formula.components and formula.subject not in self.definitions:
+        self.definitions |= {name: body for name, body in stated(answer) if name_of(name).stem not in stems}
+        if formula.components and formula.subject not in self.definitions and not last.find("delta"):
             self.definitions[_WHOLE] = formula.subject  # so that each name has the shape that it had there
-        shown = [*self.asked, *self.definitions, (answer.matrix or answer).steps[-1].node]
+        shown = [*self.asked, *self.definitions, last]
         self.names = [name for node in shown for name in node.find("name") if not name.value.parameters]
 
     def read(self, text: str) -> Node:
@@ -77,6 +78,8 @@ class Marker:
         return self.read(self.typeset(shown).tex)
 
     def compare(self, typed: Node, derived: Node, known: Mapping[Node, Node] = {}) -> Mark:
+        if self.typeset(typed).tex == self.typeset(derived).tex:
+            return Mark("proved")
         if typed.find(*(op for op in _TO_WORK_OUT if not derived.find(op))):
             return Mark("undecided", Phrase("A part of this is still to be worked out."))
         if (left := self.answer.left).op == "integral" and not left.args[2:]:  # any constant will do

@@ -15,6 +15,7 @@ from derive.web.question import Question
 from derive.write.blocks import Phrase
 
 _JOINT = re.compile(r"\\text\{\s*(?:or|and)\s*\}|\b(?:or|and)\b|또는")
+_CASES = re.compile(r"\b(?:if|cases)\b")  # whose conditions have their own "and"
 _BOTH_SIGNS = re.compile(r"±|\\pm(?![a-zA-Z])|\+/-")
 
 
@@ -61,7 +62,7 @@ def _matched(marker: Marker, given: list[tuple[str, str]], roots: list[tuple[Nod
 
 def _parts(typed: str) -> Iterator[tuple[str, str]]:
     """Each name and value of "x = 2 or x = -2", "2, -2" or "±2". Of a chain of equal signs, the last side counts."""
-    typed = _JOINT.sub(",", typed)
+    typed = typed if _CASES.search(typed) else _JOINT.sub(",", typed)
     if _BOTH_SIGNS.search(typed):
         typed = ",".join(_BOTH_SIGNS.sub(sign, typed) for sign in "+-")
     depth, start, sides = 0, 0, list[str]()

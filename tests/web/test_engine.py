@@ -176,6 +176,12 @@ def test_the_question_itself_or_what_has_no_value_is_not_right(question, typed):
     assert found["verdict"] == "undecided" and found["why"]
 
 
+def test_an_answer_that_the_checker_cannot_take_is_undecided_unless_it_is_the_one_shown():
+    question = {"q": "y = A^T x", "wrt": "A"}
+    assert do("mark", question, typed=r"x_j \delta_{ik}")["verdict"] == "proved"
+    assert do("mark", question, typed=r"2 x_j \delta_{ik}")["verdict"] == "undecided"
+
+
 def test_code_is_the_command_s_and_a_result_has_code_too(capsys):
     assert main(["code", "x^2 y", "--wrt", "x"]) == 0
     assert do("code", {"q": "x^2 y", "wrt": "x"}, target="numpy") == capsys.readouterr().out
