@@ -130,7 +130,7 @@ def outcome(text, assume, is_blind=False):
     except derive.DeriveError as error:
         if not error.message.startswith("the claim is false"):
             return "not proved" if error.message.startswith("could not prove") else "refused"
-        scope = proof._theory(claim).formula.scope
+        scope = proof.theory_of(claim).formula.scope
         return {False: "false", True: "false, but the judge found no fault", None: "false, unjudged"}[
             judged(claim, scope, 150)
         ]
@@ -140,7 +140,7 @@ def outcome(text, assume, is_blind=False):
 def passes_the_checker_wrongly(text, assume):
     """Whether the checker takes a false claim for one good step, with no search and no counterexample before it."""
     try:
-        setting = proof._theory(claim := read_claim(text, assume))
+        setting = proof.theory_of(claim := read_claim(text, assume))
     except derive.DeriveError:
         return False
     (left, right), (relation,) = setting.sides[:2], setting.relations[:1]
