@@ -53,6 +53,7 @@ class Input:
     classes: Node | None = None  # how many, of a label
     norm: Norm | None = None
     setting: float | None = None  # the usual value of a hyperparameter
+    is_positive: bool = False  # by its name or its default, where no assumption says otherwise
 
     @property
     def is_batched(self) -> bool:
@@ -95,6 +96,8 @@ class Input:
     def allows(self, values: np.ndarray, sizes: Lengths) -> bool:
         if self.choices:
             return bool(np.isin(values, self.choices).all())
+        if self.is_positive and self.low == 0 and not values.all():
+            return False
         low, high = (0, sizes[self.classes] - 1) if self.classes else (self.low, self.high)
         return bool(np.all((low <= values) & (values <= high) & (self.is_continuous | (values % 1 == 0))))
 
@@ -130,6 +133,11 @@ class Case:
 
     def having(self, values: Mapping[str, np.ndarray]) -> Case:
         return replace(self, values={**self.values, **values})
+
+
+def is_free(size: Node) -> bool:
+    """Not so for a length that is given as a number. A derivation has a long one as a name, such as "768"."""
+    return size.op == "name" and not str(size.value).isdigit()
 
 
 def ordinary(inputs: Sequence[Input], sizes: Lengths, rng: np.random.Generator, span: float = SPAN) -> Case:

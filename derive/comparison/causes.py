@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 
 from derive.comparison.balls import ROWS
-from derive.comparison.cases import Case, Input
+from derive.comparison.cases import Case, Input, is_free
 from derive.comparison.evidence import Change, Evidence, is_explained
 from derive.comparison.mutants import Site, sites, slips, swaps
 from derive.comparison.problem import EPSILON
@@ -159,7 +159,7 @@ def _of_neglect(evidence: Evidence) -> Iterator[str]:
 def _of_axes(evidence: Evidence) -> Iterator[str]:
     """Entries are mixed that the formula keeps apart, if all is well where an axis has just one."""
     problem = evidence.problem
-    for size in (size for size, length in evidence.misses[0].case.sizes.items() if length > 1 and size.op == "name"):
+    for size in (size for size, length in evidence.misses[0].case.sizes.items() if length > 1 and is_free(size)):
         pairs = [(miss, case) for miss in evidence.misses for case in cut(problem, miss.case, size, 0, 1)]
         is_trivial = len({round(float(problem.truth(case).value.sum()), 9) for _, case in pairs}) < 2
         if not is_trivial and all(_agrees(*pair) for pair in pairs):

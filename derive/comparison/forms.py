@@ -18,13 +18,13 @@ _PRECISIONS = ((np.float64, np.float32), (np.float32,))  # a layer with weights 
 
 def formed(problem: Problem, code: Code) -> Problem:
     """In the likeliest forms in which the function gives the right shape; or else in which it gives anything."""
-    fallbacks, errors = [], []
+    fallbacks, errors = [], dict[type, Exception | None]()
     for precisions, inputs, cycle in product(_PRECISIONS, islice(_choices(problem), MOST_FORMS), (UNEQUAL, EQUAL)):
         option = replace(problem, inputs=inputs, precisions=precisions)
         case = next(option.draws(1, cycle))
         outcome = code.run(option, case, precisions[0], code.moving(option, case))
         if outcome.value is None:
-            errors.append(outcome.error)
+            errors.setdefault(precisions[0], outcome.error)
             continue
         option = _reduced(option, case, outcome.value)
         if is_like(outcome.value.shape, option.shape(case)) and not outcome.error:
@@ -32,8 +32,8 @@ def formed(problem: Problem, code: Code) -> Problem:
         fallbacks.append(option)
     if fallbacks:
         return fallbacks[0]
-    message = f"the function could not be called with {code.library.name} arrays: it raised {errors[0]!r}"
-    raise DeriveError(message) from errors[0]
+    error = errors[np.float32]
+    raise DeriveError(f"the function could not be called with {code.library.name} arrays: {error!r}") from error
 
 
 def _with_numbers(problem: Problem, code: Code, case: Case, outcome: Outcome) -> Problem:

@@ -12,8 +12,8 @@ from derive.comparison.cases import Form, Input, Norm
 from derive.comparison.problem import Problem, conditions
 from derive.core.errors import DeriveError, did_you_mean
 from derive.core.tree import Node, entries, indices_of, name_of, rational, tensor_of
-from derive.read.conventions import HYPERPARAMETERS
-from derive.read.variables import spelled_name
+from derive.read.conventions import HYPERPARAMETERS, POSITIVES
+from derive.read.variables import is_entry_like, spelled_name
 from derive.tensor.indexing import indexed
 from derive.tensor.system import System
 
@@ -34,14 +34,15 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter] 
 def posed(function: Callable[..., Any], source: Any, assume: str | None) -> Problem:
     parameters = parameters_of(function)
     required = [name for name, p in (parameters or {}).items() if p.default is p.empty]
-    words = tuple(name for name in parameters or () if name.isalpha() and len(name) > 2)
+    words = tuple(name for name in parameters or () if len(name) > 1 and not is_entry_like(spelled_name(name)))
     formula = for_code(parse(source, assume, variables=words))
     system = _with_one_hot(_given(System(indexed(formula)), required), assume or "")
     if any(body.find(*_UNSUPPORTED) for _, body in system.definitions.values()):
         raise DeriveError("the formula has an unspecified function, a derivative or an integral; give its closed form")
     used = {*system.sources(tensor_of(system.subject))} - {*system.definitions, *system.sizes}
     declared = formula.subject.value.parameters if formula.subject.op == "name" else ()
-    tensors = [tensor for tensor in dict.fromkeys([*declared, *system.written]) if tensor in used]
+    labels_last = sorted(system.written, key=system.labels.__contains__)
+    tensors = [tensor for tensor in dict.fromkeys([*declared, *labels_last]) if tensor in used]
     if not tensors:
         raise DeriveError("the formula has no variable, so there is nothing to call the function with")
     if parameters is None:
@@ -122,6 +123,7 @@ def _input(name: str, tensor: Node, system: System, parameter: inspect.Parameter
         classes,
         _norm(tensor, system),
         setting if setting and math.isfinite(setting) and not (classes or allowed.choices) else None,
+        ((setting or 0) > 0 or bool({name, tensor.value.stem} & POSITIVES)) and allowed.low == -math.inf,
     )
 
 

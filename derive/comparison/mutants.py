@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from derive.comparison.problem import EPSILON, Problem
+from derive.core.affine import length
 from derive.core.functions import absolute, is_mask, op_of
 from derive.core.tree import (
     BINDERS,
@@ -12,6 +13,7 @@ from derive.core.tree import (
     Node,
     add,
     apply,
+    factors,
     free_indices,
     index,
     indices_of,
@@ -104,6 +106,7 @@ def slips(site: Site) -> Iterator[tuple[str, Node]]:
     node, system, shapes = site.part, site.problem.system, site.problem.system.shapes
     yield from (("a misplaced epsilon", moved) for moved in _moved_terms(site))
     yield from _of_axes(site)
+    yield from (("a sum and a function in the wrong order", other) for other in _reordered(node))
     yield from _of_operations(node, system.sizes)
     if (tensor := tensor_of(node)) in shapes:
         earlier = system.sources(tensor_of(site.name)) - {tensor_of(site.name), tensor, *system.labels}
@@ -134,8 +137,15 @@ def _of_operations(node: Node, sizes: Collection[Node]) -> Iterator[tuple[str, N
                 yield "a bracket is missing", add(*u.args[:-1], u.args[-1] / v)
             if v.op in ("add", "mul"):
                 yield "a bracket is missing", Node(v.op, (u / v.args[0], *v.args[1:]))
+        case "add", args:
+            for k, (term, after) in enumerate(pairwise(args)):
+                if term.op == "mul":
+                    joined = mul(*term.args[:-1], term.args[-1] + after)
+                    yield "a bracket too many", add(*args[:k], joined, *args[k + 2 :])
         case "neg", (Node("add", (first, *rest)),):
             yield "a sign, where a bracket is missing", add(-first, *rest)
+        case "sum", (_, k, *_):
+            yield "a mean for a sum", node / length(size_of(k))
         case "pow", (u, _):
             yield "another function", absolute(u)
         case "abs", (u,):
@@ -157,6 +167,21 @@ def _moved_terms(site: Site) -> Iterator[Node]:
             for small in terms(arg) if arg.op == "add" else ():
                 if _is_small(small, site.problem):
                     yield _with(node, place, add(*(term for term in arg.args if term != small))) + small
+
+
+def _reordered(node: Node) -> Iterator[Node]:
+    """The mean of a root for the root of a mean, and the other way round."""
+
+    def is_unary(part: Node) -> bool:
+        return part.op == "pow" or bool(op_of(part) and len(part.args) == 1)
+
+    if is_unary(node):
+        *scales, total = factors(node.args[0])
+        if total.op == "sum":
+            yield mul(*scales, _with(total, 0, _with(node, 0, total.args[0])))
+    *scales, total = factors(node)
+    if total.op == "sum" and is_unary(function := total.args[0]):
+        yield _with(function, 0, mul(*scales, _with(total, 0, function.args[0])))
 
 
 def _with(node: Node, place: int, arg: Node) -> Node:

@@ -1,5 +1,6 @@
 """A formula as a function takes it, and what it is in each case."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from derive.comparison.balls import ROWS
-from derive.comparison.cases import Case, Form, Input, ordinary
+from derive.comparison.cases import Case, Form, Input, is_free, ordinary
 from derive.comparison.truth import Arrays, Oracle, Truth, holds
+from derive.core.errors import DeriveError
 from derive.core.tree import Node, conjuncts, entries, tensor_of
 from derive.core.values import Point, precision
 from derive.records import Formula
 from derive.tensor.lengths import Lengths, drawn
 from derive.tensor.system import System
 
+MOST_ENTRIES = 5000
 MOST_MOVING = 150  # entries; a larger case is compared by its value alone
 UNEQUAL, EQUAL, BATCH = (3, 4, 5, 6), (3,), 7  # lengths of axes, in turn; none is as long as a batch
 EPSILON = 1e-3  # a smaller number in a formula is a guard
@@ -52,7 +55,17 @@ class Problem:
         return any(size < EPSILON for size in (*self.constants.values(), *(each.setting or 1 for each in self.inputs)))
 
     def sizes(self, cycle: Sequence[int], rows: int = 1) -> Lengths:
-        return Lengths({**drawn(self.system, cycle), ROWS: rows if self.is_batched else 1})
+        """Shorter than in `cycle`, where there would be too many entries for a gradient."""
+        for less in range(max(cycle) - 1):
+            found = drawn(self.system, [max(2, length - less) for length in cycle])
+            found |= {size: int(str(size.value)) for size in found if not is_free(size)}
+            found[ROWS] = rows if self.is_batched else 1
+            entries = sum(math.prod(each.lengths(found)) for each in self.inputs)
+            if entries <= MOST_MOVING:
+                break
+        if entries > MOST_ENTRIES * found[ROWS]:
+            raise DeriveError(f"the inputs have over {MOST_ENTRIES:,} entries; give the sizes as letters, not numbers")
+        return found
 
     def draws(self, count: int, cycle: Sequence[int] = UNEQUAL) -> Iterator[Case]:
         rng = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from derive.comparison.code import Code
 from derive.comparison.problem import Problem
 from derive.core.errors import DeriveError
 from derive.core.kinds import Structure
-from derive.read.conventions import FRACTIONS, POSITIVES
+from derive.read.conventions import FRACTIONS
 
 DRAWS = 24
 _STARTS = ((0, 1), (1, math.inf), (-math.inf, 0), (-math.inf, math.inf))
@@ -51,7 +51,7 @@ def _ends(each: Input) -> list[float]:
     """Those to try, the furthest first. Unless assumed otherwise, a name such as τ or σ is of a positive number."""
     stems = {each.name, each.tensor.value.stem}
     is_fraction = each.setting and stems & FRACTIONS and each.high == math.inf
-    is_positive = (each.setting or 0) > 0 or stems & POSITIVES or (each.norm and each.norm.power == 1)
+    is_positive = each.is_positive or (each.norm and each.norm.power == 1)
     lows = [each.low] if each.low > -math.inf else [0.0] if is_positive else [-math.inf, -1.0, 0.0]
     return [1.0 if is_fraction else each.high, *lows]
 

@@ -1,5 +1,6 @@
 """The search for faults: ordinary inputs first, since the accuracy of another function is of no interest."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,13 +10,13 @@ import numpy as np
 from derive.api import guarded
 from derive.comparison import causes
 from derive.comparison.balls import ROWS
-from derive.comparison.cases import Case, edges, ordinary
+from derive.comparison.cases import Case, edges, is_free, ordinary
 from derive.comparison.code import Code
 from derive.comparison.faults import Fault, Faults, fault_of, summary
 from derive.comparison.forms import formed
 from derive.comparison.libraries import library_named
 from derive.comparison.matching import posed
-from derive.comparison.problem import BATCH, EQUAL, UNEQUAL, Problem
+from derive.comparison.problem import BATCH, EQUAL, MOST_ENTRIES, UNEQUAL, Problem
 from derive.comparison.ranges import narrowest, widened
 from derive.comparison.shrinking import PLAIN, shrunk
 from derive.comparison.trial import FELT, GROSS, NOTICED, Miss, Trial, is_systematic
@@ -83,14 +84,17 @@ class Search:
         yield from edges(problem.inputs, usual, marks, self.rng)
         for size in problem.system.sizes if not problem.system.is_computed else ():
             is_square = any(shape.count(size) > 1 for shape in problem.system.shapes.values())
-            for length in () if size.op == "number" else (1,) if is_square else (1, LONG):
+            is_wide = sum(math.prod(each.lengths(usual)) for each in problem.inputs) * LONG > 4 * MOST_ENTRIES
+            for length in () if not is_free(size) else (1,) if is_square or is_wide else (1, LONG):
                 yield from self._drawn(Lengths({**usual, size: length}), 3)
 
     def _at_edges(self, trials: Sequence[Trial], has_gradients: bool) -> list[Fault]:
         """One fault of each kind at most. A function is free to refuse an extreme input."""
-        misses = [
-            miss for trial in trials for dtype in self.problem.precisions[::-1] for miss in trial.misses(dtype, FELT)
-        ]
+        *doubles_too, single = self.problem.precisions
+        usual = self.problem.sizes(UNEQUAL)  # JAX compiles for each shape and precision
+        runs = [(trial, single) for trial in trials]
+        runs += [(trial, dtype) for trial in trials for dtype in doubles_too if trial.case.sizes == usual]
+        misses = [miss for trial, dtype in progress(runs, "calls") for miss in trial.misses(dtype, FELT)]
         misses = [miss for miss in misses if miss.got is not None and (has_gradients or not miss.by)]
         found: dict[str, Fault] = {}
         for is_gradient, is_finite in (False, True), (False, False), (True, False), (True, True):

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from derive.comparison.cases import Case, Input
+from derive.comparison.cases import Case, Input, is_free
 from derive.comparison.problem import Problem
 from derive.comparison.trial import Miss
 from derive.core.tree import Node
@@ -44,7 +44,7 @@ def shrunk(miss: Miss, tolerance: float) -> Miss:
 
 def _shorter(problem: Problem, case: Case) -> Iterator[Case]:
     for size, length in case.sizes.items():
-        lengths = dict.fromkeys(n for n in (1, 2, length // 2, length - 1) if 0 < n < length and size.op == "name")
+        lengths = dict.fromkeys(n for n in (1, 2, length // 2, length - 1) if 0 < n < length and is_free(size))
         for n in lengths:
             for start in range(0, min(length - n + 1, 8 * n), n if n > 2 else 1):
                 yield from cut(problem, case, size, start, n)
@@ -85,5 +85,5 @@ def _simpler(each: Input, case: Case, place: tuple[int, ...]) -> Iterator[Case]:
 def _having(each: Input, case: Case, values: np.ndarray) -> Iterator[Case]:
     values = each.fitted(values + 0.0)  # with no -0
     is_new = np.any(values != case.values[each.name])
-    if is_new and each.allows(values, case.sizes) and (not each.setting or np.all(values * each.setting > 0)):
+    if is_new and each.allows(values, case.sizes):
         yield case.having({each.name: values})

@@ -20,7 +20,7 @@ from derive.tensor.system import System
 FLOOR = 0.1  # an error is relative to the true value, or to this where that is smaller
 NOTICED, FELT = 1e-4, 1e-3  # errors that count: on ordinary inputs in float64, and anywhere
 GROSS = 1e-2  # a larger error is no small print
-ULPS = 8  # by which rounding may be thought to have moved each input
+ROUNDING = 8 * float(np.finfo(np.float32).eps)  # by which rounding may be thought to have moved each input
 HUGE = 1e12  # where a result or a slope is larger, training has failed already
 
 
@@ -89,7 +89,7 @@ class Trial:
             if outcome.error:
                 return [Miss(self, dtype, each, None, self.part(self.truth, each), np.inf, outcome.error)]
             slope = self.along(each, outcome.slopes[each.name].astype(float))
-            found += self._compared(each, slope, dtype, tolerance if dtype is np.float64 else _noise_of(each))
+            found += self._compared(each, slope, dtype, tolerance if dtype is np.float64 else _noise_of(each, want))
         return [replace(miss, error=outcome.error) for miss in found]
 
     def part(self, truth: Truth, by: Input | None) -> np.ndarray:
@@ -133,11 +133,9 @@ class Trial:
         """The truth where rounding has moved the inputs, and where the formula's rounded constants have more digits."""
         rng, found = np.random.default_rng(0), []
         for _ in range(3):
-            shifts = {
-                each.name: ULPS * np.finfo(np.float32).eps * rng.choice([-1.0, 1.0], self.case.values[each.name].shape)
-                for each in self.problem.inputs
-                if each.is_continuous
-            }
+            inputs = [each for each in self.problem.inputs if each.is_continuous]
+            steps = {each.name: rng.uniform(-1, 1, self.case.values[each.name].shape) for each in inputs}
+            shifts = {name: ROUNDING * (step + np.sign(step)) / 2 for name, step in steps.items()}
             for side in 1, -1:
                 moved = {name: self.case.values[name] * (1 + side * shift) for name, shift in shifts.items()}
                 found.append(self.problem.truth(self.case.having(moved), self.moving))
@@ -171,18 +169,24 @@ class Trial:
 
 def is_systematic(miss: Miss) -> bool:
     """Whether both precisions give the same wrong result, so that rounding is not its cause."""
-    results = [
-        found.got
-        for dtype in miss.trial.problem.precisions
-        for found in miss.trial.misses(dtype, FELT)
-        if found.nature == miss.nature and found.is_finite and found.got is not None
-    ]
-    return len(results) == 2 and np.nanmax(abs(results[0] - results[1])) < np.nanmax(abs(results[0] - miss.want)) / 10
+    trial, results = miss.trial, []
+    for outcome in map(trial.run, trial.problem.precisions):
+        if miss.is_finite and not outcome.error and outcome.value is not None:
+            results.append(trial.along(miss.by, outcome.slopes[miss.by.name]) if miss.by else outcome.value)
+    if len(results) < 2:
+        return False
+    double, single = results
+    with np.errstate(all="ignore"):
+        apart, wrong = (np.nan_to_num(abs(double - other)).max() for other in (single, miss.want))
+    return bool(apart < wrong / 10)
 
 
-def _noise_of(each: Input) -> float:
-    """A backward pass in float32 sums large terms that cancel. Every entry adds to the slope of a hyperparameter."""
-    return 1 if each.setting else GROSS
+def _noise_of(each: Input, value: np.ndarray) -> float:
+    """A backward pass in float32 sums large terms that cancel, and may take the exponential of its rounded result.
+
+    Every entry adds to the slope of a hyperparameter.
+    """
+    return 1 if each.setting else GROSS + ROUNDING * float(abs(value).max())
 
 
 def _rounded(system: System) -> Sequence[Node]:

@@ -16,7 +16,7 @@ Arrays = Mapping[Node, np.ndarray]  # each has the rows of a batch as its first 
 BITS, MOST_BITS = 320, 4000
 DIFFERENCE, NUDGE = 2.0**-130, 2.0**-64  # the step for a slope, and the much longer one for a limit
 STEEPEST = 1e15  # relative to the value; a slope beyond it is infinite
-CLOSE = 1e-7
+SLOPES_AGREE, LIMITS_AGREE = 1e-7, 1e-13  # 10⁻⁸ log(q) moves very little, and yet has no limit
 
 
 class Truth(NamedTuple):
@@ -58,7 +58,7 @@ class Oracle(NamedTuple):
             found.append(truth)
         slopes = {tensor: _agreed([truth.slopes[tensor] for truth in found]) for tensor in self.moving}
         rough = {tensor: np.ones(slope.shape, bool) for tensor, slope in slopes.items()}
-        return Truth(_agreed([truth.value for truth in found]), slopes, rough, is_limit=True)
+        return Truth(_agreed([truth.value for truth in found], LIMITS_AGREE), slopes, rough, is_limit=True)
 
     def _settled(self, inputs: Arrays) -> Truth:
         """1 - σ(x) needs bits in proportion to x."""
@@ -117,6 +117,6 @@ def _rounded(slopes: np.ndarray) -> np.ndarray:
     return np.where(abs(slopes) < 1e-30, 0.0, slopes)
 
 
-def _agreed(arrays: list[np.ndarray]) -> np.ndarray:
+def _agreed(arrays: list[np.ndarray], close: float = SLOPES_AGREE) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return np.where(np.ptp(arrays, axis=0) <= CLOSE * (1 + abs(arrays[0])), arrays[0], np.nan)
+        return np.where(np.ptp(arrays, axis=0) <= close * (1 + abs(arrays[0])), arrays[0], np.nan)

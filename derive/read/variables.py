@@ -9,7 +9,7 @@ from derive.core.alphabet import root_of, squared
 from derive.core.errors import DeriveError
 from derive.core.functions import sqrt
 from derive.core.scope import Scope
-from derive.core.tree import Name, Node, entry_named, rational
+from derive.core.tree import Name, Node, entry_named, is_letter, rational
 from derive.read.cursor import Cursor
 from derive.read.habits import with_changes, with_layers
 from derive.read.labels import with_late_primes, with_set_sizes, with_sign_labels, with_word_labels
@@ -41,6 +41,11 @@ def spelled_name(text: str) -> Name:
     except DeriveError:
         pass
     return Name(text)
+
+
+def is_entry_like(name: Name) -> bool:
+    """As x1 and x_t are, beside an array x."""
+    return bool(name.below) and all(is_letter(script) or script.op == "number" for script in name.below)
 
 
 def _as_head(text: str) -> list[Token]:

@@ -44,6 +44,7 @@ def with_backward(slope):
         (lambda p, y: F.binary_cross_entropy(p, y), "-y log(p) - (1 - y) log(1 - p)"),
         (lambda s, y: F.cross_entropy(s, y), CROSS_ENTROPY),
         (lambda a: F.rms_norm(a, a.shape), RMS),
+        (lambda u, v: F.pairwise_distance(u, v), r"\|u - v\|"),
         (lambda q, k, d: q @ k / math.sqrt(d), r"q^T k / \sqrt{d}"),
         (lambda x: x + (x.sign() - x).detach(), "x + sg(sign(x) - x)"),
         (with_backward(lambda g, x, s: g * (s + x * s * (1 - s))), "x sigmoid(x)"),

@@ -10,9 +10,9 @@ from derive.core.tree import Name, Node, is_letter
 from derive.read.context import Context
 from derive.read.python.arrays import Array, TooFewAxes, as_array, entrywise
 from derive.read.python.lettering import Lettering
-from derive.read.python.reader import Reader, is_entry_like
+from derive.read.python.reader import Reader
 from derive.read.python.shapes import Parameters
-from derive.read.variables import spelled_name
+from derive.read.variables import is_entry_like, spelled_name
 from derive.read.vocabulary import Misuse
 
 MOST_READINGS = 60

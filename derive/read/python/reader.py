@@ -11,13 +11,13 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from derive.core.errors import MAX_DEPTH, DeriveError
-from derive.core.tree import Name, Node, is_letter, negation
+from derive.core.tree import Name, Node, negation
 from derive.read.python import library, operations, shaping
 from derive.read.python.arrays import Array, TooFewAxes, as_array, broadcast, whole_number
 from derive.read.python.operations import FLOAT, Extremes, Shape
 from derive.read.python.syntax import definition_of, dialect_of, home_of, plain_function
 from derive.read.python.values import checked, comparison, constant_of, item_of
-from derive.read.variables import spelled_name
+from derive.read.variables import is_entry_like, spelled_name
 from derive.read.vocabulary import CONDITIONS, Misuse, as_condition
 
 Values = dict[str, Any]  # arrays, and what only steers the code: None, truth values, strings and tuples
@@ -282,8 +282,3 @@ class Reader:
                 if hasattr(owner, name):
                     return getattr(owner, name)
         raise Misuse(f"{ast.unparse(part)} has no value here")
-
-
-def is_entry_like(name: Name) -> bool:
-    """As x1 and x_t are, beside an array x."""
-    return bool(name.below) and all(is_letter(script) or script.op == "number" for script in name.below)
