@@ -92,7 +92,10 @@ TORCH = [
     lambda u, v: F.cosine_similarity(u, v) + (F.normalize(u) @ v.T).diag(),
     lambda x, W, b: F.layer_norm(F.linear(x, W, b), (len(b),)),
 ]
-JAX = [jax.jit(lambda x: jax.nn.gelu(x) * jax.lax.stop_gradient(x) + jnp.sum(jax.nn.softmax(x) ** 2))]
+JAX = [
+    lambda x: jax.lax.max(x, 0.0),
+    jax.jit(lambda x: jax.nn.gelu(x) * jax.lax.stop_gradient(x) + jnp.sum(jax.nn.softmax(x) ** 2)),
+]
 
 
 @pytest.mark.parametrize(

@@ -156,13 +156,14 @@ _TABLES: dict[str, Table] = {
     "torch": _TORCH,
     "torch.nn": _TORCH | _LOSSES,
 }
-_PARTS = {"jax._src.lax": "jax.lax", "jax._src.scipy": "scipy", "torch.nn": "torch.nn"}  # that have their own ways
+_PARTS = {"jax.lax": "jax.lax", "jax.scipy": "scipy", "torch.nn": "torch.nn"}  # that have their own ways
 _METHODS: Table = {"where": lambda x, condition, other: ops.where(condition, x, other)}
 _RENAMED = {"dim": "axis", "keepdim": "keepdims"}
 
 
 def function_named(name: str, module: str) -> Callable[..., Any] | None:
     """SciPy's special functions name no module, and pass for NumPy's."""
+    module = module.replace("._src", "")
     library = next((own for start, own in _PARTS.items() if module.startswith(start)), module.partition(".")[0])
     if library not in _TABLES:
         return None
