@@ -5,6 +5,7 @@ from pathlib import Path
 
 from docutils import nodes
 
+from derive.web import site
 from derive.write.html import mathml
 
 sys.path.insert(0, str(Path(__file__).parent))
@@ -29,3 +30,5 @@ def write_maths(translator, node):
 def setup(app):
     app.add_html_math_renderer("mathml", (write_maths, None), (write_maths, None))
     app.connect("builder-inited", lambda app: generate.everything(Path(app.srcdir, "_generated")))
+    if "web" in app.tags:  # it needs npm
+        app.connect("build-finished", lambda app, error: error or site.build(Path(app.outdir, "try")))

@@ -40,6 +40,7 @@ def everything(folder):
         "build",
         "compare",
         "check",
+        "web",
     ):
         with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
             cli.main([command, "--help"])
