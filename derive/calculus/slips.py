@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
+from itertools import pairwise
 
 from derive.core.tree import BINDERS, ONE, Node, add, mul, number, rational, terms, unsigned
 
@@ -12,6 +13,8 @@ TWO = number(2)
 _TWINS = {"sin": "cos", "sinh": "cosh", "max": "min", "tanh": "sigmoid", "exp": "log"}
 _TWINS |= {second: first for first, second in _TWINS.items()}
 
+_OF_LAWS = ("kl", "entropy", "cross_entropy", "information")
+
 Put = Callable[[Node], Node]  # a side with something else in one place
 
 
@@ -19,6 +22,8 @@ class Change(StrEnum):
     SIGN = "a sign"
     NUMBER = "a number"
     FACTOR = "a factor"
+    TRANSPOSE = "a transpose"
+    ORDER = "the order of a product"
     POWER = "a power"
     OPERATOR = "an operator"
     FUNCTION = "a function"
@@ -50,6 +55,18 @@ def gentle_changes(side: Node, ratio: float) -> Iterator[Mend]:
         yield Mend(Change.FACTOR, side, number(Fraction(ratio).limit_denominator(12)) * side)
 
 
+def array_changes(side: Node, is_array: Callable[[Node], bool]) -> Iterator[Mend]:
+    """`is_array` tells which parts have vectors or matrices in them."""
+    for part, put in _places(side, lambda new: new):
+        if part.op in ("name", "transpose", "add", "mul", "pow") and is_array(part):
+            yield Mend(Change.TRANSPOSE, part, put(part.T))
+        places = [k for k, factor in enumerate(part.args) if part.op == "mul" and is_array(factor)]
+        for swapped in ({a: b, b: a} for a, b in pairwise(places)):
+            yield Mend(Change.ORDER, part, put(mul(*(part.args[swapped.get(k, k)] for k in range(len(part.args))))))
+        if len(places) > 2:
+            yield Mend(Change.ORDER, part, put(mul(*reversed(part.args))))
+
+
 def other_changes(side: Node, names: list[Node], indices: list[Node]) -> Iterator[Mend]:
     places = list(_places(side, lambda new: new))
     for part, put in places:
@@ -61,6 +78,7 @@ def other_changes(side: Node, names: list[Node], indices: list[Node]) -> Iterato
         outer = part is side or part in terms(side)
         if outer or part.op == "add" or part.size < 3:
             scaled = [new for extra in (factors if outer else names) for new in (extra * part, part / extra)]
+            scaled = [new for new in scaled if new.args != (part, part)]
             shifted = [new for extra in addends for new in (extra + part, part - extra, extra - part)]
             yield from (Mend(Change.MISSING, part, put(new)) for new in scaled + shifted)
 
@@ -99,8 +117,9 @@ def _rewritten(part: Node, names: list[Node], indices: list[Node]) -> Iterator[t
 
 def _places(node: Node, put: Put) -> Iterator[tuple[Node, Put]]:
     """Each part that is a value, rather than a condition, a bound or a variable."""
-    yield node, put
-    count = 1 if node.op in ("diff", *BINDERS) else len(node.args)
+    if node.op not in ("tuple", "distribution"):
+        yield node, put
+    count = 1 if node.op in ("diff", "at", *BINDERS) else len(node.args) * (node.op not in _OF_LAWS)
     for k in range(0, count, 2 if node.op == "cases" else 1):
 
         def put_inside(new: Node, k: int = k) -> Node:

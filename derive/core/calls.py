@@ -5,8 +5,12 @@ For a function of one argument that is a number of primes. For one of several it
 
 import zlib
 from fractions import Fraction
+from functools import lru_cache
 
 from derive.core.tree import PI, Node, add, apply, is_symbol, mul, number
+
+WAVES = 2
+_RATES = [number(Fraction(32 + k, 64)) for k in range(67)]
 
 
 def places_of(call: Node) -> tuple[int, ...]:
@@ -32,12 +36,17 @@ def has_plain_arguments(call: Node) -> bool:
     return not is_shared and all(is_symbol(arg) or (arg.op == "call" and not arg.value[1]) for arg in call.args)
 
 
+@lru_cache(maxsize=4096)
 def stand_in(call: Node) -> Node:
     """For samples, any smooth function of several arguments will do. These waves have their derivatives at hand."""
     waves, places = [], places_of(call)
-    for wave in range(len(call.args)):
-        seeds = (zlib.crc32(f"{call.value[0]} {wave} {place}".encode()) for place in range(len(call.args)))
-        rates = [number(Fraction(32 + seed % 67, 64)) for seed in seeds]
-        angle = add(*map(mul, rates, call.args), len(places) * PI / 2)
+    for rates in _rates(str(call.value[0]), len(call.args)):
+        angle = add(*map(mul, rates, call.args), *[PI / 2] * len(places))
         waves.append(mul(*(rates[place] for place in places), apply("sin", angle)))
-    return add(*waves) if places else add(*waves, number(len(waves) + 1))  # it is positive, so it has a logarithm
+    return add(*waves) if places else add(*waves, number(WAVES + 1))  # it is positive, so it has a logarithm
+
+
+@lru_cache(maxsize=4096)
+def _rates(name: str, count: int) -> list[list[Node]]:
+    seeds = ((zlib.crc32(f"{name} {wave} {place}".encode()) for place in range(count)) for wave in range(WAVES))
+    return [[_RATES[seed % len(_RATES)] for seed in wave] for wave in seeds]

@@ -121,9 +121,11 @@ class Scope:
     @cached_property
     def _families(self) -> dict[Hashable, list[tuple[Node, set[Node]]]]:
         """The definitions that hold for any index, each with those indices."""
-        summed = {total.args[1] for body in self.definitions.values() for total in body.find("sum")}
+        scripted = {name: body for name, body in self.definitions.items() if scripts(name)}
+        bodies = self.definitions.values() if scripted else ()
+        summed = {total.args[1] for body in bodies for total in body.find("sum")}
         found: dict[Hashable, list[tuple[Node, set[Node]]]] = {}
-        for name, body in self.definitions.items():
+        for name, body in scripted.items():
             indices = set(indices_of(name))
             if not indices and family(name) not in map(family, entries(body)):
                 indices = {k for k in free_indices(body) if k in scripts(name) and (k in summed or str(k) in "ijk")}

@@ -90,7 +90,7 @@ class Point:
     def _compute(self, node: Node) -> arb:
         match node.op, node.args:
             case "number", _:
-                return ball(Fraction(node.value))
+                return arb(node.value) if isinstance(node.value, int) else ball(Fraction(node.value))
             case "name" | "entry" | "index", _:
                 for name in self.scope.in_order(node, self._known):
                     self._known[name] = self(body) if (body := self.scope.body(name)) else UNDEFINED
@@ -140,7 +140,7 @@ class Point:
         step, centre = arb(2) ** -bits, self(variable)
         with precision(ctx.prec + bits * order):
             places = (centre.mid() + (2 * k - order) * step for k in range(order + 1))
-            nearby = [Point({**self.inputs, variable: u}, self.scope, self.origin or self)(body) for u in places]
+            nearby = [type(self)({**self.inputs, variable: u}, self.scope, self.origin or self)(body) for u in places]
             for _ in range(order):
                 nearby = [(right - left) / (2 * step) for left, right in pairwise(nearby)]
         return nearby[0] + arb(0, step * (1 + abs(nearby[0]).upper()))

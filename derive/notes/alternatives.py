@@ -1,45 +1,92 @@
 """Readings that the note does not spell out, but that its author may have had in mind."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations, permutations, product
+from itertools import combinations, product
 
 from derive.core.tree import (
-    BINDERS,
     ONE,
-    TRUE,
     ZERO,
     Node,
     add,
     apply,
     both,
-    cases,
+    derivative,
+    factors,
     family,
+    mul,
     negation,
     number,
     scripts,
     symbol,
 )
-from derive.notes import cues
-from derive.notes.environment import ANY_INDEX, IDENTITY, Condition, Definition, names_in, spell
-from derive.notes.grammar import ANY_BASE, Parse
-from derive.notes.link import MAX_ALONE, ChainLink, labels
+from derive.notes import cues, customs, matrices
+from derive.notes.given import names_in
+from derive.notes.grammar.applied import ANY_BASE
+from derive.notes.grammar.styles import Parse
+from derive.notes.link import MAX_ALONE, ChainLink
 from derive.notes.reading import Reading
-from derive.notes.terms import Term, escaped_indices
+from derive.notes.terms import SERIES, escaped_indices
 from derive.notes.trial import Trial
+from derive.notes.writing import spell
 
 MAX_SIZE = 8  # of a sum without bounds
-COUNTS = tuple(map(symbol, "nNmM"))  # the usual names for the number of terms in a sum
-WEIGHTS = (*"pqtyPQ", "pi", "alpha")  # the usual names for numbers that sum to 1
 # Where these are not the likeliest reading, they would approve common slips.
-_STRAINED = {Parse.TIGHT_ARGUMENT, Parse.INNER_POWER, Parse.TIGHT_SUM, Parse.WIDE_SUM}
+ANTIDERIVATIVE = "the sides may differ by a constant"
+_D = symbol("d")
+_STRAINED = {Parse.FACTOR, Parse.TIGHT_ARGUMENT, Parse.INNER_POWER, Parse.TIGHT_SUM, Parse.WIDE_SUM}
+
+Alternative = Callable[[ChainLink, Reading], Iterator[Reading]]
 
 
-def alternatives(link: ChainLink, reading: Reading) -> Iterator[tuple[Reading, bool]]:
-    """Each with whether it is so customary that a slip may be sought under it."""
-    for generate in _styles, _bases, _sizes, _means, _labels, _totals, _customs, _others, _facts, _slopes:
-        yield from ((other, generate in (_bases, _means, _totals, _facts)) for other in generate(link, reading))
+def alternatives(link: ChainLink, reading: Reading, failed: Trial | None) -> Iterator[tuple[Reading, bool]]:
+    """Each with whether it is so customary that a slip may be sought under it. `failed` is a trial of `reading`."""
+    usual: list[Alternative] = [_facts, _estimates, _differentials, matrices.as_described, customs.means, _bases]
+    others: list[Alternative] = [_styles, customs.spreads, _slopes, _others]
+    if failed and failed.is_far_off:
+        others = []
+    elif failed:
+        usual.append(customs.weights)
+        others += [
+            matrices.layouts,
+            matrices.structures,
+            customs.chances,
+            _sizes,
+            customs.labels,
+            customs.special_values,
+        ]
+    for generate in *usual, *others:
+        yield from ((other, generate in usual) for other in generate(link, reading))
+
+
+def _differentials(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """du is the change in u that small changes in its inputs make."""
+
+    def marked(node: Node) -> Node:
+        parts = list(factors(node := node.map(marked)))
+        while _D in parts[:-1]:
+            k = parts.index(_D)
+            parts[k : k + 2] = [Node("differential", (parts[k + 1],))]
+        return mul(*parts) if node.op == "mul" else node
+
+    left, right = map(marked, link.nodes)
+    if (left, right) != link.nodes and not (left + right).has(_D) and not link.find("diff", "integral"):
+        yield reading.reaching(link.env, link.nodes).varied("d marks a differential", left=left, right=right)
+
+
+def _estimates(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """An integral without bounds is an antiderivative, or else over the whole line."""
+    open_ = [part for part in link.find("integral") if not part.args[2:] and not part.find("probability")]
+    if variables := [x for part in open_ for x in (part.args[1], symbol("x")) if not reading.meaning(x)]:
+        # Each has the slope of an antiderivative.
+        slopes = {part: apply("sg", part.args[0]) * (part.args[1] - apply("sg", part.args[1])) for part in open_}
+        left, right = (derivative(node.replace(slopes), variables[0]) for node in link.nodes)
+        if not any(part.args[0].find("integral", "diff") for part in open_):
+            yield reading.varied(ANTIDERIVATIVE, left=left, right=right, independent=True)
+    laws = [part for part in reading.find("expectation") if part.args[2].op == "distribution"]
+    if laws or reading.find("integral", "limit", "infinity"):
+        yield replace(reading, numeric=True)
 
 
 def index_cases(link: ChainLink, reading: Reading) -> Iterator[Reading]:
@@ -62,47 +109,9 @@ def index_cases(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     only_apart = is_apart and not is_together
     only_together = is_together and not (is_apart or cues.FOR_ALL.search(words))
     for test in dict.fromkeys([*apart, *together, both(*apart)]):
-        case = _assuming(link, others, test)
+        case = customs.assuming(link, others, test)
         is_said = only_together if test.op == "==" else only_apart
         yield case if is_said else case.varied(spell(test), tentative=True)
-
-
-def vanished(link: ChainLink, trial: Trial) -> list[Node]:
-    """The names that the left side rests on and the right side does not, where words could have taken them out."""
-    reading, grounding = trial.reading, trial.grounding
-    before, after = (set(grounding.so_far.names(side)) for side in (trial.left, trial.right))
-    kinds = set(map(grounding.families.get, before)) - set(map(grounding.families.get, after))
-    entries = {name.value.stem for name in before - after}
-    gone = [name for name in dict.fromkeys(reading.names) if family(name) in kinds or spell(name) in entries]
-    return [name for name in gone if link.may_describe(name) and not (name in COUNTS and reading.right.find(*BINDERS))]
-
-
-def special_cases(link: ChainLink, trial: Trial) -> Iterator[Reading]:
-    """The trial's reading, with numbers for one or two of the names that have vanished."""
-    reading, gone = trial.reading, vanished(link, trial)
-    for name, value in product(gone[:MAX_ALONE], dict.fromkeys([ZERO, ONE, *reading.right.find("number")[:2]])):
-        yield _supposing(link, reading, {name: value})
-    for names, values in product(combinations(gone[:4], 2), product((ZERO, ONE), repeat=2)):
-        yield _supposing(link, reading, dict(zip(names, values)))
-    for name, index, value in product(gone[:MAX_ALONE], reading.free(*link.nodes), (ONE, ZERO)):
-        if len(name.value.below) == len(reading.free(name)) == 1:  # a target that sums to 1
-            any_entry, own = (symbol(name.value.stem, k, accent=name.value.accent) for k in (ANY_INDEX, index))
-            shares = cases(
-                (value, apply("==", ANY_INDEX, index)), ((1 - value) / (Node("sum", (ONE, index)) - 1), TRUE)
-            )
-            yield _supposing(link, reading, {any_entry: shares}).varied(f"{spell(own)} = {spell(value)}")
-
-
-def _supposing(link: ChainLink, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
-    span = link.span
-    given = (Definition(name, Term.of(body), span, is_value=not body.args) for name, body in values.items())
-    words = " and ".join(f"{spell(name)} = {spell(value)}" for name, value in values.items())
-    return reading.given(*given).varied(words, tentative)
-
-
-def _assuming(link: ChainLink, reading: Reading, *nodes: Node) -> Reading:
-    added = (Condition(node, spell(node), link.span) for node in nodes)
-    return replace(reading, conditions=(*reading.conditions, *added))
 
 
 def _styles(link: ChainLink, reading: Reading) -> Iterator[Reading]:
@@ -125,14 +134,16 @@ def _opens_with_one_slope(link: ChainLink) -> bool:
 
 
 def _bases(link: ChainLink, reading: Reading) -> Iterator[Reading]:
-    if any(log.value == ANY_BASE for log in reading.find("log")):
+    figures = {figure.value for figure in link.find("number")}
+    may_differ = not link.right.node.find("name") or not link.left.node.find("name") or figures & {2, 10}
+    if may_differ and any(log.value == ANY_BASE for log in reading.find("log")):
         for base in (base for base in (None, 2, 10) if base != reading.base):
             yield reading.varied(f"log is to base {base or 'e'}", bool(link.log_base), base=base)
 
 
 def _sizes(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     before, after = (set(reading.free(node)) for node in link.nodes)
-    bound = {total.args[1] for total in link.right.node.find(*BINDERS)}
+    bound = {total.args[1] for total in link.right.node.find(*SERIES)}
     if after - before or before & bound:  # a sum sign was dropped, or kept for too long
         yield reading.varied("an index has one value", tentative=True, size=1, same_range=True)
     if len({total.args[2:] for total in reading.sums}) > 1 or len(set(reading.lengths.values())) > 1:
@@ -144,67 +155,11 @@ def _sizes(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     figures += [end for total in reading.sums for end in total.args[3:]]
     sizes = {int(figure.value) for figure in figures if figure.op == "number" and 1 < figure.value <= MAX_SIZE}
     named = {*reading.lengths.values(), *reading.counts}
-    for size in sorted(sizes, reverse=True) if reading.find(*BINDERS, "transpose") else ():
+    for size in sorted(sizes, reverse=True) if reading.sums or reading.ranks else ():
         denied = bool(named) and (number(size) not in named or any(length.op == "name" for length in named))
         yield reading.varied(f"a sum has {size} terms", denied, size=size)
     if reading.sums and not named:
         yield reading.varied("a sum has 3 terms", tentative=True, size=3)
-
-
-def _labels(link: ChainLink, reading: Reading) -> Iterator[Reading]:
-    """A label is a sign, or it is 0 or 1, and “for a positive example” says which."""
-    for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
-        signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
-        yield _assuming(link, reading, signs).varied(f"{spell(name)} is ±1", tentative=True)
-    for label in labels(reading):
-        if label not in link.arbitrary and link.right.node.has(label):
-            yield _assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
-
-
-def _customs(link: ChainLink, reading: Reading) -> Iterator[Reading]:
-    """Values that go without saying: I among numbers, the q of p + q = 1, and a label that has left the formula."""
-    values = [(IDENTITY, ONE)] if IDENTITY in reading.names and not reading.meaning(IDENTITY) else []
-    chances = [name for name in dict.fromkeys(reading.names) if name.value.stem in ("p", "q")]
-    if len(chances) == 2 and not reading.free(*chances):
-        values += [(name, 1 - other) for other, name in permutations(chances)]
-    gone = (label for label in labels(reading) if label not in link.arbitrary and not link.right.node.has(label))
-    values += product(gone, (ZERO, ONE))
-    targets = [name for name in link.left.node.find("name") if name.value.stem in tuple("ytYT") and name.value.below]
-    if targets and (end := link.env.read(link.chain.sides[-1])).nodes and reading.free(end.node):  # the true class
-        values += [(y, ONE) for y in targets if not (reading.meaning(y) or link.env.mentions(end.node, y))]
-    for name, value in values:
-        if not any(link.is_near(known) for known in link.env.about(name) if known.name == name):
-            yield _supposing(link, reading, {name: value})
-
-
-def _means(link: ChainLink, reading: Reading) -> Iterator[Reading]:
-    """x̄ is the mean of the x_i, and n is their number."""
-    count, undefined = Node("sum", (ONE, ANY_INDEX)), [name for name in reading.names if not reading.meaning(name)]
-    counts = set(undefined) & set(COUNTS)  # of two, either may be a slip for the other
-    unbounded = any(not total.args[2:] for total in reading.sums)
-    values = dict.fromkeys(counts, count) if unbounded and len(counts) == 1 else {}
-    named = {*(length for length in reading.lengths.values() if length.op == "name"), *reading.counts}
-    for name in undefined:
-        sample = symbol(name.value.stem, ANY_INDEX)
-        if name == symbol(name.value.stem, accent="bar") and family(sample) in map(family, reading.names):
-            values[name] = Node("sum", (sample, ANY_INDEX)) / count
-    if values:
-        words = (f"{spell(name)} {'counts the terms' if name in counts else 'is a mean'}" for name in values)
-        yield _supposing(link, reading, values, tentative=bool(named and counts - named)).varied(" and ".join(words))
-
-
-def _totals(link: ChainLink, reading: Reading) -> Iterator[Reading]:
-    summed = {
-        family(name): Node("sum", (name, total.args[1]))
-        for total in reading.sums
-        for name in total.find("name")
-        if name.value.below[-1:] == total.args[1:2] and not reading.meaning(name)
-    }
-    totals = [apply("==", total, 1) for total in summed.values()]
-    denied = cues.UNNORMALISED.search(link.span.nearby)
-    for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
-        customary = not denied and all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
-        yield _assuming(link, reading, *chosen).varied("weights sum to 1", tentative=not customary)
 
 
 def _slopes(link: ChainLink, reading: Reading) -> Iterator[Reading]:
@@ -235,16 +190,18 @@ def _others(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     # After “if x > 0” and its formula, words alone may turn to the opposite case.
     otherwise = link.is_otherwise or cues.OTHERWISE.search(link.span.after[:16])
     for condition in reading.conditions[-MAX_ALONE:]:
-        if not condition.node.find(*BINDERS) and (otherwise or link.span.number > condition.span.number + 1):
+        if not condition.node.find(*SERIES) and (otherwise or link.span.number > condition.span.number + 1):
             opposite = reading.without(condition).varied(f"{condition.text} no longer applies", tentative=True)
-            yield _assuming(link, opposite, negation(condition.node))
+            yield customs.assuming(link, opposite, negation(condition.node))
 
 
 def _facts(link: ChainLink, reading: Reading) -> Iterator[Reading]:
     """What was said of a derivative, though it could not be checked."""
-    known = link.env.facts
-    facts = {part: known[part] for part in link.find("diff", "call") if part in known}
-    for chosen in filter(None, [facts, {part: fact for part, fact in facts.items() if part != link.left.node}]):
-        lines = ", ".join(str(fact.side.line) for fact in chosen.values())
+    known, (before, after) = link.env.facts, (set(node.walk()) for node in link.nodes)
+    facts = {part: known[part] for part in add(*reading.nodes).walk() if part in known}
+    changed = {part: fact for part, fact in facts.items() if part not in before & after}
+    for chosen in filter(
+        None, [{part: fact for part, fact in changed.items() if part != link.left.node}, changed, facts]
+    ):
         reaching = reading.reaching(link.env, (fact.node for fact in chosen.values()))
-        yield reaching.varied(f"line {lines} is right", facts=chosen)
+        yield replace(reaching, facts=chosen)

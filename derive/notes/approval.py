@@ -9,14 +9,16 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from derive.core.tree import COMPARISONS, Node, apply, family, written_out
+from derive.core.tree import COMPARISONS, Node, apply, family
 from derive.notes import cues
-from derive.notes.environment import SIGMA, Condition, Definition, Given, spell
-from derive.notes.grounding import MAY_BE_PRODUCT
+from derive.notes.given import SIGMA, Condition, Definition, Given
+from derive.notes.grounding.calculus import MAY_BE_PRODUCT
 from derive.notes.link import ChainLink
 from derive.notes.mends import shape
 from derive.notes.reading import NoPoint, Reading, Undecidable
+from derive.notes.terms import SERIES
 from derive.notes.trial import Trial, trials
+from derive.notes.writing import spell
 from derive.verify.prover import Prover
 
 ROUNDING = "the gap may come from rounding on the way"
@@ -48,6 +50,9 @@ def _to_the_text(link: ChainLink, used: Collection[Definition]) -> Iterator[str]
         if doubt := side.doubt if side.is_cut else definition.is_value and cues.quoted(cues.SCALE, side.sequel):
             yield f"on line {definition.line}, {doubt}"
     yield link.in_two_fonts(used)
+    for name in link.find("name"):
+        if (said := link.env.declaration(name)) and said.kind == "other" and not link.find("probability", *SERIES):
+            yield f"{spell(name)} may be no real number"
     yield from (reason for notation, reason in link.env.other_meanings.items() if re.search(notation, link.text))
     implied = {call for term in (link.left, link.right) for parser in term.parsers for call in parser.implied}
     calls = Counter(stem for stem, _ in implied)
@@ -72,9 +77,6 @@ def _to_the_trials(link: ChainLink, passed: list[Trial]) -> Iterator[str]:
     yield from (term.side.doubt for term in (link.left, link.right) if term.side.is_ambiguous and not trial.names)
     yield from (guess for guess in grounding.guesses if guess.endswith(MAY_BE_PRODUCT))
     if link.is_inequality:
-        yield from grounding.guesses  # one made-up function says nothing of a bound on all
-        if any(not written_out(total) for total in trial.reading.sums):
-            yield "a bound on a short sum may fail for a long one"
         is_strict = 0 not in COMPARISONS[link.relation]
         if is_strict and trial.names and not Prover(trial.scope).holds(apply(link.relation, trial.left, trial.right)):
             yield "the sides may be equal at a point that was not tried"

@@ -21,9 +21,11 @@ _SPELLINGS = {
     "<=": r"<= \le \leq \leqslant ≤",
     ">=": r">= \ge \geq \geqslant ≥",
     "!=": r"!= \ne \neq \not= ≠",
+    "∼": r"\sim ∼",
     "∈": r"\in ∈",
     "←": r"\leftarrow \gets \longleftarrow ← += -= *= /=",
-    "other": r"\to \rightarrow \longrightarrow \mapsto \propto \sim \ll \gg \notin \subset \subseteq → ∝ ->",
+    "other": r"\to \rightarrow \longrightarrow \mapsto \propto \succ \succeq \prec \preceq \perp "
+    r"\ll \gg \notin \subset \subseteq → ∝ ->",
 }
 RELATIONS = {spelling: relation for relation, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 MAX_LISTED = 8  # names
@@ -31,6 +33,7 @@ MAX_REMARK = 100  # lexemes that are looked at after a side ends
 EQUALS = ("=", ":=", "≈")
 _CONNECTIVES = "if|for|when|where|with|and|or|so|since|then|otherwise"
 _AFTER_A_NAME = "_", "^", "'", r"\left"
+_RANGE = re.compile(r"(?:,\s*\d+\s*){0,3},?\s*(?:\\[lc]?dots|\.\.+|…)\s*,?\s*[\w\\]+(?:\s*[-+]\s*1)?[\s.,]*$")
 _CASE = re.compile(
     r"(?:[\s,&;]|\\q?quad|\\[ ;:])*(?:(?:\\\w+\s*\{)?[\s(]*(?:if|for|when|otherwise|else)\b"
     r"|\w\s*(?:[<>≠]|=\s*\w\b[\s,.]*$|\\(?:neq?|[lg]eq?)\b))"
@@ -102,7 +105,18 @@ def find_chains(spans: Iterable[Span]) -> list[RelationChain]:
     cutter = _Cutter()
     for span in spans:
         cutter.add(span)
-    return [chain for chain in cutter.chains if chain.relations]
+    return [chain for chain in map(_without_blanks, cutter.chains) if chain.relations]
+
+
+def _without_blanks(chain: RelationChain) -> RelationChain:
+    """A sign is often repeated across a line break, and one in prose may have words for a side."""
+    if len(chain.sides) > 2 and not chain.sides[-1].text and chain.span.after[:1] != " ":
+        for side in chain.sides:
+            side.doubt = side.doubt or "these may be blanks to fill in"
+    for k in reversed(range(len(chain.sides) * (not chain.span.problem))):
+        if not chain.sides[k].text and chain.relations:
+            del chain.sides[k], chain.relations[max(k - 1, 0)]
+    return chain
 
 
 def _lexemes(span: Span) -> Iterator[Lexeme]:
@@ -196,7 +210,10 @@ class _Cutter:
             chain, side = self.current, self.current.sides[-1]
             following = next((other for other in row[k + 1 : k + 9] if other.kind not in ("column", "gap")), None)
             if lexeme.kind in ("column", "gap"):
-                inside = side.open or self.depth or not following or following.kind in ("relation", "operator")
+                is_aligned = lexeme.kind == "column" and not chain.relations and re.match(r"\\(nabla|frac)", side.text)
+                inside = (
+                    side.open or is_aligned or self.depth or not following or following.kind in ("relation", "operator")
+                )
                 if not inside and any(other.kind not in ("column", "gap") for other in row[max(0, k - 9) : k]):
                     self._break(row, k, aside=True)
             elif self.depth and lexeme.kind != "close":
@@ -204,6 +221,8 @@ class _Cutter:
             elif lexeme.kind == "relation":
                 chain.relations.append(RELATIONS[lexeme.text.strip()])
                 chain.sides.append(Side(line=lexeme.line))
+            elif lexeme.kind == "stop" and chain.relations and _RANGE.match(_spelled(row[k : k + MAX_REMARK])):
+                self._append(lexeme._replace(kind="open"))  # the rest of the row is a list
             elif lexeme.kind == "stop":
                 if following:
                     self._break(row, k, aside=chain.aside)
@@ -228,7 +247,7 @@ class _Cutter:
         loose = not any(lexeme.kind in ("relation", "words") for lexeme in (mark, *rest))
         if loose and not re.fullmatch(r"[\s,.]*(?:\\q?quad\s*)*(?:\([\w.]+\))?", "".join(x.text for x in rest)):
             chain.sides[-1].cut("more follows it on the line")
-        remark = "".join(lexeme.text for lexeme in (mark, *rest))
+        remark = _spelled([mark, *rest])
         if chain.relations and not chain.aside and _CASE.match(remark):
             chain.sides[-1].is_case, chain.sides[-1].origin = True, chain.sides[0]
             chain.sides[-1].is_otherwise = bool(cues.OTHERWISE.search(remark))
@@ -251,6 +270,10 @@ class _Cutter:
         side.text = (side.text + lexeme.text).lstrip()
         side.open = lexeme.kind in ("operator", "open")
         self.depth = max(0, self.depth + (lexeme.kind == "open") - (lexeme.kind == "close"))
+
+
+def _spelled(lexemes: list[Lexeme]) -> str:
+    return "".join(lexeme.text for lexeme in lexemes)
 
 
 def _is_name(lexeme: Lexeme, side: Side, following: Lexeme | None) -> bool:

@@ -6,17 +6,21 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 from derive.calculus.slips import Change
-from derive.core.tree import COMPARISONS, Node, family
+from derive.core.tree import COMPARISONS, ZERO, Node, add, family
 from derive.notes import cues, wording
+from derive.notes.alternatives import ANTIDERIVATIVE
+from derive.notes.assumed import Assumed
 from derive.notes.chains import EQUALS, RelationChain, Side, find_chains
 from derive.notes.declarations import Declaration, find_declarations
-from derive.notes.environment import Condition, Definition, Environment, Given, head_of
+from derive.notes.environment import Environment
 from derive.notes.evidence import UNSAID, diagnose
 from derive.notes.findings import Finding, LinkVerdict
+from derive.notes.given import Condition, Definition, Given, head_of, names_in
 from derive.notes.learning import Learner
 from derive.notes.link import ChainLink
 from derive.notes.mends import GENTLE
 from derive.notes.search import ReadingSearch
+from derive.notes.shapes import Evidence, ranks_of
 from derive.notes.spans import Span
 from derive.notes.terms import Term
 from derive.notes.trial import Trial
@@ -25,27 +29,32 @@ LOOKAHEAD = 8  # chains
 FAULT = "derive failed on it"
 REPLACES = "it replaces an earlier one"
 _SIGNS = {"positive": ">", "negative": "<"}
-_RANGE = re.compile(r"\\?[a-zA-Z]+ = \d *(?:\\[lc]?dots|\.\.+|…) *[\w -]+")
+_RANGE = re.compile(r"\\?[a-zA-Z]+ = [\d, ]+(?:\\[lc]?dots|\.\.+|…)[\w\\ ,.+-]+")
 
 
 def check_spans(
     spans: list[Span], advance: Callable[[], object], strict: bool = False, assume: str | None = None
 ) -> Iterator[Finding]:
     text = " ".join(f"{span.before} {span.text}" for span in spans) + "".join(span.after for span in spans[-1:])
-    env, declarations = Environment(text), list(find_declarations(spans))
+    env, declarations = Environment(text, strict), list(find_declarations(spans))
     signs = [_in_symbols(said) for said in declarations if said.kind in _SIGNS]
     pending = deque(said for said in declarations if said.kind not in _SIGNS)
     chains = sorted([*signs, *find_chains(spans)], key=lambda chain: chain.span.number)
-    k = 0
+    assumed, k = Assumed.read(assume), 0
     for span in spans:
         while pending and pending[0].span.speaks_of(span):
             env.declare(pending.popleft())
         if span.section != spans[span.number - 1].section:
             env.other_meanings.clear()
+            env.structures.clear()
+            env.are_independent = False
+        env.section = span.section
+        env.are_independent |= bool(cues.INDEPENDENT.search(f"{span.before} {span.context} {span.text}"))
         for cue, notation in cues.OTHER_MEANINGS.items():
             if reason := cues.quoted(cue, span.nearby):
                 env.other_meanings[notation] = reason
         while k < len(chains) and chains[k].span is span:
+            assumed.tell(env, span)
             yield from _check_chain(chains[k], env, chains[k + 1 : k + 1 + LOOKAHEAD])
             k += 1
         advance()
@@ -92,13 +101,18 @@ class ChainCheck:
             return []
         self.terms = self.learner.terms()
         first, second = self.terms[:2]
+        if chain.relations[0] == "∼" and first.nodes and (law := self.env.read(Side(f"∼ {second.side.text}"))).nodes:
+            self.env.draw(first.node, law.node, chain.span)
         # A longer chain goes on to put in the old value, as in w = w - 1 = 3 - 1.
         is_worked = first.nodes and second.nodes and chain.relations[0] != "←" and not chain.span.skipped
         if not is_worked:
             self.learner.revise(first, second)
         if chain.span.skipped:
             return [self.finding(k, "undecided", "skipped by a comment") for k in self.links]
+        premise = self.env.premise
         found = list(self._walk())
+        self.env.premise = self.env.premise if self.env.premise is not premise or chain.aside else None
+        self._recall_shapes()
         if is_worked:
             self.learner.revise(first, second)
         if len(found) > 1 and first.nodes and self.terms[-1].nodes and set(chain.relations) <= set(EQUALS):
@@ -106,6 +120,11 @@ class ChainCheck:
         for name in (name for term in self.terms if term.nodes for name in term.node.find("name")):
             self.env.last_used[family(name)] = chain.span
         return found
+
+    def _recall_shapes(self) -> None:
+        sides = [term.node for term in self.terms if term.nodes]
+        if pairs := list(zip(sides, [*sides[1:], *sides[-1:]])):
+            self.env.recall(ranks_of(pairs, self.env, Evidence.ALL), add(*sides).find("name"))
 
     def _walk(self) -> Iterator[Finding]:
         first = 0 if self.terms[0].nodes else None  # the side that the next link starts from
@@ -115,7 +134,12 @@ class ChainCheck:
                 problem = term.problem or self.terms[k - 1].problem
                 # Sides that disagree across an unread one show a slip. Sides that agree say nothing of it.
                 is_read = found and (not problem or found.verdict in ("wrong", "definition"))
-                yield found if found and is_read else self.finding(k, "unread", problem)
+                if found and is_read:
+                    yield found
+                elif k == 1 and not term.nodes and (meaning := self.learner.unread(self.terms[0])):
+                    yield self.finding(k, "definition", meaning)
+                else:
+                    yield self.finding(k, "unread", problem)
             if term.nodes and k not in self.blamed:
                 first = k
             elif self.chain.relations[k - 1] != "=":
@@ -123,8 +147,9 @@ class ChainCheck:
 
     def _link(self, first: int, k: int) -> Finding:
         left, relation, right = self.terms[first], self.chain.relations[k - 1], self.terms[k]
+        step = self._solution(left, k)
         if relation in EQUALS and (meaning := self.learner.name(left, relation, right)):
-            return self.finding(k, "definition", meaning)
+            return step or self.finding(k, "definition", meaning)
         search = self._search(left, k)
         are_cases = left.side.is_case and self.terms[k].side.is_case
         if (are_cases or not search.passed) and left.side.origin and (origin := self.env.read(left.side.origin)).nodes:
@@ -134,10 +159,13 @@ class ChainCheck:
             if left.side.is_case and not other.passed and head_of(origin.node):
                 return self.finding(k, "definition", "another case")
         if search.passed:
+            if search.link.premise in search.passed[0].reading.conditions:
+                self.learner.suppose(left, right)
             return self._approval(search, first, k)
         may_be_wrong = bool(search.failed) and not search.doubt
         bridged = (may_be_wrong or search.link.is_restatement) and self._is_bridged(left, k)
         may_rename = search.link.is_restatement and relation in EQUALS and not bridged
+        may_rename &= not self.env.is_strict or self.learner.is_announced or self.learner.is_in_another_section(left)
         if may_rename and self.learner.is_announced and self.learner.rename(search):
             return self.finding(k, "definition", REPLACES)
         verdict = diagnose(search, bridged, left_is_meant=first in self.meant)
@@ -147,33 +175,68 @@ class ChainCheck:
             self.learner.remember(search)
             if verdict in (UNSAID, search.doubt):
                 self.meant.add(k)
+            self._contest(search)
+            if not self.env.is_strict and (meaning := self.learner.quantity(search)):
+                return self.finding(k, "definition", meaning)
             return self.finding(k, "undecided", verdict, search.link.left.side)
+        if verdict.reading.conditions == (search.link.premise,):
+            self.learner.suppose(left, right)
         if bridged:
             self.blamed.add(k)
         return self._alarm(search, verdict, k, doubt_left=not bridged and first not in self.meant)
 
+    def _solution(self, left: Term, k: int) -> Finding | None:
+        """The verdict on a link such as θ = a/b as the last step in solving the equation before it."""
+        premise = self._as_link(left, k).premise
+        if (
+            not premise
+            or left.node.op != "name"
+            or not set(add(left.node, self.terms[k].node).find("name")) <= set(premise.node.find("name"))
+        ):
+            return None
+        if (search := self._search(left, k)).passed:
+            return self._approval(search, 0, k) if premise in search.passed[0].reading.conditions else None
+        verdict = diagnose(search, False, left_is_meant=True)
+        is_slip = isinstance(verdict, Trial) and premise in verdict.reading.conditions
+        return self._alarm(search, verdict, k, doubt_left=False) if is_slip and isinstance(verdict, Trial) else None
+
+    def _contest(self, search: ReadingSearch) -> None:
+        """A derivative that is nothing like that of a name's formula may be of another."""
+        left = search.link.left.node
+        if search.failed and (left.op == "diff" or (left.op == "call" and left.value[1])):
+            for definition in search.failed[0].used:
+                definition.is_contested |= definition.name == names_in(left)[0] and not definition.confirmed
+
     def _approval(self, search: ReadingSearch, first: int, k: int) -> Finding:
         link, reading = search.link, search.passed[0].reading
         self.meant |= {first, k}
-        if not reading.in_indices:
+        if reading.right in link.right.nodes.values():
             self.read_as[k] = reading.right
             if link.left is self.terms[first] and self.read_as.get(first, reading.left) != reading.left:
                 return self.finding(k, "undecided", "it holds only if its left side means other than in the last link")
         for definition in search.passed[0].used:
             definition.confirm(link.span)
-        return wording.approval(self.finding(k, "holds", "", link.left.side), search.passed, search.capitals)
+        return wording.approval(self.finding(k, "holds", "", link.left.side), search.passed)
 
     def _search(self, left: Term, k: int) -> ReadingSearch:
-        relation = self.chain.relations[k - 1]
+        return ReadingSearch(self._as_link(left, k))
+
+    def _as_link(self, left: Term, k: int) -> ChainLink:
         ahead, trailing = partial(self.ahead, k), partial(self.trailing, k)
-        return ReadingSearch(ChainLink(left, relation, self.terms[k], self.chain, self.env, ahead, trailing))
+        return ChainLink(left, self.chain.relations[k - 1], self.terms[k], self.chain, self.env, ahead, trailing)
 
     def _is_bridged(self, left: Term, k: int) -> bool:
         """Whether the sides before and after side `k` agree, so that it alone is out of line."""
         if self.chain.relations[k - 1 : k + 1] not in (["=", "="], ["=", "≈"]) or not self.terms[k + 1].nodes:
             return False
-        around = self._search(left, k + 1).passed
-        if not around or any(trial.zeros and trial.trivial for trial in around):  # a slope was set to zero
+        if self.terms[k].node == ZERO:  # a slope was set to zero
+            return False
+        around = ReadingSearch(self._as_link(left, k + 1), as_stated=not left.node.find("diff")).passed
+        if (
+            not around
+            or any(trial.reading.facts for trial in around)
+            or any(trial.zeros and trial.trivial for trial in around)
+        ):
             return False
         return not self._search(self.terms[k], k + 1).passed
 
@@ -185,14 +248,16 @@ class ChainCheck:
         )
         trial, mend = next(mended, (trial, None))
         blamed = link.right
-        symbolic = bool(trial.counterexample.inputs)
+        symbolic = not trial.is_arithmetic and bool(trial.names or not trial.is_estimated)
         if doubt_left and symbolic and not link.is_restatement and link.left.node.op != "diff":
             earlier = search.mend(trial, later=False)
             if earlier and (not mend or (earlier.change in GENTLE and mend.change not in GENTLE)):
                 mend, blamed = earlier, link.left
         mend = mend if mend and (symbolic or mend.change is Change.SIGN) else None  # any number can be mended
         line = blamed.line_of(mend.part) if mend else blamed.side.line
-        return wording.alarm(Finding(self.file, line, "wrong", link.text), trial, mend)
+        reading = trial.reading
+        sides = link.nodes if reading.words == ANTIDERIVATIVE else (reading.left, reading.right)
+        return wording.alarm(Finding(self.file, line, "wrong", link.text), trial, mend, sides)
 
     def _ahead(self, k: int) -> list[Given]:
         """What the rest of the sentence and the next one say."""

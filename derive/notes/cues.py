@@ -56,6 +56,22 @@ LOOSELY = _cue(
 CASE = _cue("cases? class(?:es)? otherwise else negative positive", "경우 클래스 情况 場合")
 OTHERWISE = _cue("otherwise else elsewhere if.not sonst sinon иначе", "아니면 않으면 그.외 否则 それ以外")
 EINSTEIN = _cue("einstein summation.convention", "아인슈타인 爱因斯坦 アインシュタイン")
+CHANCE = _cue(
+    r"probab\w+ random expect(?:ed|ations?) likelihood\w* distributions? variances? densit\w+ bayes\w* wahrschein\w+",
+    r"확률 기댓값 분포 概率 期望 分布 確率 вероятн "
+    r"\\mathbb\s*\{?[EP]\b \\sim\b (?-i:KL|\b[pP]\([^()]{1,30}(?:\||\\mid))",
+)
+INDEPENDENT = _cue(r"independen\w+ i\.?i\.?d uncorrelated unabhängig\w* indépendan\w+", "독립 独立")
+ORTHOGONAL = _cue(r"ortho\w+ unitary rotations? singular.values? svd eigen\w+", "직교 正交 直交")
+DIAGONAL = _cue(r"diag\w* singular.values? svd eigen\w+", "대각 对角 対角")
+STRUCTURES: dict[Literal["symmetric", "orthogonal", "diagonal"], re.Pattern[str]] = {
+    "symmetric": _cue(
+        r"(?<!skew.)(?<!anti.)(?<!not.)symmetri\w+ (?:semi-?)?definite (?<!cross.)covariances? precisions? hessians?",
+        "대칭 공분산 对称 协方差 正定",
+    ),
+    "orthogonal": _cue("(?<!not.)orthogonal(?!.proj) unitary", "직교 正交"),
+    "diagonal": _cue("(?<!not.)(?<!block.)(?<!the.)diagonal", "대각 对角"),
+}
 SIGMOID = _cue(r"sigmo\w+ logisti\w+ сигмо\w+", "sigmoid 시그모이드 로지스틱 シグモイド")
 NOT_SIGMOID = _cue(
     r"\w*[rg]?elu rectifi\w+ tanh tangent soft(?:max|plus) swish identity step.function deviations? variance spread "
@@ -109,6 +125,7 @@ SIGN_NEXT = re.compile(rf"(?i)\b(?:for|any|all|a|with) {_SIGNS}(?: reals?)?(?: n
 FOR_ALL_NEXT = re.compile(
     r"(?i)(?:\b(?:all|every|any|each|arbitrary|alle|tout|todo)|모든|임의의|任意)(?: reals?)?(?: numbers?)?\s*$"
 )
+RANDOM_NEXT = _cue(r"random.(?:variables?|vectors?|matri\w+)", "확률.?변수 随机变量", r"\s*$")
 NOUN = re.compile(r"\w+(?: (?:activation|function|for))*\s*$")
 QUOTING = re.compile(
     r"""(?i)(?:[“„«「‘]|(?:^|\s)(?:"|``|~~)|\b(?:wrote|claimed|thought|believed?|answered)(?: that)?[:\s]*)$"""
@@ -144,6 +161,7 @@ ONLY_IF = re.compile(r"[\s,]*(?:if|when)\s*")
 KIND_SAID = re.compile(
     rf"(?i)\s*(?:(?:be|is|are|an?|denotes?|sei(?:en)?|ist|sind|est|sont)\b|[은는이가을를是为は])[^.;:]{{0,40}}?{_KINDS}"
 )
+RANDOM_SAID = re.compile(r"(?i)\s*(?:be|is|are) (?:\w+ ){0,4}random\b")
 SIGN_SAID = re.compile(rf"(?i)\s*(?:(?:be|is|are) )?(?:an? |both )?{_SIGNS}")
 SUPPOSED = re.compile(r"\s*(?:이?라?면|일 ?때|[이가] ?되[는려]|인 |[으]?로 ?[놓두]|时|的|のとき|なら|となる[^。]|とお)")
 DESCRIBED = re.compile(

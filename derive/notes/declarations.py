@@ -8,7 +8,8 @@ from derive.notes import cues
 from derive.notes.spans import Span
 
 Shape = Literal["scalar", "vector", "matrix", "other"]
-Predicate = Shape | Literal["arbitrary", "positive", "negative", "described", "remark", "new", "dependent"]
+Property = Literal["random", "symmetric", "orthogonal", "diagonal"]
+Predicate = Shape | Property | Literal["arbitrary", "positive", "negative", "described", "remark", "new", "dependent"]
 MAX_LIST = 6  # spans of one list, as in “A, B and C”
 
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -22,6 +23,7 @@ _OPENING = re.compile(rf"\s*{_NAMES}\s*(?P<rest>[.,]?\s*$|:?=|\\in\b|∈)")
 _MENTION = re.compile(rf"\s*(?P<name>{_NAME})\s*(?:\((?:\\cdot|[·.\w])\)|:.*|(?P<drawn>\\sim\b.*|\\in\s*{_REALS}))?\s*")
 _LETTER_IN_PROSE = re.compile(r"(?P<name>[σπ])(?=(?P<words>[^.;]{0,80}))")
 _FOR_ALL = re.compile(rf"(?:\\forall|∀|for (?:all|every|any|each)[ }}]+)(?:\s|\\[,; ])*{_NAMES}")
+_DRAWN = re.compile(rf"(?:^|,|quad)\s*{_NAMES}\s*\\sim\b")
 _MEMBER = re.compile(
     rf"""(?<![\w\\^_]){_NAMES} \s* (?:
         (?P<matrix> \\(?:succ|prec)(?:eq)?\b | [≻⪰] | :?= \s* (?:\\left\s*\S\s*)? \\begin\{{(?:[bpB]?matrix|array)\}}
@@ -55,7 +57,11 @@ def find_declarations(spans: Sequence[Span]) -> Iterator[Declaration]:
 def _in_symbols(span: Span) -> Iterator[Declaration]:
     for found in _FOR_ALL.finditer(span.text):
         yield from (Declaration(name, "arbitrary", span) for name in _listed(found))
+    for found in _DRAWN.finditer(span.text):
+        yield from (Declaration(name, "random", span) for name in _listed(found))
     for found in _MEMBER.finditer(span.text):
+        if re.search(r"\\succ|[≻⪰]|\{S\}", found["matrix"] or ""):
+            yield from (Declaration(name, "symmetric", span) for name in _listed(found))
         axes = tuple(axis.strip("{} ") for axis in _TIMES.split(found["axes"])) if found["axes"] else ()
         kinds: list[Predicate] = ["scalar", "arbitrary"]
         if re.search(r"(?:\\in\b|∈)\s*(?:\\math\w\w\s*\{?\s*|\\C?)?[Cℂ]", found[0]):
@@ -85,6 +91,13 @@ def _in_words(span: Span, spans: Sequence[Span]) -> Iterator[Declaration]:
             yield Declaration(name, "dependent", span, tuple(re.findall(_NAME, variable.text)))
         if kind := _kind(name, before, after if is_bare or found["rest"] != "=" else ""):
             yield Declaration(name, kind, span)
+        said = before[-32:] if cues.KIND_NEXT.search(before) else ""
+        said += after[:50] if cues.KIND_SAID.match(after) else ""
+        for structure, cue in cues.STRUCTURES.items() if re.search(r"[A-ZΑ-Ω]", name) else ():
+            if cue.search(said):
+                yield Declaration(name, structure, span)
+        if cues.RANDOM_NEXT.search(before) or (is_bare and cues.RANDOM_SAID.match(after)):
+            yield Declaration(name, "random", span)
         if is_bare and cues.FOR_ALL_NEXT.search(before):
             yield Declaration(name, "arbitrary", span)
         if is_bare and (sign := cues.SIGN_NEXT.search(before) or cues.SIGN_SAID.match(after)):

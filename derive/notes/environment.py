@@ -3,128 +3,48 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
+from derive.core.distributions import record_of
 from derive.core.functions import sigmoid
-from derive.core.tree import BINDERS, Name, Node, add, family, negation, number, scripts, symbol
+from derive.core.kinds import Structure
+from derive.core.tree import Name, Node, family, free_indices, number, scripts, symbol
 from derive.notes import cues
 from derive.notes.chains import Side
 from derive.notes.declarations import Declaration
-from derive.notes.grammar import entry, softmax
+from derive.notes.given import (
+    ANY_INDEX,
+    CONSTANTS,
+    REACH,
+    SIGMA,
+    Condition,
+    Definition,
+    Head,
+    is_delta,
+    letter_of,
+    names_in,
+)
+from derive.notes.grammar.applied import entry, unspecified
+from derive.notes.grammar.styles import Vocabulary
 from derive.notes.spans import Span
-from derive.notes.terms import Term, read_term
+from derive.notes.terms import SERIES, Term, read_term
 from derive.read.conventions import is_bold
-from derive.write.plain import Speller
+from derive.write.shapes import is_word
 
 # These bound the work on one link, so that a note takes time in proportion to its length.
 MAX_DEFINITIONS = 48  # that one link may rest on
 MAX_RELATIVES = 12  # of x_1, x_2, ..., the latest that a sum can draw on
 MAX_CONDITIONS = 24  # and as many facts
-SIGMA, IDENTITY = symbol("sigma"), symbol("I")
 _UNSPECIFIED = "…"  # the text of a formula that the note does not give
-ANY_INDEX = symbol("k'")  # no note can spell it
-
-spell = Speller()
-CONSTANTS = {"e": symbol("e"), r"\pi": symbol("pi"), "π": symbol("pi")}  # as names, which a note may make them
-
-Head = tuple[Node, tuple[Node, ...]]  # a name and its parameters
-
-
-@dataclass(eq=False)
-class Definition:
-    """One that `is_value`, such as z = 0, may be a passing condition, so links are tried with it and without."""
-
-    name: Node
-    body: Term
-    span: Span | None  # None for σ, which needs no definition
-    parameters: tuple[Node, ...] = ()
-    is_value: bool = False
-    doubt: str = ""
-    rival: Definition | None = None  # an earlier one that may still be meant
-    section: int = -1  # the last in which it was seen to be in force
-    confirmed: bool = False
-    is_conclusion: bool = False
-
-    @property
-    def line(self) -> int:
-        return self.body.side.line
-
-    @property
-    def place(self) -> tuple[int, int]:
-        """Its order in the note, which may be in several files."""
-        return self.span.number if self.span else -1, self.line
-
-    @property
-    def text(self) -> str:
-        return f"{spell(self.name)} = {spell(self.body.node)}"
-
-    @property
-    def subjects(self) -> set[Hashable]:
-        return {family(self.name)}
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether it is known to be less than the whole truth."""
-        return self.doubt not in ("", self.body.side.doubt)
-
-    def confirm(self, span: Span) -> None:
-        """A link that holds by it shows that it is still meant."""
-        self.confirmed, self.section = True, span.section
-
-
-@dataclass(frozen=True)
-class Condition:
-    node: Node
-    text: str
-    span: Span
-    is_conclusion: bool = False
-
-    @property
-    def subject(self) -> Hashable:
-        """A later condition on the same subject replaces it, as x < 0 does x > 0."""
-        return frozenset(names_in(self.node)), bool(self.node.find(*BINDERS))
-
-    @property
-    def subjects(self) -> set[Hashable]:
-        return set(map(family, names_in(self.node)))
-
-    def negated(self) -> Condition:
-        opposite = negation(self.node)
-        return Condition(opposite, spell(opposite), self.span)
-
-
-Given = Definition | Condition
-
-
-def names_in(node: Node) -> list[Node]:
-    """Those of functions too."""
-    return [part if part.op == "name" else Node("name", value=part.value[0]) for part in node.find("name", "call")]
-
-
-def is_delta(node: Node) -> bool:
-    return node.op == "delta" or (node.op == "name" and family(node) == ("delta", "", 2, 0))
-
-
-def _function_of(label: str, *parts: Node) -> Node:
-    """An unspecified one. What holds for it holds whatever the note meant."""
-    inner = [Node("call", (part,), (Name(f"{label}, part {k + 2},"), 0)) for k, part in enumerate(parts[1:])]
-    return Node("call", (add(*parts[:1], *inner),), (Name(label), 0))
-
-
-def head_of(node: Node) -> Head | None:
-    """What `y` or `f(x, z)` would define."""
-    if node.op == "name":
-        return node, ()
-    plain = len({arg for arg in node.args if arg.op == "name"}) == len(node.args)
-    return (Node("name", value=node.value[0]), node.args) if node.op == "call" and plain and not node.value[1] else None
 
 
 @dataclass
 class Environment:
     text: str  # of the whole note
+    is_strict: bool = False  # every link is a claim
     is_sigmoid: bool = True  # whether σ is, where no formula defines it
     other_meanings: dict[str, str] = field(default_factory=dict)  # notation that this section redefines, and why
     kinds: dict[Hashable, Declaration] = field(default_factory=dict)  # by family and boldness
@@ -140,6 +60,13 @@ class Environment:
     last_value: int = -1  # the sentence in which a value was last given
     conditions: deque[Condition] = field(default_factory=lambda: deque(maxlen=MAX_CONDITIONS))
     facts: dict[Node, Term] = field(default_factory=dict)  # what was said of ∂L/∂y where it could not be checked
+    premise: Condition | None = None  # the equation that the last chain ended in
+    section: int = 0
+    are_independent: bool = False  # its words have said so of some random variables
+    ranks: dict[Hashable, int] = field(default_factory=dict)  # of the families that earlier links used as arrays
+    arrays: set[str] = field(default_factory=set)  # their stems, and those of the declared ones
+    structures: dict[Hashable, Structure] = field(default_factory=dict)  # of families of matrices
+    random: set[Hashable] = field(default_factory=set)  # the letters of what was said to be random
     counters: set[Node] = field(default_factory=lambda: {*map(symbol, "ijk"), ANY_INDEX})
 
     def __post_init__(self) -> None:
@@ -147,8 +74,11 @@ class Environment:
         self.speaks_of = cache(lambda cue: bool(cue.search(self.text)))
 
     def read(self, side: Side, condition: bool = False) -> Term:
-        term = read_term(side, (self.variables, self.functions), condition)
-        self.counters.update(total.args[1] for node in term.nodes.values() for total in node.find(*BINDERS))
+        known = Vocabulary(self.variables, self.functions, self.arrays, self.speaks_of(cues.CHANCE))
+        term = read_term(side, known, condition)
+        for total in (total for node in term.nodes.values() for total in node.find(*SERIES)):
+            if total.args[1] in free_indices(total.args[0]):
+                self.counters.add(total.args[1])
         return term
 
     def declare(self, declaration: Declaration) -> None:
@@ -158,6 +88,10 @@ class Environment:
         match declaration.kind:
             case "arbitrary":
                 self.arbitrary.setdefault(span.sentence, set()).add(name)
+            case "random":
+                self.random.add(letter_of(name))
+            case "symmetric" | "orthogonal" | "diagonal" as structure:
+                self.structures[family(name)] = Structure(structure)
             case "remark":
                 self.remarked[family(name)] = span.sentence
             case "described":
@@ -170,7 +104,7 @@ class Environment:
                 if variables and not self.formula_for((name, ())):
                     self.depend(name, variables, span)
             case _:
-                self._declare_kind(name, declaration)
+                self.declare_kind(name, declaration)
 
     def _describe(self, name: Node, words: str, span: Span) -> None:
         """A letter has its customary meaning unless words give it another."""
@@ -188,7 +122,7 @@ class Environment:
     def depend(self, name: Node, parts: list[Node], span: Span, parameters: tuple[Node, ...] = ()) -> None:
         """All that is known of `name` is that it is some function of `parts`."""
         line = span.lines[0]
-        body = Term.of(_function_of(f"that gives {name.value} on line {line}", *parts), Side(_UNSPECIFIED, line))
+        body = Term.of(unspecified(f"that gives {name.value} on line {line}", *parts), Side(_UNSPECIFIED, line))
         self.define(Definition(name, body, span, parameters, section=span.section))
 
     def revise(self, name: Node, span: Span, *inputs: Node) -> None:
@@ -200,12 +134,21 @@ class Environment:
             parts = old.body.node.find("name") if old.body.side.text == _UNSPECIFIED else [old.body.node]
             self.depend(name, list(dict.fromkeys([*parts, *inputs]))[:MAX_RELATIVES], span, old.parameters)
 
-    def _declare_kind(self, name: Node, declaration: Declaration) -> None:
-        old = self.kinds.get(key := (family(name), is_bold(name.value)))
-        if not (old and old.kind == declaration.kind and old.axes and not declaration.axes):
-            self.kinds[key] = declaration
-        entries = family(entry(name, *[ANY_INDEX] * len(declaration.axes)))
-        for place, axis in enumerate(declaration.axes, len(name.value.below)):
+    def draw(self, name: Node, law: Node, span: Span) -> None:
+        """A named distribution gives its variable a mean and a variance."""
+        if law.op == "distribution" and not (record := record_of(law)).takes_vector:
+            for op, moment in ("expected", record.mean), ("variance", record.variance):
+                self.note(Node(op, (name,), ""), Term.of(moment(*law.args), Side(line=span.lines[0])))
+
+    def declare_kind(self, name: Node, declaration: Declaration, in_any_font: bool = False) -> None:
+        for key in ((family(name), bold) for bold in ((False, True) if in_any_font else [is_bold(name.value)])):
+            old = self.kinds.get(key)
+            if not (old and old.kind == declaration.kind and old.axes and not declaration.axes):
+                self.kinds[key] = declaration
+        (self.arrays.add if declaration.kind in ("vector", "matrix") else self.arrays.discard)(name.value.stem)
+        axes = [axis for axis in declaration.axes if axis != "1"]
+        entries = family(entry(name, *[ANY_INDEX] * len(axes)))
+        for place, axis in enumerate(axes, len(name.value.below)):
             if (length := self._length(axis)) and (length.op == "name" or not scripts(name)):  # b_1, b_2 are one family
                 self.lengths[entries, place] = length
 
@@ -213,12 +156,6 @@ class Environment:
         """A plain x is seldom the bold vector x, but a plain A may well be the bold matrix."""
         own, other = (self.kinds.get((family(name), bold)) for bold in (is_bold(name.value), not is_bold(name.value)))
         return own or (other if other and other.kind == "matrix" and other.axes else None)
-
-    def shape(self, name: Node) -> tuple[Node, ...] | None:
-        """Its declared lengths, if all are known."""
-        said = self.declaration(name)
-        lengths = [self._length(axis) for axis in said.axes if axis != "1"] if said else []
-        return tuple(filter(None, lengths)) if all(lengths) else None
 
     def _length(self, axis: str) -> Node | None:
         return number(int(axis)) if axis.isdecimal() and len(axis) < 10 else self._name(axis)
@@ -229,17 +166,17 @@ class Environment:
 
     def define(self, definition: Definition) -> None:
         name = definition.name
-        if not (name.value.below or definition.parameters) and (entries := _entries(definition.body.node)):
-            self.forget(name)
-            self.families.pop(family(entry(name, number(1))), None)
-            for index, part in entries.items():
-                self.define(replace(definition, name=entry(name, index), body=Term.of(part, definition.body.side)))
-            return
         members = self.families.setdefault(family(name), {})
         key = name, len(definition.parameters), definition.is_value
+        if (last := members.get(key)) and last.span and definition.span and not last.confirmed:
+            is_rival = last.body.node != definition.body.node
+            definition.is_contested = is_rival and definition.span.number <= last.span.number + 2
         for old in key, (name, 0, True):
             members.pop(old, None)
         members[key] = definition
+        for old_one in (known for parameter in definition.parameters for known in self.about(parameter)):
+            if old_one.last_seen < definition.last_seen - REACH // 8:  # its name is a variable again
+                old_one.section = -1
         self.last_value = definition.span.sentence if definition.is_value and definition.span else self.last_value
         self.variables.add(name.value)
         self.in_use.update(map(family, names_in(definition.body.node)))
@@ -267,8 +204,16 @@ class Environment:
         kept = [old for old in self.conditions if old.subject != condition.subject]
         self.conditions = deque([*kept, condition], MAX_CONDITIONS)
 
+    def recall(self, ranks: Mapping[Hashable, int], names: Iterable[Node]) -> None:
+        """How a link has used these names, which later links go by."""
+        for name in names:
+            if (rank := ranks.get(family(name))) and not is_word(name):
+                self.ranks[family(name)] = rank
+                self.arrays.add(name.value.stem)
+
     def note(self, subject: Node, value: Term) -> None:
-        self.facts = dict([*self.facts.items(), (subject, value)][-MAX_CONDITIONS:])
+        self.facts.pop(subject, None)
+        self.facts = dict([*self.facts.items(), (subject, value)][-2 * MAX_CONDITIONS :])
 
     def about(self, name: Node) -> Iterator[Definition]:
         """The definitions that may bear on `name`, the latest first."""
@@ -296,8 +241,8 @@ class Environment:
         pending, extra = deque(nodes), list(extra)
         found: dict[Definition, None] = {}
         while pending and len(found) < MAX_DEFINITIONS:
-            names = names_in(node := pending.popleft())
-            for name in names + [entry(name, symbol("i")) for name in names if node.find("transpose")]:
+            own = names_in(pending.popleft())
+            for name in own + [other for array in own if array.value.stem in self.arrays for other in _kin(array)]:
                 for definition in (*self.about(name), *(d for d in extra if family(d.name) == family(name))):
                     if definition not in found:
                         found[definition] = None
@@ -306,10 +251,7 @@ class Environment:
         return [self.sigmoid, *ordered] if self.is_sigmoid else ordered
 
 
-def _entries(vector: Node) -> dict[Node, Node]:
-    match vector:
-        case Node("tuple", parts):
-            return {number(k): part for k, part in enumerate(parts, 1)}
-        case Node("softmax", (Node("name") as logits,)):
-            return {symbol("i"): softmax(logits, symbol("i"))}
-    return {}
+def _kin(name: Node) -> list[Node]:
+    """The entries that it may have, and the arrays that it may be an entry of."""
+    wholes = (replace(name.value, below=name.value.below[:-count], spelling="") for count in (1, 2))
+    return [*(entry(name, *[ANY_INDEX] * count) for count in (1, 2)), *(Node("name", value=whole) for whole in wholes)]

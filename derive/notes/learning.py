@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from derive.core.tree import (
     COMPARISONS,
     ONE,
+    TRUE,
+    ZERO,
     Node,
     apply,
     both,
@@ -18,30 +20,42 @@ from derive.core.tree import (
 )
 from derive.notes import cues
 from derive.notes.chains import EQUALS, RelationChain, Side
-from derive.notes.environment import (
-    CONSTANTS,
-    IDENTITY,
-    SIGMA,
-    Condition,
-    Definition,
-    Environment,
-    Given,
-    Head,
-    head_of,
-    names_in,
-    spell,
-)
+from derive.notes.environment import Environment
+from derive.notes.given import CONSTANTS, IDENTITY, SIGMA, Condition, Definition, Given, Head, head_of, names_in
+from derive.notes.grammar.chance import MOMENTS
 from derive.notes.search import ReadingSearch
 from derive.notes.terms import Term
+from derive.notes.writing import spell
+from derive.read.conventions import DEVIATIONS
+from derive.verify.laws import MEASURES
+
+MAX_CONDITION = 14  # nodes; a longer inequality is a claim
+_UNKNOWNS = ("call", "probability", "expectation", *MOMENTS, *MEASURES)
+
+
+def is_a_quantity(node: Node) -> bool:
+    """Whether it is one unknown that is no plain name, such as E[X], log p(y | x), |A| or σ²."""
+    if node.op in ("log", "neg"):
+        return is_a_quantity(node.args[0])
+    is_measured = (node.op in ("bars", "norm") and not node.value) or (node.op == "pow" and rational(node.args[1]) == 2)
+    if is_measured and node.args[0].op == "name":
+        return node.op != "pow" or node.args[0].value.stem in (*DEVIATIONS, "R", "S", "chi")
+    return node.op in _UNKNOWNS and not (node.op == "call" and node.value[1])
+
+
+def _kind(unknown: Node) -> object:
+    return unknown.value[0] if unknown.op == "call" else unknown.value if unknown.op == "probability" else "moment"
 
 
 @dataclass
 class Learner:
     chain: RelationChain
     env: Environment
+    was_new: bool = False  # the chain opens with a name that had no formula
 
     def terms(self, count: int | None = None) -> list[Term]:
         first, second, *others = map(self.env.read, self.chain.sides[:count])
+        self.was_new = bool(first.nodes and (head := head_of(first.node)) and not self.env.formula_for(head))
         # The e of e = y - t is a name, not Euler's number.
         name, value = CONSTANTS.get(first.side.text), rational(second.node) if second.nodes else None
         if name and self.chain.relations[0] != "≈" and not 2.7 <= (value or 0) < 3.2:
@@ -55,9 +69,12 @@ class Learner:
         of_indices = of_letters and set(map(symbol, texts)) & self.env.counters
         if not of_indices and not set(chain.relations) <= {*COMPARISONS, "∈"}:
             return None
+        ends = [k for k, text in enumerate(texts) if text.lstrip("+- ") == r"\infty"]
+        if ends and len(texts) - len(ends) < 2:
+            return Condition(TRUE, " ".join(texts), chain.span)
         text = "".join(f"{text} {sign} " for text, sign in zip(texts, chain.relations)) + texts[-1]
         term = self.env.read(Side(text), condition=True)
-        if not term.nodes or not term.node.find("name"):
+        if not term.nodes or not term.node.find("name") or (term.node.size > MAX_CONDITION and not self.is_supposed):
             return None
         if cues.UNLESS.search(chain.lead):
             return Condition(term.node, text, chain.span).negated()
@@ -86,7 +103,7 @@ class Learner:
     def name(self, left: Term, relation: str, right: Term) -> str:
         """Take in a link that gives a new name its meaning, and say what it does. Empty for any other link."""
         opens = left.side is self.chain.sides[0]
-        if opens and self.is_update(left, right):
+        if opens and (self.is_update(left, right) or self._is_a_recurrence(left.node, right.node)):
             return "an update rule, or an equation"
         weights = head_of(left.node.args[0]) if left.node.op == "sum" and right.node == ONE else None
         if weights and not self.env.formula_for(weights):
@@ -114,6 +131,13 @@ class Learner:
         """Whether the chain opens as y = y + 1 does."""
         return not self.chain.resumed and left.node.op == "name" and left.node in names_in(right.node)
 
+    def _is_a_recurrence(self, left: Node, right: Node) -> bool:
+        """As w(t + 1) = w(t) - ... is."""
+        match left:
+            case Node("call", (Node("add", (Node("name") as t, step)),)) if step == ONE:
+                return right.has(left.with_args([t])) and not self.env.formula_for((names_in(left)[0], ()))
+        return False
+
     def revise(self, first: Term, second: Term) -> None:
         """End the meaning of a name that the chain assigns to, in a way that gives it no formula."""
         chain, env, relation = self.chain, self.env, self.chain.relations[0]
@@ -133,6 +157,43 @@ class Learner:
             else:
                 inputs = (part for part in free_names(second.node) if not env.formula_for((part, ())))
                 env.revise(name, chain.span, *inputs)
+
+    @property
+    def is_supposed(self) -> bool:
+        return bool(self.chain.aside or cues.SUPPOSING.search(self.chain.lead))
+
+    def unread(self, left: Term) -> str:
+        """What a link does whose right side cannot be read, if it gives its left side a first meaning."""
+        if not left.nodes or self.chain.resumed or self.chain.relations[0] not in ("=", ":="):
+            return ""
+        head = head_of(left.node)
+        if self.was_new if head else is_a_quantity(left.node) and left.node not in self.env.facts:
+            return f"it defines {spell(left.node)}, in notation that is not read"
+        return ""
+
+    def quantity(self, search: ReadingSearch) -> str:
+        """What a link does that cannot be checked because it says what an unknown is, or sets an equation."""
+        link = search.link
+        if link.relation not in ("=", ":=") or not search.failed:
+            return ""
+        if link.relation == ":=" or (is_a_quantity(link.left.node) and not self._is_worked_out(search)):
+            return f"it says what {spell(link.left.node)} is"
+        return "an equation to solve" if link.is_supposed and not (link.premise and link.follows(link.premise)) else ""
+
+    def _is_worked_out(self, search: ReadingSearch) -> bool:
+        """Whether the left side is a value of something that has a formula, or is put in terms of its own kind."""
+        left, right = search.link.nodes
+        if set(map(_kind, left.find(*_UNKNOWNS)[:1])) & set(map(_kind, right.find(*_UNKNOWNS))):
+            return True
+        name = next(iter(names_in(left)), None)
+        if left.op == "call" and right.has(names_in(left)[0]):
+            return True
+        return bool(name and not left.find(*_UNKNOWNS[1:]) and self.env.formula_for((name, ())))
+
+    def is_in_another_section(self, left: Term) -> bool:
+        """Than the formula that it has."""
+        old = (head := head_of(left.node)) and self.env.formula_for(head)
+        return not old or old.section != self.chain.span.section
 
     @property
     def is_announced(self) -> bool:
@@ -160,12 +221,20 @@ class Learner:
     def remember(self, search: ReadingSearch) -> None:
         """A link that could not be decided may still explain a later one."""
         left, right = search.link.left, search.link.right
-        if search.link.relation != "=" or right.side.doubt or cues.DENYING.search(self.chain.span.context):
+        if search.link.relation not in ("=", ":=") or right.side.doubt or cues.DENYING.search(self.chain.span.context):
             return
-        if left.node.op in ("diff", "call") and (not search.failed or search.failed[0].grounding.guesses):
+        is_open = not search.failed or search.failed[0].grounding.guesses
+        is_a_fact = is_a_quantity(left.node) or (left.node.op in ("diff", "call", "functional") and is_open)
+        if is_a_fact or (left.node.args and left.node.find("name") and search.link.is_alone):
             self._fact(left.node, right)
-        elif search.failed and (search.link.is_alone or rational(right.node) is not None):
-            self.env.suppose(self._equation(left, right))
+        is_an_equation = search.link.is_alone or ZERO in search.link.nodes or rational(right.node) is not None
+        if search.failed and is_an_equation and not (is_a_fact and (is_open or left.node.find(*_UNKNOWNS))):
+            self.suppose(left, right)
+
+    def suppose(self, left: Term, right: Term) -> None:
+        """The next link may be a step from this equation."""
+        self.env.suppose(equation := self._equation(left, right))
+        self.env.premise = equation
 
     def conclude(self, first: Term, last: Term, is_wrong: bool) -> None:
         """Of a = σ(z) = 0.73 the note goes on to use 0.73, and of ∂L/∂y = ... = y - t the last form."""
@@ -176,7 +245,7 @@ class Learner:
             self._fact(first.node, last)
 
     def _fact(self, subject: Node, value: Term) -> None:
-        if not value.node.has(subject) and rational(value.node) != 0:
+        if not value.node.has(subject) and (value.node != ZERO or is_a_quantity(subject)):
             self.env.note(subject, value)
 
     def _equation(self, left: Term, right: Term) -> Condition:

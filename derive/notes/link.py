@@ -1,19 +1,20 @@
 """A link in its place in the note, and the readings that the note itself suggests for it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Literal
 
-from derive.core.tree import BINDERS, COMPARISONS, ONE, Node, family, rational
+from derive.core.tree import COMPARISONS, ONE, Node, add, family, rational
 from derive.notes import cues
 from derive.notes.chains import RelationChain
-from derive.notes.environment import Condition, Definition, Environment, Given, head_of, is_delta, names_in
+from derive.notes.environment import Environment
+from derive.notes.given import REACH, SIGMA, Condition, Definition, Given, head_of, is_delta, names_in
 from derive.notes.reading import Reading
 from derive.notes.spans import Span
-from derive.notes.terms import Term
+from derive.notes.terms import SERIES, Term
 from derive.read.conventions import BOLD
 
 MAX_ALONE = 6  # values or conditions that are tried one at a time
@@ -91,6 +92,19 @@ class ChainLink:
         span = self.span
         return bool(cues.OTHERWISE.search(span.lead[-30:]) or cues.OTHERWISE.match(span.after.lstrip()))
 
+    @cached_property
+    def premise(self) -> Condition | None:
+        """The equation just before it, if it may be the next step in solving that."""
+        last, span = self.env.premise, self.span
+        if not last or self.relation != "=" or self.left.side is not self.chain.sides[0] or self.chain.resumed:
+            return None
+        is_close = span.section == last.span.section and span.sentence <= last.span.sentence + 2
+        return last if is_close and {family(name) for name in self.find("name")} & last.subjects else None
+
+    def follows(self, premise: Condition) -> bool:
+        """Whether it is set out as the step after `premise`: in the same display, or after words such as “so”."""
+        return premise.span is self.span or (self.chain.is_conclusion and self.span.number <= premise.span.number + 2)
+
     @property
     def is_alone(self) -> bool:
         return len(self.chain.sides) == 2 and not self.chain.resumed
@@ -122,18 +136,58 @@ class ChainLink:
 def stated(link: ChainLink) -> Iterator[Reading]:
     """The link alone, then under what the note says before it, then under what it says just after it too."""
     env, known = link.env, link.env.behind(link.nodes)
-    plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), frozenset(env.counters))
-    plain = replace(plain, declared=env.lengths, base=None if link.log_base == "e" else link.log_base)
+    plain = Reading(*link.nodes, tuple(d for d in known if not d.is_value), env)
+    plain = replace(plain, base=None if link.log_base == "e" else link.log_base)
+    needed = _needed(plain.definitions, *link.nodes)
+    current = [d for d in known if d in needed or d.is_in_scope(link.span) or d.parameters or not d.span]
+    if link.find("diff", "functional", "integral", "limit"):  # a name without its formula would be a constant
+        yield plain
+        words = "definitions of other sections are left out"
+        own = tuple(d for d in plain.definitions if d.parameters or d.section == link.span.section)
+        yield replace(plain, definitions=own, words=words * (own != plain.definitions))
+    else:
+        yield replace(plain, definitions=tuple(d for d in plain.definitions if d in needed))
+        known = _reached(
+            link, [*current, *(d for d in known if d.is_value and family(d.name) not in _kinds(link.right.node))], known
+        )
+        plain = replace(plain, definitions=tuple(d for d in known if not d.is_value))
+    if link.premise and _bears_on(link, plain, link.premise, plain.families):
+        own = tuple(_needed(plain.definitions, add(*link.nodes), link.premise.node))
+        yield replace(
+            plain, definitions=plain.definitions if link.premise.node.find("diff") else own, conditions=(link.premise,)
+        )
     yield from _under(link, plain, known, list(env.conditions))
-    current = tuple(d for d in plain.definitions if d.parameters or d.section == link.span.section)
-    # Under a derivative, a name without its formula is a constant.
-    is_stronger = current != plain.definitions and link.find("diff")
-    yield replace(plain, definitions=current, words="definitions of other sections are left out" if is_stronger else "")
     if later := [given for given in link.ahead() if not _is_overruled(link, given, known)]:
-        known = env.behind(link.nodes, [given for given in later if isinstance(given, Definition)])
+        formulas = [given for given in later if isinstance(given, Definition)]
+        known = [d for d in env.behind(link.nodes, formulas) if d in known or d in formulas or d.is_in_scope(link.span)]
         conditions = [given for given in later if isinstance(given, Condition)]
         plain = replace(plain, definitions=tuple(d for d in known if not d.is_value))
         yield from _under(link, plain, known, [*(c for c in env.conditions if c.node.op == "=="), *conditions])
+
+
+def _kinds(node: Node) -> set[Hashable]:
+    return set(map(family, names_in(node)))
+
+
+def _needed(definitions: Sequence[Definition], left: Node, right: Node) -> list[Definition]:
+    """Those that a step from `left` to `right` puts in: of the names that one side has and the other lacks."""
+    before, after, chosen = _kinds(left), _kinds(right), {family(SIGMA)}
+    for known in [*reversed(definitions)] * 2:
+        if (kind := family(known.name)) in before ^ after and kind not in chosen:
+            chosen.add(kind)
+            inner = {other for d in definitions if family(d.name) == kind for other in _kinds(d.body.node)}
+            before, after = ((side - {kind}) | inner if kind in side else side for side in (before, after))
+    return [known for known in definitions if family(known.name) in chosen]
+
+
+def _reached(link: ChainLink, allowed: list[Definition], known: list[Definition]) -> list[Definition]:
+    """Those of `known` that the link comes to by way of `allowed` ones."""
+    stems = {name.value.stem.lower() for node in link.nodes for name in names_in(node)}
+    for _ in range(2):
+        for definition in reversed(known):
+            if definition in allowed and definition.name.value.stem.lower() in stems:
+                stems |= {name.value.stem.lower() for name in names_in(definition.body.node)}
+    return [d for d in known if d in allowed and d.name.value.stem.lower() in stems]
 
 
 def _is_overruled(link: ChainLink, later: Given, known: list[Definition]) -> bool:
@@ -159,7 +213,7 @@ def _under(link: ChainLink, plain: Reading, known: list[Definition], conditions:
     conditions = [condition for condition in conditions if _bears_on(link, plain, condition, kinds)]
     equations = [c for c in conditions if c.node.op == "==" and not plain.is_on_indices(c)]
     bounds = tuple(c for c in conditions if c not in equations)
-    totals = tuple(c for c in equations if c.node.find(*BINDERS))
+    totals = tuple(c for c in equations if c.node.find(*SERIES))
     choices = [(), bounds, bounds + totals, *((*bounds, c) for c in equations[-3:]), *zip(bounds[-MAX_ALONE:])]
     for given, chosen in dict.fromkeys(product([(), tuple(values), tuple(of_inputs)], choices)):
         yield replace(plain.given(*given).reaching(link.env, (c.node for c in chosen)), conditions=chosen)
@@ -171,7 +225,11 @@ def _under(link: ChainLink, plain: Reading, known: list[Definition], conditions:
 def _is_in_force(link: ChainLink, plain: Reading, value: Definition) -> bool:
     if plain.meaning(value.name) and link.find("diff"):
         return False  # its number would cut the path of the derivative
-    if value.body.node.op == "name" or link.is_near(value) or value.span is None:
+    if link.is_near(value) or value.span is None:
+        return True
+    if not value.is_in_scope(link.span) and (value.body.node.op == "name" or rational(value.body.node) in (0, 1)):
+        return False  # so plain a value bears out too much by chance
+    if value.body.node.op == "name":
         return True
     earlier, about_a_name = value.span.sentence < link.span.sentence, link.left.node.op in ("name", "diff")
     if rational(value.body.node) not in (0, 1):
@@ -180,7 +238,7 @@ def _is_in_force(link: ChainLink, plain: Reading, value: Definition) -> bool:
     if not link.right.node.find("name"):
         return earlier or not about_a_name
     if earlier:
-        used_up = not link.right.node.has(value.name) or (value.name in labels(plain) and not about_a_name)
+        used_up = not link.right.node.has(value.name) or (value.name in switches(plain) and not about_a_name)
         return used_up and value.section == link.span.section
     supposed = cues.AT.search(value.span.lead) or cues.SUPPOSING.search(value.span.lead)
     return link.is_alone and not about_a_name and not supposed and not cues.SUPPOSED.match(value.span.after)
@@ -191,11 +249,16 @@ def _bears_on(link: ChainLink, plain: Reading, condition: Condition, kinds: set[
         about_it = set(condition.node.find("name")) <= set(plain.free(*link.nodes))
         return about_it and link.is_near(condition, 0 if link.has_cases else 2)
     node = condition.node
-    lasting = node.op != "==" or bool(node.find(*BINDERS)) or condition.span.section == link.span.section
-    return lasting and any(family(name) in kinds for name in names_in(node))
+    is_current = condition.span.section == link.span.section and link.span.number <= condition.span.number + REACH
+    lasting = node.op != "==" or bool(node.find(*SERIES)) or is_current
+    if node.op == "==" and not node.find(*SERIES):  # a name that the link lacks could meet it alone
+        own = [name for name in node.find("name") if name not in plain.indices and not link.env.formula_for((name, ()))]
+        if not all(family(name) in kinds for name in own):
+            return False
+    return lasting and bool(condition.subjects & kinds)
 
 
-def labels(reading: Reading) -> list[Node]:
+def switches(reading: Reading) -> list[Node]:
     """Names that switch between two terms, as z does in z log y + (1 - z) log(1 - y)."""
     weights = [factor for product in reading.find("mul") for factor in product.args]
     weights += [power.args[1] for power in reading.find("pow")]

@@ -1,55 +1,61 @@
 """Small changes that would make a link true. To find one is strong evidence that the link was meant as an identity."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
 
-from derive.calculus.slips import MAX_NAMES, Change, Mend, cross_terms, gentle_changes, other_changes
-from derive.core.tree import Node, add, rational
+from derive.calculus.slips import MAX_NAMES, Change, Mend, array_changes, cross_terms, gentle_changes, other_changes
+from derive.core.tree import Node, add, family, rational
 from derive.core.values import precision
+from derive.notes.grounding.sizes import Resized
 from derive.notes.reading import Undecidable
 from derive.notes.trial import Trial, is_borne_out
-from derive.verify.sampling import PRECISIONS, at
+from derive.verify.sampling import PRECISIONS
 
 MAX_SIDE = 150  # nodes of a side in which a mend is sought
 
 
-ANY = frozenset(Change)
 # These keep every name, so they fit even if the note means more by a name than it has said.
-GENTLE = frozenset([Change.SIGN, Change.NUMBER, Change.FACTOR])
+GENTLE = frozenset([Change.SIGN, Change.NUMBER, Change.FACTOR, Change.TRANSPOSE, Change.ORDER])
 
 
 def find_mend(failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
     """A mend of the later side, or of the earlier one. Each is first tried at the counterexample alone."""
     reading, scratch = failed.reading, failed.grounding
-    side, target = (reading.right, failed.left) if later else (reading.left, failed.right)
+    side = reading.right if later else reading.left
     if side.size > MAX_SIDE or failed.miss is None:
         return None
-    bodies = [definition.body.node for definition in failed.used if not definition.parameters]
-    names = [name for name in add(reading.right, reading.left, *bodies).find("name") if name not in reading.indices]
     known, guesses = dict(scratch.known), dict(scratch.guesses)
-    with precision(PRECISIONS[0]):
-        point = at(failed.miss, failed.scope)
-        # A size would pass for a factor.
-        ratio = 1 if scratch.sized else float(point(target) / point(scratch(side)))
-        candidates = [gentle_changes(side, ratio)]
-        if not (gentle or reading.words):
-            candidates.append(other_changes(side, names[:MAX_NAMES], [index for index, _ in scratch.places]))
-            candidates.append(cross_terms(side, reading.left if later else reading.right))
-        for mend in chain(*candidates):
-            if reading.words and mend.change not in GENTLE:
-                continue  # such a reading is a guess already
+    with precision(failed.precisions[0] if failed.is_estimated else PRECISIONS[0]):
+        point = failed.at(failed.miss)
+        left, right = point(failed.left), point(failed.right)
+        for mend in _changes(failed, side, float(left / right if later else right / left), gentle):
+            mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)
             scratch.known = dict(known) if len(scratch.known) > len(known) + 1_000 else scratch.known
-            with suppress(Undecidable):
-                fits = failed.is_close(point(target), point(scratch(mend.node)))
+            with suppress(Undecidable, Resized):
+                fits = failed.is_close(*map(point, failed.sides(mended.left, mended.right)))
                 scratch.guesses = dict(guesses)
-                mended = replace(reading, right=mend.node) if later else replace(reading, left=mend.node)
                 if fits and is_borne_out(mended):
                     return mend
+    scratch.guesses = guesses
     return None
+
+
+def _changes(failed: Trial, side: Node, ratio: float, gentle: bool) -> Iterator[Mend]:
+    """A reading that departs from the note is a guess already, so it gets the gentle ones alone."""
+    reading = failed.reading
+    is_a_guess = bool(reading.words or reading.facts)
+    ratio = 1 if failed.grounding.sized else ratio  # a size would pass for a factor
+    yield from (mend for mend in gentle_changes(side, ratio) if mend.change in GENTLE or not is_a_guess)
+    if reading.ranks:
+        yield from array_changes(side, lambda part: any(family(name) in reading.ranks for name in part.find("name")))
+    if not (gentle or is_a_guess):
+        bodies = [definition.body.node for definition in failed.used if not definition.parameters]
+        names = [name for name in add(reading.right, reading.left, *bodies).find("name") if name not in reading.indices]
+        yield from other_changes(side, names[:MAX_NAMES], [index for index, _ in failed.grounding.places])
+        yield from cross_terms(side, reading.left if side is reading.right else reading.right)
 
 
 def shape(node: Node) -> tuple[Fraction, Hashable]:

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any
 
 from derive.core.effort import spend
-from derive.core.tree import BINDERS, Node, family, free_indices, reindex, scripts
-from derive.notes.environment import Condition, Definition, Environment, Given, is_delta
-from derive.notes.grammar import Parse, entry
-from derive.notes.terms import Term
+from derive.core.kinds import Structure
+from derive.core.tree import Node, family, free_indices, reindex, scripts
+from derive.notes.environment import Environment
+from derive.notes.given import ANY_INDEX, Condition, Definition, Given, is_delta, letter_of, names_in
+from derive.notes.grammar.applied import entry
+from derive.notes.grammar.chance import MOMENTS
+from derive.notes.grammar.styles import Parse
+from derive.notes.shapes import Evidence, Table, ranks_of
+from derive.notes.terms import SERIES, Term
+from derive.read.conventions import is_capital
 
 
 class Undecidable(Exception):
@@ -22,14 +29,29 @@ class NoPoint(Undecidable):
     """None was found that meets the conditions and gives both sides a value."""
 
 
-NOT_SCALAR = "it may rest on the shapes or the properties of its vectors and matrices"
+class Misfit(Undecidable):
+    def __str__(self) -> str:
+        return "the shapes of its vectors and matrices do not fit"
+
+
+class Layout(StrEnum):
+    MIXED = ""  # a gradient is a column, and a Jacobian has a row for each output
+    NUMERATOR = "a gradient is a row"
+    DENOMINATOR = "a Jacobian has a column for each output"
+
+
+def axes_of(array: Node, rank: int) -> list[Hashable]:
+    """The places among the scripts of its entries."""
+    entries = family(entry(array, *[ANY_INDEX] * rank))
+    return [(entries, len(array.value.below) + place) for place in range(rank)]
 
 
 @lru_cache(maxsize=4096)
 def _unbound(node: Node) -> tuple[Node, ...]:
     """What may be a free index: a letter in a script, or a side of a test such as i = j."""
-    bound = {total.args[1] for total in node.find(*BINDERS)}
-    return *free_indices(node), *(k for test in node.find("==", "!=") for k in test.args if k not in bound)
+    bound = {total.args[1] for total in node.find(*SERIES)}
+    letters = [k for part in node.find("==", "!=", "at") for k in part.args[part.op == "at" :]]
+    return *free_indices(node), *(k for k in letters if k not in bound)
 
 
 @dataclass(frozen=True)
@@ -37,17 +59,22 @@ class Reading:
     left: Node
     right: Node
     definitions: tuple[Definition, ...]  # of two for one name, the later counts
-    counters: frozenset[Node]  # letters that some sum runs over
+    env: Environment = field(compare=False, repr=False)
     conditions: tuple[Condition, ...] = ()
     style: Parse | None = None  # of the definitions
     facts: Mapping[Node, Term] = field(default_factory=dict)
-    declared: Mapping[Hashable, Node] = field(default_factory=dict, compare=False)  # the lengths of axes
     size: int | None = None  # of every sum whose bounds are not numbers; None for any
-    in_indices: bool = False  # its matrix notation is restated
-    ranges: Mapping[Hashable, Node] = field(default_factory=dict)  # of the indices that stand for matrix notation
-    written_out: tuple[Definition, ...] = ()  # those that the sides no longer name
-    scalar: bool = False  # every matrix is 1 × 1
     same_range: bool = False  # every such sum runs from 1
+    numeric: bool = False  # integrals, limits and series are estimated
+    evidence: Evidence = Evidence.ALL  # for taking a name to be an array
+    as_rows: bool = False  # vectors are
+    acts_on_entries: bool = False  # a power of a vector does
+    layout: Layout = Layout.MIXED
+    structures: Mapping[Hashable, Structure] = field(default_factory=dict)  # of families of matrices
+    few_random: bool = False  # only what looks random is, rather than all that stands in expectations alone
+    has_classes: bool = False  # the x_k of p(x_k) is a value of x, whatever the letter
+    are_independent: bool = False  # the random variables
+    are_centred: bool = False
     base: int | None = None  # of log
     independent: bool = False  # a name that is not defined in terms of x does not depend on it
     direct: bool = False  # within a chain rule, ∂y/∂x counts only the x in y's own formula
@@ -73,10 +100,69 @@ class Reading:
     @cached_property
     def nodes(self) -> list[Node]:
         bodies = [definition.body.styled(self.style) for definition in self.definitions]
-        return [self.left, self.right, *bodies, *(condition.node for condition in self.conditions)]
+        facts = (fact.node for fact in self.facts.values())
+        return [self.left, self.right, *bodies, *facts, *(condition.node for condition in self.conditions)]
 
     def find(self, *ops: str) -> list[Node]:
-        return [part for node in self.nodes for part in node.find(*ops)]
+        return [part for op in ops for part in self._parts.get(op, ())]
+
+    @cached_property
+    def _parts(self) -> dict[str, list[Node]]:
+        parts: dict[str, list[Node]] = {}
+        for part in Node("tuple", tuple(self.nodes)).walk():
+            parts.setdefault(part.op, []).append(part)
+        return parts
+
+    @cached_property
+    def families(self) -> set[Hashable]:
+        return set(map(family, self.names))
+
+    @cached_property
+    def ranks(self) -> Table:
+        if self.evidence is Evidence.NONE:
+            return {}
+        pairs = [(self.left, self.right), *((subject, fact.node) for subject, fact in self.facts.items())]
+        pairs += [(d.head, d.body.styled(self.style)) for d in self.definitions if d.span]
+        for call in self.find("call", "functional"):  # an argument is like its parameter
+            found = self.meaning(Node("name", value=call.value[0]), len(call.args))
+            pairs += zip(call.args, found[0].parameters) if found and found[0].span else ()
+        pairs += [(c.node.args[0], c.node.args[1]) for c in self.conditions if c.node.op == "=="]
+        return ranks_of(pairs, self.env, self.evidence)
+
+    @cached_property
+    def axes(self) -> list[Hashable]:
+        """Those of its arrays."""
+        return [axis for name in self.names if (rank := self.ranks.get(family(name))) for axis in axes_of(name, rank)]
+
+    @cached_property
+    def has_chance(self) -> bool:
+        return bool(self.find("probability", "expectation", *MOMENTS))
+
+    @cached_property
+    def averaged(self) -> dict[Hashable, Node]:
+        """A name for each letter that stands in an expectation, directly or through definitions."""
+        return self._reached(
+            [part.args[k] for part in self.find(*MOMENTS) for k in range(1 + (part.op == "covariance"))]
+        )
+
+    @cached_property
+    def random(self) -> set[Hashable]:
+        """What stands alone in an expectation is, and so is what never stands outside one."""
+        alone = {letter_of(part.args[0]) for part in self.find(*MOMENTS) if part.args[0].op == "name"}
+        outside = self._reached([self.left, self.right], closed=MOMENTS)
+        inside = {letter: name for letter, name in self.averaged.items() if letter not in outside}
+        likely = {letter for letter, name in inside.items() if not self.few_random or _looks_random(name)}
+        return likely | alone | (self.env.random & self.averaged.keys())
+
+    def _reached(self, nodes: list[Node], closed: tuple[str, ...] = ()) -> dict[Hashable, Node]:
+        found: dict[Hashable, Node] = {}
+        for node in nodes:
+            parts = (part for part in node.walk(closed) if part.op in ("name", "call"))
+            for name in (names_in(part)[0] for part in parts):
+                if letter_of(name) not in found and name not in self.indices:
+                    found[letter_of(name)] = name
+                    nodes += [known.body.node for known in self.definitions if family(known.name) == family(name)]
+        return found
 
     @cached_property
     def names(self) -> list[Node]:
@@ -89,7 +175,7 @@ class Reading:
 
     @cached_property
     def sums(self) -> list[Node]:
-        return self.find(*BINDERS)
+        return self.find(*SERIES)
 
     @cached_property
     def counts(self) -> list[Node]:
@@ -99,15 +185,17 @@ class Reading:
     @cached_property
     def lengths(self) -> dict[Hashable, Node]:
         """Of the axes in use, those that the note has declared."""
-        return {axis: self.declared[axis] for axis, _ in self.slots if axis in self.declared} | dict(self.ranges)
+        declared = self.env.lengths
+        return {axis: declared[axis] for axis in (*(axis for axis, _ in self.slots), *self.axes) if axis in declared}
 
     @cached_property
     def indices(self) -> set[Node]:
         """Letters that count, unlike labels such as the h of w_h: they stand where a sum's index also does."""
-        counted = {slot for slot, script in self.slots if script in self.counters}
+        counters = self.env.counters.union(total.args[1] for total in self.sums if not scripts(total.args[1]))
+        counted = {slot for slot, script in self.slots if script in counters}
         letters = {script for slot, script in self.slots if slot in counted}
         letters |= {index for name in self.names if is_delta(name) for index in name.value.below}
-        return {letter for letter in letters if letter.op == "name" and len(letter.value.stem) == 1} | self.counters
+        return {letter for letter in letters if letter.op == "name" and len(letter.value.stem) == 1} | counters
 
     @cached_property
     def indices_in_use(self) -> set[Node]:
@@ -142,11 +230,18 @@ class Reading:
             return node.map(lambda part: self.substituted(part, arguments, within))
         whole = Node("name", value=replace(node.value, below=()))
         if whole in arguments:
-            if arguments[whole].op != "name":
-                raise Undecidable(NOT_SCALAR)
-            return entry(arguments[whole], *node.value.below)
+            given = arguments[whole]
+            return entry(given, *node.value.below) if given.op == "name" else Node("at", (given, *node.value.below))
         if node not in within and (found := self.meaning(node)) and not found[0].is_value:
             body = reindex(found[0].body.node, found[1]) if found[0].name != node else found[0].body.node
             if (changed := self.substituted(body, arguments, (*within, node))) != body:
                 return changed
         return node
+
+
+def _looks_random(name: Node) -> bool:
+    return (
+        (is_capital(name) and name.value.stem not in "ABCW")
+        or name.value.accent == "hat"
+        or name.value.stem == "epsilon"
+    )

@@ -1,94 +1,106 @@
 """A link tried under reading after reading, until one holds."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
 from derive.core.effort import allowance
-from derive.core.tree import Node, rational
+from derive.core.tree import rational
 from derive.notes.alternatives import alternatives, index_cases
 from derive.notes.approval import Objection, approve
-from derive.notes.grounding import TOO_LARGE
+from derive.notes.grounding.names import TOO_LARGE
 from derive.notes.link import ChainLink, stated
-from derive.notes.matrices import MatrixNames
+from derive.notes.matrices import shapings
 from derive.notes.mends import Mend, find_mend
-from derive.notes.reading import NOT_SCALAR, Reading, Undecidable
+from derive.notes.reading import Misfit, NoPoint, Reading, Undecidable
 from derive.notes.trial import EFFORT, Trial, trials
 
 MAX_FAILURES = 6  # in which a mend is sought
 
 
 class ReadingSearch:
-    def __init__(self, link: ChainLink) -> None:
+    def __init__(self, link: ChainLink, as_stated: bool = False) -> None:
+        """`as_stated`, it tries no reading that the note does not spell out."""
         self.link, self.mend = link, cache(self._mend)
         self._for_mends: float = EFFORT / 2
         self.passed: list[Trial] = []
-        self.capitals: list[Node] = []  # that the approval takes for numbers
         self.failed: list[Trial] = []  # under the readings that are likely enough to show a slip
         self.obstacle = ""  # why the first reading could not be tried
         self.doubt = ""  # why the link must not be called wrong
+        self._has_arrays = False  # that fit as they were first taken
+        self._blocked: list[Reading] = []  # that no condition would make it possible to try
         tried: list[Reading] = []
         with allowance(EFFORT) as effort:
-            for reading, likely in self._readings():
-                if reading not in tried:
+            for reading, likely in self._readings(as_stated):
+                if reading not in tried and not self._is_in_vain(reading):
                     tried.append(reading)
                     self._try(reading, likely)
                 if self.passed:
                     break
         self.doubt = TOO_LARGE if effort.spent else self.doubt
 
-    def _readings(self) -> Iterator[tuple[Reading, bool]]:
+    def _readings(self, as_stated: bool) -> Iterator[tuple[Reading, bool]]:
         """Each with whether a slip may be sought under it."""
         said = []
         for reading in stated(self.link):
             said.append(reading)
             yield reading, True
         fullest = max(said, key=lambda reading: len(reading.conditions) + len(reading.definitions))
-        bases = [said[0]] if fullest == said[0] else [said[0], fullest]
-        if self.failed and self.failed[0].reading not in bases:  # the first could not be tried
-            bases.append(self.failed[0].reading)
-        has_matrices = self.obstacle == NOT_SCALAR or said[0].find("transpose")
-        if has_matrices or MatrixNames(self.link, said[0]).matter:
-            bare = [] if self.link.find("diff") else [_without_formulas(said[0])]
-            distinct = {(shapes := MatrixNames(self.link, base)).sides: shapes for base in (*bases[::-1], *bare)}
-            for restated in filter(None, map(MatrixNames.in_indices, distinct.values())):
-                yield restated, False
-                definitions = tuple(dict.fromkeys(fullest.definitions + restated.definitions))
-                yield replace(restated, definitions=definitions, conditions=fullest.conditions), False
-        if has_matrices and not self.failed:
-            # What holds for matrices holds for numbers, so those can show a slip, though they cannot approve.
-            bases = [base.varied("every matrix is 1 × 1", tentative=True, scalar=True) for base in bases]
-            yield from ((base, True) for base in bases)
+        steps = [reading for reading in said if reading.conditions == (self.link.premise,)][:1]
+        bases, has_branches = list[Reading](), any(trial.has_branches for trial in self.failed)
+        for base in said[0], *steps, fullest, *(trial.reading for trial in self.failed[:1]):
+            is_new = base not in bases and (has_branches or not any(_is_alike(base, other) for other in bases))
+            bases += [base] if is_new else []
         cases = [case for base in bases for case in index_cases(self.link, base)]
         yield from ((case, True) for case in cases)
-        for base in *bases, *cases[:2]:
-            yield from alternatives(self.link, base)
+        for base in () if as_stated else (*bases[:3], *cases[:2]):
+            failed = next((trial for trial in self.failed if trial.reading.definitions == base.definitions), None)
+            yield from alternatives(self.link, base, failed)
 
     def _try(self, reading: Reading, likely: bool) -> None:
         try:
-            if (done := trials(reading, self.link.relation, thorough=not reading.tentative))[-1].miss is None:
-                self._weigh(reading, done)
+            if (done := self._trials(reading))[-1].miss is None:
+                self._weigh(done[0].reading, done)
             elif likely:
                 self.failed.append(done[-1])
         except Undecidable as unknown:
+            self._blocked += [] if isinstance(unknown, NoPoint) or reading.conditions else [reading]
             self.obstacle = self.obstacle or str(unknown)
         except Objection as objection:
             self.doubt = self.doubt or str(objection)
+
+    def _trials(self, reading: Reading) -> list[Trial]:
+        """With the first shapes that fit."""
+        for shaped in shapings(self.link, reading) if not self._has_arrays else [reading]:
+            with suppress(Misfit):
+                done = trials(shaped, self.link.relation, thorough=not shaped.tentative)
+                self._has_arrays |= bool(shaped.ranks) and shaped is reading
+                return done
+        raise Misfit
+
+    def _is_in_vain(self, reading: Reading) -> bool:
+        """Whether it only adds to one that has failed what cannot help: a bound, unless the link has branches."""
+        if reading.conditions and replace(reading, conditions=(), words="", tentative=False) in self._blocked:
+            return True
+        bounds = [given for given in reading.conditions if given.is_a_bound and not reading.is_on_indices(given)]
+        if not bounds or self.link.is_inequality:
+            return False
+        free = replace(reading.without(*bounds), words="", tentative=False)
+        failed = next((trial for trial in self.failed if _is_alike(trial.reading, free)), None)
+        return bool(failed and not failed.has_branches and (reading.words or not any(map(self.link.is_near, bounds))))
 
     def _weigh(self, reading: Reading, passed: list[Trial]) -> None:
         if all(trial.trivial for trial in passed) and _may_vanish(passed[0], self.link):
             raise Undecidable("both sides may be zero only because nothing relates them")
         if reading.tentative:
             raise Objection(f"it holds only if {reading.words}")
-        if reading.in_indices or not (shapes := MatrixNames(self.link, reading)).matter:
-            self.passed, self.capitals = approve(self.link, passed), [] if reading.in_indices else shapes.capitals
-            return
-        self.doubt = self.doubt or NOT_SCALAR
-        if (bare := _without_formulas(reading)) != reading:
-            self._try(bare, likely=False)
+        self.passed = approve(self.link, passed)
 
     def _mend(self, failed: Trial, later: bool, gentle: bool = False) -> Mend | None:
         """All the searches of one link share an allowance."""
+        if failed.is_far_off:
+            return None
         found = None
         with allowance(self._for_mends) as effort:
             found = find_mend(failed, later, gentle)
@@ -105,9 +117,9 @@ class ReadingSearch:
         return sorted(self.failed, key=said_here, reverse=True)[:MAX_FAILURES]
 
 
-def _without_formulas(reading: Reading) -> Reading:
-    """A link may hold whatever its names stand for, as σ′(z) = σ(z)(1 − σ(z)) does for z = Wx."""
-    return replace(reading, definitions=tuple(known for known in reading.definitions if known.parameters))
+def _is_alike(one: Reading, other: Reading) -> bool:
+    equations = [given for given in one.conditions if not given.is_a_bound]
+    return replace(one, conditions=tuple(equations)) == other
 
 
 def _may_vanish(trial: Trial, link: ChainLink) -> bool:

@@ -19,6 +19,8 @@ _STANDARD = {
     **dict.fromkeys([r"\IEEEnonumber", r"\IEEEyesnumber", r"\IEEEyessubnumber", r"\qedhere", r"\xspace"], (0, "")),
     **dict.fromkeys([r"\MoveEqLeft", r"\displaybreak", r"\allowbreak", r"\protect", r"\relax", r"\mathstrut"], (0, "")),
     **dict.fromkeys([r"\lefteqn", r"\shoveleft", r"\shoveright", r"\smash", r"\mathclap", r"\hiderel"], (1, "#1")),
+    r"\substack": (1, "#1"),
+    r"\'": (0, "'"),
     **dict.fromkeys([r"\vspace", r"\index", r"\noalign"], (1, "")),
     **dict.fromkeys([r"\mathsmaller", r"\mathlarger"], (1, "{#1}")),
     **dict.fromkeys([r"\tr", r"\Tr"], (0, r"\operatorname{tr}")),
@@ -40,12 +42,17 @@ _SPELLINGS = [
     (r"(?<=\\hspace)\*|(?<=\\IEEEyesnumber)\*|(?<=\\IEEEyessubnumber)\*", ""),
     (r"(\\MoveEqLeft|\\displaybreak|\\smash)\[[\w.]+\]", r"\1"),
     (r"\{ *\\bf +([a-zA-Z]|\\[a-zA-Z]+) *\}", r"\\mathbf{\1}"),
+    (r"\{ *\\(cal|rm) +(\w+) *\}", r"{\\math\1{\2}}"),
     (r"\\mathrel *\{ *([-+*/]) *\} *=", r"\1="),
     (r"\\tag\*", r"\\tag"),
     (r"\\(?:mathbf|textbf|boldsymbol|bm) *\{ *(?!1 *\})(-?\d(?:[\d.]|\{,\})*) *\}", r"\1"),
     (r"\\underset\{([^{}]*)\}\{\\overset\{([^{}]*)\}\{(\\sum|\\prod)\}\}", r"\3_{\1}^{\2}"),
+    (r"\\(?:overset|stackrel) *\{[^=\n]{0,12}(?:def|triangle|Delta)[ .}]*\} *(?:\{ *= *\}|=)", ":="),
     (r"\\(?:overset|stackrel) *\{ *[?!] *\} *\{? *= *(?:(?<=\{=)\})?", r"\\sim "),  # asked or demanded, not claimed
-    (r"\\(?:overset|stackrel|underset) *\{(?:[^{}\n]|\{[^{}\n]*\})*\} *(?:\{ *(=|\\approx) *\}|(=))", r"\1\2 "),
+    (
+        r"\\(?:overset|stackrel|underset) *\{(?:[^{}\n]|\{[^{}\n]*\})*\} *(?:\{ *(=|\\(?:approx|[lg]eq?|sim)) *\}|(=))",
+        r"\1\2 ",
+    ),
     (r"\\{3,}(?=\s|$)", r"\\\\"),  # doubled to get past Markdown
     (r"(\\(?:left|right|[bB]igg?[lr]?))\\(?=\\[{}])", r"\1"),
     (r"_\{ *([a-zA-Z]) *_ *(\d) *\}", r"_{\1\2}"),  # o_1 as a label
@@ -60,8 +67,8 @@ _SPELLINGS = [
     (r"(?<!\be)\^(?:(l|L|\\ell\b)|\{\s*((?:l|L|\\ell)\s*(?:[-+]\s*\d)?)\s*\})", lambda m: f"^{{({m[1] or m[2]})}}"),
     (r"\\(?:mathrm|text|operatorname)\s*\{\s*([de])\s*\}", r" \1"),
     (r"[_^]\{ *\}", ""),
-    (r"\\mathbb *\{? *([EP])\b(?:\})?|\\Pr\b", lambda m: m[1] or "P"),
-    (r"\\nabla *_ *(\\[a-zA-Z]+(?![a-zA-Z{])|\w|\{(?:[^{}]|\{[^{}]*\})*\})", r"\\frac{\\partial}{\\partial \1}"),
+    (r"(?<![\w\\])d([a-zA-Z])(?=\()", r"d \1"),
+    (r"\\underset *(\{(?:[^{}]|\{[^{}]*\})*\}) *\{((?:[^{}]|\{[^{}]*\})*)\}", r"\2_\1"),  # as under an arg max
     (
         r"(?s)\\left\s*\\(?:\{|lbrace)(\s*)\\begin\{(array|matrix|aligned)\}(?:\{[lcr]+\})?(.*?)\\end\{\2\}(\s*)\\right\s*\.",
         r"\1\\begin{cases}\3\\end{cases}\4",

@@ -8,20 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from derive.core.errors import DeriveError
-from derive.core.tree import BINDERS, Node, free_indices
+from derive.core.tree import Node, free_indices
 from derive.notes.chains import Side
-from derive.notes.grammar import NoteParser, Parse, Vocabulary
+from derive.notes.grammar.parser import NoteParser
+from derive.notes.grammar.styles import Parse, Vocabulary
 from derive.records import Formula
 from derive.tensor.shorthand import spelled_out
 
 MAX_SIDE = 3_000
-_AMBIGUITIES = [
-    (re.compile(r"(?<![\w^_.}])\d+\s*\\[dt]?frac\s*(?:\{\d+\}|\d)\s*(?:\{\d+\}|\d)"), "this may be a mixed number"),
-    (
-        re.compile(r"(?:(?<![a-zA-Z])|(?<=\\left)|(?<=\\cdot))[(\[]-?\d+,\d+(?:\\right)?[)\]]"),
-        "this may be a pair of numbers",
-    ),
-]
+SERIES = ("sum", "prod", "greatest", "least", "over")  # whose variable counts
+_MIXED_NUMBER = re.compile(r"(?<![\w^_.}])\d+\s*\\[dt]?frac\s*(?:\{\d+\}|\d)\s*(?:\{\d+\}|\d)")
 
 
 @dataclass(frozen=True)
@@ -42,13 +38,6 @@ class Term:
     def styled(self, style: Parse | None) -> Node:
         return self.node if style is None else self.nodes.get(style, self.node)
 
-    def in_matrix_notation(self) -> Node:
-        """Read again, so that the kinds of product are told apart."""
-        if not self.parsers:
-            return self.node
-        known, style = (self.parsers[0].defined, self.parsers[0].functions), next(iter(self.nodes))
-        return NoteParser(self.side.text, known, style, [], matrices=True).whole(condition=False)
-
     def line_of(self, part: Node) -> int:
         """The line on which this very `part` begins, for a side that takes several."""
         while True:
@@ -62,8 +51,8 @@ class Term:
 def read_term(side: Side, known: Vocabulary, condition: bool = False) -> Term:
     if len(side.text) > MAX_SIDE:
         return Term(side, problem=f"a side is longer than {MAX_SIDE:,} characters")
-    if doubt := next((doubt for pattern, doubt in _AMBIGUITIES if pattern.search(side.text)), ""):
-        side.doubt, side.is_ambiguous = side.doubt or doubt, True
+    if _MIXED_NUMBER.search(side.text):
+        side.doubt, side.is_ambiguous = side.doubt or "this may be a mixed number", True
     nodes: dict[Parse, Node] = {}
     styles, problems, parsers = [Parse.USUAL], [], []
     for style in styles:  # which the parser adds to
@@ -93,4 +82,4 @@ def _as_far_as_indices(node: Node) -> dict[Parse, Node]:
 
 def escaped_indices(node: Node) -> int:
     """A reading in which an index stands outside its sum is a less likely one."""
-    return len({total.args[1] for total in node.find(*BINDERS)}.intersection(free_indices(node)))
+    return len({total.args[1] for total in node.find(*SERIES)}.intersection(free_indices(node)))

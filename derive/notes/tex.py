@@ -26,7 +26,8 @@ _INCLUSION = re.compile(
     re.X,
 )
 _LATEX = re.compile(
-    rf"""%(?P<comment>.*) | (?P<heading>\\(?:chapter|(?:sub)*section)\b) | {_INCLUSION.pattern}
+    rf"""%(?P<comment>.*) | {_INCLUSION.pattern}
+    | (?P<heading>\\(?:chapter|(?:sub)*section)\b | \\begin\{{(?:exercise|problem|question)\}})
     | \\\\ | {DISPLAYED} | \$(?P<maths_inline>{PARAGRAPH})\$ | \\.""",
     re.X,
 )

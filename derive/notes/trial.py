@@ -1,6 +1,6 @@
 """Both sides of a link at sample points, under one reading. Unlike a line of a derivation, it may be rounded."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -9,20 +9,22 @@ from itertools import islice
 
 from flint import arb
 
-from derive.core.effort import allowance
+from derive.core.effort import allowance, spend
 from derive.core.functions import SWITCHES
-from derive.core.tree import COMPARISONS, Node, add, number
-from derive.core.values import ball, precision
-from derive.notes.environment import Definition, Given
-from derive.notes.grounding import Grounding
+from derive.core.tree import COMPARISONS, Node, add, number, written_out
+from derive.core.values import Point, ball, precision
+from derive.notes.given import Definition, Given
+from derive.notes.grounding.chance import Grounding
+from derive.notes.grounding.sizes import Resized, Sizing, each_size
 from derive.notes.reading import NoPoint, Reading, Undecidable
-from derive.notes.sizes import Sizing, each_size
 from derive.verify.prover import Prover
-from derive.verify.sampling import DRAWS, PRECISIONS, SIZES, Comparison, Counterexample, Inputs, at
+from derive.verify.quadrature import BITS, Estimate
+from derive.verify.sampling import DRAWS, PRECISIONS, Comparison, Counterexample, Inputs, newton
 
-EFFORT = 600_000  # for the readings of one link, and half as much for its mends
-MORE_POINTS = 6_000  # effort for the points after the first few
+EFFORT = 160_000  # for the readings of one link, and half as much for its mends
+MORE_POINTS = 2_500  # effort for the points after the first few
 MAX_PROOF = 400  # nodes
+MAX_UNKNOWNS = 20
 BITS_OF_NUMBERS = 8_192
 POINTS, POINTS_AT_KINKS, ENOUGH, MAX_KINKS = 8, 40, 3, 4
 _ANALYTIC = {"name", "number", "pi", "add", "neg", "mul", "div", "diff", "call", "exp", "sin", "cos", "tanh", "sigmoid"}
@@ -32,18 +34,59 @@ ROUND = Fraction(1, 40)  # a multiple of this, such as 0.5 or 0.125, is taken to
 class Trial(Comparison):
     patience = ENOUGH
 
-    def __init__(self, grounding: Grounding, relation: str) -> None:
-        self.grounding, self.reading = grounding, grounding.reading
-        left, right, conditions = grounding(self.reading.left), grounding(self.reading.right), grounding.conditions()
+    def __init__(self, grounding: Grounding, relation: str, entry: int | None = None) -> None:
+        """Arrays are compared in one `entry`, or else in a weighted sum of all."""
+        spend(50)
+        self.grounding, self.reading, self.entry = grounding, grounding.reading, entry
+        self.pairs = grounding.pairs(self.reading.left, self.reading.right)
+        (left, right), conditions = self.sides(self.reading.left, self.reading.right), grounding.conditions()
         super().__init__(
             left, right, grounding.scope().assuming(*conditions), relation if relation in COMPARISONS else "=="
         )
+        if relation in COMPARISONS and grounding.guesses:  # one made-up function says nothing of a bound on all
+            raise Undecidable(next(iter(grounding.guesses)))
         self.whole = self.scope.inline(add(left, right, *self.zeros))
-        self.is_arithmetic = not (self.names or self.whole.find("diff"))
-        self.precisions = (BITS_OF_NUMBERS,) if self.is_arithmetic else PRECISIONS
+        self.is_estimated = bool(self.whole.find("integral", "sum", "limit", "between"))
+        self.is_arithmetic = not (self.names or self.is_estimated or self.whole.find("diff", "call"))
+        self.precisions = (BITS_OF_NUMBERS,) if self.is_arithmetic else (BITS,) if self.is_estimated else PRECISIONS
         self.is_approximate = relation == "≈"
         self.rounded = False  # the sides agree only to the digits written
         self.drifted = False  # and only if the numbers that it starts from were rounded too
+
+    def sides(self, left: Node, right: Node) -> tuple[Node, Node]:
+        """As one number each."""
+        pairs = self.grounding.pairs(left, right)
+        if self.entry is not None or not pairs[1:]:
+            return pairs[min(self.entry or 0, len(pairs) - 1)]
+        weighted = [[cell * (7 + k * k % 11 + 2 * k) for cell in pair] for k, pair in enumerate(pairs)]
+        return add(*(pair[0] for pair in weighted)), add(*(pair[1] for pair in weighted))
+
+    def at(self, inputs: Inputs) -> Point:
+        point = super().at(inputs)
+        return Estimate(point.inputs, self.scope) if self.is_estimated else point
+
+    @property
+    def is_exact(self) -> bool:
+        return super().is_exact and not self.is_estimated
+
+    def points(self, near_kinks: bool = False) -> Iterator[Inputs]:
+        """An estimate is slow, and settles only at moderate values."""
+        drawn = super().points(near_kinks)
+        if not self.is_estimated:
+            return drawn
+        return islice((inputs for inputs in drawn if all(0.2 < abs(v) < 9 for v in inputs.values())), POINTS)
+
+    def solved(self, inputs: Inputs, turn: int = 0) -> Inputs | None:
+        """Equations that share their unknowns are solved together, for the entries of one array if those will do."""
+        if (found := super().solved(inputs, turn)) is not None or not self.zeros[1:]:
+            return found
+        names = self.scope.inputs(add(*self.zeros))
+        kinds = list(dict.fromkeys(map(self.grounding.families.get, names)))
+        groups = [[name for name in names if self.grounding.families.get(name) == kind] for kind in kinds[:-4:-1]]
+        for unknowns in sorted(groups, key=len)[:2] + [names] * (0 < len(names) <= MAX_UNKNOWNS):
+            if (found := newton(self.zeros, unknowns, inputs, self.scope)) is not None:
+                return super().solved(found, turn)
+        return None
 
     @property
     def used(self) -> list[Definition]:
@@ -68,6 +111,11 @@ class Trial(Comparison):
         before, after = ({self.grounding.families.get(name) for name in names} - {None} for names in self.inputs)
         return before, after
 
+    @property
+    def is_far_off(self) -> bool:
+        """Whether the right side has several names that the left lacks, which no notation and no mend would explain."""
+        return len(self.families[1] - self.families[0]) > 2
+
     @cached_property
     def is_analytic(self) -> bool:
         """If so, an equation that holds around one point holds everywhere."""
@@ -75,13 +123,22 @@ class Trial(Comparison):
         smooth = all(part.op == "pow" and isinstance(part.args[1].value, int) for part in others)
         return smooth and not self.zeros and self.relation == "=="
 
+    @cached_property
+    def has_branches(self) -> bool:
+        """Whether it may hold on one side of some point and fail on the other."""
+        roots = (power for power in self.whole.find("pow") if not isinstance(power.args[1].value, int))
+        return bool(self.whole.find(*SWITCHES, "sqrt", "asin", "acos", "atan") or (any(roots) and self.agreed))
+
     def run(self, thorough: bool) -> None:
         """Ordinary points first. If they agree, some beside each kink too, where a slip in one branch may hide."""
         kinks, points, least = len(self.whole.find(*SWITCHES)), self.points(), ENOUGH if self.names else 1
+        points = islice(points, 2 * POINTS) if self.reading.ranks else points  # a singular matrix has no good point
         self.sample(points, least, least=2 * POINTS if kinks else 0)
         if self.miss is None and self.agreed < least:
             raise NoPoint("no point was found at which both sides have a value")
-        if self.names and (self.miss is None) and (kinks or self.grounding.sizes.row not in SIZES[1:]):
+        if self.is_estimated:
+            return
+        if self.names and (self.miss is None) and (kinks or not self.grounding.sizes.turn):
             with allowance(MORE_POINTS):
                 self.sample(points, DRAWS if thorough and not self.is_analytic else POINTS - least)
         if self.miss is None and 0 < kinks <= MAX_KINKS:
@@ -94,6 +151,8 @@ class Trial(Comparison):
 
     def is_close(self, left: arb, right: arb) -> bool:
         """In arithmetic every digit counts, however large the numbers are."""
+        if self.is_estimated:
+            return bool(abs(left - right) < 1e-7 * (abs(left) + 1e-3))
         return super().is_close(left - right, arb(0)) if self.is_arithmetic else super().is_close(left, right)
 
     def holds(self, inputs: Inputs) -> bool | None:
@@ -111,11 +170,11 @@ class Trial(Comparison):
         results = [figure for figure in after if figure not in before]
         if self.right.args and not any(isinstance(figure.value, Decimal) for figure in after):
             results = before  # as in 0.69 = ln 2
-        point = at(inputs, self.scope)
+        point = self.at(inputs)
         low = high = gap = point(self.left - self.right)
         for figure in dict.fromkeys([*results, *self.whole.find("number")]):
             moved = (ball(Fraction(figure.value) + move).mid() for move in self._leeway(figure, point(self.left)))
-            shifts = [at({**inputs, figure: value}, self.scope)(self.left - self.right) - gap for value in moved]
+            shifts = [self.at({**inputs, figure: value})(self.left - self.right) - gap for value in moved]
             if shifts and all(shift.is_finite() for shift in shifts):
                 low, high = low + min(arb(0), *shifts), high + max(arb(0), *shifts)
                 slack = (high - low) * 1e-20
@@ -153,21 +212,25 @@ class Trial(Comparison):
     def is_proved(self) -> bool:
         """A small case of a general claim is a sample, however it is checked."""
         small_case = self.grounding.sized or self.reading.size or self.grounding.guesses
-        if small_case or self.zeros or self.relation != "==" or self.whole.size > MAX_PROOF:
+        if small_case or not self.is_exact or self.relation != "==" or self.whole.size > MAX_PROOF:
             return False
         moving = tuple(part.args[1] for part in (self.left + self.right).find("diff"))
-        return Prover(self.scope, self.right, moving).equal(self.left, self.right)
+        return all(Prover(self.scope, right, moving).equal(left, right) for left, right in self.pairs)
 
     def is_constant(self) -> bool:
-        """Whether the gap between the sides is the same everywhere."""
+        """Whether the gap between the sides is the same everywhere, and whatever the unspecified functions are."""
+        if self.whole.find("call"):
+            return False
         with precision(PRECISIONS[0]):
-            gaps = (at(inputs, self.scope)(self.left - self.right) for inputs in islice(self.points(), 2 * POINTS))
+            gaps = (self.at(inputs)(self.left - self.right) for inputs in islice(self.points(), 2 * POINTS))
             values = [gap for gap in gaps if gap.is_finite()]
             return len(values) >= ENOUGH and all(values[0].overlaps(value) for value in values)
 
 
 def trials(reading: Reading, relation: str, thorough: bool = False) -> list[Trial]:
     """A trial for each size and each way in which the free indices can coincide, up to the first that fails."""
+    if relation in COMPARISONS and (reading.ranks or reading.has_chance or not all(map(written_out, reading.sums))):
+        raise Undecidable("a bound on a small case may fail for a large one")
     first, *others = each_size(reading)
     done = _trials_at(first, relation, thorough)
     if done[-1].miss is not None or not others or not any(trial.grounding.sized for trial in done):
@@ -175,7 +238,7 @@ def trials(reading: Reading, relation: str, thorough: bool = False) -> list[Tria
     count = len(done)
     for sizes in others:
         # The conditions may rule this size out, or it may be too large. But matrices must be tried oblong.
-        with suppress(NoPoint if reading.ranges else Undecidable):
+        with suppress(NoPoint if reading.ranks else Undecidable):
             done += _trials_at(sizes, relation, thorough=False)
         if done[-1].miss is not None:
             break
@@ -185,15 +248,29 @@ def trials(reading: Reading, relation: str, thorough: bool = False) -> list[Tria
 
 
 def _trials_at(sizes: Sizing, relation: str, thorough: bool) -> list[Trial]:
-    done: list[Trial] = []
+    while True:
+        with suppress(Resized):
+            done: list[Trial] = []
+            for trial in _each_trial(sizes, relation, thorough):
+                done.append(trial)
+                if trial.miss is not None:
+                    break
+            if not done:
+                raise NoPoint("its conditions cannot all hold")
+            return done
+
+
+def _each_trial(sizes: Sizing, relation: str, thorough: bool) -> Iterator[Trial]:
+    """Arrays that differ, or are rounded, are gone through entry by entry."""
     for places in sizes.placements():
-        done.append(Trial(Grounding(sizes, places), relation))
-        done[-1].run(thorough)
-        if done[-1].miss is not None:
-            break
-    if not done:
-        raise NoPoint("its conditions cannot all hold")
-    return done
+        whole = Trial(grounding := Grounding(sizes, places), relation)
+        whole.run(thorough)
+        if not whole.pairs[1:] or (whole.miss is None and not whole.rounded):
+            yield whole
+            continue
+        for entry in range(len(whole.pairs)):
+            (trial := Trial(grounding, relation, entry)).run(thorough=False)
+            yield trial
 
 
 def is_borne_out(reading: Reading, relation: str = "=") -> bool:

@@ -138,17 +138,23 @@ class ConstructParser(FunctionParser):
         outer, self.in_bars = self.in_bars, False
         rows: list[Node] = []
         while not (rows and self.take(closer)):
-            cells = [as_value(self.sum())]
+            cells = [self._cell()]
             while self.take(between):
-                cells.append(as_value(self.sum()))
-            if rows and len(cells) != len(rows[0].args):
-                raise Misuse("the rows of this matrix differ in length")
+                cells.append(self._cell())
             rows.append(Node("tuple", tuple(cells)))
             if not self.take(below) and not self.at(closer):
                 self.expect(closer, opener)
         self.in_bars = outer
-        matrix = Node("matrix", tuple(rows))
+        matrix = self._of_rows(rows)
         return apply("det", matrix) if "vmatrix" in opener.text else matrix
+
+    def _cell(self) -> Node:
+        return as_value(self.sum())
+
+    def _of_rows(self, rows: list[Node]) -> Node:
+        if len({len(row.args) for row in rows}) > 1:
+            raise Misuse("the rows of this matrix differ in length")
+        return Node("matrix", tuple(rows))
 
     def _bars(self, token: Token) -> Node:
         outer, self.in_bars = self.in_bars, token.kind == "|"

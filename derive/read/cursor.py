@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from derive.core.errors import MAX_DEPTH, MAX_DIGITS, MAX_ORDER, DeriveError
 from derive.core.tree import Node, number
-from derive.read.tokens import CLOSERS, OPENERS, Token
+from derive.read.tokens import CLOSERS, OPENERS, Token, refusal_of
 from derive.read.unsupported import ADVICE, refusal
 from derive.read.vocabulary import Misuse
 
@@ -47,7 +47,9 @@ class Cursor:
         return DeriveError(message, self.source, (token or self.peek()).position)
 
     def unexpected(self, wanted: str) -> DeriveError:
-        if self.peek().kind in ("to", "sim") and self.peek().text in ADVICE:
+        if self.at("unknown"):
+            return refusal_of(self.peek().text, self.source, self.peek().position)
+        if self.peek().kind in ("to", "sim", "dots") and self.peek().text in ADVICE:
             return self.error(refusal(self.peek().text))
         found = {"end": "the formula ends", "\n": "the line ends"}.get(self.peek().kind, f"found {self.peek().text}")
         return self.error(f"expected {wanted}, but {found}")

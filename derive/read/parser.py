@@ -8,6 +8,7 @@ from derive.core.tree import COMPARISONS, ZERO, Node, apply, both, factors, mul,
 from derive.read.chance import ChanceParser
 from derive.read.conventions import DECAYS, DENOMINATORS, is_bold, is_capital
 from derive.read.cursor import outermost
+from derive.read.dots import DOTS, continued
 from derive.read.leibniz import MARKERS, OWN_VARIABLE, applied, quotient
 from derive.read.tokens import OPERANDS, Token
 from derive.read.variables import power_of
@@ -98,8 +99,12 @@ class Parser(ChanceParser):
 
     def sum(self) -> Node:
         parts = [self.term()]
-        while self.peek().kind in ("+", "-"):
-            parts.append(self.term())
+        while self.peek().kind in ("+", "-", "dots"):
+            if self.at("dots") or (self.peek(1).kind == "dots" and self.next()):
+                with self.inside(self.next()):
+                    parts = continued("sum", [*parts, DOTS, self.term()])
+            else:
+                parts.append(self.term())
         return Node("add", tuple(map(as_value, parts))) if len(parts) > 1 else parts[0]  # brackets stay
 
     def term(self) -> Node:
@@ -112,7 +117,11 @@ class Parser(ChanceParser):
             if is_entrywise or self.at("oslash") or self.at("kron"):
                 with self.inside(sign := self.next()):
                     return self._of_arrays(sign, as_value(node))
-            if times := self.take("*", "hadamard"):
+            if self.take_all("*", "dots") or (self.peek(1).kind not in ("+", "-") and self.take("dots")):
+                with self.inside(self.peek(-1)):
+                    self.take("*")
+                    node = mul(*continued("prod", [*factors(node), DOTS, as_value(self._factor())]))
+            elif times := self.take("*", "hadamard"):
                 pair = as_value(node), as_value(self._signed(self._factor))
                 node = self._times(times.text, *pair)
             elif self.take("/"):

@@ -86,11 +86,13 @@ _SIGNS = {
     "brace": r"\underbrace \overbrace",
     "kron": r"\otimes ⊗",
     "transpose": r"\top \intercal ⊤",
+    "dots": r"\dots \ldots \cdots \vdots \ddots \dotsb \dotsc \dotsm \hdots ⋯ ⋮ ⋱ ...",
 }
 _KINDS = {spelling: kind for kind, spellings in _SIGNS.items() for spelling in spellings.split()}
 _KINDS |= {sign: sign for sign in (*"+-*/^_()[]{}|,;:&=<>'.", r"\{", r"\}", "==", "<=", ">=", "!=", "\\\\")}
 _ACCENTS = {"\\" + command: accent for accent, (command, _) in ACCENTS.items()}
 _ACCENTS |= {r"\widehat": "hat", r"\overline": "bar", r"\widetilde": "tilde", r"\bm": "boldsymbol"}
+_ACCENTS |= {r"\overrightarrow": "vec", r"\cal": "mathcal"}
 _ACCENTS |= {r"\textbf": "mathbf", r"\bf": "mathbf", r"\pmb": "boldsymbol"}
 _ACCENTS |= {r"\mathscr": "mathcal", r"\mathfrak": "mathcal"}
 _ACCENTS |= {"\\" + font: font for font in FONTS}
@@ -101,7 +103,7 @@ _STRUCK = {"E": "expect", "V": "variance", "P": "chance", "H": "entropy", "D": "
 _SIZE = r"left|right|middle|[bB]igg?[lrm]?"
 
 _PATTERN = re.compile(
-    rf"""(?P<blank>[^\S\n]+ | \\\\\ \\qquad | [$~`] | \\[,;:!\ ()\[\]] | \#[^\n]* | \\(?:{_SIZE})\s*\.
+    rf"""(?P<blank>[^\S\n]+ | \\\\\ \\qquad | [$~`] | \\[,;:>!\ ()\[\]] | \#[^\n]* | \\(?:{_SIZE})\s*\.
         | \\(?:q?quad|(?:display|text|script)style|(?:no)?limits|nonumber|notag|boxed|small|footnotesize)(?![a-zA-Z])
         | \\hline
         | \\(?:tag\*?|label|hspace|(?:text)?color|math(?:open|close))\s*
@@ -124,15 +126,16 @@ _PATTERN = re.compile(
     | (?P<bold_word>\\(?:math|text)bf\s*\{{(?P<bold_inside>tr|Tr|diag|det|vec)\}})
     | (?P<keyword>(?:(?<=[(,])|(?<=,\ ))(?:(?:min|max)(?:_val)?|axis|dim|keepdims?)\ *=(?!=))
     | (?P<row>\\\\\*?(?:\[[-0-9.]+[a-z]{{2}}\])?)
-    | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*])[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | (?P<number>(?:[0-9]+(?:\.(?![*/^][^*]|\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<reserved>lambda_(?![\w{{\\]))
     | (?P<word>[^\W\d_α-ωΑ-Ωℓˆ𝔼](?:[^\W_α-ωΑ-Ωℓˆ𝔼])*)
-    | (?P<other>\\[a-zA-Z]+ | \\. | \*\* | [<>=!:]= | && | \.[*/^] | . | \n)""",
+    | (?P<other>\\[a-zA-Z]+ | \\. | \*\* | [<>=!:]= | && | \.\.\. | \.[*/^] | . | \n)""",
     re.VERBOSE,
 )
 
 
-def tokenize(source: str) -> list[Token]:
+def tokenize(source: str, lenient: bool = False) -> list[Token]:
+    """If `lenient`, a sign that is not known is a token of the kind "unknown"."""
     if len(source) > MAX_LENGTH:
         raise DeriveError(f"the formula is longer than {MAX_LENGTH:,} characters")
     pieces = list(_plain_characters(source))
@@ -142,7 +145,7 @@ def tokenize(source: str) -> list[Token]:
         text = re.sub(r"(?<![\\0-9])%.*", lambda comment: " " * len(comment[0]), text)
     text = _without_notes(text)
     tokens: list[Token] = []
-    for token in _scan(text, places, source, 0, len(text)):
+    for token in _scan(text, places, source, 0, len(text), lenient):
         if token.kind == "combining" and tokens and tokens[-1].kind in ("word", "name"):
             last = tokens.pop()
             if last.kind == "word" and len(last.text) > 1:
@@ -203,7 +206,7 @@ def _is_bold(character: str) -> bool:
     return character.isalpha() and unicodedata.name(character, "").startswith("MATHEMATICAL BOLD")
 
 
-def _scan(text: str, places: list[int], source: str, start: int, end: int) -> Iterator[Token]:
+def _scan(text: str, places: list[int], source: str, start: int, end: int, lenient: bool) -> Iterator[Token]:
     spaced = False
     for match in _PATTERN.finditer(text, start, end):
         kind, found, position = match.lastgroup or "", match[0], places[match.start()]
@@ -227,7 +230,7 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
         elif kind == "prose":
             words = match["inside"].replace("\\_", "_").split()
             if words and words[0].rstrip(",.") in KEYWORDS:
-                yield from _scan(text, places, source, *match.span("inside"))
+                yield from _scan(text, places, source, *match.span("inside"), lenient)
                 continue
             remark = text[: match.start()].rstrip().endswith(("quad", "&&")) and len(words) > 1
             if not words or words[0].startswith("(") or remark or words in ([","], ["."]):
@@ -236,12 +239,14 @@ def _scan(text: str, places: list[int], source: str, start: int, end: int) -> It
         elif kind in ("upright", "bold_word"):
             kind, found = "name", match["word_inside"] or match["letter"] or match["bold_inside"]
         elif kind == "other":
-            kind, found = _classify(found, source, position)
+            kind, found = _classify(found)
+            if kind == "unknown" and not lenient:
+                raise refusal_of(found, source, position)
         yield Token(kind, found, position, spaced)
         spaced = False
 
 
-def _classify(found: str, source: str, position: int) -> tuple[str, str]:
+def _classify(found: str) -> tuple[str, str]:
     if found in _KINDS or found == "\n":
         return _KINDS.get(found, found), found
     for kind, table in ("name", _LETTERS), ("accent", _ACCENTS), ("combining", _COMBINING):
@@ -249,14 +254,19 @@ def _classify(found: str, source: str, position: int) -> tuple[str, str]:
             return kind, table[found]
     if found[0] == "\\" and found[1:].lower() in BUILT_IN:
         return "function", found[1:].lower()
+    return "unknown", found
+
+
+def refusal_of(found: str, source: str, position: int) -> DeriveError:
+    """Of a sign that is not known."""
     with_letter = re.sub(r"\s*\{?(\w)\}?.*", r"{\1}", source[position + len(found) :][:4], flags=re.DOTALL)
     for spelling in found + with_letter, found:  # \mathbb{E}
         if spelling in ADVICE:
-            raise DeriveError(refusal(spelling), source, position)
+            return DeriveError(refusal(spelling), source, position)
     if found[1:].isalpha():
         known = [*_KINDS, *_LETTERS, *_ACCENTS, *("\\" + name for name in BUILT_IN)]
         slips = (command for command in known if len(found) > 4 and abs(len(command) - len(found)) < 2)
         hint = did_you_mean(found, slips)  # a command that is merely unknown is not a slip for another
-        raise DeriveError(f"unknown command {found}{hint}", source, position)
+        return DeriveError(f"unknown command {found}{hint}", source, position)
     hint = "; in Python, write LaTeX as a raw string, r'...'" if not found.isprintable() else ""
-    raise DeriveError(f"unexpected character {found!r}{hint}", source, position)
+    return DeriveError(f"unexpected character {found!r}{hint}", source, position)

@@ -10,7 +10,7 @@ _ADVICE = {
     "of its kind, only integrals and limits are known": r"\oint \sup \inf \limsup \liminf sup",
     r"a limit needs its variable, as in \lim_{x \to 0}": "lim",
     "use solve for the optimum, or leave out the arg min or arg max": r"\arg \argmin \argmax arg argmin argmax",
-    r"write the terms out, or use \sum": r"\dots \ldots \cdots \vdots \ddots ⋯",
+    r"write the terms out, or use \sum": r"\dots \ldots \cdots \vdots \ddots ⋯ ...",
     "remainders and rounding are not supported": r"\mod \bmod \pmod \lfloor \lceil ⌊ ⌈ mod div floor ceil round",
     r"its base differs from book to book; write \log_2 or \log_{10}": r"\lg lg ld",
     "write = with a new name on the left, or give the right side alone": (
@@ -20,7 +20,7 @@ _ADVICE = {
     "write it with indices": r"\oplus \dagger ⊕ Concat concat",
     "leave it out, and give ranges as assumptions": r"\forall \exists ∀",
     "leave it out, with its note": r"\underset \overset \stackrel",
-    r"write a vector in bold, as in \mathbf{x}": r"\underline \overrightarrow",
+    r"write a vector in bold, as in \mathbf{x}": r"\underline",
     "of its environments, only cases, matrices and alignments are known": r"\begin \end",
     "of its letters, only R, I, 1, E, V, P and H are known": r"\mathbb",
 }

@@ -235,6 +235,9 @@ class Splitter:
             for step, braces in ((-1, "{}"), (1, "}{"))
             if self._kind(k + step) + self._kind(k + 2 * step) == braces
         ]
+        if self._kind(k - 2) + self._kind(k - 1) == "}{":  # under a longer top, as in \frac{d v_0}{dt}
+            starts = [j for j in range(k) if self._kind(j) + self._kind(j + 1) == "frac{"]
+            near += [self.tokens[j + 2].text for j in starts[-1:]]
         return (
             self.tokens[k].text[0] == "d"
             and len(self.tokens[k].text) == 2

@@ -13,7 +13,7 @@ from derive.verify import sampling
 from derive.verify.analysis import SIDES
 
 BITS, SERIES_BITS, LIMIT_BITS, DIGITS = 192, 1024, 4096, 20
-SETTLED, TOLERANCE = 1e-10, 1e-8
+SETTLED, TOLERANCE, STEP = 1e-10, 1e-8, 2.0**-18
 POINTS, ENOUGH, MOST_TERMS = 5, 3, 2_000
 OFF_CENTRE = 0.381966  # where an interval is cut, so that two infinite halves cannot cancel
 
@@ -64,6 +64,8 @@ class Estimate(Point):
     def _compute(self, node: Node) -> arb:
         if node.op == "infinity":
             return arb("inf")
+        if node.op == "between":
+            return Estimate({**self.inputs, node.args[1]: self(node.args[2])}, self.scope)(node.args[0])
         if node.op not in ("integral", "sum", "limit") or not node.args[2:]:
             return super()._compute(node)
         binder = Binder.of(node)
@@ -81,6 +83,13 @@ class Estimate(Point):
                 return arb(str((_integral if node.op == "integral" else _sum)(body, *ends)))
         except (_NoValue, ArithmeticError):
             return UNDEFINED
+
+    def _slope(self, body: Node, variable: Node) -> arb:
+        """An estimate has too few digits for a tiny step."""
+        if not self.scope.inline(body).find("integral", "sum", "limit"):
+            return super()._slope(body, variable)
+        below, above = (Estimate({**self.inputs, variable: self(variable) + k * STEP}, self.scope) for k in (-1, 1))
+        return (above(body) - below(body)) / (2 * STEP)
 
     def _limit(self, body: Function, point: Node, sides: tuple[int, ...]) -> arb:
         with precision(LIMIT_BITS):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import cycle, islice, pairwise, product
 
-from flint import arb
+from flint import arb, arb_mat
 
 from derive.core.functions import SWITCHES, as_cases
 from derive.core.scope import Range, Scope
@@ -18,7 +18,7 @@ from derive.core.values import Point, ball, precision, sign_of
 Inputs = dict[Node, float]
 PRECISIONS = (256, 1536)
 DRAWS, ENOUGH, MOST_SWITCHES = 48, 6, 12
-MAX_SECANTS, MAX_TERMS = 14, 6_000
+MAX_SECANTS, MAX_STEPS, MAX_TERMS = 14, 10, 6_000
 STARTS, MOVES = 4, 120  # of the search for where an inequality is tightest
 # A row gives the counts their values in turn; a sum without bounds has the first.
 SIZES = ((3,), (2, 4, 3, 5), (5, 2, 4, 3))
@@ -72,6 +72,14 @@ class Comparison:
         self.valueless: dict[str, list[Inputs]] = defaultdict(list)  # where the "left" or "right" alone has no value
         self.trivial = True  # both sides were zero at every point
 
+    def at(self, inputs: Inputs) -> Point:
+        return at(inputs, self.scope)
+
+    @property
+    def is_exact(self) -> bool:
+        """A point that solves an equation does so only nearly. Elsewhere any gap that can be seen counts."""
+        return not self.zeros
+
     def points(self, near_kinks: bool = False) -> Iterator[Inputs]:
         return points(add(self.left, self.right, self.domain) if near_kinks else ONE, self.scope, self.names)
 
@@ -88,7 +96,7 @@ class Comparison:
 
         def height(inputs: Inputs) -> float:
             with precision(PRECISIONS[0]):
-                return float(at(inputs, self.scope)(margin)) if _meet(inputs, self.scope) else math.nan
+                return float(self.at(inputs)(margin)) if _meet(inputs, self.scope) else math.nan
 
         figures = self.scope.inline(self.left + self.right).find("number")[:STARTS]
         for best in *islice(self.points(), STARTS), *(dict.fromkeys(self.names, float(n.value)) for n in figures):
@@ -121,7 +129,7 @@ class Comparison:
         allowed = COMPARISONS[self.relation]
         for bits in self.precisions:
             with precision(bits):
-                point = at(inputs, self.scope)
+                point = self.at(inputs)
                 left, right = point(self.left), point(self.right)
                 if not point(self.domain).is_finite() or not (left.is_finite() or right.is_finite()):
                     return None
@@ -129,8 +137,7 @@ class Comparison:
                     self.valueless["right" if left.is_finite() else "left"].append(inputs)
                     return None
                 side = sign_of(left - right)
-                # A point that solves an equation does so only nearly. Elsewhere any gap that can be seen counts.
-                if (side is None or self.zeros) and self.is_close(left, right):
+                if (side is None or not self.is_exact) and self.is_close(left, right):
                     side = 0 if 0 in allowed or bits == self.precisions[-1] else None
                 if side is not None:
                     self.trivial &= bool(abs(left) + abs(right) < 1e-30)
@@ -158,7 +165,7 @@ class Comparison:
 
     def values(self, inputs: Inputs) -> Counterexample:
         with precision(self.precisions[-1]):
-            point, shown = at(inputs, self.scope), self.scope.inputs(add(self.left, self.right))
+            point, shown = self.at(inputs), self.scope.inputs(add(self.left, self.right))
             return Counterexample({name: float(inputs[name]) for name in shown}, point(self.left), point(self.right))
 
 
@@ -173,6 +180,28 @@ def _root(zero: Node, name: Node, inputs: Inputs, scope: Scope) -> arb:
     return root
 
 
+def newton(zeros: list[Node], unknowns: list[Node], inputs: Inputs, scope: Scope) -> Inputs | None:
+    """`inputs` with `unknowns` moved to where all the `zeros` are nearly that. Each step is the least that will do."""
+    inputs, step = dict(inputs), arb(2) ** -96
+    with precision(PRECISIONS[0]):
+        for _ in range(MAX_STEPS):
+            gaps = list(map(at(inputs, scope), zeros))
+            if all(abs(gap) < 1e-45 for gap in gaps):
+                return inputs
+            moved = (map(at({**inputs, name: inputs[name] + step}, scope), zeros) for name in unknowns)
+            slopes = arb_mat([[((new - old) / step).mid() for new, old in zip(row, gaps)] for row in moved])
+            normal = slopes.transpose() * slopes
+            for k in range(len(zeros)):
+                normal[k, k] += 1e-34  # equations may repeat one another
+            if not all(gap.is_finite() for gap in (*gaps, *normal.entries())):
+                return None
+            change = slopes * normal.solve(arb_mat([[gap.mid()] for gap in gaps]), algorithm="approx")
+            if all(abs(entry) < 1e-6 * max(abs(gap).mid() for gap in gaps) for entry in change.entries()):
+                return None
+            inputs |= {name: (inputs[name] - change[k, 0]).mid() for k, name in enumerate(unknowns)}
+    return None
+
+
 def at(inputs: Inputs, scope: Scope) -> Point:
     return Point({name: ball(value) for name, value in inputs.items()}, scope)
 
@@ -181,9 +210,9 @@ def points(node: Node, scope: Scope, names: Iterable[Node] = ()) -> Iterator[Inp
     """Seeded points that meet the assumptions: small and wide ones, then some on both sides of every breakpoint."""
     rng = random.Random(0)
     names = scope.inputs(add(node, *names, *(side for condition in scope.conditions for side in condition.args)))
-    switches = breakpoints(scope.inline(node))
+    switches, ranges = breakpoints(scope.inline(node)), {name: scope.range(name) for name in names}
     for count in range(DRAWS):
-        inputs = {name: _draw(scope.range(name), rng, count) for name in names}
+        inputs = {name: _draw(allowed, rng, count) for name, allowed in ranges.items()}
         nearby = (
             [
                 moved

@@ -1,0 +1,149 @@
+"""Readings under what goes without saying, or is often said in words alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, permutations, product
+
+from derive.core.tree import (
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    apply,
+    cases,
+    family,
+    symbol,
+)
+from derive.notes import cues
+from derive.notes.given import ANY_INDEX, IDENTITY, Condition, Definition
+from derive.notes.link import MAX_ALONE, ChainLink, switches
+from derive.notes.reading import Reading
+from derive.notes.terms import SERIES, Term
+from derive.notes.trial import Trial
+from derive.notes.writing import spell
+from derive.read.conventions import DEVIATIONS
+
+COUNTS = tuple(map(symbol, "nNmM"))  # the usual names for the number of terms in a sum
+WEIGHTS = (*"pqtyPQ", "pi", "alpha")  # the usual names for numbers that sum to 1
+
+
+def supposing(link: ChainLink, reading: Reading, values: dict[Node, Node], tentative: bool = True) -> Reading:
+    span = link.span
+    given = (Definition(name, Term.of(body), span, is_value=not body.args) for name, body in values.items())
+    words = " and ".join(f"{spell(name)} = {spell(value)}" for name, value in values.items())
+    return reading.given(*given).varied(words, tentative)
+
+
+def assuming(link: ChainLink, reading: Reading, *nodes: Node) -> Reading:
+    added = (Condition(node, spell(node), link.span) for node in nodes)
+    return replace(reading, conditions=(*reading.conditions, *added))
+
+
+def labels(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """A label is a sign, or it is 0 or 1, and “for a positive example” says which."""
+    for name in dict.fromkeys(name for name in reading.names if name.value.stem == "y" and not reading.meaning(name)):
+        if not link.find("pow", "exp", "div", "bars", "sigmoid", "call"):
+            break
+        signs = Node("or", (apply("==", name, -1), apply("==", name, 1)))
+        yield assuming(link, reading, signs).varied(f"{spell(name)} is ±1", tentative=True)
+    for label in switches(reading):
+        if label not in link.arbitrary and link.right.node.has(label):
+            yield assuming(link, reading, Node("or", (apply("==", label, 0), apply("==", label, 1))))
+
+
+def spreads(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """A standard deviation is positive."""
+    names = [name for name in reading.names if name.value.stem in DEVIATIONS and not reading.meaning(name)]
+    if names and reading.find("sqrt", "pow", "density", "log", "bars") and link.env.speaks_of(cues.CHANCE):
+        yield assuming(link, reading, *(apply(">", name, 0) for name in dict.fromkeys(names)))
+
+
+def special_values(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """Values that go without saying: I among numbers, the q of p + q = 1, and a label that has left the formula."""
+    values = [(IDENTITY, ONE)] if IDENTITY in reading.names and not reading.meaning(IDENTITY) else []
+    chances = [name for name in dict.fromkeys(reading.names) if name.value.stem in ("p", "q")]
+    if len(chances) == 2 and not reading.free(*chances):
+        values += [(name, 1 - other) for other, name in permutations(chances)]
+    gone = (label for label in switches(reading) if label not in link.arbitrary and not link.right.node.has(label))
+    values += product(gone, (ZERO, ONE))
+    targets = [name for name in link.left.node.find("name") if name.value.stem in tuple("ytYT") and name.value.below]
+    if targets and (end := link.env.read(link.chain.sides[-1])).nodes and reading.free(end.node):  # the true class
+        values += [(y, ONE) for y in targets if not (reading.meaning(y) or link.env.mentions(end.node, y))]
+    for name, value in values:
+        if not any(link.is_near(known) for known in link.env.about(name) if known.name == name):
+            yield supposing(link, reading, {name: value})
+
+
+def means(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """x̄ is the mean of the x_i, and n is their number."""
+    count, undefined = Node("sum", (ONE, ANY_INDEX)), [name for name in reading.names if not reading.meaning(name)]
+    counts = set(undefined) & set(COUNTS)  # of two, either may be a slip for the other
+    unbounded = any(not total.args[2:] for total in reading.sums)
+    values = dict.fromkeys(counts, count) if unbounded and len(counts) == 1 else {}
+    named = {*(length for length in reading.lengths.values() if length.op == "name"), *reading.counts}
+    for name in undefined:
+        sample = symbol(name.value.stem, ANY_INDEX)
+        if name == symbol(name.value.stem, accent="bar") and family(sample) in map(family, reading.names):
+            values[name] = Node("sum", (sample, ANY_INDEX)) / count
+    if values:
+        words = (f"{spell(name)} {'counts the terms' if name in counts else 'is a mean'}" for name in values)
+        yield supposing(link, reading, values, tentative=bool(named and counts - named)).varied(" and ".join(words))
+
+
+def weights(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    summed = {
+        family(name): Node("sum", (name, total.args[1]))
+        for total in reading.sums
+        for name in total.find("name")
+        if name.value.below[-1:] == total.args[1:2] and not reading.meaning(name)
+        if name.value.stem in WEIGHTS or not all(family(name) in map(family, node.find("name")) for node in link.nodes)
+    }
+    totals = [apply("==", total, 1) for total in summed.values()]
+    denied = cues.UNNORMALISED.search(link.span.nearby)
+    for chosen in [*zip(totals[:MAX_ALONE]), totals] if len(totals) == 2 else zip(totals[:MAX_ALONE]):
+        customary = not denied and all(total.args[0].args[0].value.stem in WEIGHTS for total in chosen)
+        yield assuming(link, reading, *chosen).varied("weights sum to 1", tentative=not customary)
+
+
+def chances(link: ChainLink, reading: Reading) -> Iterator[Reading]:
+    """What words often say of random variables."""
+    if not reading.has_chance:
+        return
+    if any(event.op == "name" and event.value.below for law in link.find("probability") for event in law.find("name")):
+        yield replace(reading, has_classes=True)
+    few = replace(reading, few_random=True)
+    for base in (reading, few) if few.random != reading.random else (reading,):
+        yield base
+        is_said = link.env.are_independent and not reading.find("probability")
+        yield (
+            apart := base.varied("" if is_said else "the variables are independent", not is_said, are_independent=True)
+        )
+        if base.random and not any(mean.args[0].op == "name" for mean in link.right.node.find("expected")):
+            yield base.varied("the variables have mean 0", tentative=True, are_centred=True)
+            yield apart.varied("the variables are independent and have mean 0", tentative=True, are_centred=True)
+
+
+def vanished(link: ChainLink, trial: Trial) -> list[Node]:
+    """The names that the left side rests on and the right side does not, where words could have taken them out."""
+    reading, grounding = trial.reading, trial.grounding
+    before, after = (set(grounding.so_far.names(side)) for side in (trial.left, trial.right))
+    kinds = set(map(grounding.families.get, before)) - set(map(grounding.families.get, after))
+    entries = {name.value.stem for name in before - after}
+    gone = [name for name in dict.fromkeys(reading.names) if family(name) in kinds or spell(name) in entries]
+    return [name for name in gone if link.may_describe(name) and not (name in COUNTS and reading.right.find(*SERIES))]
+
+
+def special_cases(link: ChainLink, trial: Trial) -> Iterator[Reading]:
+    """The trial's reading, with numbers for one or two of the names that have vanished."""
+    reading, gone = trial.reading, vanished(link, trial)
+    for name, value in product(gone[:MAX_ALONE], dict.fromkeys([ZERO, ONE, *reading.right.find("number")[:2]])):
+        yield supposing(link, reading, {name: value})
+    for names, values in product(combinations(gone[:4], 2), product((ZERO, ONE), repeat=2)):
+        yield supposing(link, reading, dict(zip(names, values)))
+    for name, index, value in product(gone[:MAX_ALONE], reading.free(*link.nodes), (ONE, ZERO)):
+        if len(name.value.below) == len(reading.free(name)) == 1:  # a target that sums to 1
+            any_entry, own = (symbol(name.value.stem, k, accent=name.value.accent) for k in (ANY_INDEX, index))
+            shares = cases(
+                (value, apply("==", ANY_INDEX, index)), ((1 - value) / (Node("sum", (ONE, index)) - 1), TRUE)
+            )
+            yield supposing(link, reading, {any_entry: shares}).varied(f"{spell(own)} = {spell(value)}")

@@ -1,0 +1,234 @@
+"""Names, and what is applied to a bracket: functions that are known, defined or left open."""
+
+from dataclasses import replace
+
+from derive.core.errors import DeriveError
+from derive.core.functions import exp
+from derive.core.tree import Name, Node, free_indices, symbol
+from derive.notes.grammar.styles import Parse, StyledParser
+from derive.read.conventions import FUNCTIONS, INDICATORS, LIKELY_FUNCTIONS, SPECIAL, is_capital
+from derive.read.dots import DOTS, continued
+from derive.read.leibniz import MARKERS
+from derive.read.names import read_name
+from derive.read.roles import Role, guess
+from derive.read.tokens import OPENERS, Token
+from derive.read.usage import Bracket, Use
+from derive.read.vocabulary import BUILT_IN, as_value
+
+ANY_BASE = "any base"  # the value of a log node that was not written ln
+INDICES = tuple(map(symbol, "ijk"))
+ORDERS = ("O", "o", "Theta", "Omega")
+_PRIMED = tuple("fghuvyF")  # y′ is a derivative, and x′ is another x
+
+
+def entry(vector: Node, *indices: Node) -> Node:
+    """Of a vector that may be bold or have an arrow, which its entries do not."""
+    name = vector.value
+    accent = "" if name.accent == "vec" else name.accent
+    return Node("name", value=replace(name, accent=accent, below=(*name.below, *indices), spelling="", font=""))
+
+
+def unspecified(label: str, *args: Node) -> Node:
+    """Some function of `args`. What holds for it holds whatever the note meant."""
+    return Node("call", args, (Name(label), 0))
+
+
+class AppliedParser(StyledParser):
+    def is_label(self, letter: str) -> bool:
+        return True
+
+    def items(self, opener: Token) -> list[Node]:
+        return continued("over", super().items(opener))
+
+    def expression(self) -> Node:
+        is_listed = self.at("dots") and self.peek(1).kind in (",", ")", "]", r"\}")
+        return DOTS if is_listed and self.next() else super().expression()
+
+    def _opaque(self, label: str, start: int) -> Node:
+        """The bracket at `start` cannot be read, so this is some function of the names in it, known by its spelling."""
+        self.index = start
+        inside = self.bracketed()
+        if not inside or self.peek(len(inside) + 1).kind == "end":
+            raise self.error(f"this {self.peek().text} is never closed")
+        self.index = start + len(inside) + 2
+        uses = [use for use in self.usage.uses.values() if start < use.start < self.index]
+        named = {k for use in uses for k in range(use.start, use.end)}
+        spelled = (token.text for k, token in enumerate(inside, start + 1) if k not in named and token.kind not in "{}")
+        return unspecified(f"{label}[{' '.join(spelled)}]", *(Node("name", value=use.name) for use in uses))
+
+    def _named(self, token: Token) -> Node:
+        known = self.known
+        is_word = token.kind == "name" and token.text.lower() in BUILT_IN and Name(token.text) not in known.defined
+        if is_word and self.peek(1).kind not in ("end", "+", "-", ")", "}"):
+            return self._function(self.next()._replace(text=token.text.lower()))
+        name = read_name(self)
+        font = "sans" if self.source.startswith(r"\mathsf", token.position) else name.font
+        self.fonts.add((replace(name, stem="phi"), "var") if name.stem == "varphi" else (name, font))
+        if applied := self._applied_name(name, token):
+            return applied
+        is_slope = name in known.defined and name.stem in _PRIMED
+        if self.at("'") and not name.accent and not is_slope and self.next():
+            name = replace(name, accent="prime", spelling="")
+        exponential = name == Name("e") and self.at("^") and self.peek(1).text != "2"
+        is_own = (name in known.defined and not exponential) or name.stem == "I" or name.font
+        return Node("name", value=name) if is_own else self._variable(name)
+
+    def _applied_name(self, name: Name, token: Token) -> Node | None:
+        use = self.usage.uses.get(token.position)
+        may_be_special = name not in self.known.functions and (name.stem in ("Gamma", "B") or self.known.has_chance)
+        if use and use.is_called and may_be_special and guess(use, self.usage) is Role.SPECIAL:
+            return self._function(token._replace(text=SPECIAL[name.stem]))
+        if use and use.bracket is Bracket.TEST and name.stem in INDICATORS:
+            return as_value(self.condition(self.operand))
+        if use and use.following.kind == "(" and name in self.known.functions and self._takes_transpose():  # wᵀ(t)
+            return self._call(name).T
+        if use and self._has_a_label(use):  # the π of V^π(s)
+            self.next()
+            return self._call(replace(name, above=(self._argument(),), brackets="", spelling=""))
+        return self._call(name) if self._is_call(name, token) else None
+
+    def _has_a_label(self, use: Use) -> bool:
+        texts = [token.text for token in use.exponent]
+        if use.primed or use.following.kind != "(" or not texts or use.name == Name("e"):
+            return False
+        is_likely = use.name in self.known.functions or use.name.stem in (*LIKELY_FUNCTIONS, *"QVqvA")
+        is_inverse = texts == ["-", "1"] and (use.name in self.known.functions or use.name.stem in "fghF")
+        return is_inverse or (
+            is_likely and texts[-1] not in ("T", r"\top") and use.exponent[0].kind in ("name", "accent")
+        )
+
+    def _is_call(self, name: Name, token: Token) -> bool:
+        """Tells f(x) from the product y(1 - y): by the note's definitions, and then as the reader would guess."""
+        functions = self.known.functions
+        if name == Name("e") or Node("name", value=name) in MARKERS:
+            return False
+        if self.at("[") or self.at("{", "(") or self.at(r"\{"):
+            is_word = token.kind == "name" and self.source.startswith((r"\mathrm", r"\text", r"\op"), token.position)
+            return name in functions or name.stem in FUNCTIONS or is_word or name.stem == "H"
+        use = self.usage.uses.get(token.position)
+        if not (use and use.is_called and use.bracket) or (use.exponent and name not in functions):
+            return False
+        if use.exponent and name == Name("sigma") and self.known.has_chance:  # a variance
+            return False
+        if use.bracket in (Bracket.LIST, Bracket.GIVEN):
+            return use.bracket is Bracket.GIVEN or not (is_capital(name) and name.stem in self.known.arrays)
+        if name == Name("sigma") and name.stem in self.variables and self._reads(Parse.SPREAD):
+            return False
+        # A bracket with no sign in it is seldom a factor.
+        signs = {Bracket.SUM: ("+", "-", "*", "frac"), Bracket.TERM: ("*",)}.get(use.bracket, ())
+        is_sum = any(part.kind in signs for part in use.inside[1:])
+        has_itself = not name.below and any(part.text == name.stem for part in use.inside)
+        if (
+            use.primed
+            or name.stem in ORDERS[:2]
+            or (name in functions and not (has_itself and self.usage.is_value(name)))
+        ):
+            return True
+        is_product = use.bracket is not Bracket.NAME and name.stem not in FUNCTIONS
+        if (is_sum and name in self.known.defined) or (is_product and is_capital(name) and self._is_matrix_letter(use)):
+            return False
+        role = guess(use, self.usage)
+        if role is Role.UNCLEAR and is_sum:
+            is_likely = name.stem in LIKELY_FUNCTIONS or (is_capital(name) and not (name.below or name.above))
+        else:
+            is_likely = role is not Role.FACTOR or not (is_sum or has_itself or use.inside[0].kind == "function")
+        return is_likely and not (is_product and self._reads(Parse.FACTOR))
+
+    def _is_matrix_letter(self, use: Use) -> bool:
+        is_among = self.usage.has_transposes and (
+            self.usage.is_value(use.name) or use.name.stem not in LIKELY_FUNCTIONS
+        )
+        return use.name.stem in self.known.arrays or is_among
+
+    def _call(self, name: Name) -> Node:
+        primes = self.primes()
+        power = self._argument() if self.take("^") else None
+        if self.peek().kind not in OPENERS or (power and power.op != "number"):
+            raise self.unexpected("the argument of a function")
+        start = self.index
+        try:
+            args = self._listed_arguments()
+        except DeriveError:
+            if primes or power:
+                raise
+            return self._opaque(str(name), start)
+        if not (primes or name.below) and self.take("_"):
+            name = replace(name, below=(self._argument(),), spelling="")
+        # σ(z)_i and p_i(z) are entries of a vector, not functions of their own.
+        is_entry = bool(set(name.below[:1]) & set(INDICES)) and name not in self.known.functions and not primes
+        is_entry &= name.stem not in LIKELY_FUNCTIONS
+        if is_entry and all(arg.op == "name" and not arg.value.below for arg in args):
+            node = Node("name", value=name)
+            self.implied.add((name.stem, args))
+        else:
+            node = Node("call", args, (name, primes))
+        return node**power if power else node
+
+    def _listed_arguments(self) -> tuple[Node, ...]:
+        """A semicolon or a bar parts them as a comma does."""
+        opener, outer = self.next(), self.in_bars
+        self.index -= 1
+        self.in_bars = sum(token.kind == "|" for token in self.bracketed()) % 2 == 1
+        self.index += 1
+        args = [self.expression()]
+        while self.take(",", ";", "|"):
+            args.append(self.expression())
+        self.expect({"(": ")", "[": "]", "{": "}"}.get(opener.kind, r"\}"), opener)
+        self.in_bars = outer
+        with self.inside(opener):
+            return tuple(map(as_value, continued("over", args)))
+
+    def _function(self, token: Token, name: Name | None = None) -> Node:
+        if token.text == "softmax":
+            return self._softmax(token)
+        if self.at("'") and token.text in BUILT_IN:
+            primes = self.primes()
+            return Node("call", tuple(map(as_value, self._arguments(token))), (Name(token.text), primes))
+        if token.text in ("erf", "erfc") and self.take_all("^", "{", "-", "number", "}"):
+            token = token._replace(text=token.text + "inv")
+        node = super()._function(token, name)
+        if token.text == "log":
+            inner = node.args[0] if node.op == "pow" else node
+            node = node.replace({inner: Node("log", inner.args, ANY_BASE)}) if inner.op == "log" else node
+        if self.at("^") and node.op in ("log", "exp") and self._reads(Parse.INNER_POWER) and self.next():
+            return node.with_args([node.args[0] ** self._argument()])
+        return node
+
+    def _softmax(self, token: Token) -> Node:
+        index = self._argument() if self.take("_") else None
+        scores, *others = self.items(self.expect("("))
+        index = self._argument() if not index and self.take("_") else index
+        own = [k for k in free_indices(scores) if k in INDICES]
+        if others:
+            return unspecified("softmax", scores, *others)
+        if index and scores.op != "name":
+            return Node("at", (Node("softmax", (scores,)), index))
+        if index or own:
+            k, score = own[-1] if not index else symbol("k"), scores if not index else entry(scores, symbol("k"))
+            return exp(entry(scores, index) if index else scores) / Node("sum", (exp(score), k))
+        return Node("softmax", (scores,))
+
+    def _arguments(self, function: Token) -> list[Node]:
+        is_scripted = self.at("{") and self.peek(len(self.bracketed()) + 2).kind in ("^", "_")
+        if self.peek().kind in OPENERS and not (is_scripted or self.at("begin matrix")):
+            opener = self.next()
+            args = self.items(opener)
+            is_angle = function.text in ("sin", "cos", "tan") and len(args) == 1 and args[0].op == "add"
+            goes_on = is_angle and self.at("name") and not self._is_called(self.index + 1)
+            return [as_value(args[0]) * self.power()] if goes_on and self._reads(Parse.LONG_ARGUMENT) else args
+        if self.at("end"):
+            raise self.error(f"{function.text} needs an argument", function)
+        if self._reads(Parse.WIDE_ARGUMENT):
+            return [as_value(self.term())]
+        if self._reads(Parse.TIGHT_ARGUMENT):
+            return [as_value(self.power())]
+        negative, body = self.take("-"), as_value(self.power())
+        while (
+            self.peek().kind in ("name", "accent") and not body.find("call", "probability") and not self._opens_call()
+        ):
+            body = body * as_value(self.power())
+        return [-body if negative else body]
+
+    def _opens_call(self) -> bool:
+        use = self.usage.uses.get(self.peek().position)
+        return bool(use and use.is_called and use.bracket is not Bracket.SUM)

@@ -1,0 +1,176 @@
+"""Sums, integrals and optima over whatever a note puts under their signs, and points at which to evaluate."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from derive.core.alphabet import SET
+from derive.core.errors import DeriveError
+from derive.core.tree import (
+    INFINITY,
+    ONE,
+    TRUE,
+    ZERO,
+    Name,
+    Node,
+    add,
+    cases,
+    free_indices,
+    free_names,
+    mul,
+    negation,
+    reindex,
+    symbol,
+)
+from derive.notes.grammar.applied import INDICES, unspecified
+from derive.notes.grammar.chance import ChanceParser
+from derive.notes.grammar.styles import Parse
+from derive.read.constructs import Limits
+from derive.read.conventions import COUNTERS
+from derive.read.cursor import Cursor
+from derive.read.names import read_name
+from derive.read.tokens import Token
+from derive.read.vocabulary import Misuse, as_value
+
+OPTIMA = ("argmax", "argmin", "max", "min", "sup", "inf")  # over a variable that is no index
+_WHOLE_SPACES = ("mathcal", "Theta", "Omega", "reals")
+
+
+def _spelled(tokens: list[Token]) -> str:
+    return "".join(token.text.lstrip("\\") for token in tokens if token.kind not in ("{", "}", "accent"))
+
+
+class BinderParser(ChanceParser):
+    def unbounded(self) -> Node | None:
+        if self.take("infinity") or self.take_all("+", "infinity"):
+            return INFINITY
+        return -INFINITY if self.take_all("-", "infinity") else None
+
+    def _series(self, token: Token) -> Node:
+        """In a note a sum may leave out its index."""
+        start = self.index
+        if options := self._listed_values():
+            index, values = options
+            body = as_value(self._summand())
+            return (mul if token.kind == "prod" else add)(*(reindex(body, {index: value}) for value in values))
+        indices, first, last, test = self._loose_limits(token) if self.at("_") or self.at("^") else Limits([])
+        if first and not last and first not in (ZERO, ONE):
+            raise self.error("this sum has no upper bound", token)
+        if test and not first and test.args[1].op == "name" and self._reads(Parse.OTHER_INDEX):
+            indices = [test.args[1]]
+        body = as_value(self._summand())
+        if token.kind == "function" and (test or not all(_is_a_choice(index, body) for index in indices)):
+            self.index = start
+            return self._optimum(token.text)
+        if not (indices := indices or _own_index(body)):
+            raise self.error("this sum has no index", token)
+        if test:
+            body = cases((ONE if token.kind == "prod" else ZERO, negation(test)), (body, TRUE))
+        op = {"max": "greatest", "min": "least"}.get(token.text, token.kind)
+        for index in reversed(indices):
+            body = Node(op, (body, index, *((first or ONE, last) if last else ())))
+        return body
+
+    def _listed_values(self) -> tuple[Node, list[Node]] | None:
+        r"""Take the _{x ∈ {0, 1}} of a sum, or nothing."""
+        start = self.index
+        with suppress(DeriveError, Misuse):
+            if self.at("_", "{", "name", "in", r"\{") and self.peek(-1).kind != "function":
+                index, self.index = symbol(self.peek(2).text), start + 4
+                values = self.items(self.next())
+                if self.take("}") and not any(value.op == "over" for value in values):
+                    return index, values
+        self.index = start
+        return None
+
+    def _loose_limits(self, token: Token) -> Limits:
+        """What cannot be read is a set, known by its spelling. The sum runs over the names that open it."""
+        start = self.index
+        with suppress(DeriveError, Misuse):
+            limits = self._limits(token)
+            if not self.at("^") and not self.at("_"):
+                return limits
+        self.index, scripts = start, {}
+        while mark := self.take("_", "^"):
+            scripts[mark.kind] = self.argument()
+        under = Cursor(self.source, [*(part for part in scripts.get("_", [])[1:-1]), self.tokens[-1]])
+        under.take("(")
+        names = [Node("name", value=read_name(under))]
+        while under.take(",") and under.peek().kind in ("name", "accent"):
+            names.append(Node("name", value=read_name(under)))
+        under.take(")")
+        if under.at("end") and "^" not in scripts:
+            return Limits(names)
+        if self.known.has_chance and under.at("in", "name", "end") and under.peek(1).text == str(names[0]).upper():
+            return Limits(names)  # the values of a random variable
+        if under.at("in"):  # x_i ∈ D
+            names = [next((k for k in free_indices(name) if k in INDICES), name) for name in names]
+        rest = _spelled([*under.tokens[under.index + under.at("in") :], *scripts.get("^", [])])
+        return Limits(list(dict.fromkeys(names)), last=Node("name", value=Name(rest, brackets=SET)))
+
+    def _summand(self) -> Node:
+        if self._reads(Parse.TIGHT_SUM):
+            return self._signed(self._factor)
+        return self.sum() if self._reads(Parse.WIDE_SUM) else self.term()
+
+    def _optimum(self, word: str) -> Node:
+        """It takes all that follows. Optima of equal objectives are equal, and no more is known of them."""
+        return unspecified(f"{word} {self._label()}", as_value(self.sum()))
+
+    def _optimum_ahead(self) -> str:
+        r"""Take \arg\max, \operatorname{argmax} or \sup, or nothing."""
+        for count in 2, 1:
+            word = _spelled(self.tokens[self.index : self.index + count]).replace(" ", "").lower()
+            if word in OPTIMA and word not in ("max", "min"):
+                self.index += count
+                return word
+        return ""
+
+    def _integral(self, sign: Token) -> Node:
+        """Over a region, both ends are its name. A whole space is no restriction."""
+        start, region = self.index, None
+        if self.take("_") and (under := self.argument()) and not self.at("^"):
+            is_whole = any(token.text in _WHOLE_SPACES or token.kind == "reals" for token in under)
+            region = () if is_whole or _spelled(under).islower() else (symbol(_spelled(under)),) * 2
+        else:
+            self.index = start
+        if not any(token.kind == "differential" for token in self.tokens[self.index :]):
+            raise self.error(r"integrals end in their variable, as in \int f(x)\,dx", sign)
+        node = super()._integral(sign)
+        if node.args[2:] == (-INFINITY, INFINITY) and node.find("probability"):
+            region = ()
+        return node if region is None else Node("integral", (*node.args[:2], *region))
+
+    def _as_far_as(self, variable: Node) -> Node:
+        return as_value(self.term()) if self._reads(Parse.TIGHT_LIMIT) else super()._as_far_as(variable)
+
+    def _bound_variable(self) -> Node:
+        name = read_name(self)
+        return Node("name", value=replace(name, accent="prime") if not name.accent and self.take("'") else name)
+
+    def _evaluated(self, body: Node) -> Node:
+        """After the bar or the bracket of F|_{x=1} or [F]_a^b."""
+        ends: dict[str, Node] = {}
+        names = free_names(body)
+        variable = names[0] if len(names) == 1 else next((x for x in map(symbol, "xtuz") if x in names), None)
+        while mark := self.take("_", "^"):
+            start = self.index
+            with suppress(DeriveError):
+                if (opener := self.take("{")) and (name := read_name(self)) and self.take("="):
+                    variable, ends[mark.kind] = Node("name", value=name), self.unbounded() or as_value(self.sum())
+                    self.expect("}", opener)
+                    continue
+            self.index = start
+            ends[mark.kind] = self.bound()
+        if not variable:
+            raise self.error("it is unclear which variable takes this value")
+        return Node("between", (body, variable, *(ends[mark] for mark in "_^" if mark in ends)))
+
+
+def _own_index(body: Node) -> list[Node]:
+    letters = free_indices(body)
+    return ([k for k in letters if str(k) in COUNTERS] or letters)[:1]
+
+
+def _is_a_choice(index: Node, body: Node) -> bool:
+    """Whether it only picks among unspecified values, as the a of max_a Q(s, a) does."""
+    return index not in body.walk(closed=("call", "probability"))

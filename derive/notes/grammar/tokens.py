@@ -1,0 +1,160 @@
+"""The tokens of a side, with what only notes contain brought to forms that the grammar knows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from derive.core.alphabet import LETTERS
+from derive.core.errors import DeriveError
+from derive.read.context import Context
+from derive.read.cursor import Cursor
+from derive.read.habits import with_bold_letters, with_changes
+from derive.read.labels import with_late_primes, with_word_labels
+from derive.read.layout import without_layout
+from derive.read.primes import with_transposes
+from derive.read.signs import with_signs
+from derive.read.tokens import Token, tokenize
+from derive.read.usage import Usage
+from derive.read.vocabulary import BUILT_IN
+from derive.read.words import split_words
+
+_CALLED_WORD = re.compile(r"\b(?![a-z]{0,2}(?:log|ln|exp|sin|cos|tan|sigma))([A-Za-z]{3,}|[A-Z]{2})\s*(?:\\left)?[(\[]")
+_TAKE_ARGUMENTS = ("^", "_", "frac", "binom", "root", "accent", "function", "indicator")
+_IN_LABELS = ("unknown", ":", ";", "|", ".", "=", "<", ">", "<=", ">=", "!=", "to", "dots", "/", "infinity", "if", "in")
+_TRANSPOSES = ("T", r"\top", r"\intercal")
+
+
+@lru_cache(maxsize=256)  # a side is read in several styles
+def tokens_of(text: str, defined: frozenset[str]) -> tuple[list[Token], Usage]:
+    """`defined` are the words that the note has given a meaning."""
+    words = {*defined, *_CALLED_WORD.findall(text), *re.findall(r"^[A-Z]{3,}$", text)}  # such as RSS
+    tokens = _with_bars(_with_commas(without_layout(_without_groups(text, tokenize(text, lenient=True)))))
+    tokens = with_word_labels(text, with_signs(text, _with_marked_names(tokens), defined, BUILT_IN), ())
+    tokens = split_words(text, tokens, BUILT_IN, {word for word in words if word.lower() not in BUILT_IN})
+    tokens = with_changes(with_bold_letters(text, list(_with_labels(Cursor(text, tokens)))))
+    usage = Usage(text, tokens := with_late_primes(text, tokens), Context())
+    with suppress(DeriveError):
+        if "'" in text and (transposed := with_transposes(usage)):
+            return transposed, Usage(text, transposed, Context())
+    return tokens, usage
+
+
+def _signs(like: Token, kinds: str) -> list[Token]:
+    return [like._replace(kind=kind, text=kind) for kind in kinds]
+
+
+def _without_groups(text: str, tokens: list[Token]) -> list[Token]:
+    """Macros and formula editors wrap letters in braces, as in {f}({x})."""
+    tokens, opened, ends_first = list(tokens), list[tuple[int, bool]](), set[int]()
+    dropped = set[int]()
+    for k, token in enumerate(tokens):
+        if token.kind == "{":
+            opened.append((k, k > 0 and (tokens[k - 1].kind in _TAKE_ARGUMENTS or k - 1 in ends_first)))
+        elif token.kind == "}" and opened:
+            start, is_argument = opened.pop()
+            inside = [tokens[j] for j in range(start + 1, min(k, start + 24)) if j not in dropped]
+            kinds = [part.kind for part in inside if part.kind not in ("accent", "{", "}")]
+            if is_argument and tokens[start - 1].kind in ("frac", "binom"):
+                ends_first.add(k)
+            elif not is_argument and kinds in (["word"], ["name"], ["function"], ["expect"], ["chance"], ["sum"]):
+                dropped |= {start, k}
+    return [token for k, token in enumerate(tokens) if k not in dropped]
+
+
+def _with_commas(tokens: list[Token]) -> list[Token]:
+    """Dots in a list may have a comma on one side only."""
+    plain: list[Token] = []
+    for token, after in zip(tokens, [*tokens[1:], tokens[-1]]):
+        if token.kind != "dots" or "," not in (after.kind, plain[-1].kind if plain else ""):
+            plain.append(token)
+        else:
+            comma = _signs(token, ",")
+            plain += [*([] if plain and plain[-1].kind == "," else comma), token]
+            plain += comma if after.kind not in (",", ")", "]", "end") else []
+    return plain
+
+
+def _with_bars(tokens: list[Token]) -> list[Token]:
+    r"""A \lvert or \right| with no partner is the bar of p(y | x), or of a point at which to evaluate."""
+    kinds = [token.kind for token in tokens]
+    if kinds.count("|(") != kinds.count("|)"):
+        tokens = [token._replace(kind="|") if token.kind in ("|(", "|)") else token for token in tokens]
+    cursor = Cursor("", tokens := list(tokens))
+    for k in (k for k, token in enumerate(tokens) if token.kind == "|" and not token.is_double_bar):
+        cursor.index = k + 1
+        if cursor.take("_"):
+            is_point = any(token.kind == "=" for token in cursor.argument())
+            if is_point or (cursor.at("^") and tokens[k - 1].kind != "|" and cursor.peek(1).text != "2"):
+                tokens[k] = tokens[k]._replace(kind="evaluated")
+    return tokens
+
+
+def _with_marked_names(tokens: list[Token]) -> list[Token]:
+    """A word in script is one name, and an arrow beside another accent only says that it is a vector."""
+    tokens = list(tokens)
+    for k, token in enumerate(tokens):
+        before = [part.text for part in tokens[max(k - 2, 0) : k]]
+        near = {part.text for part in tokens[max(k - 2, 0) : k + 3]}
+        if token.kind == "word" and before == ["mathcal", "{"] and len(token.text) > 1:
+            tokens[k] = token._replace(kind="name")
+        elif token.text == "vec" and token.kind == "accent" and {"hat", "bar", "tilde"} & near:
+            tokens[k] = token._replace(text="boldsymbol")
+    return tokens
+
+
+def _with_labels(cursor: Cursor) -> Iterator[Token]:
+    """Any sign in the script of a name is a label, as in x_{1:t} and n_{i•}. So is the l of z^l_j."""
+    last = cursor.tokens[-1]
+    base = ""  # the kind of token that scripts now stand on
+    while not cursor.at("end"):
+        if not (mark := cursor.take("_", "^")):
+            last = cursor.next()
+            base = "name" if last.kind == "}" and cursor.peek(-2).kind == "name" else last.kind
+            base = (
+                "sign" if cursor.peek(-2).kind == "^" and cursor.peek(-3).kind in ("sum", "prod", "integral") else base
+            )
+            base = "sign" if last.text in ("∂", "E") or last.text.lower().startswith("arg") else base
+            yield last
+            continue
+        start, script = cursor.index, cursor.argument()
+        inside = script[1:-1] if script[1:] and script[0].kind == "{" else script
+        texts = [token.text for token in inside]
+        if mark.kind == "^" and len(texts) == 2 and texts[0] == "-" and texts[1] in _TRANSPOSES and last.text != "e":
+            one = mark._replace(kind="number", text="1")
+            yield from (mark, mark._replace(kind="transpose"), *_signs(mark, "^{-"), one, *_signs(mark, "}"))
+        elif base != "name" or not inside:
+            cursor.index = start
+            yield mark
+        elif mark.kind == "_" and len(inside) == 1 and re.fullmatch("[1-9ijkmnd][1-9]", texts[0]) and script[1:]:
+            parts = (inside[0]._replace(kind="number" if c.isdigit() else "name", text=c) for c in texts[0])
+            yield from (mark, script[0], *parts, script[-1])  # the a_{12} of a matrix
+        elif mark.kind == "^" and len(inside) == 1 and inside[0].kind == "name" and _is_a_word(inside[0], last):
+            yield from (mark, *_signs(mark, "{"), inside[0]._replace(kind="label"), *_signs(mark, "}"))
+        elif mark.kind == "_":
+            yield from (mark, *(_as_label(script, k) for k in range(len(script))))
+        elif cursor.at("_") and _is_a_step(inside) and last.text != "e":
+            yield from (mark, *_signs(mark, "{("), *inside, *_signs(mark, ")}"))
+        elif texts[0] in "([" and texts[-1] in ")]" and {",", ":"} & {*texts}:
+            yield from (mark, *_signs(mark, "{("), mark._replace(kind="name", text="".join(texts[1:-1])))
+            yield from _signs(mark, ")}")
+        else:
+            cursor.index = start
+            yield mark
+    yield cursor.tokens[-1]
+
+
+def _is_a_word(raised: Token, base: Token) -> bool:
+    return len(raised.text) > 1 and raised.text.isalpha() and raised.text not in LETTERS and base.text != "e"
+
+
+def _is_a_step(inside: list[Token]) -> bool:
+    kinds = [token.kind for token in inside]
+    return kinds in (["name"], ["name", "+", "number"], ["name", "-", "number"]) and inside[0].text not in _TRANSPOSES
+
+
+def _as_label(script: list[Token], k: int) -> Token:
+    token = script[k]
+    is_dot = token.kind == "*" and (token.text == r"\cdot" or not 1 < k < len(script) - 2)
+    is_minus = token.kind == "-" and k == 1 and script[2].kind == "name"  # x_{-i}
+    return token._replace(kind="name") if token.kind in _IN_LABELS or is_dot or is_minus else token
