@@ -22,7 +22,7 @@ from derive.core.progress import progress
 from derive.core.tree import ZERO, Node
 from derive.records import Formula
 
-SPARE = 700_000  # the effort for all second derivatives, where no order is asked for
+SPARE = 450_000  # the effort for all second derivatives, where no order is asked for
 LEAST_EFFORT = 130_000  # that a search needs to get anywhere
 RANGE_EFFORT, RANGE_COST = 150_000, 6  # to widen the range of a line in two variables, and times its cost
 MAX_DERIVATIVES = 1000
@@ -120,9 +120,13 @@ class Kernels:
             return None
         slopes = {self.inputs[k]: Goal.of(self.derivative(after)) for k, after in self.beyond(by)}
         data = () if by or self.inexact else self.data
-        wanted = Wanted(slopes, data, self.parameters, strict and is_single, not self.order, self.inexact)
-        wanted = replace(wanted, parameters=()) if self.order else wanted
+        wanted = Wanted(slopes, data, self.parameters, strict and is_single, True, self._rough_from(by))
+        wanted = Wanted(slopes, rough_from=1) if self.order else wanted
         return find_line(formula.scope.inline(formula.subject), goal, wanted, self.builder)
+
+    def _rough_from(self, by: By) -> int:
+        """Counted from `by`. Second derivatives that nobody asked for are not worth long code."""
+        return 0 if self.inexact else max(self.order + 1, 2) - len(by)
 
     def _kernel(self, by: By, effort: float) -> Kernel:
         formula, builder = self.derivative(by), self.builder
@@ -131,7 +135,7 @@ class Kernels:
         if line := self.open_line(by):
             return Kernel(formula, line.code, line, is_open=True)
         is_brief = len(self.inputs) > 2 if builder.library == "numpy" else not self.order
-        lenient = Wanted({}, parameters=self.parameters, lenient=True)
+        lenient = Wanted({}, parameters=self.parameters, lenient=True, rough_from=self._rough_from(by))
         line = find_line(goal.formula, goal, lenient if is_brief else Wanted({}), builder)
         if line and (is_brief or not line.out_of_range):
             return Kernel(formula, line.code, line)

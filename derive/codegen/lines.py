@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from derive.codegen.accuracy import ULPS, Tolerance, finfo
+from derive.codegen.accuracy import AccuracyCheck, Tolerance
 from derive.codegen.autodiff import gradient
 from derive.codegen.floats import has_code
 from derive.codegen.goal import Goal
 from derive.codegen.phrasing import phrasings
 from derive.codegen.stable import FEWEST
-from derive.codegen.trial import Trial
+from derive.codegen.trial import Span, Trial
 from derive.codegen.words import WordBuilder, passes
 from derive.core.effort import allowance
 from derive.core.functions import SWITCHES
@@ -43,7 +43,7 @@ class Line:
     out_of_range: bool = False  # it fails at some sizes that are not ordinary
     overflows: bool = False  # its gradient is NaN where an exponential that it clips overflows
     rounds_labels: bool = False  # it loses digits where a target is exactly 1
-    shares: tuple[Node, ...] = ()  # the targets that it takes to be from 0 to 1
+    ranges: tuple[Span, ...] = ()  # it is accurate only within these, which the author did not assume
     poles: tuple[tuple[Node, float], ...] = ()  # the values of parameters at which it is NaN, though there is a limit
     lacks_ends: bool = False  # the same, at the open end of a range
 
@@ -67,7 +67,7 @@ class Wanted:
     parameters: Collection[Node] = ()  # a line may have a pole at a whole value of one
     strict: bool = False
     lenient: bool = False  # whether the value may have blemishes other than in its range
-    absolute: bool = False  # whether an error as small as the rounding of 1 is only a blemish
+    rough_from: float = math.inf  # the order of derivative from which an error like the rounding of 1 is a blemish
     rival: Node | None = None  # code whose range a line must match
 
 
@@ -133,12 +133,8 @@ class _Judge:
         excused = trial.excused(check, model)
         singular = check.sample.special & ~np.isfinite(check.values(model)) & ~excused  # see `_with_poles`
         excess = np.where(excused | singular, 0, check.excess(model))
-        shares = tuple(
-            z for z in trial.space.labels if self.wanted.lenient and line.code.has(self.builder.lower(1 - z))
-        )
-        shares = shares if (excess[trial.beyond_unit(shares, check)] > 1).any() else ()
-        excess[trial.beyond_unit(shares, check)] = 0
-        slight = trial.is_slight(check, model) & self.wanted.absolute
+        line, excess = self._narrowed(line, excess, check)
+        slight = trial.is_slight(check, model) & (self.wanted.rough_from <= 0)
         _require(excess[~slight].max(initial=0) <= (NEAR if self.wanted.lenient else 1))
         missed = check.failures(model, _THOROUGH) & ~singular
         if self.wanted.rival:
@@ -147,7 +143,6 @@ class _Judge:
         line = replace(
             line,
             excess=excess.max(),
-            shares=shares,
             out_of_range=bool((missed & excused).any()) or not trial.is_wide,
             rounds_labels=bool((at_labels & check.failures(model, replace(_THOROUGH, observed=NEAR))).any()),
         )
@@ -160,8 +155,9 @@ class _Judge:
         got, sample = check.values(model), check.sample
         # Special points are judged on the faces. At a kink, any slope between those of its sides will do.
         singular = ~np.isfinite(got) | (sample.value == 0) | bool(trial.goal.formula.find(*SWITCHES))
-        excused = trial.excused(check, model) | trial.near_kinks(check) | trial.beyond_unit(line.shares, check)
+        excused = trial.excused(check, model) | trial.near_kinks(check)
         excess = np.where(excused | (sample.special & singular), 0, check.excess(model))
+        line, excess = self._narrowed(line, excess, check)
         if (excess[clipped := trial.clips_overflow(value, check)] > NEAR).any():
             line, excess = replace(line, overflows=True), np.where(clipped, 0, excess)
         if is_data:
@@ -169,14 +165,30 @@ class _Judge:
         if (excess > (NEAR if is_data else 1)).any():
             _require(not (is_data and self.wanted.strict))
             step = trial.step(name, sample, is_scale=name in self.wanted.parameters)
-            bound = ULPS * finfo("eps", sample.single) * trial.sensitivity(value, sample) / step
-            slight = trial.is_slight(check, model) & self.wanted.absolute
+            bound = trial.bound_of_value(sample) / step
+            slight = trial.is_slight(check, model) & (self.wanted.rough_from <= 1)
             _require(((np.fmin(excess, abs(got - sample.value) / bound) <= NEAR) | slight).all())
             line = replace(line, loose=(*line.loose, name))
         curvature = self.builder.modelled(self._gradient(slope, name))
-        _require(not (trial.is_modest(check) & ~clipped & np.isnan(check.values(curvature))).any())
-        _require(not trial.has_seam(model, name, value) and not trial.has_seam(curvature, name, model))
+        is_lost = trial.is_modest(check) & ~clipped & np.isnan(check.values(curvature))
+        line, lost = self._narrowed(line, np.where(is_lost, math.inf, 0), check)
+        seams = trial.seams(model, name, value) | trial.seams(curvature, name, model)
+        degenerate = (trial.faces.table[[own in self.wanted.parameters for own in check.names]] == 0).any(axis=0)
+        _require(not lost.any() and not (seams & ~degenerate).any())
         return self._with_poles(line, goal, model, value)
+
+    def _narrowed(self, line: Line, excess: np.ndarray, check: AccuracyCheck) -> tuple[Line, np.ndarray]:
+        """A target beside its complement may be taken for a share, and a parameter in a power for positive."""
+        formula, table = self.trial.goal.formula, check.sample.table
+        powers = [name for power in formula.find("pow") for name in power.args[1].find("name")]
+        usual: list[Span] = [(z, 0, 1) for z in self.trial.space.labels if line.code.has(self.builder.lower(1 - z))]
+        usual += [(name, 0, math.inf) for name in self.wanted.parameters if name in powers]
+        for span in usual if self.wanted.lenient else ():
+            beyond = self.trial.beyond([span], table)
+            if span not in line.ranges and (excess[beyond] > NEAR).any():
+                line = replace(line, ranges=(*line.ranges, span))
+            excess = np.where(self.trial.beyond(line.ranges, table), 0, excess)
+        return line, excess
 
     def _with_poles(self, line: Line, goal: Goal, code: Node, value: Node | None = None) -> Line:
         """`code` must have each finite limit, but at the open end of a range and at a whole value of a parameter.
@@ -185,6 +197,7 @@ class _Judge:
         """
         trial = self.trial
         lost = ~np.isfinite(trial.faces(code)) & (np.isfinite(trial.faces(value)) & trial.inside if value else True)
+        lost &= ~trial.beyond(line.ranges, trial.faces.table)
         for at in trial.face_points(lost & trial.inside):
             whole = [(name, at[name]) for name in at if name in self.wanted.parameters and at[name].is_integer()]
             if {*line.poles}.isdisjoint(whole) and trial.has_limit(goal, at):

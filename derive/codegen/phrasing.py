@@ -5,13 +5,14 @@ Whether it is also accurate is for `lines` to find out.
 
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import partial, reduce
-from itertools import combinations, count
+from itertools import combinations, count, permutations
 
 from flint import arb
 
 from derive.calculus.product import Product
-from derive.calculus.tidy import tidy, trim
+from derive.calculus.tidy import negated, tidy, trim
 from derive.codegen.algebra import Strategy
 from derive.codegen.forms import expm1, log1p, rewrite, substitute
 from derive.codegen.gammas import gamma_forms, logarithm_of
@@ -33,6 +34,7 @@ from derive.core.tree import (
     rational,
     symbol,
     terms,
+    unsigned,
 )
 from derive.rules.rule import Rule, u, v
 
@@ -50,7 +52,8 @@ def _where(test: Node, then: Node, otherwise: Node) -> Node:
 _IDLE = apply("==", u, 0)  # a weight that switches its term off
 _SLIGHT, _SMALL = apply(">", u, -ONE / 2), apply("<", absolute(u), 2)
 _FAR_COSH = absolute(u) + softplus(-2 * absolute(u)) - log(2)
-_R = symbol("#")
+_FLATTENING = tanh, lambda w: exp(-w), lambda w: expm1(-w)  # in floats, each is constant long before e^80
+_R, _W = symbol("#"), symbol("w")
 _TIP = both(apply("==", u, 0), apply("==", v, 0))  # of a cone
 
 RULES = (
@@ -69,7 +72,7 @@ RULES = (
     Rule("sigmoid by its logarithm", sigmoid(u), exp(-softplus(-u))),
     Rule("tanh that keeps its slope", tanh(u), apply("steady_tanh", u)),
     Rule("expm1 that keeps its slope", expm1(u), apply("steady_expm1", u)),
-    Rule("saturated exponential", exp(u), exp(apply("min", u, 80))),  # for where the result has long been flat
+    *(Rule("flat tail", f(exp(u)), f(exp(apply("min", u, 80)))) for f in _FLATTENING),
     Rule("power of an exponential", exp(u) ** v, exp(v * u)),
     Rule("quotient by an exponential", v / exp(u), v * exp(-u)),
     Rule("sech squared", v / cosh(u) ** 2, 4 * v * sigmoid(2 * u) * sigmoid(-(2 * u))),
@@ -88,6 +91,9 @@ RULES = (
     Rule("difference of exponentials", exp(u) - exp(v), exp(v) * expm1(u - v)),
     Rule("difference of roots", sqrt(u) - sqrt(v), (u - v) / (sqrt(u) + sqrt(v))),
     Rule("root of 1 + u", sqrt(1 + u) - 1, u / (sqrt(1 + u) + 1)),
+    Rule("sine of a sum", sin(u) - sin(v), cos(v) * sin(u - v) - 2 * sin(v) * sin((u - v) / 2) ** 2),
+    Rule("cosine of a sum", cos(u) - cos(v), -(sin(v) * sin(u - v) + 2 * cos(v) * sin((u - v) / 2) ** 2)),
+    Rule("difference of powers", u**_W - v**_W, -(u**_W * expm1(-(_W * log1p((u - v) / v))))),
     Rule("difference of tangents", tan(u) - tan(v), sin(u - v) / (cos(u) * cos(v))),
     Rule("difference of arctangents", atan(u) - atan(v), atan2(u - v, 1 + u * v)),
     Rule("half-angle tangent", (1 - cos(u)) / sin(u), tan(u / 2)),
@@ -205,6 +211,8 @@ def _rewritten(node: Node) -> Iterator[tuple[str, Node]]:
             yield "hypot", other
         case Node("add") if (scaled := _common_factor(node)) != node:
             yield "common factor", scaled
+        case Node("div" | "mul") if other := _by_conjugate(node):
+            yield "conjugate", other
         case Node("cases") if (rows := branches(node))[-1][1] == TRUE and len(rows) == 2:
             yield from (("safe branches", other) for other in _safe_branches(rows[0][1], rows[0][0], rows[1][0]))
 
@@ -231,6 +239,20 @@ def _common_factor(total: Node) -> Node:
     sizes = {abs(Product.of(term).coefficient) for term in total.args}
     size = sizes.pop()
     return total if sizes or size == 1 else size * direct(add(*(tidy(term / size) for term in total.args)))
+
+
+def _by_conjugate(node: Node) -> Node | None:
+    """A factor √r + b cancels where b < 0. There it is (r - b²)/(√r - b), as in the stable quadratic formula."""
+    for factor, power in Product.of(node).powers.items():
+        for root, b in permutations(factor.args) if factor.op == "add" and len(factor.args) == 2 and power == 1 else ():
+            if unsigned(root).op == "sqrt" and free_names(b) and not b.find("sqrt"):
+                rest = Product.of(node).times(factor, Fraction(-1)).node()
+                if root.op == "neg":
+                    root, b, rest = negated(root), negated(b), negated(rest)
+                adds = apply("<", b.args[0], 0) if b.op == "neg" else apply(">", b, 0)
+                total = root + _where(adds, b, negated(b))
+                return _where(adds, tidy(rest * _R), tidy(rest * tidy(root.args[0] - b**2) / _R)).replace({_R: total})
+    return None
 
 
 def _safe_branches(test: Node, then: Node, otherwise: Node) -> Iterator[Node]:

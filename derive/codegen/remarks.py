@@ -41,8 +41,9 @@ def shortfalls(kernel: Kernel) -> Iterator[str]:
     for what, excess in ("Its error", made.excess), ("The error of its gradient", made.slope_excess):
         if 1 < excess <= NEAR:
             yield f"{what} was up to {math.ceil(ULPS * excess)} ulp times the condition number."
-    if made.shares:
-        yield f"It is accurate for {_listed(made.shares)} from 0 to 1."
+    if made.ranges:
+        spans = (f"{low} ≤ {name.value}" + (f" ≤ {high}" if high < math.inf else "") for name, low, high in made.ranges)
+        yield f"It is accurate for {' and '.join(spans)}."
     if made.overflows:
         yield "Its gradient is NaN where an exponential overflows."
     if made.poles:

@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 
 from derive.codegen.accuracy import ULPS, AccuracyCheck, Measurements, finfo, measure
-from derive.codegen.floats import STEP, Floats
+from derive.codegen.floats import Floats
 from derive.codegen.gammas import GAMMAS
 from derive.codegen.goal import Goal
 from derive.codegen.limits import face_points
@@ -22,6 +22,8 @@ from derive.core.tree import COMPARISONS, Node, apply, free_names
 SIZES = (1e6, 1e12)  # the largest ordinary input in float32 and in float64; the smallest is its reciprocal
 RANGE = (1e25, 1e200)  # a result beyond it, or beyond its reciprocal, may overflow or underflow on the way
 MAX_LIMITS = 24
+
+Span = tuple[Node, float, float]  # an input, and its least and greatest values
 
 
 class Trial:
@@ -102,8 +104,9 @@ class Trial:
     def is_slight(self, check: AccuracyCheck, code: Node) -> np.ndarray:
         return abs(check.values(code) - check.sample.value) < ULPS * finfo("eps", check.sample.single)
 
-    def beyond_unit(self, names: Collection[Node], check: AccuracyCheck) -> np.ndarray:
-        return (abs(check.sample.table[[name in names for name in check.names]] - 0.5) > 0.5).any(axis=0)
+    def beyond(self, spans: Collection[Span], table: np.ndarray) -> np.ndarray:
+        rows = [(table[self.goal.names.index(name)], low, high) for name, low, high in spans]
+        return np.any([np.zeros(table.shape[1]), *((row < low) | (row > high) for row, low, high in rows)], axis=0)
 
     def near_kinks(self, check: AccuracyCheck) -> np.ndarray:
         """Where rounding may put a point on either side of one."""
@@ -121,11 +124,12 @@ class Trial:
                 huge |= check.values(growth) > np.where(check.sample.single, *RANGE)
         return huge
 
-    def sensitivity(self, value: Node, sample: Measurements) -> np.ndarray:
-        """The size of the value times its condition number."""
-        floats = Floats(self.goal.names, sample.table)
-        moves = sum(abs(floats.nudged(name)(value) - floats(value)) / STEP for name in self.space.smooth)
-        return np.fmax(abs(floats(value)), moves)
+    def bound_of_value(self, sample: Measurements) -> np.ndarray:
+        """At the points of a derivative's `sample`."""
+        own = self.value.sample
+        bounds = ULPS * np.maximum(finfo("eps", own.single) * abs(own.value), own.spread)
+        known = dict(zip(zip(own.single, *own.table), bounds))
+        return np.array([known[point] for point in zip(sample.single, *sample.table)])
 
     def step(self, name: Node, sample: Measurements, is_scale: bool) -> np.ndarray:
         """How far training may move an input. A scale moves by its own size, as does an input that cannot be 0."""
@@ -173,11 +177,11 @@ class Trial:
             self._limits[key] = not goal.names or math.isfinite(goal.limit(point))
         return self._limits[key]
 
-    def has_seam(self, slope: Node, name: Node, primitive: Node) -> bool:
-        """Whether, on some face, `slope` is not between its values on the two sides, as where two kinks cancel."""
+    def seams(self, slope: Node, name: Node, primitive: Node) -> np.ndarray:
+        """The points at which `slope` is not between its values on the two sides, as where two kinks cancel."""
         faces, step = self.faces, 1e-9 * np.array([[own == name] for own in self.goal.names])
         left, right = (Floats(faces.names, faces.table + side * step)(slope) for side in (-1, 1))
         left, right = np.where(np.isnan(left), right, left), np.where(np.isnan(right), left, right)  # an end
         gap = abs(faces(slope) - (left + right) / 2) - abs(left - right) / 2
         is_tame = (abs(left) + abs(right) < 1e3) & np.isfinite(faces(primitive))
-        return not (gap[is_tame & self.inside] < 1e-4).all()
+        return is_tame & self.inside & ~(gap < 1e-4)
