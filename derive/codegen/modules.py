@@ -6,11 +6,13 @@ from derive.api import for_code
 from derive.codegen import export
 from derive.codegen.tensors import export as tensor_export
 from derive.core.errors import DeriveError
+from derive.core.progress import working
 from derive.read.variables import variable_name
 from derive.records import Formula
 from derive.tensor.indexing import has_tensors
 
 
+@working("searching for stable code")
 def module(
     formula: Formula, target: str, wrt: Sequence[object] = (), order: int | None = None, inexact: bool = False
 ) -> str:

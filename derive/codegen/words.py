@@ -69,7 +69,7 @@ WORDS = {
     "steady_expm1": Word(Node("add", (apply("expm1", u), exp(u) - exp(u))), _both("_expm1({})", "_expm1({})"), _EXPM1),
     "sg": Word(u, _both("torch.detach({})", "jax.lax.stop_gradient({})")),
 }
-_PASSES = {"steady_tanh": 8, "steady_expm1": 5, "sg": 0, "relu": 1, "power": 1}
+_PASSES = {"xlogy": 3, "xlog1py": 3, "steady_tanh": 8, "steady_expm1": 5, "sg": 0, "relu": 1, "power": 1}
 PLAIN_DIGITS, MAX_CONSTANT = 10, 40  # a longer number is written as its formula, if that has fewer characters
 _OPERATORS = {
     "add": (" + ", PRECEDENCE["Add"]),
