@@ -11,7 +11,7 @@ _TARGETS = frozenset("y t z k".split())
 _MOMENTS = frozenset(["mu", "sigma", "Sigma"])
 _TOLERANCES = frozenset(["epsilon", "varepsilon", "eps"])
 _SETTINGS = {*GREEK, "T", "margin", "temperature"} - _MOMENTS - {"theta", "pi", "phi", "psi"}
-_COEFFICIENTS = frozenset("a b c d k l m n r".split())  # beside an x
+_COEFFICIENTS = frozenset("a b c d k l m n r".split())  # beside an x or a μ
 
 
 class Role(IntEnum):
@@ -38,7 +38,7 @@ def roles(
             return Role.TARGET
         if stem in _DATA:
             return Role.INPUT
-        is_setting = stem in _SETTINGS or name not in bases or (stem in _COEFFICIENTS and bool(stems & _DATA))
+        is_setting = stem in _SETTINGS or name not in bases or (stem in _COEFFICIENTS and bool(stems & {*_DATA, "mu"}))
         return Role.PARAMETER if is_setting else Role.DATA
 
     found = {name: role(name) for name in inputs}

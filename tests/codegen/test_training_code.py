@@ -18,7 +18,7 @@ SOFTMAX = r"p_k = e^{z_k}/\sum_j e^{z_j}; "
 CROSS_ENTROPY = r"L = -\frac1N \sum_i \log \frac{e^{s_{i,y_i}}}{\sum_j e^{s_{i,j}}}"
 ATTENTION = r"S_{i,j} = \sum_{k=1}^d Q_{i,k} K_{j,k}/\sqrt{d}; A_{i,j} = e^{S_{i,j}}/\sum_l e^{S_{i,l}}; O_{i,m} = \sum_j A_{i,j} V_{j,m}"  # noqa: E501
 LAYER_NORM = r"m = \frac1n\sum_{i=1}^n x_i; v = \frac1n\sum_{i=1}^n (x_i-m)^2; y_i = g_i (x_i-m)/\sqrt{v+\epsilon}"
-LABELS = np.array([2, 0, 1])
+LABELS = [2, 0, 1]
 
 
 @cache
@@ -188,6 +188,8 @@ def gradient(target, f, *inputs):
         (SOFTMAX + r"L = -(1 - p_y)^{1/2} \log p_y", [[200.0, 0], 0], 0, [0, 0]),
         (SOFTMAX + r"L = -\sum_k t_k \log p_k", [[0, -np.inf], [1.0, 0]], 0, [0, 0]),
         (SOFTMAX + r"L = -\log \sum_k t_k p_k", [[0.0, 800], [1.0, 0]], 800, [-1, 1]),
+        (r"L = -\frac1N \sum_{i=1}^N \log \sum_k w_k e^{x_{i,k}}", [[[-800.0, -900]], [1.0, 1]], 800, [[-1, 0]]),
+        (r"L = -\log(e^a/(e^a + \sum_j e^{s_j}))", [[900.0, 0], 100.0], 800, [1, 0]),
         (r"L = \sum_i p_i \log(p_i/q_i)", [[1.0, 0], [1.0, 0]], 0, [1, 0]),
         (r"d_{i,j} = 1/(x_i - x_j)^2; L = \sum_i \sum_{j < i} d_{i,j}", [[0.0, 1]], 1, [2, -2]),
         (r"L = \sum_{i,j} [j \le i] e^{s_j}/\sum_{k \le i} e^{s_k}", [[0.0, 500]], 2, [0, 0]),

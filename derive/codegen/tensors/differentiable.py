@@ -97,11 +97,11 @@ class DifferentiableEmitter(Emitter):
             return Array(applied(apply(STOP, _X), {_X: code}), rest)
         if node.op != "word":
             return super()._compute(node, axes)
+        # What is inside a word was kept from the preparer until now.
         if node.value == "root":
-            return Array(call("_root", along(self.value(node.args[0], axes), axes, self.batched)), axes)
+            return Array(call("_root", along(self.value(self._prepared(node.args[0]), axes), axes, self.batched)), axes)
         (body, k), place = node.args[0].args, node.args[1:]
-        rest = tuple(axis for axis in (*axes, *axes_of(body)) if axis != k and axis in axes_of(body))
-        array = self.value(body, (*dict.fromkeys(rest), k))
+        array = self.value(body if body.op == "cases" and not body.find("exp") else self._prepared(body))
         code = operation(operations.along_axis, array.code, array.place(k), node.value)
         if node.value == "norm" and self.target.name == "jax":  # its own has the gradient NaN at 0
             code = call("_root", operation(operations.reduce, applied(_X**2, {_X: array.code}), array.place(k), "sum"))

@@ -13,7 +13,7 @@ from derive.codegen.tensors.peaks import LOWEST, Shift, is_unweighted
 from derive.codegen.tensors.prepare import Preparer, is_indicator, is_switch
 from derive.codegen.tensors.terms import axes_of, is_one_hot, is_wide
 from derive.core.affine import length
-from derive.core.functions import exp, log
+from derive.core.functions import exp, log, softplus
 from derive.core.tree import (
     BINDERS,
     INFINITY,
@@ -34,6 +34,7 @@ from derive.core.tree import (
     size_of,
     tensor_of,
     terms,
+    unsigned,
 )
 
 _LEAST = Fraction(1, 10**30)  # of a probability's complement, under a power whose slope at 0 may be infinite
@@ -113,10 +114,24 @@ class Phraser:
         self.logarithms[found := word("log_softmax", *own.args[0].args)] = tensor_of(base)
         return found
 
+    def _take_share(self, term: Product) -> Node | None:
+        """Moves (e^a + Σ e^u)/e^a out of `term`, and gives its logarithm. The e^a may be 1."""
+        for total in (base for base in term.powers if base.op == "add" and len(base.args) == 2):
+            for own, others in total.args, total.args[::-1]:
+                power = term.powers[total]
+                is_beside = own == ONE or (own.op == "exp" and term.powers.get(own) == -power)
+                if is_beside and (vector := self._vector(others)):
+                    term.times(total, -power).times(own, power)
+                    gap = add(word("logsumexp", vector), *(-self._phrased(a) for a in own.args))
+                    return number(power) * apply("kept", softplus(apply("kept", gap)))
+        return None
+
     def _logarithm(self, argument: Node) -> Node | None:
         term, parts = Product.of(argument), []
         while softmax := self._take_softmax(term):
             parts.append(word("log_softmax", *softmax.args[0].args))
+        while share := self._take_share(term):
+            parts.append(share)
         for base in list(term.powers):
             if found := self._log_softmax(base) or ((vector := self._vector(base)) and word("logsumexp", vector)):
                 parts.append(number(term.powers.pop(base)) * found)
@@ -166,7 +181,9 @@ class Phraser:
             count = length(size_of(total.args[1]))
             if term.powers.get(count, 0) <= -1 and is_plain(total) and not is_unweighted(total):
                 term.times(count).times(total, Fraction(-1))
-                return word("mean", apply("over", *self._phrased(total).args))
+                body, k = self._phrased(total).args
+                term.coefficient *= -1 if body.op == "neg" else 1
+                return word("mean", apply("over", unsigned(body), k))
         return None
 
     def _is_total(self, node: Node) -> bool:
