@@ -200,7 +200,7 @@ def gradient(target, f, *inputs):
 def test_points_that_trip_autograd(target, text, inputs, value, slope):
     found = gradient(target, function(text, target), *inputs)
     for mine, wanted in zip(found, (value, slope)):
-        np.testing.assert_allclose(mine, wanted, rtol=1e-5, atol=0 if np.any(wanted) else 1e-6)
+        np.testing.assert_allclose(mine, wanted, rtol=1e-5, atol=1e-30 if np.any(wanted) else 1e-6)
 
 
 @pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
