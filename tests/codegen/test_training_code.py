@@ -64,7 +64,7 @@ def pair(kind, target, xp):
     return lambda x: (call(f, x) ** 2).sum(), lambda x: (typed(xp, x) ** 2).sum()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["a line with a helper", "derived", "labels", "attention"])
 def test_every_transform_of_pytorch(kind):
     torch = pytest.importorskip("torch")
     func, x = torch.func, torch.tensor(X)
@@ -88,7 +88,7 @@ def test_every_transform_of_pytorch(kind):
     torch.compiler.reset()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["a line with a helper", "derived", "labels", "attention"])
 def test_every_transform_of_jax(kind):
     jax = pytest.importorskip("jax")
 
