@@ -222,7 +222,7 @@ def test_code_that_is_wrong_is_refused(monkeypatch):
     formula = derive.parse("x - tanh(x)")
     with pytest.raises(derive.DeriveError, match=r"at x = .* gives .*--inexact"):
         module(formula)
-    assert "It is not accurate" in module(formula, inexact=True)
+    assert "its error is only as small as the rounding of 1" in module(formula, inexact=True)
 
 
 def test_a_pole_is_no_reason_to_refuse(load):
