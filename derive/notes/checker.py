@@ -284,7 +284,8 @@ class ChainCheck:
             if side.is_case and chain.case_of and chain.case_of is not side:  # it is of another row
                 given = given.negated() if side.is_otherwise and isinstance(given, Condition) else None
             sequel = chain.span is span and not (chain.aside or chain.lead)  # a later row of the same display
-            if isinstance(given, Definition) and (given.is_value or not sequel):
+            solves = chain.is_conclusion and len(self.chain.sides) == 2  # it follows from the link
+            if isinstance(given, Definition) and (given.is_value or not (sequel or solves)):
                 found.setdefault(given.name, given)
             elif isinstance(given, Condition):
                 found.setdefault(given.node if chain.span is span else given.subject, given)

@@ -88,7 +88,8 @@ class BinderParser(ChanceParser):
         with suppress(DeriveError, Misuse):
             limits = self._limits(token)
             if not self.at("^") and not self.at("_"):
-                return limits
+                values = Node("name", value=Name(str(limits.indices[0].value).upper(), brackets=SET))  # x ∈ X
+                return limits._replace(last=None) if self.known.has_chance and limits.last == values else limits
         self.index, scripts = start, {}
         while mark := self.take("_", "^"):
             scripts[mark.kind] = self.argument()
@@ -100,8 +101,6 @@ class BinderParser(ChanceParser):
         under.take(")")
         if under.at("end") and "^" not in scripts:
             return Limits(names)
-        if self.known.has_chance and under.at("in", "name", "end") and under.peek(1).text == str(names[0]).upper():
-            return Limits(names)  # the values of a random variable
         if under.at("in"):  # x_i ∈ D
             names = [next((k for k in free_indices(name) if k in INDICES), name) for name in names]
         rest = _spelled([*under.tokens[under.index + under.at("in") :], *scripts.get("^", [])])

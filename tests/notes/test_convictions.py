@@ -1,0 +1,105 @@
+"""What the checker decides. In each note, ⟦right|wrong⟧ marks a slip: the note holds without it, and is wrong with it."""
+
+import re
+
+import pytest
+
+import derive
+
+MARK = re.compile(r"⟦(.*?)\|(.*?)⟧")
+SHAPES = r"Let $P \in \mathbb{R}^{m \times n}$, $Q \in \mathbb{R}^{n \times k}$ and $v \in \mathbb{R}^n$. "
+
+MATRICES = [
+    SHAPES + r"Then $(PQ)^T = ⟦Q^T P^T|P^T Q^T⟧$.",
+    SHAPES + r"Then $\nabla_v \|Pv\|^2 = 2 ⟦P^T P|P P^T⟧ v$.",
+    SHAPES + r"Then $[PQ]_{ij} = \sum_l P_{il} ⟦Q_{lj}|Q_{jl}⟧$.",
+    r"$$\begin{pmatrix} 2 & 1 \\ 0 & 3 \end{pmatrix} \begin{pmatrix} 1 \\ 4 \end{pmatrix}"
+    r"= \begin{pmatrix} 6 \\ ⟦12|7⟧ \end{pmatrix}$$",
+    r"$$\det \begin{bmatrix} a & b \\ c & d \end{bmatrix} = ad ⟦-|+⟧ bc$$",
+    r"Let $f(x, y) = x^2 y$. Then $\nabla f = [⟦2xy|xy⟧, x^2]$.",
+]
+CALCULUS = [
+    r"$\int_0^2 t^3 \, dt = ⟦4|8⟧$",
+    r"$\int x e^x dx = (x ⟦-|+⟧ 1) e^x + C$",
+    r"$\lim_{h \to 0} \frac{e^{3h} - 1}{h} = ⟦3|1⟧$",
+    r"$\sum_{k=0}^\infty 3^{-k} = ⟦3/2|1/2⟧$",
+    r"$\frac{d}{dx} f(x^2) = ⟦2x|x⟧ f'(x^2)$",
+    r"$\Gamma(a + 2) = a (a ⟦+|-⟧ 1) \Gamma(a)$",
+    r"$\left. \frac{d}{dx} x^3 \right|_{x=2} = ⟦12|8⟧$",
+    r"$\frac{d}{dt} (t x_1 + \dots + t x_n) = ⟦|n⟧ \sum_{i=1}^n x_i$",
+]
+CHANCE = [
+    r"For a random variable $X$, $\mathrm{Var}(3X + 1) = ⟦9|3⟧ \mathrm{Var}(X)$.",
+    r"For a random variable $X$, $\mathrm{Var}(X) = \mathbb{E}[X^2] ⟦-|+⟧ \mathbb{E}[X]^2$.",
+    r"By the rules of probability, $p(a \mid b) = \frac{p(b \mid a) ⟦p(a)|p(b)⟧}{p(b)}$.",
+]
+STEPS = [
+    r"We solve $$3w - 2b = 6$$ so $$w = \frac{6 ⟦+|-⟧ 2b}{3}$$",
+    r"\begin{align} y &= \frac{1}{1 + u} \\ y(1 + u) &= 1 \\ yu &= 1 ⟦-|+⟧ y \end{align}",
+]
+INNOCENT = [
+    "# One\nLet $g(x) = x^2$.\n# Two\nFor the cubic, $g(x) = x^3 - 5x$, so $g'(x) = 3x^2 - 5$.",
+    r"$$h(u) = u^2$$ $$h(u) = f(u^2)$$",
+    r"The shapes are $[1 \times k] = [1 \times n] \times [n \times k]$.",
+    r"Let $X = \begin{cases} 1 & u > 0 \\ 0 & u \le 0 \end{cases}$ be random. For a fair coin $\mathbb{E}[X^2] = 1/2$.",
+    r"Each $X_1$ is a copy of the random variable $X$. Then $\mathrm{Var}(3X_1) = 9\mathrm{Var}(X)$.",
+    r"With probabilities $P$, $\mathbb{E}[X] = \sum_{x \in X} x P(X = x)$.",
+    r"Take $m = 1$. Once more, take $m = 1$. Then $\frac{(mr)^m}{(1 - r) m!} = \frac{r}{1 - r}$.",
+]
+
+
+def verdicts(note, **options):
+    return [finding.verdict for finding in derive.check(text=note, **options)]
+
+
+@pytest.mark.parametrize("note", MATRICES + CALCULUS + CHANCE + STEPS)
+def test_a_slip_is_convicted_and_its_mend_holds(note):
+    right, wrong = verdicts(MARK.sub(r"\1", note)), verdicts(MARK.sub(r"\2", note))
+    assert right[-1] == "holds" and "wrong" not in right
+    assert wrong[-1] == "wrong"
+
+
+@pytest.mark.parametrize("note", INNOCENT)
+def test_no_alarm_where_no_identity_was_meant(note):
+    found = verdicts(note)
+    assert found and "wrong" not in found
+
+
+def test_an_exercise_ends_the_scope_of_a_definition():
+    note = r"$Z = 1 + r + r^2$ BREAK Here $$\frac{dZ}{dr} = 5 e^r$$"
+    assert verdicts(note.replace("BREAK", ""), format="tex")[-1] == "wrong"
+    assert verdicts(note.replace("BREAK", r"\begin{exercise}"), format="tex")[-1] != "wrong"
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        r"Let $x = (10)'$ and $y = 2x$. Then $y + x = 3x$.",
+        r"The probability is $q = \text{Dir}(\pi \mid \alpha)$, and $2q = q + \text{Dir}(\pi \mid \alpha)$.",
+    ],
+)
+def test_odd_notation_is_no_fault_of_the_checker(note):
+    assert not [f for f in derive.check(text=note) if "failed" in f.reason or "deeply" in f.reason]
+
+
+def test_strict_takes_an_equation_for_a_claim():
+    note = "$x^2 + 1 = 2x$"
+    assert not derive.check(text=note).failures
+    assert [finding.verdict for finding in derive.check(text=note, strict=True).failures] == ["wrong"]
+
+
+def test_strict_passes_work_that_holds():
+    assert not derive.check(text="Let $y = 2x$. Then $y^2 = 4x^2$.", strict=True).failures
+
+
+def test_assumed_shapes_hold_for_the_whole_file():
+    note = "# One\n$(a + b)^2 = a^2 + 2ab + b^2$\n# Two\n$a^2 b = a b a$"
+    assert verdicts(note) == ["holds", "holds"]
+    assert "holds" not in verdicts(note, assume="a: n x n; b: n x n")
+
+
+def test_an_assumed_fact_is_used_and_shown():
+    note = r"$\sqrt{s^2} = s$"
+    assert verdicts(note) != ["holds"]
+    (finding,) = derive.check(text=note, assume="s > 0")
+    assert finding.verdict == "holds" and "s > 0" in finding.condition
