@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from derive.core.functions import SWITCHES
-from derive.core.tree import symbol
+from derive.core.tree import rational, symbol
 from derive.notes import cues
 from derive.notes.grammar.applied import ORDERS
 from derive.notes.grammar.binders import OPTIMA
@@ -14,6 +14,7 @@ from derive.notes.terms import SERIES
 from derive.notes.trial import Trial
 
 _SHAPE = re.compile(r"(?:(?:\\left)?[\[(]\s*[^\[\]()+]+\\times[^\[\]()+]+[\])]|\\times|\\cdot|\s)+")
+_COMPOSITION = re.compile(r"\\circ[^()]*\)'*\s*(?:\\left)?\(")
 
 
 def not_asserted(link: ChainLink) -> Iterator[str]:
@@ -36,6 +37,13 @@ def other_meanings(link: ChainLink, failed: list[Trial]) -> Iterator[str]:
     yield from (reason for notation, reason in link.env.other_meanings.items() if re.search(notation, link.text))
     if _SHAPE.fullmatch(link.left.side.text):
         yield "it may be about shapes"
+    if _COMPOSITION.search(link.text):
+        yield "∘ may compose functions"
+    if link.right.node.op == "name" and rational(link.left.node) is not None:
+        yield "it may give the name a value"
+    called = {call.value[0] for call in link.find("call")}
+    if not link.find("diff") and (both := called & {name.value for name in link.find("name")}):
+        yield f"{min(map(str, both))} may be a function or a factor"
     d, parts = symbol("d"), [part for node in link.nodes for part in node.walk()]
     if (
         link.find("mul")

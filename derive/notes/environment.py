@@ -173,6 +173,8 @@ class Environment:
             definition.is_contested = is_rival and definition.span.number <= last.span.number + 2
         for old in key, (name, 0, True):
             members.pop(old, None)
+        if not (definition.parameters or definition.is_value or name == SIGMA):  # u = x² replaces u(x) = x
+            self.forget(name)
         members[key] = definition
         for old_one in (known for parameter in definition.parameters for known in self.about(parameter)):
             if old_one.last_seen < definition.last_seen - REACH // 8:  # its name is a variable again

@@ -14,6 +14,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from derive.calculus.slips import Change, Mend
+from derive.core.alphabet import SET
 from derive.core.effort import allowance
 from derive.core.tree import ZERO, Node, family, rational
 from derive.notes import cues
@@ -123,6 +124,8 @@ class Failure:
             yield Doubt("a definition cancels the variable, and may be a model of data that is held fixed")
         if link.find("expected", "variance", "covariance"):
             yield from map(Doubt, self._of_the_law())
+        if any(name.value.brackets == SET for name in link.find("name")) and rational(link.right.node) is not None:
+            yield Doubt("it may rest on what its set holds")
         guesses = [*grounding.guesses, *(definition.doubt for definition in trial.used)]
         if link.chain.resumed and link.left.side is link.chain.sides[0]:
             guesses.append("it is unclear what it goes on from")

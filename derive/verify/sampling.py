@@ -195,7 +195,10 @@ def newton(zeros: list[Node], unknowns: list[Node], inputs: Inputs, scope: Scope
                 normal[k, k] += 1e-34  # equations may repeat one another
             if not all(gap.is_finite() for gap in (*gaps, *normal.entries())):
                 return None
-            change = slopes * normal.solve(arb_mat([[gap.mid()] for gap in gaps]), algorithm="approx")
+            try:
+                change = slopes * normal.solve(arb_mat([[gap.mid()] for gap in gaps]), algorithm="approx")
+            except ZeroDivisionError:  # the slopes are so steep that the damping is lost
+                return None
             if all(abs(entry) < 1e-6 * max(abs(gap).mid() for gap in gaps) for entry in change.entries()):
                 return None
             inputs |= {name: (inputs[name] - change[k, 0]).mid() for k, name in enumerate(unknowns)}

@@ -1,4 +1,4 @@
-"""What the checker decides. In each note, ⟦right|wrong⟧ marks a slip: the note holds without it, and is wrong with it."""
+"""What the checker decides. In each note, ⟦right|wrong⟧ marks a slip that turns `holds` into `wrong`."""
 
 import re
 
@@ -16,6 +16,7 @@ MATRICES = [
     r"$$\begin{pmatrix} 2 & 1 \\ 0 & 3 \end{pmatrix} \begin{pmatrix} 1 \\ 4 \end{pmatrix}"
     r"= \begin{pmatrix} 6 \\ ⟦12|7⟧ \end{pmatrix}$$",
     r"$$\det \begin{bmatrix} a & b \\ c & d \end{bmatrix} = ad ⟦-|+⟧ bc$$",
+    r"$\nabla_{\mbox{\bf u}} \|\mbox{\bf u}\|^2 = ⟦2|3⟧ \mbox{\bf u}$",
     r"Let $f(x, y) = x^2 y$. Then $\nabla f = [⟦2xy|xy⟧, x^2]$.",
 ]
 CALCULUS = [
@@ -31,6 +32,7 @@ CALCULUS = [
 CHANCE = [
     r"For a random variable $X$, $\mathrm{Var}(3X + 1) = ⟦9|3⟧ \mathrm{Var}(X)$.",
     r"For a random variable $X$, $\mathrm{Var}(X) = \mathbb{E}[X^2] ⟦-|+⟧ \mathbb{E}[X]^2$.",
+    r"$\operatorname{\mathbb{E}}[2X + 1] = 2\operatorname{\mathbb{E}}[X] ⟦+|-⟧ 1$",
     r"By the rules of probability, $p(a \mid b) = \frac{p(b \mid a) ⟦p(a)|p(b)⟧}{p(b)}$.",
 ]
 STEPS = [
@@ -44,6 +46,9 @@ INNOCENT = [
     r"Let $X = \begin{cases} 1 & u > 0 \\ 0 & u \le 0 \end{cases}$ be random. For a fair coin $\mathbb{E}[X^2] = 1/2$.",
     r"Each $X_1$ is a copy of the random variable $X$. Then $\mathrm{Var}(3X_1) = 9\mathrm{Var}(X)$.",
     r"With probabilities $P$, $\mathbb{E}[X] = \sum_{x \in X} x P(X = x)$.",
+    r"Let $v(x) = 3x$. Now let $v = x^2$. Then $\int_0^2 2x e^{x^2} dx = \int_{v(0)}^{v(2)} e^v dv$.",
+    r"$\int_a^b (F \circ g)'(t) dt = (F \circ g)(b) - (F \circ g)(a)$",
+    r"Let $k = 2$. Here $3 < 7 = k$.",
     r"Take $m = 1$. Once more, take $m = 1$. Then $\frac{(mr)^m}{(1 - r) m!} = \frac{r}{1 - r}$.",
 ]
 

@@ -133,7 +133,10 @@ class BinderParser(ChanceParser):
         else:
             self.index = start
         if not any(token.kind == "differential" for token in self.tokens[self.index :]):
-            raise self.error(r"integrals end in their variable, as in \int f(x)\,dx", sign)
+            if region != ():
+                raise self.error(r"integrals end in their variable, as in \int f(x)\,dx", sign)
+            variable = read_name(Cursor(self.source, [*(t for t in under if t.kind not in "{}"), self.tokens[-1]]))
+            return Node("integral", (as_value(self.term()), Node("name", value=variable)))  # as in ∫_x f(x)
         node = super()._integral(sign)
         if node.args[2:] == (-INFINITY, INFINITY) and node.find("probability"):
             region = ()
