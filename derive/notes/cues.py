@@ -49,7 +49,8 @@ VARYING = _cue(  # a definition, as a slip would
     "관례 惯例 慣例",
 )
 LOOSELY = _cue(
-    r"(?:first|second|leading).order for.(?:small|large|tiny|huge) in.the.limit approximat\w+ roughly lineari[sz]\w+ "
+    r"(?:first|second|leading).order(?!.(?:cond|partial|deriv|optim)) for.(?:small|large|tiny|huge) in.the.limit "
+    r"approximat\w+ roughly lineari[sz]\w+ "
     r"(?:very|sufficiently).(?:small|large|negative) (?:small|large).enough asymptotic\w+",
     "근사 近似",
 )

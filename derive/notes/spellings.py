@@ -48,6 +48,7 @@ _SPELLINGS = [
     (r"\{ *\\(cal|rm) +(\w+) *\}", r"{\\math\1{\2}}"),
     (r"\\mathrel *\{ *([-+*/]) *\} *=", r"\1="),
     (r"\\tag\*", r"\\tag"),
+    (r"\^(?:\\ast\b|\{ *\\ast *\})", "^*"),
     (r"\\operatorname\*? *\{ *\\(?:text|mathrm) *(\{[^{}]*\}) *\}", r"\\operatorname\1"),
     (r"\\operatorname\*? *\{ *(\\math(?:bb|bf|sf) *\{\w\}) *\}", r"\1"),
     (r"\{ *\| *\}", "|"),
