@@ -31,6 +31,9 @@ def _tolerance(link: ChainLink, trial: Trial, right: float) -> float:
         return 0.1
     if trial.given_values:
         return 0.02
+    figures = (part for node in link.nodes if not is_figure(node) for part in node.find("number"))
+    if any(not isinstance(figure.value, int) for figure in figures):  # they may have been rounded
+        return 0.002
     return 1e-6 if right % 1 else 0
 
 

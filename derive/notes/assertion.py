@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from derive.core.functions import SWITCHES
-from derive.core.tree import rational, symbol
+from derive.core.tree import ZERO, rational, symbol
 from derive.notes import cues
 from derive.notes.grammar.applied import ORDERS
 from derive.notes.grammar.binders import OPTIMA
@@ -41,6 +41,12 @@ def other_meanings(link: ChainLink, failed: list[Trial]) -> Iterator[str]:
         yield "∘ may compose functions"
     if link.right.node.op == "name" and rational(link.left.node) is not None:
         yield "it may give the name a value"
+    if link.left.node.op == "pow" and link.right.node.op == "matrix" and link.right.node.find("over", "dots"):
+        yield "it may name a list"
+    if all(node.op == "probability" for node in link.nodes):
+        yield "it may be about notation"
+    if link.left.node.op in SWITCHES and link.left.node.args == (ZERO,):
+        yield "it may be a convention"
     called = {call.value[0] for call in link.find("call")}
     if not link.find("diff") and (both := called & {name.value for name in link.find("name")}):
         yield f"{min(map(str, both))} may be a function or a factor"

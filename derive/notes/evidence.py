@@ -124,8 +124,13 @@ class Failure:
             yield Doubt("a definition cancels the variable, and may be a model of data that is held fixed")
         if link.find("expected", "variance", "covariance"):
             yield from map(Doubt, self._of_the_law())
-        if any(name.value.brackets == SET for name in link.find("name")) and rational(link.right.node) is not None:
+        if _sets(link.left.node) != _sets(link.right.node):
             yield Doubt("it may rest on what its set holds")
+        if trial.reading.has_chance and not link.left.node.find("diff"):
+            yield Doubt("no small change mends it, so it may be misread", Need.ANY)
+        means = [name for name in link.find("name") if name.value.accent == "bar" and not trial.reading.meaning(name)]
+        if means and link.find("sum") and 2 in trial.reading.ranks.values():
+            yield Doubt(f"{spell(means[0])} may be a mean")
         guesses = [*grounding.guesses, *(definition.doubt for definition in trial.used)]
         if link.chain.resumed and link.left.side is link.chain.sides[0]:
             guesses.append("it is unclear what it goes on from")
@@ -190,6 +195,8 @@ class Failure:
             yield Doubt(NEW_MEANING, Need.ANY if is_derived else Need.GENTLE)
         elif _is_worked_out(left) and link.chain.sides[-1].text == "0":
             yield Doubt("a slope that is set to zero may lose a factor", Need.SIGN)
+        elif len(link.chain.sides) == 3 and link.chain.sides[-1].text == "0" and 2 in trial.reading.ranks.values():
+            yield Doubt("both sides may be zero for reasons of their own")
         elif self.is_supposed or (link.is_alone and self.has_one_input and all(map(_is_linear, link.nodes))):
             yield Doubt(EQUATION)
         elif not self._is_a_claim_in_itself():
@@ -211,7 +218,8 @@ class Failure:
         link, trial = self.link, self.trial
         if link.is_restatement or link.is_supposed or (trial.reading.words and not trial.reading.tentative):
             return Doubt(EQUATION)
-        if trial.is_constant() and all(value.body.node.op != "name" for value in trial.given_values):
+        is_constant = trial.is_constant() and not link.left.node.find("==")  # samples miss where an indicator is 1
+        if is_constant and all(value.body.node.op != "name" for value in trial.given_values):
             return Doubt("")
         is_telling = trial.reading.left.size >= 6 and trial.reading.right != ZERO
         return Doubt(f"{EQUATION}, or hold at one point", Need.SIGN if is_telling else Need.NONE)
@@ -288,6 +296,10 @@ def _is_worked_out(node: Node) -> bool:
     return node.op in ("diff", "functional", "integral", "limit", "between") or (
         node.op == "call" and node.value[1] > 0
     )
+
+
+def _sets(node: Node) -> set[Node]:
+    return {name for name in node.find("name") if name.value.brackets == SET}
 
 
 def _is_chain_rule(node: Node) -> bool:

@@ -232,9 +232,9 @@ class Reading:
         if whole in arguments:
             given = arguments[whole]
             return entry(given, *node.value.below) if given.op == "name" else Node("at", (given, *node.value.below))
-        if node not in within and (found := self.meaning(node)) and not found[0].is_value:
+        if (found := self.meaning(node)) and not found[0].is_value and found[0].name not in within:
             body = reindex(found[0].body.node, found[1]) if found[0].name != node else found[0].body.node
-            if (changed := self.substituted(body, arguments, (*within, node))) != body:
+            if (changed := self.substituted(body, arguments, (*within, found[0].name))) != body:
                 return changed
         return node
 

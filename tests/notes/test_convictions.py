@@ -49,6 +49,12 @@ INNOCENT = [
     r"Let $v(x) = 3x$. Now let $v = x^2$. Then $\int_0^2 2x e^{x^2} dx = \int_{v(0)}^{v(2)} e^v dv$.",
     r"$\int_a^b (F \circ g)'(t) dt = (F \circ g)(b) - (F \circ g)(a)$",
     r"Let $k = 2$. Here $3 < 7 = k$.",
+    r"The sample is a vector. We write $y^m = (y_1, \dots, y_m)$.",
+    r"$\sum_{j=1}^\infty t^{j-1}/(j-1)! = \sum_{j+1=1}^\infty t^j/j! = \sum_{j=0}^\infty t^j/j!$",
+    r"The variance is $612.2 = 24.7^2 + 2$, and the fit is $403.5 - 2.4 \times 11.9 = 375.0$.",
+    r"For a probability, $P(Y = y_k) = p(y_k)$.",
+    r"We take $\operatorname{sign}(0) = 1$.",
+    r"$\frac{1}{\mu} \sum_{k=1}^K \sum_{i=1}^N \mathbb{I}(t_i = k) = 1$",
     r"Take $m = 1$. Once more, take $m = 1$. Then $\frac{(mr)^m}{(1 - r) m!} = \frac{r}{1 - r}$.",
 ]
 
@@ -80,6 +86,7 @@ def test_an_exercise_ends_the_scope_of_a_definition():
     "note",
     [
         r"Let $x = (10)'$ and $y = 2x$. Then $y + x = 3x$.",
+        r"Let $b_t = b_{t+1} + c$ and $g(u) = u b_t$. Then $g(2) = 2 b_t$.",
         r"The probability is $q = \text{Dir}(\pi \mid \alpha)$, and $2q = q + \text{Dir}(\pi \mid \alpha)$.",
     ],
 )

@@ -136,9 +136,13 @@ class MatrixGrounding(NameGrounding):
         lines: list[Value] = []
         for row, at in self._spread(rows, places):
             cells = [self.value(cell, there) for cell, there in self._spread(row.args, at)]
+            if not cells:
+                raise Undecidable("a list has no entries")
             if is_listed and all(isinstance(cell, Array) and cell.shape[0] == 1 for cell in cells):
                 cells = list(map(transposed, cells))
             lines.append(self.algebra.stacked(list(map(transposed, cells)), self._extent(row.args, at)).T)
+        if not lines:
+            raise Undecidable("a list has no entries")
         array = self.algebra.stacked(lines, self._extent(rows, places))
         if array.shape[0] * array.shape[1] > MAX_CELLS:
             raise Undecidable(TOO_LARGE)
