@@ -221,6 +221,8 @@ class Failure:
         is_constant = trial.is_constant() and not link.left.node.find("==")  # samples miss where an indicator is 1
         if is_constant and all(value.body.node.op != "name" for value in trial.given_values):
             return Doubt("")
+        if len(link.left.node.find("diff")) > 1 and link.left.node.op == "diff" and trial.reading.right != ZERO:
+            return Doubt("")  # a curvature is seldom solved for
         is_telling = trial.reading.left.size >= 6 and trial.reading.right != ZERO
         return Doubt(f"{EQUATION}, or hold at one point", Need.SIGN if is_telling else Need.NONE)
 

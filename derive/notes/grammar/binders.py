@@ -88,8 +88,7 @@ class BinderParser(ChanceParser):
         with suppress(DeriveError, Misuse):
             limits = self._limits(token)
             if not self.at("^") and not self.at("_"):
-                values = Node("name", value=Name(str(limits.indices[0].value).upper(), brackets=SET))  # x ∈ X
-                return limits._replace(last=None) if self.known.has_chance and limits.last == values else limits
+                return limits._replace(last=None) if self.known.has_chance and _is_over_values(limits) else limits
         self.index, scripts = start, {}
         while mark := self.take("_", "^"):
             scripts[mark.kind] = self.argument()
@@ -176,3 +175,10 @@ def _own_index(body: Node) -> list[Node]:
 def _is_a_choice(index: Node, body: Node) -> bool:
     """Whether it only picks among unspecified values, as the a of max_a Q(s, a) does."""
     return index not in body.walk(closed=("call", "probability"))
+
+
+def _is_over_values(limits: Limits) -> bool:
+    """Of a random variable, as x ∈ X is."""
+    last = limits.last
+    is_a_set = last is not None and last.op == "name" and last.value.brackets == SET
+    return is_a_set and last == symbol(str(limits.indices[0].value).upper())
