@@ -9,6 +9,7 @@ from derive.records import Derivation, Formula
 from derive.tensor import limits
 from derive.tensor.backprop import gradient
 from derive.tensor.indexing import check_equations, indexed
+from derive.tensor.system import System
 from derive.tensor.upstream import as_backward_pass, with_upstream
 from derive.tensor.variable import conventions
 from derive.vector.present import in_vectors
@@ -19,6 +20,7 @@ def differentiate_arrays(
 ) -> Derivation:
     """A question in vectors whose answer has no form in them, or that asks for `components`, is worked in indices."""
     check_equations(formula)
+    _refuse_labels(formula, variables)
     formula = with_upstream(formula, upstream) if upstream else formula
     found = None if components else in_vectors(formula, variables)
     if not found and any(part.find("functional") for part in (formula.subject, *formula.scope.definitions.values())):
@@ -29,6 +31,16 @@ def differentiate_arrays(
         found = found or gradient(formula, list(variables))
     found = replace(found, notes=(*found.notes, *conventions(found)))
     return as_backward_pass(found, formula) if upstream else found
+
+
+def _refuse_labels(formula: Formula, variables: Sequence[Name | None]) -> None:
+    """As the y of w_{y_i}."""
+    nodes = formula.subject, *formula.scope.definitions.values()
+    places = (place for node in nodes for name in node.find("name") for place in name.value.below)
+    picking = {place.value.stem for place in places if place.op == "name" and place.value.below}
+    stems = picking & {variable.stem for variable in variables if variable}
+    if stems and (labels := stems & {label.value.stem for label in System(indexed(formula)).labels}):
+        raise DeriveError(f"{min(labels)} picks an entry, so it is a whole number and there is no derivative by it")
 
 
 def _may_be_singular(formula: Formula) -> bool:

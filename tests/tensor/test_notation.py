@@ -228,3 +228,9 @@ def test_steep_exponentials_are_checked_within_the_range_of_floats(source):
 def test_what_cannot_be_worked_out_is_refused_with_its_cause(source, assume, words):
     with pytest.raises(derive.DeriveError, match=words):
         derive.diff(source, "x", assume=assume)
+
+
+@pytest.mark.parametrize("source", [r"L = \sum_i w_{y_i}^T x_i", r"L = -\sum_i \log p_{i, y_i}"])
+def test_there_is_no_derivative_by_a_label(source):
+    with pytest.raises(derive.DeriveError, match="y picks an entry"):
+        derive.diff(source, "y")
