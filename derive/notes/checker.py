@@ -49,7 +49,8 @@ def check_spans(
             env.structures.clear()
             env.are_independent = False
         env.section = span.section
-        env.are_independent |= bool(cues.INDEPENDENT.search(f"{span.before} {span.context} {span.text}"))
+        affirmed = cues.NOT_INDEPENDENT.sub("", f"{span.before} {span.context} {span.text}")
+        env.are_independent |= bool(cues.INDEPENDENT.search(affirmed))
         for cue, notation in cues.OTHER_MEANINGS.items():
             if reason := cues.quoted(cue, span.nearby):
                 env.other_meanings[notation] = reason

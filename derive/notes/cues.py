@@ -63,6 +63,7 @@ CHANCE = _cue(
     r"\\mathbb\s*\{?[EP]\b \\sim\b (?-i:KL|\b[pP]\([^()]{1,30}(?:\||\\mid))",
 )
 INDEPENDENT = _cue(r"independen\w+ i\.?i\.?d uncorrelated unabhängig\w* indépendan\w+", "독립 独立")
+NOT_INDEPENDENT = _cue(r"(?:not|\w+n.t|never)\b[^.,]{0,40}\b(?:independen|uncorrelated)\w*")
 ORTHOGONAL = _cue(r"ortho\w+ unitary rotations? singular.values? svd eigen\w+", "직교 正交 直交")
 DIAGONAL = _cue(r"diag\w* singular.values? svd eigen\w+", "대각 对角 対角")
 STRUCTURES: dict[Literal["symmetric", "orthogonal", "diagonal"], re.Pattern[str]] = {

@@ -94,6 +94,12 @@ def test_odd_notation_is_no_fault_of_the_checker(note):
     assert not [f for f in derive.check(text=note) if "failed" in f.reason or "deeply" in f.reason]
 
 
+@pytest.mark.parametrize(("words", "holds"), [("are", True), ("are not", False), ("needn't be", False)])
+def test_independence_is_taken_from_words_that_affirm_it(words, holds):
+    note = f"The random variables {words} independent. So $E[UV] - E[U] E[V] = E[UV] - E[UV]$."
+    assert (verdicts(note) == ["holds"]) == holds
+
+
 def test_strict_takes_an_equation_for_a_claim():
     note = "$x^2 + 1 = 2x$"
     assert not derive.check(text=note).failures
