@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from derive.core.functions import SWITCHES
-from derive.core.tree import ZERO, rational, symbol
+from derive.core.tree import ZERO, Node, rational, symbol
 from derive.notes import cues
 from derive.notes.grammar.applied import ORDERS
 from derive.notes.grammar.binders import OPTIMA
@@ -47,6 +47,8 @@ def other_meanings(link: ChainLink, failed: list[Trial]) -> Iterator[str]:
         yield "it may be about notation"
     if link.left.node.op in SWITCHES and link.left.node.args == (ZERO,):
         yield "it may be a convention"
+    if (columns := link.find("matrix")) and all(map(_may_be_binomial, columns)):
+        yield "a column of two may be a binomial coefficient"
     called = {call.value[0] for call in link.find("call")}
     if not link.find("diff") and (both := called & {name.value for name in link.find("name")}):
         yield f"{min(map(str, both))} may be a function or a factor"
@@ -74,3 +76,8 @@ def other_meanings(link: ChainLink, failed: list[Trial]) -> Iterator[str]:
     somewhere = any(trial.agreed and not trial.zeros for trial in failed) and all(trial.agreed for trial in in_range)
     if somewhere and not link.right.node.find(*SWITCHES):
         yield "it holds on a part of the domain"
+
+
+def _may_be_binomial(matrix: Node) -> bool:
+    stems = {name.value.stem for name in matrix.find("name")}
+    return [len(row.args) for row in matrix.args] == [1, 1] and bool(stems) and stems <= set("ijkdmnrN")

@@ -38,6 +38,7 @@ _CASE = re.compile(
     r"(?:[\s,&;]|\\q?quad|\\[ ;:])*(?:(?:\\\w+\s*\{)?[\s(]*(?:if|for|when|otherwise|else)\b"
     r"|\w\s*(?:[<>≠]|=\s*\w\b[\s,.]*$|\\(?:neq?|[lg]eq?)\b))"
 )
+_MATRIX_OPENERS = ("(", "[", "|", "vert", "Vert", "brack")
 _LEXEME = re.compile(
     rf"""(?P<space>\s+ | \\[,!] | \{{\}} | \\(?:begin|end)\s*\{{(?:{DISPLAYS}|alignedat)\*?\}}(?:\{{\d\}}|\[[tbc]\])?)
     | (?P<array>\\begin\{{array\}}\{{[rlc]+\}}(?=[^=]*=) | \\end\{{array\}})
@@ -126,7 +127,8 @@ def _lexemes(span: Span) -> Iterator[Lexeme]:
         kind, text = (match.lastgroup or "").rstrip("_"), match[0]
         if kind == "array":
             opens = "begin" in text
-            layout = not depth and (arrays or opens)
+            is_matrix = match.string[max(0, match.start() - 20) : match.start()].rstrip().endswith(_MATRIX_OPENERS)
+            layout = not depth and (not is_matrix if opens else arrays)
             if layout:
                 kind, arrays = "space", arrays + (1 if opens else -1)
             else:

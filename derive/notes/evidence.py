@@ -122,7 +122,7 @@ class Failure:
         of_formulas = any(body.op not in ("name", "call", "diff") for body in bodies)
         if of_formulas and any(known.span for known in trial.used) and abs(trial.counterexample.left) < 1e-20:
             yield Doubt("a definition cancels the variable, and may be a model of data that is held fixed")
-        if link.find("expected", "variance", "covariance"):
+        if link.find("expected", "variance", "covariance") or link.left.node.op == "probability":
             yield from map(Doubt, self._of_the_law())
         if _sets(link.left.node) != _sets(link.right.node):
             yield Doubt("it may rest on what its set holds")

@@ -17,6 +17,8 @@ MATRICES = [
     r"= \begin{pmatrix} 6 \\ ⟦12|7⟧ \end{pmatrix}$$",
     r"$$\det \begin{bmatrix} a & b \\ c & d \end{bmatrix} = ad ⟦-|+⟧ bc$$",
     r"$\nabla_{\mbox{\bf u}} \|\mbox{\bf u}\|^2 = ⟦2|3⟧ \mbox{\bf u}$",
+    r"$2\left(\begin{array}{c} {2} \\ {3} \end{array}\right) = \left(\begin{array}{c} 4 \\ ⟦6|5⟧ \end{array}\right)$",
+    r"$$\begin{array}{l} \det\left[\begin{array}{cc} 2 & 1 \\ 1 & 3 \end{array}\right] = ⟦5|7⟧ \end{array}$$",
     r"Let $f(x, y) = x^2 y$. Then $\nabla f = [⟦2xy|xy⟧, x^2]$.",
 ]
 CALCULUS = [
@@ -55,6 +57,7 @@ INNOCENT = [
     r"For a probability, $P(Y = y_k) = p(y_k)$.",
     r"We take $\operatorname{sign}(0) = 1$.",
     r"$\frac{1}{\mu} \sum_{k=1}^K \sum_{i=1}^N \mathbb{I}(t_i = k) = 1$",
+    r"$\begin{pmatrix} n \\ k \end{pmatrix} = \begin{pmatrix} n \\ n - k \end{pmatrix}$",
     r"Take $m = 1$. Once more, take $m = 1$. Then $\frac{(mr)^m}{(1 - r) m!} = \frac{r}{1 - r}$.",
 ]
 
