@@ -13,7 +13,7 @@ from derive.notes.spans import NEARBY
 from derive.notes.terms import SERIES
 from derive.notes.trial import Trial
 
-_SHAPE = re.compile(r"(?:(?:\\left)?[\[(]\s*[^\[\]()+]+\\times[^\[\]()+]+[\])]|\\times|\\cdot|\s)+")
+_SHAPE = re.compile(r"(?>(?:\\left)?[\[(]\s*[^\[\]()+]+\\times[^\[\]()+]+[\])]|\\times|\\cdot|\s)+")
 _COMPOSITION = re.compile(r"\\circ[^()]*\)'*\s*(?:\\left)?\(")
 
 
